@@ -1,0 +1,138 @@
+#include "formats/report.h"
+
+#include <errno.h>
+
+#include "formats/json_writer.h"
+#include "partition/cycle_path.h"
+
+static void write_field(sg_sink *sink, const char *start, sg_text text) {
+    sg_sink_print(sink, start);
+    sg_json_write_string(sink, text);
+}
+
+static void write_id(sg_sink *sink, const sg_graph *graph, uint32_t node) {
+    uint32_t id = sg_graph_node(graph, node)->file_id;
+    if (id == SG_NONE)
+        sg_sink_print(sink, "null");
+    else
+        sg_sink_number(sink, id);
+}
+
+static bool is_new_subgraph(const sg_graph *graph, uint32_t node) {
+    return sg_graph_node(graph, node)->is_subgraph &&
+           sg_graph_node(graph, node)->file_id == SG_NONE;
+}
+
+/* A subgraph node that is not in the file has no id, so its output is traced to the member. */
+static void write_value(sg_sink *sink, uint32_t index, const sg_graph *graph, uint32_t value) {
+    while (is_new_subgraph(graph, sg_value_node(graph, value))) {
+        uint32_t output = sg_value_index(graph, value);
+        graph = sg_node_body(graph, sg_value_node(graph, value), 0);
+        value = graph->outputs.items[output];
+    }
+    sg_sink_print(sink, index ? ", [" : "[");
+    write_id(sink, graph, sg_value_node(graph, value));
+    sg_sink_print(sink, ", ");
+    sg_sink_number(sink, sg_value_index(graph, value));
+    sg_sink_print(sink, "]");
+}
+
+static void write_subgraph(sg_sink *sink, const sg_plan *plan, uint32_t id) {
+    const sg_region *region = &plan->regions.items[id];
+    uint32_t item;
+    write_field(sink, "{\"name\": ", sg_graph_string(plan->graph, region->name));
+    write_field(sink, ", \"strategy\": ", sg_strings_get(&plan->words, plan->strategy));
+    sg_sink_print(sink, ", \"nodes\": [");
+    for (uint32_t i = 0; (item = sg_lists_at(&plan->members, id, i)) != SG_NONE; i++) {
+        if (i) sg_sink_print(sink, ", ");
+        write_id(sink, plan->graph, item);
+    }
+    sg_sink_print(sink, "], \"inputs\": [");
+    for (uint32_t i = 0; i < region->inputs.count; i++)
+        write_value(sink, i, plan->graph, plan->inputs.items[region->inputs.first + i].value);
+    sg_sink_print(sink, "], \"outputs\": [");
+    for (uint32_t i = 0; (item = sg_lists_at(&plan->outputs, id, i)) != SG_NONE; i++)
+        write_value(sink, i, plan->graph, item);
+    sg_sink_print(sink, "]}");
+}
+
+static void write_subgraphs(sg_sink *sink, const sg_run *run) {
+    uint32_t written = 0;
+    for (uint32_t stage = 0; stage < run->stages.count; stage++) {
+        const sg_plan *plan = run->stages.items[stage].plan;
+        for (uint32_t region = 0; region < plan->regions.count; region++) {
+            if (!plan->regions.items[region].accepted) continue;
+            sg_sink_print(sink, written++ ? ",\n" : "\n");
+            write_subgraph(sink, plan, region);
+        }
+    }
+}
+
+/* An earlier stage's subgraph on the path is shown as the member that gives its first output. */
+static void write_path(sg_sink *sink, const sg_graph *graph, const sg_ids *path) {
+    for (uint32_t i = 0; i < path->count; i++) {
+        const sg_graph *within = graph;
+        uint32_t node = path->items[i];
+        while (is_new_subgraph(within, node)) {
+            within = sg_node_body(within, node, 0);
+            node = sg_value_node(within, within->outputs.items[0]);
+        }
+        sg_sink_print(sink, i ? ", " : ", \"path\": [");
+        write_id(sink, within, node);
+    }
+    sg_sink_print(sink, "]");
+}
+
+static void write_refusal(sg_sink *sink, const sg_plan *plan, uint32_t node,
+                          sg_path_finder *finder) {
+    sg_verdict verdict = plan->verdicts[node];
+    write_field(sink, "{\"strategy\": ", sg_strings_get(&plan->words, plan->strategy));
+    write_field(sink, ", \"reason\": ", sg_text_of(sg_reason_name((sg_reason)verdict.reason)));
+    if (verdict.detail != SG_NONE)
+        write_field(sink, ", \"detail\": ", sg_strings_get(&plan->words, verdict.detail));
+    if (verdict.reason == SG_REASON_CYCLE) {
+        if (sg_find_cycle_path(finder, plan, node))
+            write_path(sink, plan->graph, &finder->path);
+        else
+            sink->failure = ENOMEM;
+    }
+    sg_sink_print(sink, "}");
+}
+
+static sg_text subgraph_name(const sg_run *run, uint32_t node) {
+    sg_trace trace = {0, node};
+    while (sg_trace_is_refused(run, trace)) trace = sg_trace_next(run, trace);
+    if (trace.stage == run->stages.count) return (sg_text){0};
+    const sg_plan *plan = run->stages.items[trace.stage].plan;
+    return sg_graph_string(plan->graph,
+                           plan->regions.items[plan->verdicts[trace.node].region].name);
+}
+
+static void write_node(sg_sink *sink, const sg_run *run, uint32_t node, sg_path_finder *finder) {
+    const sg_graph *graph = run->original;
+    sg_sink_print(sink, "{\"id\": ");
+    write_id(sink, graph, node);
+    write_field(sink, ", \"name\": ", sg_graph_string(graph, sg_graph_node(graph, node)->name));
+    write_field(sink, ", \"op\": ", sg_pool_op_name(graph->pool, sg_graph_node(graph, node)->op));
+    write_field(sink, ", \"subgraph\": ", subgraph_name(run, node));
+    sg_sink_print(sink, ", \"refusals\": [");
+    for (sg_trace at = {0, node}; sg_trace_is_refused(run, at); at = sg_trace_next(run, at)) {
+        if (at.stage) sg_sink_print(sink, ", ");
+        write_refusal(sink, run->stages.items[at.stage].plan, at.node, finder);
+    }
+    sg_sink_print(sink, "]}");
+}
+
+void sg_report_write(const sg_run *run, sg_sink *sink) {
+    sg_sink_print(sink, "{\"format\": 1,\n\"subgraphs\": [");
+    write_subgraphs(sink, run);
+    sg_sink_print(sink, "\n],\n\"nodes\": [");
+    sg_path_finder finder = {0};
+    for (uint32_t node = 0, written = 0; node < run->original->nodes.count; node++) {
+        if (sg_node_is_variable(run->original, node)) continue;
+        sg_sink_print(sink, written++ ? ",\n" : "\n");
+        write_node(sink, run, node, &finder);
+    }
+    sg_path_finder_release(&finder);
+    sg_sink_print(sink, "\n]}\n");
+}

@@ -1,0 +1,44 @@
+/* What must run before what. A node depends on the producers of its inputs, on its control
+ * dependencies, and on earlier nodes that touch the same state, unless both only read it.
+ * The functions give false or NULL if memory runs out. */
+#ifndef SG_DEPENDENCIES_H
+#define SG_DEPENDENCIES_H
+
+#include "graph/graph.h"
+#include "support/lists.h"
+#include "support/walk.h"
+
+typedef struct {
+    const sg_graph *graph;
+    sg_lists by_state; /* For each node, those that a state puts just before it. */
+} sg_dependencies;
+
+/* Release *dependencies even if this fails. */
+bool sg_dependencies_init(sg_dependencies *dependencies, const sg_graph *graph);
+void sg_dependencies_release(sg_dependencies *dependencies);
+
+/* Lists a node's dependencies in the order given above, in the manner of an sg_walk_step. */
+static inline uint32_t sg_dependency_at(const sg_dependencies *dependencies, uint32_t node,
+                                        uint32_t position) {
+    const sg_graph *graph = dependencies->graph;
+    const sg_node *record = sg_graph_node(graph, node);
+    if (position < record->inputs.count) {
+        uint32_t value = sg_node_input(graph, node, position).value;
+        return value == SG_NONE ? SG_WALK_SKIP : sg_value_node(graph, value);
+    }
+    position -= record->inputs.count;
+    if (position < record->control_deps.count) return sg_node_control_dep(graph, node, position);
+    return sg_lists_at(&dependencies->by_state, node, position - record->control_deps.count);
+}
+
+/* Walks depth first from the graph's outputs, and then from the nodes that they do not need.
+ * Release *walk even if this fails. */
+bool sg_dependencies_walk(sg_dependencies *dependencies, sg_walk *walk);
+
+/* Whether that walk met the nodes in the order they have. */
+bool sg_walk_kept_order(const sg_walk *walk);
+
+/* A new reference to a graph with the same nodes, in the order of that walk. */
+sg_graph *sg_graph_sorted(sg_graph *graph);
+
+#endif

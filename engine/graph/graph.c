@@ -1,0 +1,148 @@
+#include "graph/graph.h"
+
+#include "support/number.h"
+
+sg_pool *sg_pool_new(const sg_format *format) {
+    sg_pool *pool = malloc(sizeof *pool);
+    if (pool) *pool = (sg_pool){.references = 1, .format = format};
+    return pool;
+}
+
+void sg_pool_free(sg_pool *pool) {
+    if (!pool || --pool->references) return;
+    sg_strings_release(&pool->strings);
+    sg_strings_release(&pool->ops);
+    free(pool);
+}
+
+uint32_t sg_pool_op(sg_pool *pool, sg_text domain, sg_text name) {
+    return sg_strings_join(&pool->ops, domain, sg_text_of(":"), name);
+}
+
+sg_text sg_pool_op_domain(const sg_pool *pool, uint32_t op) {
+    const char *whole = pool->ops.texts.items[op].bytes;
+    return (sg_text){whole, strcspn(whole, ":")};
+}
+
+sg_text sg_pool_op_name(const sg_pool *pool, uint32_t op) {
+    if (op == SG_NONE) return sg_text_of(pool->format->variable_op);
+    return sg_text_after(pool->ops.texts.items[op], sg_pool_op_domain(pool, op).length + 1);
+}
+
+sg_graph *sg_graph_new(sg_pool *pool) {
+    sg_graph *graph = malloc(sizeof *graph);
+    if (!graph) return NULL;
+    *graph = (sg_graph){.references = 1, .pool = pool};
+    pool->references++;
+    return graph;
+}
+
+sg_graph *sg_graph_share(sg_graph *graph) {
+    graph->references++;
+    return graph;
+}
+
+void sg_graph_free(sg_graph *graph) {
+    if (!graph || --graph->references) return;
+    for (uint32_t i = 0; i < graph->bodies.count; i++) sg_graph_free(graph->bodies.items[i]);
+    free(graph->nodes.items);
+    free(graph->values.items);
+    free(graph->edges.items);
+    free(graph->attrs.items);
+    free(graph->bodies.items);
+    free(graph->control_deps.items);
+    free(graph->inputs.items);
+    free(graph->outputs.items);
+    sg_pool_free(graph->pool);
+    free(graph);
+}
+
+uint32_t sg_graph_add_node(sg_graph *graph, uint32_t name, uint32_t op, uint32_t output_count) {
+    if (name == SG_NONE || !SG_RESERVE(graph->nodes, 1) || !SG_RESERVE(graph->values, output_count))
+        return SG_NONE;
+    uint32_t node = graph->nodes.count++;
+    graph->nodes.items[node] = (sg_node){
+        .name = name,
+        .op = op,
+        .file_id = SG_NONE,
+        .inputs = {graph->edges.count, 0},
+        .outputs = {graph->values.count, output_count},
+        .attrs = {graph->attrs.count, 0},
+        .control_deps = {graph->control_deps.count, 0},
+        .bodies = {graph->bodies.count, 0},
+    };
+    for (uint32_t i = 0; i < output_count; i++)
+        graph->values.items[graph->values.count++] = (sg_value){.name = SG_NONE, .node = node};
+    return node;
+}
+
+bool sg_graph_add_edge(sg_graph *graph, sg_edge edge) {
+    if (!SG_PUSH(graph->edges, edge)) return false;
+    sg_graph_newest(graph)->inputs.count++;
+    return true;
+}
+
+bool sg_graph_add_attr(sg_graph *graph, sg_attr attr) {
+    if (attr.key == SG_NONE || attr.value == SG_NONE || !SG_PUSH(graph->attrs, attr)) return false;
+    sg_graph_newest(graph)->attrs.count++;
+    return true;
+}
+
+bool sg_graph_add_string_attr(sg_graph *graph, const char *key, sg_text value) {
+    sg_attr attr = {.type = SG_ATTR_STRING};
+    attr.key = sg_strings_intern(&graph->pool->strings, sg_text_of(key));
+    attr.value = sg_strings_intern(&graph->pool->strings, value);
+    return sg_graph_add_attr(graph, attr);
+}
+
+bool sg_graph_add_control_dep(sg_graph *graph, uint32_t node) {
+    if (!SG_PUSH(graph->control_deps, node)) return false;
+    sg_graph_newest(graph)->control_deps.count++;
+    return true;
+}
+
+bool sg_graph_add_body(sg_graph *graph, sg_graph *body) {
+    if (!SG_PUSH(graph->bodies, body)) return false;
+    sg_graph_share(body);
+    sg_graph_newest(graph)->bodies.count++;
+    return true;
+}
+
+bool sg_graph_set_own_attrs(sg_graph *graph, sg_attrs attrs) {
+    graph->own_attrs = (sg_span){graph->attrs.count, attrs.count};
+    for (uint32_t i = 0; i < attrs.count; i++)
+        if (!SG_PUSH(graph->attrs, attrs.items[i])) return false;
+    return true;
+}
+
+bool sg_graph_inputs_follow_nodes(const sg_graph *graph) {
+    for (uint32_t i = 1; i < graph->inputs.count; i++)
+        if (graph->inputs.items[i] < graph->inputs.items[i - 1]) return false;
+    return true;
+}
+
+uint32_t sg_value_name(const sg_graph *graph, uint32_t value) {
+    const sg_value *record = &graph->values.items[value];
+    const sg_node *node = sg_graph_node(graph, record->node);
+    if (record->name != SG_NONE) return record->name;
+    if (node->op == SG_NONE) return node->name;
+    sg_digits digits;
+    sg_text index = {0};
+    if (node->outputs.count > 1) index = sg_number_text(sg_value_index(graph, value), &digits);
+    return sg_strings_join(&graph->pool->strings, sg_graph_string(graph, node->name),
+                           sg_text_of("_output"), index);
+}
+
+uint32_t sg_attrs_find(sg_attrs attrs, sg_text key) {
+    for (uint32_t i = 0; i < attrs.count; i++)
+        if (attrs.items[i].type != SG_ATTR_FOREIGN &&
+            sg_text_equal(sg_strings_get(attrs.strings, attrs.items[i].key), key))
+            return i;
+    return SG_NONE;
+}
+
+sg_text sg_attrs_get(sg_attrs attrs, const char *key) {
+    uint32_t index = sg_attrs_find(attrs, sg_text_of(key));
+    if (index == SG_NONE) return (sg_text){0};
+    return sg_strings_get(attrs.strings, attrs.items[index].value);
+}

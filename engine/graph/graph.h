@@ -1,0 +1,170 @@
+/* The graph that every format is read into. Start here.
+ *
+ * Nodes, values, edges and attributes sit in flat arrays and refer to each other by index. Node
+ * order is topological, and is also the order in which nodes read and write a state. An input of
+ * the graph is the one output of a node without an operator, a *variable*.
+ *
+ * A graph is built by appending nodes, and does not change after that, so it is shared by counting
+ * references. The functions that build one fail only when memory runs out. */
+#ifndef SG_GRAPH_H
+#define SG_GRAPH_H
+
+#include "support/intern.h"
+
+enum { SG_MOST_NODES = 50000000, SG_MOST_OUTPUTS = 1000000, SG_MOST_BODY_DEPTH = 32 };
+
+/* What the rest of the engine knows of a file format. */
+typedef struct {
+    const char *name;        /* Also the domain of operators that are named without one. */
+    const char *subgraph_op; /* The subgraph operator that the format's own runtime can run. */
+    const char *variable_op; /* What stands in place of an operator for a variable. */
+} sg_format;
+
+/* Shared by a graph, its bodies and all graphs made from them, so that ids carry over. */
+typedef struct {
+    size_t references;
+    const sg_format *format;
+    sg_strings strings;
+    sg_strings ops; /* Each as "domain:name". They are few, so tables indexed by them are small. */
+} sg_pool;
+
+typedef enum {
+    SG_ATTR_STRING,
+    SG_ATTR_ENCODED, /* A value of another type, in the format's own encoding. */
+    SG_ATTR_FOREIGN  /* Not an attribute, but a field that the reader kept without knowing it. */
+} sg_attr_type;
+
+typedef struct {
+    uint32_t key, value; /* Strings. */
+    sg_attr_type type;
+} sg_attr;
+
+/* A borrowed view of some attributes. */
+typedef struct {
+    const sg_strings *strings;
+    const sg_attr *items;
+    uint32_t count;
+} sg_attrs;
+
+typedef struct {
+    uint32_t name; /* SG_NONE where the format names only nodes; see sg_value_name. */
+    uint32_t node; /* The producer. */
+} sg_value;
+
+typedef struct {
+    uint32_t value; /* SG_NONE for an absent input. */
+    bool writes;    /* The node changes the value in place, which makes the value a state. */
+} sg_edge;
+
+typedef struct {
+    uint32_t name;
+    uint32_t op;             /* In the pool's `ops`; SG_NONE for a variable. */
+    uint32_t file_id;        /* The position in the input file; SG_NONE if it was not there. */
+    uint32_t hidden_outputs; /* Further outputs that are internal to the operator and unread. */
+    sg_span inputs;          /* In `edges`. */
+    sg_span outputs;         /* In `values`. */
+    sg_span attrs;
+    sg_span control_deps; /* Nodes that must run first, though this one reads nothing of theirs. */
+    sg_span bodies;
+    bool is_subgraph; /* It stands for its one body, input for input and output for output. */
+} sg_node;
+
+typedef struct sg_graph sg_graph;
+struct sg_graph {
+    size_t references;
+    sg_pool *pool;
+    SG_ARRAY(sg_node) nodes;
+    SG_ARRAY(sg_value) values;
+    SG_ARRAY(sg_edge) edges;
+    SG_ARRAY(sg_attr) attrs;
+    SG_ARRAY(sg_graph *) bodies;
+    sg_ids control_deps;
+    sg_ids inputs, outputs; /* Values. */
+    sg_span own_attrs;      /* Those of the graph itself. */
+};
+
+sg_pool *sg_pool_new(const sg_format *format);
+void sg_pool_free(sg_pool *pool); /* Drops a reference. Accepts NULL. */
+
+/* The id of an operator, or SG_NONE if memory runs out. A domain holds no colon. */
+uint32_t sg_pool_op(sg_pool *pool, sg_text domain, sg_text name);
+sg_text sg_pool_op_domain(const sg_pool *pool, uint32_t op);
+sg_text sg_pool_op_name(const sg_pool *pool, uint32_t op); /* Accepts a variable's SG_NONE. */
+
+sg_graph *sg_graph_new(sg_pool *pool);
+sg_graph *sg_graph_share(sg_graph *graph); /* Adds a reference. */
+void sg_graph_free(sg_graph *graph);       /* Drops a reference. Accepts NULL. */
+
+/* Appends a node and its output values. Gives its id, or SG_NONE. */
+uint32_t sg_graph_add_node(sg_graph *graph, uint32_t name, uint32_t op, uint32_t output_count);
+
+/* These add to the newest node. The graph takes a reference of its own to a body. */
+bool sg_graph_add_edge(sg_graph *graph, sg_edge edge);
+bool sg_graph_add_attr(sg_graph *graph, sg_attr attr);
+bool sg_graph_add_string_attr(sg_graph *graph, const char *key, sg_text value);
+bool sg_graph_add_control_dep(sg_graph *graph, uint32_t node);
+bool sg_graph_add_body(sg_graph *graph, sg_graph *body);
+
+/* Call it before the first node or after the last. */
+bool sg_graph_set_own_attrs(sg_graph *graph, sg_attrs attrs);
+
+/* Whether the list of inputs has them in the order of their variables. */
+bool sg_graph_inputs_follow_nodes(const sg_graph *graph);
+
+static inline sg_text sg_graph_string(const sg_graph *graph, uint32_t id) {
+    return sg_strings_get(&graph->pool->strings, id);
+}
+
+static inline const sg_node *sg_graph_node(const sg_graph *graph, uint32_t node) {
+    return &graph->nodes.items[node];
+}
+
+static inline sg_node *sg_graph_newest(sg_graph *graph) {
+    return &graph->nodes.items[graph->nodes.count - 1];
+}
+
+static inline sg_attrs sg_graph_attrs(const sg_graph *graph, sg_span span) {
+    return (sg_attrs){&graph->pool->strings, span.count ? &graph->attrs.items[span.first] : NULL,
+                      span.count};
+}
+
+static inline sg_attrs sg_node_attrs(const sg_graph *graph, uint32_t node) {
+    return sg_graph_attrs(graph, sg_graph_node(graph, node)->attrs);
+}
+
+static inline bool sg_node_is_variable(const sg_graph *graph, uint32_t node) {
+    return sg_graph_node(graph, node)->op == SG_NONE;
+}
+
+static inline sg_edge sg_node_input(const sg_graph *graph, uint32_t node, uint32_t position) {
+    return graph->edges.items[sg_graph_node(graph, node)->inputs.first + position];
+}
+
+static inline uint32_t sg_node_control_dep(const sg_graph *graph, uint32_t node, uint32_t index) {
+    return graph->control_deps.items[sg_graph_node(graph, node)->control_deps.first + index];
+}
+
+static inline sg_graph *sg_node_body(const sg_graph *graph, uint32_t node, uint32_t index) {
+    return graph->bodies.items[sg_graph_node(graph, node)->bodies.first + index];
+}
+
+static inline uint32_t sg_value_node(const sg_graph *graph, uint32_t value) {
+    return graph->values.items[value].node;
+}
+
+/* Which of its node's outputs the value is. */
+static inline uint32_t sg_value_index(const sg_graph *graph, uint32_t value) {
+    return value - sg_graph_node(graph, sg_value_node(graph, value))->outputs.first;
+}
+
+/* The value's own name, or else its variable's, or else `conv_output` (`split_output1` where there
+ * are several). Gives a string id, or SG_NONE if memory runs out. */
+uint32_t sg_value_name(const sg_graph *graph, uint32_t value);
+
+/* The index of the attribute `key`, or SG_NONE. */
+uint32_t sg_attrs_find(sg_attrs attrs, sg_text key);
+
+/* Gives no text if there is no such attribute. */
+sg_text sg_attrs_get(sg_attrs attrs, const char *key);
+
+#endif

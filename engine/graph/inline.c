@@ -1,0 +1,153 @@
+/* Each body is copied straight into the one new graph, by a copier of its own. The functions call
+ * each other once per level of nesting, which readers limit. */
+#include "graph/inline.h"
+
+#include "graph/control_labels.h"
+#include "graph/copy.h"
+#include "graph/dependencies.h"
+#include "support/number.h"
+
+typedef struct {
+    sg_strings labels;          /* The control labels met so far... */
+    SG_ARRAY(sg_span) labelled; /* ...and the new nodes that each one's node became. */
+} label_table;
+
+/* The copying of one graph or body. */
+typedef struct {
+    sg_copier copier;
+    label_table *labels;
+    sg_span *became;     /* For each node, the new nodes that stand for it. */
+    sg_ids waits;        /* What the node in hand waits for, among the new nodes. */
+    uint32_t inherited;  /* How many of `waits` come from the subgraph nodes around it. */
+    bool keeps_file_ids; /* False where they count within a body of the file. */
+} level;
+
+static bool copy_nodes(level *here);
+
+static bool wait_for(level *here, sg_span nodes) {
+    for (uint32_t i = 0; i < nodes.count; i++)
+        if (!SG_PUSH(here->waits, nodes.first + i)) return false;
+    return true;
+}
+
+static bool wait_for_labels(level *here, sg_text labels) {
+    for (uint32_t label; (label = sg_number_next(&labels)) != SG_NONE;) {
+        sg_digits digits;
+        uint32_t id = sg_strings_find(&here->labels->labels, sg_number_text(label, &digits));
+        /* A body that is inlined on its own lacks the nodes outside it. */
+        if (id < here->labels->labelled.count && !wait_for(here, here->labels->labelled.items[id]))
+            return false;
+    }
+    return true;
+}
+
+static bool find_waits(level *here, uint32_t node) {
+    const sg_graph *from = here->copier.from;
+    here->waits.count = here->inherited;
+    sg_text labels = sg_attrs_get(sg_node_attrs(from, node), SG_CONTROL_WAITS);
+    if (labels.bytes) return wait_for_labels(here, labels);
+    for (uint32_t i = 0; i < sg_graph_node(from, node)->control_deps.count; i++)
+        if (!wait_for(here, here->became[sg_node_control_dep(from, node, i)])) return false;
+    return true;
+}
+
+static bool note_label(level *here, uint32_t node) {
+    label_table *table = here->labels;
+    sg_text label = sg_attrs_get(sg_node_attrs(here->copier.from, node), SG_CONTROL_LABEL);
+    if (!label.bytes) return true;
+    uint32_t id = sg_strings_intern(&table->labels, label);
+    if (id >= table->labelled.count)
+        return id != SG_NONE && SG_PUSH(table->labelled, here->became[node]);
+    table->labelled.items[id] = here->became[node];
+    return true;
+}
+
+static bool copy_attrs_without_labels(sg_copier *copier, uint32_t node) {
+    sg_attrs attrs = sg_node_attrs(copier->from, node);
+    for (uint32_t i = 0; i < attrs.count; i++) {
+        sg_text key = sg_strings_get(attrs.strings, attrs.items[i].key);
+        if (sg_text_is(key, SG_CONTROL_LABEL) || sg_text_is(key, SG_CONTROL_WAITS)) continue;
+        if (!sg_graph_add_attr(copier->to, attrs.items[i])) return false;
+    }
+    return true;
+}
+
+static bool copy_plain_node(level *here, uint32_t node) {
+    sg_copier *copier = &here->copier;
+    bool ok = sg_copy_bare_node(copier, node) && sg_copy_inputs(copier, node) &&
+              copy_attrs_without_labels(copier, node);
+    if (ok && !here->keeps_file_ids) sg_graph_newest(copier->to)->file_id = SG_NONE;
+    for (uint32_t i = 0; ok && i < here->waits.count; i++)
+        ok = sg_graph_add_control_dep(copier->to, here->waits.items[i]);
+    for (uint32_t i = 0; ok && i < sg_graph_node(copier->from, node)->bodies.count; i++) {
+        sg_graph *body = sg_graph_inline(sg_node_body(copier->from, node, i));
+        ok = body && sg_graph_add_body(copier->to, body);
+        sg_graph_free(body);
+    }
+    return ok;
+}
+
+/* Makes each variable of the body stand for the matching input of its node. */
+static void bind_inputs(const level *outer, uint32_t node, level *inner) {
+    const sg_graph *body = inner->copier.from;
+    for (uint32_t i = 0; i < body->inputs.count; i++) {
+        uint32_t value = outer->copier.values[sg_node_input(outer->copier.from, node, i).value];
+        inner->copier.values[body->inputs.items[i]] = value;
+        inner->became[sg_value_node(body, body->inputs.items[i])] =
+            (sg_span){sg_value_node(outer->copier.to, value), 1};
+    }
+}
+
+static bool expand(level *outer, uint32_t node) {
+    const sg_node *record = sg_graph_node(outer->copier.from, node);
+    const sg_graph *body = sg_node_body(outer->copier.from, node, 0);
+    level inner = {
+        .copier = {body, outer->copier.to, sg_ids_new(body->nodes.count),
+                   sg_ids_new(body->values.count)},
+        .labels = outer->labels,
+        .became = SG_ALLOCATE(sg_span, body->nodes.count),
+        .waits = outer->waits, /* Lent, and handed back below. */
+        .inherited = outer->waits.count,
+        .keeps_file_ids = outer->keeps_file_ids && record->file_id == SG_NONE,
+    };
+    bool ok = inner.copier.nodes && inner.copier.values && inner.became;
+    if (ok) bind_inputs(outer, node, &inner);
+    ok = ok && copy_nodes(&inner);
+    for (uint32_t i = 0; ok && i < body->outputs.count; i++)
+        outer->copier.values[record->outputs.first + i] =
+            inner.copier.values[body->outputs.items[i]];
+    outer->waits = inner.waits;
+    free(inner.copier.nodes);
+    free(inner.copier.values);
+    free(inner.became);
+    return ok;
+}
+
+static bool copy_nodes(level *here) {
+    const sg_graph *from = here->copier.from;
+    for (uint32_t node = 0; node < from->nodes.count; node++) {
+        if (here->became[node].count) continue; /* A variable that is bound. */
+        uint32_t first = here->copier.to->nodes.count;
+        bool is_subgraph = sg_graph_node(from, node)->is_subgraph;
+        if (!find_waits(here, node)) return false;
+        if (!(is_subgraph ? expand(here, node) : copy_plain_node(here, node))) return false;
+        here->became[node] = (sg_span){first, here->copier.to->nodes.count - first};
+        if (!note_label(here, node)) return false;
+    }
+    return true;
+}
+
+sg_graph *sg_graph_inline(const sg_graph *graph) {
+    label_table labels = {0};
+    level top = {.labels = &labels, .keeps_file_ids = true};
+    top.became = SG_ALLOCATE(sg_span, graph->nodes.count);
+    bool ok = sg_copier_init(&top.copier, graph) && top.became && copy_nodes(&top);
+    sg_graph *flat = sg_copier_finish(&top.copier, ok);
+    sg_graph *sorted = flat ? sg_graph_sorted(flat) : NULL;
+    sg_graph_free(flat);
+    free(top.became);
+    free(top.waits.items);
+    free(labels.labelled.items);
+    sg_strings_release(&labels.labels);
+    return sorted;
+}

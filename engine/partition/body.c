@@ -1,0 +1,132 @@
+#include "partition/body.h"
+
+#include "graph/copy.h"
+
+struct sg_body_builder {
+    sg_copier copier;     /* Its maps are overwritten for each body. */
+    sg_ids used_in;       /* For each string, the last body in which it was a name. */
+    uint32_t body;        /* Counts the bodies. */
+    uint32_t next_suffix; /* For the next name in this body that needs one. */
+};
+
+void sg_body_builder_free(sg_body_builder *builder) {
+    if (!builder) return;
+    sg_copier_finish(&builder->copier, false);
+    free(builder->used_in.items);
+    free(builder);
+}
+
+static sg_body_builder *builder_new(const sg_graph *graph) {
+    sg_body_builder *builder = calloc(1, sizeof *builder);
+    if (builder && sg_copier_init(&builder->copier, graph)) return builder;
+    sg_body_builder_free(builder);
+    return NULL;
+}
+
+static bool is_used(const sg_body_builder *builder, uint32_t name) {
+    return name < builder->used_in.count && builder->used_in.items[name] == builder->body;
+}
+
+static bool use_name(sg_body_builder *builder, uint32_t name) {
+    if (name == SG_NONE || !sg_ids_cover(&builder->used_in, name)) return false;
+    builder->used_in.items[name] = builder->body;
+    return true;
+}
+
+/* A variable is called after the value that it stands for, unless that would give it the name of
+ * another node in the body, or would repeat an old name that means something else. */
+static uint32_t name_variable(const sg_plan *plan, uint32_t value) {
+    sg_body_builder *builder = plan->body_builder;
+    const sg_graph *graph = plan->graph;
+    uint32_t name = sg_value_name(graph, value);
+    if (name == SG_NONE) return SG_NONE;
+    bool is_new = graph->values.items[value].name == SG_NONE &&
+                  !sg_node_is_variable(graph, sg_value_node(graph, value));
+    sg_text base = sg_graph_string(graph, name);
+    for (bool clashes = is_new && sg_names_has(&plan->names, name);
+         clashes || is_used(builder, name); clashes = false) {
+        builder->next_suffix++;
+        name = sg_names_numbered(&plan->names, &graph->pool->strings, base, &builder->next_suffix);
+    }
+    return use_name(builder, name) ? name : SG_NONE;
+}
+
+static bool add_variable(const sg_plan *plan, const sg_region *region) {
+    sg_graph *body = plan->body_builder->copier.to;
+    uint32_t value = plan->inputs.items[region->inputs.first + body->inputs.count].value;
+    return sg_graph_add_node(body, name_variable(plan, value), SG_NONE, 1) != SG_NONE &&
+           SG_PUSH(body->inputs, sg_graph_newest(body)->outputs.first);
+}
+
+static bool add_member(const sg_plan *plan, uint32_t node) {
+    sg_copier *copier = &plan->body_builder->copier;
+    const sg_node *record = sg_graph_node(plan->graph, node);
+    bool ok = sg_copy_bare_node(copier, node) && sg_copy_attrs(copier, node) &&
+              sg_copy_bodies(copier, node);
+    for (uint32_t i = 0; ok && i < record->inputs.count; i++) {
+        sg_edge edge = sg_node_input(plan->graph, node, i);
+        uint32_t input = plan->input_of_edge[record->inputs.first + i];
+        if (input != SG_NONE)
+            edge.value = copier->to->inputs.items[input];
+        else if (edge.value != SG_NONE)
+            edge.value = copier->values[edge.value];
+        ok = sg_graph_add_edge(copier->to, edge);
+    }
+    for (uint32_t i = 0; ok && i < record->control_deps.count; i++) {
+        uint32_t awaited = sg_node_control_dep(plan->graph, node, i);
+        if (plan->verdicts[awaited].region == plan->verdicts[node].region)
+            ok = sg_graph_add_control_dep(copier->to, copier->nodes[awaited]);
+    }
+    return ok;
+}
+
+/* There may be a million small bodies, so their arrays get no slack. */
+static bool prepare(const sg_plan *plan, uint32_t region, sg_graph *body) {
+    size_t inputs = plan->regions.items[region].inputs.count, values = inputs, edges = 0;
+    uint32_t member;
+    for (uint32_t i = 0; (member = sg_lists_at(&plan->members, region, i)) != SG_NONE; i++) {
+        const sg_node *node = sg_graph_node(plan->graph, member);
+        values += node->outputs.count;
+        edges += node->inputs.count;
+        if (!use_name(plan->body_builder, node->name)) return false;
+    }
+    return SG_RESERVE(body->nodes, sg_lists_span(&plan->layouts, region).count) &&
+           SG_RESERVE(body->values, values) && SG_RESERVE(body->edges, edges) &&
+           SG_RESERVE(body->inputs, inputs) &&
+           SG_RESERVE(body->outputs, sg_lists_span(&plan->outputs, region).count);
+}
+
+static bool fill(const sg_plan *plan, uint32_t region) {
+    const sg_copier *copier = &plan->body_builder->copier;
+    sg_span layout = sg_lists_span(&plan->layouts, region);
+    bool ok = prepare(plan, region, copier->to);
+    for (uint32_t i = 0; ok && i < layout.count; i++) {
+        uint32_t node = plan->layouts.ids.items[layout.first + i];
+        ok = node == SG_NONE ? add_variable(plan, &plan->regions.items[region])
+                             : add_member(plan, node);
+    }
+    uint32_t value;
+    for (uint32_t i = 0; ok && (value = sg_lists_at(&plan->outputs, region, i)) != SG_NONE; i++)
+        ok = SG_PUSH(copier->to->outputs, copier->values[value]);
+    return ok;
+}
+
+sg_graph *sg_plan_body(sg_plan *plan, const sg_graph *source, uint32_t region) {
+    if (!plan->body_builder) plan->body_builder = builder_new(plan->graph);
+    sg_body_builder *builder = plan->body_builder;
+    if (!builder) return NULL;
+    builder->body++;
+    builder->next_suffix = 0;
+    builder->copier.from = source;
+    sg_graph_free(builder->copier.to);
+    builder->copier.to = sg_graph_new(source->pool);
+    return builder->copier.to && fill(plan, region) ? sg_graph_share(builder->copier.to) : NULL;
+}
+
+sg_graph *sg_plan_lone_body(sg_plan *plan, uint32_t region) {
+    sg_graph *body = sg_plan_body(plan, plan->graph, region);
+    if (!body || sg_graph_set_own_attrs(body, sg_graph_attrs(plan->graph, plan->graph->own_attrs)))
+        return body;
+    sg_graph_free(body);
+    return NULL;
+}

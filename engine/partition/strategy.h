@@ -1,0 +1,57 @@
+/* What a strategy tells the engine. Callbacks must return (no longjmp), and are given ids of nodes
+ * in the graph of the stage that is running. */
+#ifndef SG_STRATEGY_H
+#define SG_STRATEGY_H
+
+#include "support/array.h"
+#include "support/error.h"
+#include "support/text.h"
+
+/* A callback gets it zeroed. */
+typedef struct {
+    bool yes;
+    bool has_id; /* Only from `supports`. Nodes with different ids never share a subgraph. */
+    int64_t id;
+    sg_text reason; /* Optional words for a refusal. Borrowed until the next callback. */
+} sg_answer;
+
+typedef enum { SG_RULE_TAKE, SG_RULE_LEAVE, SG_RULE_ASK } sg_rule_action;
+
+/* One entry of supported_ops. The first that matches a node decides about it. */
+typedef struct {
+    sg_text spelling; /* An operator, alias or "@group"; no text matches every operator. */
+    sg_rule_action action;
+} sg_rule;
+
+typedef sg_status sg_offer(void *user, uint32_t member, uint32_t neighbour, sg_answer *answer,
+                           sg_error *err);
+
+/* All but `select` may be NULL. */
+typedef struct {
+    sg_status (*select)(void *user, uint32_t node, sg_answer *answer, sg_error *err);
+    sg_offer *select_input, *select_output;
+    /* `nodes` are in rising order. Sets `kept`, which starts all false, and perhaps a reason. */
+    sg_status (*filter)(void *user, const uint32_t *nodes, uint32_t count, bool *kept,
+                        sg_answer *answer, sg_error *err);
+    sg_status (*reset)(void *user, sg_error *err);
+} sg_selector;
+
+typedef struct {
+    sg_text name;
+    sg_text op; /* Replaces each subgraph; no text means the format's own. */
+    bool dedup_inputs;
+    void *user;
+
+    /* Either rules, and `supports` for those that ask... */
+    const sg_rule *rules;
+    uint32_t rule_count;
+    sg_status (*supports)(void *user, uint32_t rule, uint32_t node, sg_answer *answer,
+                          sg_error *err);
+    /* ...or a selector. */
+    const sg_selector *selector;
+
+    /* Optional. It may call sg_plan_rename and sg_plan_add_attr on the plan of its stage. */
+    sg_status (*review)(void *user, uint32_t region, sg_answer *answer, sg_error *err);
+} sg_strategy;
+
+#endif

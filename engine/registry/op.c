@@ -1,0 +1,70 @@
+#include "registry/op.h"
+
+#include "support/number.h"
+
+static bool lists(const char *const *names, sg_text name) {
+    for (; *names; names++)
+        if (sg_text_is(name, *names)) return true;
+    return false;
+}
+
+bool sg_op_matches(const sg_op *op, sg_text spelling) {
+    if (sg_text_starts_with(spelling, "@")) return lists(op->groups, sg_text_after(spelling, 1));
+    return sg_text_is(spelling, op->name) || lists(op->aliases, spelling);
+}
+
+const sg_param *sg_op_param(const sg_op *op, sg_text name) {
+    for (const sg_param *param = op->params; param->name; param++)
+        if (sg_text_is(name, param->name)) return param;
+    return NULL;
+}
+
+sg_text sg_op_setting(const sg_op *op, sg_attrs attrs, const char *name) {
+    sg_text text = sg_attrs_get(attrs, name);
+    if (text.bytes) return text;
+    const sg_param *param = sg_op_param(op, sg_text_of(name));
+    return sg_text_of(param ? param->default_text : NULL);
+}
+
+bool sg_op_flag(const sg_op *op, sg_attrs attrs, const char *name) {
+    sg_text text = sg_op_setting(op, attrs, name);
+    return sg_text_is(text, "1") || sg_text_is(text, "True") || sg_text_is(text, "true") ||
+           sg_text_is(text, "TRUE");
+}
+
+static bool is_present(const sg_op *op, sg_attrs attrs, const sg_input *input) {
+    if (!input->only_if) return true;
+    if (strcmp(input->equals, "True") == 0) return sg_op_flag(op, attrs, input->only_if);
+    if (strcmp(input->equals, "False") == 0) return !sg_op_flag(op, attrs, input->only_if);
+    return sg_text_is(sg_op_setting(op, attrs, input->only_if), input->equals);
+}
+
+const sg_input *sg_op_input(const sg_op *op, sg_attrs attrs, uint32_t position) {
+    for (const sg_input *input = op->inputs; input->name; input++)
+        if (is_present(op, attrs, input) && position-- == 0) return input;
+    return NULL;
+}
+
+uint32_t sg_op_input_count(const sg_op *op, sg_attrs attrs) {
+    if (!op->inputs_are_exact) return SG_NONE;
+    if (op->key_var_num_args) return sg_number_read(sg_op_setting(op, attrs, op->key_var_num_args));
+    uint32_t count = 0;
+    for (const sg_input *input = op->inputs; input->name; input++)
+        count += is_present(op, attrs, input);
+    return count;
+}
+
+sg_outputs sg_op_outputs(const sg_op *op, sg_attrs attrs) {
+    return op->output_rule ? op->output_rule(op, attrs) : op->outputs;
+}
+
+bool sg_op_writes(const sg_op *op, uint32_t position) {
+    if (op->write_period) position %= op->write_period;
+    return position < 32 && (op->written_inputs >> position & 1);
+}
+
+const char *sg_op_exclusion(const sg_op *holder, const sg_op *op) {
+    for (const sg_exclusion *rule = holder->cannot_hold; rule && rule->group; rule++)
+        if (lists(op->groups, sg_text_of(rule->group))) return rule->reason;
+    return NULL;
+}

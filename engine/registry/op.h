@@ -1,0 +1,83 @@
+/* What the engine knows of one operator, and what follows from that for a node with given
+ * attributes. The built-in records come from scripts/generate/operators.lua. */
+#ifndef SG_OP_H
+#define SG_OP_H
+
+#include "graph/graph.h"
+
+typedef struct sg_op sg_op;
+
+typedef struct {
+    const char *name;
+    const char *type;         /* In the format's own words, such as "Shape(tuple)". */
+    const char *default_text; /* NULL if there is none. */
+} sg_param;
+
+typedef struct {
+    const char *name;
+    const char *only_if, *equals; /* If set, the input exists only when that parameter is so. */
+    const char *initializer;      /* How a variable in this place starts out, or NULL. */
+} sg_input;
+
+typedef struct {
+    uint32_t count; /* 0 if it is not known. */
+    uint32_t visible;
+} sg_outputs;
+
+typedef sg_outputs sg_output_rule(const sg_op *op, sg_attrs attrs);
+
+/* A group of operators that a subgraph operator cannot hold. */
+typedef struct {
+    const char *group, *reason;
+} sg_exclusion;
+
+/* Each list ends with an entry that is, or starts with, NULL. */
+struct sg_op {
+    const char *name;
+    const char *const *aliases;
+    const char *const *groups;
+    const sg_param *params;
+
+    const sg_input *inputs;
+    const char *key_var_num_args; /* The parameter that holds the count of inputs, or NULL. */
+    bool inputs_are_exact;        /* `inputs` lists them all, whatever the attributes. */
+
+    sg_outputs outputs;
+    sg_output_rule *output_rule; /* If set, it replaces `outputs`, which it may read. */
+    const char *rule_param;      /* For a rule that serves several operators. */
+
+    bool writes_are_known;
+    uint32_t written_inputs; /* A bit for each position. */
+    uint32_t write_period;   /* If not 0, those positions repeat every so many inputs. */
+
+    /* For operators with bodies. */
+    bool is_control_flow;
+    bool holds_subgraph;
+    bool stores_body_as_text;
+    bool hides_other_attrs; /* An attribute that is no parameter must be spelled __name__. */
+    bool needs_input;       /* At least one that it does not write. */
+    const sg_exclusion *cannot_hold;
+};
+
+/* Whether `spelling` is the operator's name, an alias, or "@" and one of its groups. */
+bool sg_op_matches(const sg_op *op, sg_text spelling);
+
+const sg_param *sg_op_param(const sg_op *op, sg_text name); /* NULL if there is none. */
+
+/* A parameter as the node sets it, or else its default, or else no text. */
+sg_text sg_op_setting(const sg_op *op, sg_attrs attrs, const char *name);
+bool sg_op_flag(const sg_op *op, sg_attrs attrs, const char *name);
+
+/* The input that the node has at `position`, or NULL past the last that has a name. */
+const sg_input *sg_op_input(const sg_op *op, sg_attrs attrs, uint32_t position);
+
+/* How many inputs the node should have, or SG_NONE if that is not known. */
+uint32_t sg_op_input_count(const sg_op *op, sg_attrs attrs);
+
+sg_outputs sg_op_outputs(const sg_op *op, sg_attrs attrs);
+bool sg_op_writes(const sg_op *op, uint32_t position);
+
+/* Why the subgraph operator `holder` cannot hold `op`, or NULL if it can. */
+const char *sg_op_exclusion(const sg_op *holder, const sg_op *op);
+
+#endif

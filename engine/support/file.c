@@ -1,0 +1,101 @@
+#include "support/file.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { PIPE_READ_SIZE = 64 * 1024 };
+
+static int read_stream(FILE *stream, sg_sink *content) {
+    struct stat status;
+    size_t capacity = PIPE_READ_SIZE;
+    if (fstat(fileno(stream), &status) == 0 && status.st_size > 0)
+        capacity = (size_t)status.st_size + 1; /* The spare byte lets one read see the end. */
+    for (;; capacity *= 2) {
+        char *bytes = realloc(content->bytes, capacity);
+        if (!bytes) return ENOMEM;
+        content->bytes = bytes;
+        content->capacity = capacity;
+        content->length += fread(bytes + content->length, 1, capacity - content->length, stream);
+        if (content->length < capacity) return ferror(stream) ? errno : 0;
+    }
+}
+
+sg_status sg_file_read(const char *path, sg_sink *content, sg_error *err) {
+    FILE *stream = path ? fopen(path, "rb") : stdin;
+    int failure = stream ? read_stream(stream, content) : errno;
+    if (stream && path) fclose(stream);
+    if (!failure) return SG_OK;
+    return SG_FAIL(err, SG_ERR_IO, "%s: cannot read: %s", path ? path : "standard input",
+                   strerror(failure));
+}
+
+static sg_status cannot_write(const sg_file *file, int failure, sg_error *err) {
+    return SG_FAIL(err, SG_ERR_IO, "%s: cannot write: %s", file->name, strerror(failure));
+}
+
+/* The name does not build on the target's, which may already be as long as a name can be. */
+static FILE *create_temporary(sg_file *file) {
+    const char *slash = strrchr(file->target, '/');
+    int folder_length = slash ? (int)(slash - file->target) + 1 : 0;
+    size_t size = (size_t)folder_length + 64;
+    char *path = malloc(size);
+    for (unsigned attempt = 0; path; attempt++) {
+        snprintf(path, size, "%.*s.sgengine-%ld-%u", folder_length, file->target, (long)getpid(),
+                 attempt);
+        FILE *stream = fopen(path, "wbx");
+        if (stream) {
+            file->temporary = path;
+            return stream;
+        }
+        if (errno != EEXIST) break;
+    }
+    free(path);
+    return NULL;
+}
+
+static FILE *open_stream(sg_file *file, const char *path) {
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (!*path || (exists && !S_ISREG(old.st_mode))) return fopen(path, "wb");
+    if (exists ? access(path, W_OK) != 0 : errno != ENOENT) return NULL;
+    file->target = exists ? realpath(path, NULL) : strdup(path);
+    FILE *stream = file->target ? create_temporary(file) : NULL;
+    if (stream && exists) fchmod(fileno(stream), old.st_mode & 0777);
+    return stream;
+}
+
+sg_status sg_file_open(sg_file *file, const char *path, sg_error *err) {
+    *file = (sg_file){.name = path ? path : "standard output"};
+    file->sink.stream = path ? open_stream(file, path) : stdout;
+    return file->sink.stream ? SG_OK : cannot_write(file, errno, err);
+}
+
+static void close_stream(sg_sink *sink) {
+    if (sink->stream && sink->stream != stdout && fclose(sink->stream) != 0 && !sink->failure)
+        sink->failure = errno;
+    sink->stream = NULL;
+}
+
+sg_status sg_file_finish(sg_file *file, sg_error *err) {
+    sg_sink_flush(&file->sink);
+    close_stream(&file->sink);
+    return file->sink.failure ? cannot_write(file, file->sink.failure, err) : SG_OK;
+}
+
+sg_status sg_file_commit(sg_file *file, sg_error *err) {
+    if (file->temporary && rename(file->temporary, file->target) != 0)
+        return cannot_write(file, errno, err);
+    free(file->temporary);
+    file->temporary = NULL;
+    return SG_OK;
+}
+
+void sg_file_release(sg_file *file) {
+    close_stream(&file->sink);
+    if (file->temporary) remove(file->temporary);
+    sg_sink_release(&file->sink);
+    free(file->temporary);
+    free(file->target);
+    *file = (sg_file){0};
+}

@@ -1,0 +1,31 @@
+/* Reading a whole file, and replacing one only once its new content is whole.
+ * A NULL path means standard input or standard output. */
+#ifndef SG_FILE_H
+#define SG_FILE_H
+
+#include "support/error.h"
+#include "support/sink.h"
+
+/* Fills the zeroed *content, which the caller releases even on failure. */
+sg_status sg_file_read(const char *path, sg_sink *content, sg_error *err);
+
+/* A file being written: open it, write to `sink`, finish, commit, and in any case release it.
+ * A device or a pipe cannot be replaced, so it gets the bytes as they come. */
+typedef struct {
+    sg_sink sink;
+    const char *name; /* For messages. Borrowed. */
+    char *target;     /* The path, with links followed. */
+    char *temporary;  /* Beside the target; NULL once there is nothing to remove. */
+} sg_file;
+
+sg_status sg_file_open(sg_file *file, const char *path, sg_error *err);
+
+/* Reports any failure to write. The target is still untouched. */
+sg_status sg_file_finish(sg_file *file, sg_error *err);
+
+sg_status sg_file_commit(sg_file *file, sg_error *err);
+
+/* Discards what was not committed. Accepts a zeroed file. */
+void sg_file_release(sg_file *file);
+
+#endif

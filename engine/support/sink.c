@@ -1,0 +1,37 @@
+#include "support/sink.h"
+
+#include <errno.h>
+
+enum { STREAM_BUFFER_SIZE = 64 * 1024, FIRST_MEMORY_SIZE = 256 };
+
+void sg_sink_flush(sg_sink *sink) {
+    if (!sink->failure && sink->length &&
+        (fwrite(sink->bytes, 1, sink->length, sink->stream) != sink->length ||
+         fflush(sink->stream) != 0))
+        sink->failure = errno;
+    sink->length = 0;
+}
+
+void sg_sink_overflow(sg_sink *sink, sg_text text) {
+    if (sink->stream) sg_sink_flush(sink);
+    if (sink->failure || !text.length) return;
+    size_t needed = sink->length + text.length;
+    if (needed >= sink->capacity) {
+        size_t capacity =
+            needed + sink->length + (sink->stream ? STREAM_BUFFER_SIZE : FIRST_MEMORY_SIZE);
+        char *bytes = realloc(sink->bytes, capacity);
+        if (!bytes) {
+            sink->failure = ENOMEM;
+            return;
+        }
+        sink->bytes = bytes;
+        sink->capacity = capacity;
+    }
+    memcpy(sink->bytes + sink->length, text.bytes, text.length);
+    sink->length = needed;
+}
+
+void sg_sink_release(sg_sink *sink) {
+    free(sink->bytes);
+    *sink = (sg_sink){0};
+}
