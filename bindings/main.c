@@ -1,0 +1,64 @@
+/* The command: a Lua state with the embedded modules, in which `sgengine.command` does the rest. */
+#include <lualib.h>
+#include <signal.h>
+
+#include "binding.h"
+#include "embedded.h"
+
+/* A module is unpacked only when it is required, which keeps the start short. */
+static int load_embedded(lua_State *L) {
+    const sgl_module *module = &sgl_embedded_modules[lua_tointeger(L, lua_upvalueindex(1))];
+    if (luaL_loadbufferx(L, (const char *)module->bytecode, module->size, module->name, "b"))
+        return lua_error(L);
+    lua_pushstring(L, module->name);
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+static void preload_modules(lua_State *L) {
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    lua_pushcfunction(L, luaopen_sgengine_core);
+    lua_setfield(L, -2, "sgengine.core");
+    for (lua_Integer i = 0; sgl_embedded_modules[i].name; i++) {
+        lua_pushinteger(L, i);
+        lua_pushcclosure(L, load_embedded, 1);
+        lua_setfield(L, -2, sgl_embedded_modules[i].name);
+    }
+}
+
+static int run_command(lua_State *L) {
+    char **arguments = lua_touserdata(L, 1);
+    luaL_openlibs(L);
+    preload_modules(L);
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "sgengine.command");
+    lua_call(L, 1, 1);
+    lua_newtable(L);
+    for (lua_Integer i = 1; arguments[0] && arguments[i]; i++) {
+        lua_pushstring(L, arguments[i]);
+        lua_rawseti(L, -2, i);
+    }
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+int main(int argc, char **argv) {
+    (void)argc;
+    /* These become failed writes, so that temporary files are removed. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    lua_State *L = luaL_newstate();
+    if (!L) {
+        fputs("sgengine: not enough memory\n", stderr);
+        return EXIT_FAILURE;
+    }
+    lua_pushcfunction(L, run_command);
+    lua_pushlightuserdata(L, argv);
+    int status = EXIT_FAILURE;
+    if (lua_pcall(L, 1, 1, 0) == LUA_OK)
+        status = (int)lua_tointeger(L, -1);
+    else
+        fprintf(stderr, "sgengine: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "failed");
+    lua_close(L);
+    return status;
+}

@@ -1,0 +1,165 @@
+/* sg.Node */
+#include "binding.h"
+
+#define SGL_NODE "sg.Node"
+
+/* A node with the things that most functions here need. */
+typedef struct {
+    const sg_graph *graph;
+    const sg_registry *registry;
+    uint32_t id;
+    const sg_node *record;
+} node_view;
+
+void sgl_push_node(lua_State *L, int graph_index, uint32_t id) {
+    sgl_push_handle(L, graph_index, SGL_GRAPH_NODES, SGL_NODE, id);
+}
+
+const sgl_handle *sgl_test_node(lua_State *L, int index) {
+    return luaL_testudata(L, index, SGL_NODE);
+}
+
+static node_view check_node(lua_State *L) {
+    const sgl_handle *handle = sgl_check_handle(L, 1, SGL_NODE);
+    const sg_graph *graph = handle->owner->graph;
+    return (node_view){graph, handle->owner->registry, handle->id,
+                       sg_graph_node(graph, handle->id)};
+}
+
+static const sg_op *find_op(node_view node) {
+    return sg_registry_find_id(node.registry, node.graph->pool, node.record->op);
+}
+
+static int get_name(lua_State *L) {
+    node_view node = check_node(L);
+    sgl_push_text(L, sg_graph_string(node.graph, node.record->name));
+    return 1;
+}
+
+static int get_op(lua_State *L) {
+    node_view node = check_node(L);
+    sgl_push_text(L, sg_pool_op_name(node.graph->pool, node.record->op));
+    return 1;
+}
+
+static int get_is_variable(lua_State *L) {
+    lua_pushboolean(L, check_node(L).record->op == SG_NONE);
+    return 1;
+}
+
+static int get_attrs(lua_State *L) {
+    node_view node = check_node(L);
+    sgl_push_attrs(L, sg_node_attrs(node.graph, node.id));
+    return 1;
+}
+
+static void push_edge_value(lua_State *L, int graph_index, uint32_t edge) {
+    const sgl_graph *owner = lua_touserdata(L, graph_index);
+    sgl_push_value(L, graph_index, owner->graph->edges.items[edge].value);
+}
+
+static void push_body(lua_State *L, int graph_index, uint32_t body) {
+    const sgl_graph *owner = lua_touserdata(L, graph_index);
+    sgl_push_graph(L, graph_index, owner->graph->bodies.items[body]);
+}
+
+static int push_span(lua_State *L, sgl_pusher *push, sg_span span) {
+    lua_getiuservalue(L, 1, 1);
+    sgl_push_list(L, -1, push, NULL, span);
+    return 1;
+}
+
+static int get_inputs(lua_State *L) {
+    return push_span(L, push_edge_value, check_node(L).record->inputs);
+}
+
+static int get_outputs(lua_State *L) {
+    return push_span(L, sgl_push_value, check_node(L).record->outputs);
+}
+
+static int get_bodies(lua_State *L) {
+    return push_span(L, push_body, check_node(L).record->bodies);
+}
+
+static int is(lua_State *L) {
+    node_view node = check_node(L);
+    const sg_op *op = find_op(node);
+    bool matches = false;
+    for (int i = 2; i <= lua_gettop(L) || i == 2; i++) {
+        sg_text spelling = sgl_check_text(L, i);
+        matches = matches || sg_op_answers_to(node.graph->pool, node.record->op, op, spelling);
+    }
+    lua_pushboolean(L, matches);
+    return 1;
+}
+
+static int input(lua_State *L) {
+    node_view node = check_node(L);
+    sg_text name = sgl_check_text(L, 2);
+    const sg_op *op = find_op(node);
+    for (uint32_t i = 0; op && i < node.record->inputs.count; i++) {
+        const sg_input *declared = sg_op_input(op, sg_node_attrs(node.graph, node.id), i);
+        if (!declared) break;
+        if (!sg_text_is(name, declared->name)) continue;
+        lua_getiuservalue(L, 1, 1);
+        sgl_push_value(L, -1, sg_node_input(node.graph, node.id, i).value);
+        return 1;
+    }
+    lua_pushnil(L);
+    return 1;
+}
+
+static int describe(lua_State *L) {
+    node_view node = check_node(L);
+    lua_pushfstring(L, "node '%s' (%s)", sg_graph_string(node.graph, node.record->name).bytes,
+                    node.record->op == SG_NONE
+                        ? "variable"
+                        : sg_pool_op_name(node.graph->pool, node.record->op).bytes);
+    return 1;
+}
+
+/* core.setting(node, key) gives the attribute or its default, and the parameter's type. */
+static int setting(lua_State *L) {
+    node_view node = check_node(L);
+    sg_text key = sgl_check_text(L, 2);
+    const sg_op *op = find_op(node);
+    const sg_param *param = op ? sg_op_param(op, key) : NULL;
+    sg_attrs attrs = sg_node_attrs(node.graph, node.id);
+    sgl_push_text(L, param ? sg_op_setting(op, attrs, key.bytes) : sg_attrs_get(attrs, key.bytes));
+    lua_pushstring(L, param ? param->type : NULL);
+    return 2;
+}
+
+/* core.node_facts(node) gives whether the registry knows its operator, how many inputs that says
+ * it should have (or nil), and whether it stands for its body. */
+static int node_facts(lua_State *L) {
+    node_view node = check_node(L);
+    const sg_op *op = find_op(node);
+    uint32_t count = op ? sg_op_input_count(op, sg_node_attrs(node.graph, node.id)) : SG_NONE;
+    lua_pushboolean(L, op != NULL);
+    if (count == SG_NONE)
+        lua_pushnil(L);
+    else
+        lua_pushinteger(L, count);
+    lua_pushboolean(L, node.record->is_subgraph);
+    return 3;
+}
+
+static const luaL_Reg metamethods[] = {{"__tostring", describe}, {0}};
+
+static const luaL_Reg methods[] = {{"is", is}, {"input", input}, {0}};
+
+static const luaL_Reg getters[] = {
+    {"name", get_name},
+    {"op", get_op},
+    {"is_variable", get_is_variable},
+    {"attrs", get_attrs},
+    {"inputs", get_inputs},
+    {"outputs", get_outputs},
+    {"bodies", get_bodies},
+    {0},
+};
+
+static const luaL_Reg functions[] = {{"setting", setting}, {"node_facts", node_facts}, {0}};
+
+const sgl_type sgl_node_type = {SGL_NODE, metamethods, methods, getters, functions};

@@ -1,0 +1,137 @@
+/* sg.Subgraph: a region of one stage of a run. */
+#include "binding.h"
+#include "partition/body.h"
+
+#define SGL_SUBGRAPH "sg.Subgraph"
+
+/* The user values. The run owns the plan. */
+enum { RUN = 1, GRAPH };
+
+typedef struct {
+    sg_plan *plan;
+    uint32_t region;
+} subgraph;
+
+void sgl_push_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t region) {
+    sg_plan *plan = sgl_check_run(L, run_index)->run->stages.items[stage].plan;
+    subgraph *object = sgl_new_object(L, SGL_SUBGRAPH, sizeof *object, GRAPH);
+    *object = (subgraph){plan, region};
+    lua_pushvalue(L, run_index);
+    lua_setiuservalue(L, -2, RUN);
+    lua_getiuservalue(L, run_index, 1);
+    sgl_push_graph(L, -1, plan->graph);
+    lua_setiuservalue(L, -3, GRAPH);
+    lua_pop(L, 1);
+}
+
+/* Leaves the graph that it was found in on top of the stack. */
+static subgraph check_subgraph(lua_State *L) {
+    const subgraph *object = luaL_checkudata(L, 1, SGL_SUBGRAPH);
+    lua_getiuservalue(L, 1, RUN);
+    sgl_check_run(L, -1);
+    lua_getiuservalue(L, 1, GRAPH);
+    sgl_check_graph(L, -1);
+    return *object;
+}
+
+static sg_text name_of(subgraph s) {
+    return sg_graph_string(s.plan->graph, s.plan->regions.items[s.region].name);
+}
+
+static int get_id(lua_State *L) {
+    lua_pushinteger(L, check_subgraph(L).region);
+    return 1;
+}
+
+static int get_name(lua_State *L) {
+    sgl_push_text(L, name_of(check_subgraph(L)));
+    return 1;
+}
+
+static int get_strategy(lua_State *L) {
+    subgraph s = check_subgraph(L);
+    sgl_push_text(L, sg_strings_get(&s.plan->words, s.plan->strategy));
+    return 1;
+}
+
+static int get_cost(lua_State *L) {
+    subgraph s = check_subgraph(L);
+    lua_pushinteger(L, sg_lists_span(&s.plan->members, s.region).count);
+    return 1;
+}
+
+static int get_nodes(lua_State *L) {
+    subgraph s = check_subgraph(L);
+    const sg_lists *members = &s.plan->members;
+    sgl_push_list(L, -1, sgl_push_node, members->ids.items, sg_lists_span(members, s.region));
+    return 1;
+}
+
+static int get_inputs(lua_State *L) {
+    subgraph s = check_subgraph(L);
+    sg_span inputs = s.plan->regions.items[s.region].inputs;
+    lua_createtable(L, (int)inputs.count, 0);
+    for (uint32_t i = 0; i < inputs.count; i++) {
+        sgl_push_value(L, -2, s.plan->inputs.items[inputs.first + i].value);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+static int get_outputs(lua_State *L) {
+    subgraph s = check_subgraph(L);
+    const sg_lists *outputs = &s.plan->outputs;
+    sgl_push_list(L, -1, sgl_push_value, outputs->ids.items, sg_lists_span(outputs, s.region));
+    return 1;
+}
+
+static int to_graph(lua_State *L) {
+    subgraph s = check_subgraph(L);
+    sgl_new_graph(L, -1);
+    sgl_adopt_graph(L, sg_plan_lone_body(s.plan, s.region));
+    return 1;
+}
+
+static int describe(lua_State *L) {
+    lua_pushfstring(L, "subgraph '%s'", name_of(check_subgraph(L)).bytes);
+    return 1;
+}
+
+static sg_plan *check_under_review(lua_State *L) {
+    subgraph s = check_subgraph(L);
+    if (s.plan->under_review != s.region) {
+        lua_pushliteral(L, "a subgraph can be changed only in its own review");
+        lua_error(L);
+    }
+    return s.plan;
+}
+
+/* core.rename_subgraph(subgraph, name) */
+static int rename_subgraph(lua_State *L) {
+    sg_text name = sgl_check_text(L, 2);
+    sg_error err;
+    if (sg_plan_rename(check_under_review(L), name, &err) != SG_OK) sgl_raise(L, &err);
+    return 0;
+}
+
+/* core.add_subgraph_attr(subgraph, key, value) */
+static int add_subgraph_attr(lua_State *L) {
+    sg_text key = sgl_check_text(L, 2), value = sgl_check_text(L, 3);
+    sg_error err;
+    if (sg_plan_add_attr(check_under_review(L), key, value, &err) != SG_OK) sgl_raise(L, &err);
+    return 0;
+}
+
+static const luaL_Reg metamethods[] = {{"__tostring", describe}, {0}};
+
+static const luaL_Reg methods[] = {{"to_graph", to_graph}, {0}};
+
+static const luaL_Reg getters[] = {
+    {"id", get_id},       {"name", get_name},     {"strategy", get_strategy}, {"cost", get_cost},
+    {"nodes", get_nodes}, {"inputs", get_inputs}, {"outputs", get_outputs},   {0},
+};
+
+static const luaL_Reg functions[] = {
+    {"rename_subgraph", rename_subgraph}, {"add_subgraph_attr", add_subgraph_attr}, {0}};
+
+const sgl_type sgl_subgraph_type = {SGL_SUBGRAPH, metamethods, methods, getters, functions};

@@ -1,0 +1,68 @@
+-- sgengine info
+local core = require("sgengine.core")
+local paths = require("sgengine.command.paths")
+local tables = require("sgengine.tables")
+local terminal = require("sgengine.command.terminal")
+
+local MOST_NAMES = 4
+
+---@param label string
+---@param values sg.Value[]
+---@return string
+local function name_values(label, values)
+  local names = terminal.list(tables.map(values, function(value) return value.name end), MOST_NAMES)
+  return ("%s: %d%s"):format(label, #values, #values > 0 and " (" .. names .. ")" or "")
+end
+
+---Counts each operator at the top level and, apart, in bodies.
+---@param graph sg.Graph
+---@param rows table<string, table>
+---@param column "count"|"inner"
+---@return integer subgraph_nodes at this level
+local function count_ops(graph, rows, column)
+  local subgraph_nodes = 0
+  for _, node in ipairs(graph.nodes) do
+    if not node.is_variable then
+      local is_known, _, is_subgraph = core.node_facts(node)
+      local row = rows[node.op] or { name = node.op, count = 0, inner = 0, is_known = is_known }
+      rows[node.op], row[column] = row, row[column] + 1
+      if is_subgraph then subgraph_nodes = subgraph_nodes + 1 end
+      for _, body in ipairs(node.bodies) do
+        count_ops(body, rows, "inner")
+      end
+    end
+  end
+  return subgraph_nodes
+end
+
+---@param by_op table<string, table>
+---@return string[] lines
+local function operator_table(by_op)
+  local rows = {}
+  for _, row in pairs(by_op) do
+    local notes = { row.inner > 0 and row.inner .. " in bodies" or nil }
+    if not row.is_known then notes[#notes + 1] = "not in the registry" end
+    rows[#rows + 1] = { name = row.name, count = row.count + row.inner, note = notes[1] and table.concat(notes, ", ") }
+  end
+  terminal.sort(rows)
+  return terminal.columns(rows)
+end
+
+---@param request sg.command.Request
+return function(request)
+  local graph, name = paths.read_graph(request.graph)
+  local arguments, states, by_op = {}, {}, {}
+  for _, input in ipairs(graph.inputs) do
+    table.insert(input.is_aux and states or arguments, input)
+  end
+  local subgraph_nodes = count_ops(graph, by_op, "count")
+  terminal.write(io.stdout, {
+    ("%s: %s graph of %s"):format(name, graph.format, terminal.count(graph:size(), "node")),
+    name_values("Arguments", arguments),
+    name_values("Auxiliary states", states),
+    name_values("Outputs", graph.outputs),
+    "Subgraphs: " .. subgraph_nodes,
+    "Operator nodes: " .. graph:size() - #arguments - #states,
+  })
+  terminal.write(io.stdout, operator_table(by_op))
+end

@@ -1,0 +1,66 @@
+-- Text for people to read.
+local terminal = {}
+
+---@param character string
+---@return string
+local function escape(character) return ("\\x%02x"):format(character:byte(-1)) end
+
+---Names come from files, and a control character in one could command the terminal.
+---@param stream file*
+---@param lines string[]
+function terminal.write(stream, lines)
+  local safe = {}
+  for position, line in ipairs(lines) do
+    safe[position] = line:gsub("[\0-\8\10-\31\127]", escape):gsub("\194[\128-\159]", escape) .. "\n"
+  end
+  local ok, fault = stream:write(table.concat(safe))
+  if ok then ok, fault = stream:flush() end
+  if not ok and stream == io.stdout then error("standard output: cannot write: " .. fault, 0) end
+end
+
+---@param count integer
+---@param noun string
+---@return string text such as "1 node" or "2 nodes"
+function terminal.count(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
+
+---Joins the first few items, and counts the rest.
+---@param items string[]
+---@param most integer
+---@return string
+function terminal.list(items, most)
+  local text = table.concat(items, ", ", 1, math.min(#items, most))
+  return #items > most and ("%s and %d more"):format(text, #items - most) or text
+end
+
+---@param text string
+---@return integer
+local function width(text) return utf8.len(text) or #text end
+
+---Indented lines of a count, a name and perhaps a note, in columns.
+---@param rows { count: integer, name: string, note: string? }[]
+---@return string[]
+function terminal.columns(rows)
+  local count_width, name_width, lines = 0, 0, {}
+  for _, row in ipairs(rows) do
+    count_width = math.max(count_width, #tostring(row.count))
+    name_width = math.min(40, math.max(name_width, width(row.name)))
+  end
+  for position, row in ipairs(rows) do
+    local count = (" "):rep(count_width - #tostring(row.count)) .. row.count
+    local note = row.note and (" "):rep(name_width - width(row.name)) .. "  " .. row.note or ""
+    lines[position] = "  " .. count .. " " .. row.name .. note
+  end
+  return lines
+end
+
+---Sorts such rows with the most common first.
+---@param rows { count: integer, name: string, note: string? }[]
+function terminal.sort(rows)
+  table.sort(rows, function(a, b)
+    if a.count ~= b.count then return a.count > b.count end
+    if a.name ~= b.name then return a.name < b.name end
+    return (a.note or "") < (b.note or "")
+  end)
+end
+
+return terminal

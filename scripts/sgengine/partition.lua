@@ -1,0 +1,109 @@
+-- Finds the partitioner that a user means, and runs its strategies in turn.
+local core = require("sgengine.core")
+local json = require("sgengine.json")
+local loader = require("sgengine.loader")
+local options = require("sgengine.options")
+local partitioner = require("sgengine.partitioner")
+local spelling = require("sgengine.spelling")
+local stage = require("sgengine.stage")
+local tables = require("sgengine.tables")
+
+local partition = {}
+
+---@class sg.PartitionSettings
+---@field options? table<string, any>
+---@field backend? string which partitioner of a file that makes several
+
+---@class sg.Result
+---@field graph sg.Graph
+---@field subgraphs sg.Subgraph[]
+---@field warnings string[]
+---@field report fun(self: sg.Result): table
+
+---All that a run needs but the graph.
+---@class sg.Job
+---@field name string
+---@field strategies sg.Strategy[]
+---@field options table<string, any>
+
+---@param offered table<string, sg.Partitioner>
+---@param backend string
+---@return sg.Partitioner?, string? fault
+local function pick(offered, backend)
+  if offered[backend] then return offered[backend] end
+  return nil, ("no partitioner is called '%s'; %s"):format(backend, spelling.advice(backend, offered))
+end
+
+---@param value table
+---@param backend string?
+---@param others table<string, sg.Partitioner>
+---@return sg.Partitioner?, string? fault
+local function from_table(value, backend, others)
+  local found, fault = partitioner.from(value)
+  if not (found and backend) then return found, fault end
+  return pick(tables.merge({ [found.name] = found }, others), backend)
+end
+
+---@param path string
+---@param backend string?
+---@return sg.Partitioner?, string? fault
+local function from_file(path, backend)
+  local file = loader.load(path)
+  if type(file.value) == "table" then return from_table(file.value, backend, file.partitioners) end
+  local names = tables.sorted_keys(file.partitioners)
+  if file.value ~= nil or #names == 0 then
+    return nil, "expected the file to return a partitioner or a table of fields, got " .. type(file.value)
+  end
+  if backend or #names == 1 then return pick(file.partitioners, backend or names[1]) end
+  return nil, "the file makes several partitioners; choose a backend from " .. table.concat(names, ", ")
+end
+
+---@param strategy string|table
+---@param backend string?
+---@return sg.Partitioner?, string? fault
+local function find(strategy, backend)
+  if type(strategy) == "table" then return from_table(strategy, backend, {}) end
+  local registered = partitioner.find(strategy)
+  if registered then return from_table(registered, backend, {}) end
+  if strategy:find("%.json$") then return nil, "expected a strategy in Lua, not a graph; the strategy comes first" end
+  if strategy:find("[./]") or core.real_path(strategy) then return from_file(strategy, backend) end
+  local nearest = spelling.nearest(strategy, partitioner.all())
+  return nil, "no such file or partitioner" .. (nearest and ("; did you mean '%s'?"):format(nearest) or "")
+end
+
+---Raises for any fault that can be seen without a graph.
+---@param strategy string|table
+---@param backend string?
+---@param given_options table<string, any>?
+---@return sg.Job
+function partition.prepare(strategy, backend, given_options)
+  local place = type(strategy) == "string" and strategy .. ": " or ""
+  local found, fault = find(strategy, backend)
+  if not found then error(place .. fault, 0) end
+  local strategies, defaults = partitioner.unpack(found)
+  if not strategies then error(place .. defaults, 0) end
+  ---@cast defaults table?
+  return { name = found.name, strategies = strategies, options = options.resolve(defaults, given_options or {}) }
+end
+
+---@param graph sg.Graph
+---@param job sg.Job
+---@return sg.Result
+---@return sg.core.Run run from which the command takes the summary and the report
+function partition.run(graph, job)
+  local run, warnings = core.new_run(graph, job.name), {}
+  for _, strategy in ipairs(job.strategies) do
+    local more = stage.run(run, strategy, job.options)
+    table.move(more, 1, #more, #warnings + 1, warnings)
+  end
+  local result = { graph = run:graph(), warnings = warnings, report = function() return json.decode(run:report()) end }
+  -- There may be a great many subgraphs, so their objects are made only for a caller who looks.
+  local function list_subgraphs(_, key)
+    if key ~= "subgraphs" then return nil end
+    result.subgraphs = run:subgraphs()
+    return result.subgraphs
+  end
+  return setmetatable(result, { __index = list_subgraphs }), run
+end
+
+return partition

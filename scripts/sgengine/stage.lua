@@ -1,0 +1,114 @@
+-- Hands one strategy to the engine. Callbacks that run for every node go there as they are; the
+-- others are wrapped here, where their results are easier to check.
+local attr_text = require("sgengine.attr_text")
+local core = require("sgengine.core")
+local failure = require("sgengine.failure")
+local fields = require("sgengine.fields")
+local rules = require("sgengine.rules")
+local tables = require("sgengine.tables")
+
+local stage = {}
+
+local SELECTOR_TYPES = {
+  select = "function",
+  select_input = "function",
+  select_output = "function",
+  filter = "function",
+  reset = "function",
+}
+
+local on_error = failure.handler(debug.getinfo(1, "S").source)
+
+---@param strategy sg.Strategy
+---@param graph sg.Graph
+---@param options table
+---@return sg.Selector
+local function create_selector(strategy, graph, options)
+  local ok, selector = xpcall(function()
+    local made = strategy.create_selector(graph, options)
+    local fault = fields.type_fault("the selector", made, "table")
+      or fields.fault(made, SELECTOR_TYPES)
+      or fields.type_fault("the selector's select", made.select, "function")
+    if fault then error(fault, 0) end
+    return made
+  end, on_error)
+  if not ok then
+    failure.raise(selector, strategy.create_selector, ("create_selector of strategy '%s'"):format(strategy.name))
+  end
+  return selector
+end
+
+---@param subgraph sg.Subgraph
+---@param attrs table
+local function add_attrs(subgraph, attrs)
+  for _, key in ipairs(tables.sorted_keys(attrs)) do
+    local name, text = ("attribute '%s'"):format(key), attr_text.write(attrs[key])
+    local fault = fields.text_fault("an attribute's key", key)
+      or not text and ("expected %s to be a string, number, boolean or list of those"):format(name)
+      or fields.text_fault(name, text)
+    if fault then error(fault, 0) end
+    core.add_subgraph_attr(subgraph, key, text --[[@as string]])
+  end
+end
+
+---@param review sg.ReviewSubgraph
+---@param options table
+---@return fun(subgraph: sg.Subgraph): boolean, any
+local function checked_review(review, options)
+  return function(subgraph)
+    local accepted, extra = review(subgraph, options)
+    if type(accepted) ~= "boolean" then
+      error(("expected the review to return true or false, got %s"):format(accepted == nil and "nothing" or type(accepted)), 0)
+    end
+    -- A string is a reason that is not needed, as in `return #nodes > 1, "too small"`.
+    if accepted and extra and type(extra) ~= "string" then
+      local fault = fields.type_fault("the attributes after true", extra, "table")
+      if fault then error(fault, 0) end
+      add_attrs(subgraph, extra)
+    end
+    return accepted, extra
+  end
+end
+
+---@param callback string
+---@param subject sg.Node|sg.Subgraph
+---@param neighbour sg.Node?
+---@return string
+local function describe_subject(callback, subject, neighbour)
+  if callback == "review_subgraph" then return ("%s, which starts at %s"):format(subject, subject.nodes[1]) end
+  return neighbour and ("%s, offered %s"):format(subject, neighbour) or tostring(subject)
+end
+
+---Adds a stage to the run, or raises.
+---@param run sg.core.Run
+---@param strategy sg.Strategy
+---@param options table
+---@return string[] warnings
+function stage.run(run, strategy, options)
+  ---@type sg.core.Stage
+  local description = {
+    name = strategy.name,
+    op = strategy.op,
+    dedup_inputs = strategy.dedup_inputs ~= false,
+    options = options,
+    on_error = on_error,
+    rules = strategy.supported_ops and rules.from(strategy.supported_ops),
+    review_subgraph = strategy.review_subgraph and checked_review(strategy.review_subgraph, options),
+  }
+  if strategy.create_selector then
+    local selector = create_selector(strategy, run:graph(), options)
+    for name in pairs(SELECTOR_TYPES) do
+      description[name] = selector[name]
+    end
+  end
+  local warnings = rules.warnings(description.rules or {}, run:graph())
+  local function about_strategy(text) return ("strategy '%s': %s"):format(strategy.name, text) end
+
+  local ok, caught, callback, called, subject, neighbour = run:strategy(description)
+  if ok then return tables.map(warnings, about_strategy) end
+  if not callback then error(about_strategy(caught), 0) end
+  local context = ("%s of strategy '%s', at %s"):format(callback, strategy.name, describe_subject(callback, subject, neighbour))
+  return failure.raise(caught, callback == "review_subgraph" and strategy.review_subgraph or called, context)
+end
+
+return stage

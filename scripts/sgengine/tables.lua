@@ -1,0 +1,38 @@
+-- Small helpers for tables.
+local tables = {}
+
+---@generic K
+---@param map table<K, any>
+---@return K[]
+function tables.sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(a, b) return tostring(a) < tostring(b) end)
+  return keys
+end
+
+---@generic T, U
+---@param list T[]
+---@param change fun(item: T): U
+---@return U[]
+function tables.map(list, change)
+  local changed = {}
+  for position, item in ipairs(list) do
+    changed[position] = change(item)
+  end
+  return changed
+end
+
+---@param into table
+---@param from table
+---@return table into
+function tables.merge(into, from)
+  for key, value in pairs(from) do
+    into[key] = value
+  end
+  return into
+end
+
+return tables
