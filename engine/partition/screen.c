@@ -3,8 +3,8 @@
 #include "partition/plan.h"
 
 typedef struct {
-    uint32_t rule;         /* The first that matches, or SG_NONE. */
-    const char *exclusion; /* Why the subgraph operator cannot hold it, or NULL. */
+    uint32_t rule; /* The first that matches, or SG_NONE. */
+    const sg_exclusion *exclusion;
 } op_match;
 
 typedef struct {
@@ -36,6 +36,12 @@ static sg_status ask(const screening *s, uint32_t node, uint32_t rule, sg_answer
     return SG_OK;
 }
 
+static bool is_excluded(const sg_graph *graph, uint32_t node, const sg_exclusion *exclusion) {
+    if (!exclusion) return false;
+    return !exclusion->unless_attr ||
+           !sg_attrs_get(sg_node_attrs(graph, node), exclusion->unless_attr).bytes;
+}
+
 static sg_status screen_node(const screening *s, uint32_t node, op_match match) {
     sg_plan *plan = s->plan;
     sg_answer answer = {0};
@@ -44,9 +50,9 @@ static sg_status screen_node(const screening *s, uint32_t node, op_match match) 
         if (!answer.yes)
             return sg_plan_refuse(plan, node, SG_REASON_UNSUPPORTED, answer.reason, s->err);
     }
-    if (match.exclusion)
-        return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, sg_text_of(match.exclusion),
-                              s->err);
+    if (is_excluded(plan->graph, node, match.exclusion))
+        return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE,
+                              sg_text_of(match.exclusion->reason), s->err);
     plan->verdicts[node].reason = SG_REASON_NOT_SELECTED;
     if (!answer.has_id) return SG_OK;
     if (!*s->ids) *s->ids = SG_ALLOCATE(sg_node_id, plan->graph->nodes.count);

@@ -2,7 +2,7 @@
  * backwards. The two sides take turns, an edge at a time, and look only at units that lie between
  * the two, so a search costs about twice what its cheaper side would alone.
  *
- * docs/architecture.md names the graph shape that each refinement keeps from being quadratic. */
+ * docs/architecture.md names the graph shapes that each refinement is there for. */
 #include "partition/search.h"
 
 enum { UNSEEN = 2, FIRST_EARLY_STOP = 8 };

@@ -33,7 +33,7 @@ sg_outputs sg_outputs_one_more_by_flag(const sg_op *op, sg_attrs attrs) {
 }
 
 sg_outputs sg_outputs_leaky_relu(const sg_op *op, sg_attrs attrs) {
-    return (sg_outputs){is(op, attrs, "act_type", "rrelu") ? 2 : 1, 1};
+    return all_visible(is(op, attrs, "act_type", "rrelu") ? 2 : 1);
 }
 
 sg_outputs sg_outputs_pooling(const sg_op *op, sg_attrs attrs) {

@@ -63,8 +63,8 @@ bool sg_op_writes(const sg_op *op, uint32_t position) {
     return position < 32 && (op->written_inputs >> position & 1);
 }
 
-const char *sg_op_exclusion(const sg_op *holder, const sg_op *op) {
-    for (const sg_exclusion *rule = holder->cannot_hold; rule && rule->group; rule++)
-        if (lists(op->groups, sg_text_of(rule->group))) return rule->reason;
+const sg_exclusion *sg_op_exclusion(const sg_op *holder, const sg_op *op) {
+    for (const sg_exclusion *rule = holder->cannot_hold; rule && rule->spelling; rule++)
+        if (sg_op_matches(op, sg_text_of(rule->spelling))) return rule;
     return NULL;
 }

@@ -26,9 +26,11 @@ typedef struct {
 
 typedef sg_outputs sg_output_rule(const sg_op *op, sg_attrs attrs);
 
-/* A group of operators that a subgraph operator cannot hold. */
+/* Something that a subgraph operator cannot hold. */
 typedef struct {
-    const char *group, *reason;
+    const char *spelling; /* An operator or "@group". */
+    const char *reason;
+    const char *unless_attr; /* If set, a node that has this attribute can be held. */
 } sg_exclusion;
 
 /* Each list ends with an entry that is, or starts with, NULL. */
@@ -77,7 +79,7 @@ uint32_t sg_op_input_count(const sg_op *op, sg_attrs attrs);
 sg_outputs sg_op_outputs(const sg_op *op, sg_attrs attrs);
 bool sg_op_writes(const sg_op *op, uint32_t position);
 
-/* Why the subgraph operator `holder` cannot hold `op`, or NULL if it can. */
-const char *sg_op_exclusion(const sg_op *holder, const sg_op *op);
+/* What keeps `op` out of the subgraph operator `holder`, or NULL. */
+const sg_exclusion *sg_op_exclusion(const sg_op *holder, const sg_op *op);
 
 #endif

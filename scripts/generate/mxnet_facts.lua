@@ -4,6 +4,7 @@
 local facts = {}
 
 local ZERO, ONE = '["zero", {}]', '["one", {}]'
+local BROKEN_GRADIENT = "_CachedOp cannot hold an operator whose gradient MXNet fails to build"
 
 ---Fields of the C record `sg_op`. Output rules are in engine/registry/mxnet_ops.c.
 ---@type table<string, table<string, string|boolean|integer|table>>
@@ -49,8 +50,11 @@ facts.fields = {
     -- MXNet builds the gradient of a _CachedOp while it loads, and infers shapes before it runs.
     needs_input = true,
     cannot_hold = {
-      { "no_gradient", "_CachedOp cannot hold an operator without a gradient" },
-      { "dynamic_shape", "_CachedOp cannot hold an operator whose shape is known only by running" },
+      { "@no_gradient", "_CachedOp cannot hold an operator without a gradient" },
+      { "@dynamic_shape", "_CachedOp cannot hold an operator whose shape is known only by running" },
+      { "sort", "_CachedOp cannot hold a sort that does not state its axis", unless_attr = "axis" },
+      { "_npi_copysign_scalar", BROKEN_GRADIENT },
+      { "_npi_rcopysign_scalar", BROKEN_GRADIENT },
     },
   },
 }

@@ -83,7 +83,7 @@ local function sampled_fields(op)
   local written, last = 0, -1
   for _, position in ipairs(op.sample.mutated_inputs or {}) do
     last = math.floor(position)
-    written = written | 1 << last
+    written = written + math.floor(2 ^ last)
   end
   return {
     key_var_num_args = op.key_var_num_args,
@@ -111,7 +111,10 @@ local function join_facts()
       table.insert(op.inputs, { name = name, type = "NDArray-or-Symbol" })
     end
   end)
-  for_each_fact(facts.more_parameters, function(op, more) table.move(more, 1, #more, #op.parameters + 1, op.parameters) end)
+  for_each_fact(
+    facts.more_parameters,
+    function(op, more) table.move(more, 1, #more, #op.parameters + 1, op.parameters) end
+  )
   for_each_fact(facts.conditions, function(op, by_input) annotate_inputs(op, by_input, "condition") end)
   for_each_fact(facts.initializers, function(op, by_input) annotate_inputs(op, by_input, "initializer") end)
   for _, op in ipairs(operators) do
@@ -152,7 +155,7 @@ end
 local function c_field(name, value)
   if name == "output_rule" then return "sg_outputs_" .. value end
   if name == "cannot_hold" then
-    return c_list("sg_exclusion", value, function(rule) return c_record(rule[1], rule[2]) end)
+    return c_list("sg_exclusion", value, function(rule) return c_record(rule[1], rule[2], rule.unless_attr) end)
   end
   return type(value) == "string" and c_string(value) or tostring(value)
 end
@@ -177,7 +180,10 @@ local function c_operator(op)
   for name, value in pairs(op.fields) do
     fields[name] = c_field(name, value)
   end
-  local lines = tables.map(tables.sorted_keys(fields), function(name) return ("  .%s = %s,\n"):format(name, fields[name]) end)
+  local lines = tables.map(
+    tables.sorted_keys(fields),
+    function(name) return ("  .%s = %s,\n"):format(name, fields[name]) end
+  )
   return "{\n" .. table.concat(lines) .. "},\n"
 end
 

@@ -115,7 +115,9 @@ end
 ---@return string name
 local function find_strategy(self, strategy)
   local name = self._settings[strategy] and strategy or self.strategies[strategy]
-  if name then return name --[[@as string]] end
+  if name then
+    return name --[[@as string]]
+  end
   local advice = spelling.advice(strategy, self._settings)
   error(("partitioner '%s' has no strategy '%s'; %s"):format(self.name, strategy, advice), 4)
 end

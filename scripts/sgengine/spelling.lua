@@ -30,7 +30,7 @@ end
 ---@param known table<string, any> its keys are the right spellings
 ---@return string? nearest nil if none is close
 function spelling.nearest(word, known)
-  local nearest, limit = nil, math.max(1, #word // 3)
+  local nearest, limit = nil, math.max(1, math.floor(#word / 3))
   local lower = word:lower()
   local longer -- The shortest name that the word abbreviates, as "Conv" does "Convolution".
   for _, name in ipairs(tables.sorted_keys(known)) do

@@ -58,7 +58,10 @@ local function checked_review(review, options)
   return function(subgraph)
     local accepted, extra = review(subgraph, options)
     if type(accepted) ~= "boolean" then
-      error(("expected the review to return true or false, got %s"):format(accepted == nil and "nothing" or type(accepted)), 0)
+      error(
+        ("expected the review to return true or false, got %s"):format(accepted == nil and "nothing" or type(accepted)),
+        0
+      )
     end
     -- A string is a reason that is not needed, as in `return #nodes > 1, "too small"`.
     if accepted and extra and type(extra) ~= "string" then
@@ -105,10 +108,16 @@ function stage.run(run, strategy, options)
   local function about_strategy(text) return ("strategy '%s': %s"):format(strategy.name, text) end
 
   local ok, caught, callback, called, subject, neighbour = run:strategy(description)
-  if ok then return tables.map(warnings, about_strategy) end
-  if not callback then error(about_strategy(caught), 0) end
-  local context = ("%s of strategy '%s', at %s"):format(callback, strategy.name, describe_subject(callback, subject, neighbour))
-  return failure.raise(caught, callback == "review_subgraph" and strategy.review_subgraph or called, context)
+  if callback then
+    local context = ("%s of strategy '%s', at %s"):format(
+      callback,
+      strategy.name,
+      describe_subject(callback, subject, neighbour)
+    )
+    failure.raise(caught, callback == "review_subgraph" and strategy.review_subgraph or called, context)
+  end
+  if not ok then error(about_strategy(caught), 0) end
+  return tables.map(warnings, about_strategy)
 end
 
 return stage

@@ -30,14 +30,15 @@ static sg_draft_node *hint_target(const sg_draft *draft, sg_draft_node *node, sg
 }
 
 static bool hide_hint(sg_draft *draft, sg_draft_node *node, const char *bare, const char *hidden) {
+    const sg_strings *strings = &draft->reader->pool->strings;
     for (uint32_t i = node->attrs.count; i-- > 0;) {
-        sg_attrs attrs = sg_draft_attrs(draft, node);
-        sg_text key = sg_strings_get(attrs.strings, attrs.items[i].key);
-        if (attrs.items[i].type != SG_ATTR_STRING || !sg_text_ends_with(key, bare)) continue;
+        sg_attr attr = draft->attrs.items[node->attrs.first + i];
+        sg_text key = sg_strings_get(strings, attr.key);
+        if (attr.type != SG_ATTR_STRING || !sg_text_ends_with(key, bare)) continue;
         sg_text prefix = {key.bytes, key.length - strlen(bare)};
         sg_draft_node *target = hint_target(draft, node, prefix);
         if (!target) continue;
-        sg_text value = sg_strings_get(attrs.strings, attrs.items[i].value);
+        sg_text value = sg_strings_get(strings, attr.value);
         sg_draft_remove_attr(draft, node, i);
         if (!sg_draft_set_attr(draft, target, hidden, value)) return false;
     }

@@ -10,7 +10,7 @@ local MOST_ROWS = 8
 ---@return string
 local function headline(tally)
   -- Rounded down, so that 100% means all.
-  local percent = tally.operators > 0 and tally.taken * 100 // tally.operators or 0
+  local percent = tally.operators > 0 and math.floor(tally.taken * 100 / tally.operators) or 0
   return ("%s, holding %d of %s (%d%%)"):format(
     terminal.count(tally.subgraphs, "subgraph"),
     tally.taken,
@@ -37,9 +37,12 @@ end
 ---@param most number
 ---@return string[]
 local function left_out(tally, most)
-  local rows = tables.map(tally.left_out, function(row)
-    return { count = row.count, name = row.op, note = row.reason .. (row.detail and ": " .. row.detail or "") }
-  end)
+  local rows = tables.map(
+    tally.left_out,
+    function(row)
+      return { count = row.count, name = row.op, note = row.reason .. (row.detail and ": " .. row.detail or "") }
+    end
+  )
   terminal.sort(rows)
   local rest = 0
   while #rows > most do

@@ -14,7 +14,9 @@ function terminal.write(stream, lines)
     safe[position] = line:gsub("[\0-\8\10-\31\127]", escape):gsub("\194[\128-\159]", escape) .. "\n"
   end
   local ok, fault = stream:write(table.concat(safe))
-  if ok then ok, fault = stream:flush() end
+  if ok then
+    ok, fault = stream:flush()
+  end
   if not ok and stream == io.stdout then error("standard output: cannot write: " .. fault, 0) end
 end
 

@@ -25,7 +25,9 @@ local function refuse(parser, message)
 end
 
 ---@param command table
-local function add_graph(command) command:argument("graph", "An MXNet symbol file, or - for standard input."):argname("GRAPH") end
+local function add_graph(command)
+  command:argument("graph", "An MXNet symbol file, or - for standard input."):argname("GRAPH")
+end
 
 ---@param command table
 local function add_output(command)

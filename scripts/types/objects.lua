@@ -1,0 +1,44 @@
+---@meta
+-- The types that bindings/ implements, for lua-language-server. docs/lua.md describes them.
+
+---@class sg.Graph
+---@field format "mxnet"
+---@field nodes sg.Node[] variables too, each node after its inputs
+---@field inputs sg.Value[]
+---@field outputs sg.Value[]
+---@field attrs table<string, any>
+---@field size fun(self: sg.Graph): integer
+---@field get_node fun(self: sg.Graph, position_or_name: integer|string): sg.Node?
+---@field inline fun(self: sg.Graph): sg.Graph
+---@field to_string fun(self: sg.Graph): string
+---@field save fun(self: sg.Graph, path: string)
+
+---@class sg.Node
+---@field name string
+---@field op string canonical; "null" for a variable
+---@field attrs table<string, string>
+---@field inputs sg.Value[]
+---@field outputs sg.Value[]
+---@field bodies sg.Graph[]
+---@field is_variable boolean
+---@field is fun(self: sg.Node, op_or_group: string, ...: string): boolean
+---@field input fun(self: sg.Node, name: string): sg.Value?
+---@field param fun(self: sg.Node, key: string): any
+
+---@class sg.Value
+---@field name string
+---@field node sg.Node
+---@field index integer from 1
+---@field consumers { node: sg.Node, position: integer }[]
+---@field is_output boolean
+---@field is_aux boolean
+
+---@class sg.Subgraph
+---@field id integer from 0 in each strategy
+---@field name string it can be set in the subgraph's review
+---@field strategy string
+---@field cost integer
+---@field nodes sg.Node[]
+---@field inputs sg.Value[]
+---@field outputs sg.Value[]
+---@field to_graph fun(self: sg.Subgraph): sg.Graph
