@@ -1,0 +1,51 @@
+# The checks beyond `make test`. docs/development.md describes them.
+
+CORPUS ?=
+VENV := $(BUILD)/venv
+LINTERS := $(BUILD)/linters
+C_FILES := $(SOURCES) $(wildcard engine/*.h engine/*/*.h engine/*/*/*.h bindings/*.h)
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+.PHONY: check-deps sanitize conformance bench lint format
+
+check-deps: deps
+	$(call install,clang-format clang-tidy lua-check python3-venv libgomp1 libquadmath0)
+
+# lua5.4 is not built with the sanitizers, so their library must be loaded into it first.
+sanitize:
+	$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' \
+		TEST_ENV="LD_PRELOAD=$$($(CC) -print-file-name=libasan.so)"
+
+$(VENV)/ready: tests/conformance/requirements.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+conformance: all $(VENV)/ready
+	SGENGINE=$(abspath $(COMMAND)) CORPUS='$(CORPUS)' \
+		$(VENV)/bin/pytest -q -p no:cacheprovider tests/conformance $(PYTEST_FLAGS)
+
+bench: all $(VENV)/ready
+	$(VENV)/bin/python tests/bench/bench.py $(COMMAND) $(SHAPES)
+
+$(LINTERS)/ready:
+	micromamba create --quiet --yes --prefix $(abspath $(LINTERS)) --channel conda-forge \
+		stylua=2.5.2 lua-language-server=3.17.1 ruff shellcheck
+	touch $@
+
+lint: $(LINTERS)/ready
+	$(MAKE) all BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror'
+	clang-format --dry-run --Werror $(C_FILES)
+	printf '%s\n' $(SOURCES) | xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(C_OPTIONS)
+	luacheck --quiet --no-color scripts tests
+	$(LINTERS)/bin/stylua --check scripts tests
+	$(LINTERS)/bin/lua-language-server --check=scripts --checklevel=Information \
+		--configpath=$(abspath .luarc.json) --logpath=$(abspath $(BUILD))/luals
+	$(LINTERS)/bin/ruff check --no-cache tests
+	$(LINTERS)/bin/ruff format --no-cache --check tests
+	$(LINTERS)/bin/shellcheck .ci/run
+
+format: $(LINTERS)/ready
+	clang-format -i $(C_FILES)
+	$(LINTERS)/bin/stylua scripts tests
+	$(LINTERS)/bin/ruff format --no-cache tests

@@ -1,0 +1,129 @@
+"""Small graphs with what the models lack, run in MXNet before and after partitioning."""
+
+import json
+
+import pytest
+from harness import assert_same, count_subgraphs, load, mx, partition, sgengine
+
+sym = mx.sym
+X, Y = sym.var("x"), sym.var("y")
+ROW = sym.sum(Y, axis=0)
+SHAPES = "x=4,3 y=4,3"
+SIMPLE = ["relu", "sin", "elemwise_add", "elemwise_sub", "elemwise_mul"]
+
+
+def save(symbol, folder):
+    symbol.save(str(folder / "graph.json"))
+    return folder / "graph.json"
+
+
+def edit(path, change):
+    graph = load(path)
+    change(graph, {node["name"]: position for position, node in enumerate(graph["nodes"])})
+    path.write_text(json.dumps(graph))
+    return path
+
+
+def foreach():
+    outputs, states = sym.contrib.foreach(lambda row, state: (sym.sin(row) - state, row * state), sym.relu(X), ROW)
+    return sym.Group([sym.sin(outputs), sym.relu(states)])
+
+
+def cond():
+    return sym.sin(sym.contrib.cond(sym.sum(sym.relu(X)) > 0, lambda: sym.sin(X) - Y, lambda: X * Y))
+
+
+def while_loop():
+    _, final = sym.contrib.while_loop(
+        lambda value: sym.sum(value) < 100, lambda value: ([], [value + Y]), [sym.relu(X)], max_iterations=3
+    )
+    return sym.sin(final[0])
+
+
+def boolean_mask():
+    return sym.sin(sym.contrib.boolean_mask(sym.sin(X), sym.sum(Y * Y, axis=1)))
+
+
+def hidden_output():
+    normal = sym.BatchNorm(X - Y, name="norm", output_mean_var=True)
+    return sym.Group([sym.sin(normal[0]), sym.cos(normal[0])])
+
+
+GRAPHS = {
+    "foreach": foreach,
+    "cond": cond,
+    "while_loop": while_loop,
+    "boolean_mask": boolean_mask,
+    "hidden_output": hidden_output,
+    "no_gradient": lambda: sym.sin(sym.argmax_channel(X - Y)),
+    "sort": lambda: sym.sort(X - Y) * sym.sort(X, axis=0),
+    "constants": lambda: sym.Group([sym.cos(sym.sin(sym.ones((4, 3)))) * X, sym.ones((4, 3)) - Y]),
+    "odd_heads": lambda: sym.Group([(difference := X - Y), X, difference, sym.sin(difference)]),
+    "backward_shapes": lambda: sym.cos(sym.zeros((0, 3)) + X) - Y,
+}
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+@pytest.mark.parametrize("unsupported", ["cos", "sin"])
+def test_a_graph_still_runs(name, unsupported, tmp_path):
+    with mx.name.NameManager():
+        graph = save(GRAPHS[name](), tmp_path)
+    ops = {node["op"] for node in load(graph)["nodes"]} - {"null", unsupported}
+    result = partition(graph, tmp_path, sorted(ops))
+    assert count_subgraphs(result) > 0
+    assert_same(graph, result, SHAPES)
+
+
+def test_nested_subgraphs_with_attributes_run_in_gluon(tmp_path):
+    graph = save(sym.cos(sym.sin(X - Y) * X) + Y, tmp_path)
+    review = r"""review_subgraph = function() return true, { note = 'é"\\/\t', static_alloc = true } end"""
+    result = partition(graph, tmp_path, SIMPLE, f"dedup_inputs = false, {review}")
+    result = partition(result, tmp_path, ["_CachedOp", "cos"], review)
+    assert mx.sym.load(str(result)).attr("__note__") == 'é"\\/\t'
+    assert_same(graph, result, SHAPES, "--gluon")
+
+
+def test_control_dependencies_run_in_and_across_subgraphs(tmp_path):
+    awaited = sym.Group([sym.relu(Y, name="a"), sym.cos(X, name="U"), sym.sin(Y, name="b")])
+    graph = save(sym.Group([awaited, sym.elemwise_sub(sym.tan(X, name="V"), Y, name="c")]), tmp_path)
+
+    def wait(symbol, ids):
+        symbol["heads"] = symbol["heads"][-1:]
+        symbol["nodes"][ids["V"]]["control_deps"] = [ids["a"]]
+        symbol["nodes"][ids["c"]]["control_deps"] = [ids["U"], ids["b"]]
+
+    result = partition(edit(graph, wait), tmp_path, SIMPLE)
+    assert count_subgraphs(result) == 2
+    assert_same(graph, result, SHAPES)
+
+
+def test_a_state_is_read_and_written_in_the_original_order(tmp_path):
+    """Grouping moves the late read to the first head, ahead of the update, unless the file says to wait."""
+    state, first = sym.var("state"), sym.relu(X)
+    graph = save(sym.Group([first, sym.add_n(Y, Y, state, name="update"), first + state]), tmp_path)
+
+    def write_state(symbol, ids):  # MXNet can load an update, but not compose one.
+        symbol["nodes"][ids["update"]].update(op="sgd_mom_update", attrs={"lr": "0.5", "momentum": "0.9"})
+
+    result = partition(edit(graph, write_state), tmp_path, SIMPLE)
+    assert count_subgraphs(result) == 1
+    assert_same(graph, result, SHAPES + " state=4,3")
+
+
+def test_inlining_inside_a_loop_keeps_its_numbers(tmp_path):
+    """The subgraph node reads y before x, and its members x before y."""
+    graph = save(sym.contrib.foreach(lambda row, state: (row, state), X, ROW)[0], tmp_path)
+    inner = json.loads(sym.Group([sym.sin(sym.var("u")), sym.relu(sym.var("v"))]).tojson())
+
+    def replace_body(symbol, _):
+        loop = symbol["nodes"][-1]
+        region = {"op": "_CachedOp", "name": "r", "inputs": [[0, 0, 0], [1, 0, 0]]}
+        region["attrs"] = {"subgraph": json.dumps(inner)}
+        variables = [{"op": "null", "name": name, "inputs": []} for name in ("state", "row")]
+        loop["subgraphs"] = [{"nodes": [*variables, region], "arg_nodes": [0, 1], "heads": [[2, 1, 0], [2, 0, 0]]}]
+        loop["attrs"].update(in_data_locs="[1]", in_state_locs="[0]")
+
+    inlined = tmp_path / "inlined.json"
+    sgengine("inline", edit(graph, replace_body), "-o", inlined)
+    assert load(inlined)["nodes"][-1]["attrs"]["in_data_locs"] == "[0]"
+    assert_same(graph, inlined, SHAPES)
