@@ -205,10 +205,15 @@ static int graph_attrs(lua_State *L) {
     return 2;
 }
 
-/* core.inputs_follow_nodes(graph) */
-static int inputs_follow_nodes(lua_State *L) {
-    lua_pushboolean(L, sg_graph_inputs_follow_nodes(sgl_check_graph(L, 1)->graph));
-    return 1;
+/* core.order_facts(graph) gives, for the result of a run, whether its file will have the inputs in
+ * another order, and whether it will need control dependencies for the sake of a state. */
+static int order_facts(lua_State *L) {
+    const sg_graph *graph = sgl_check_graph(L, 1)->graph;
+    bool needs_state_order;
+    if (!sg_graph_needs_state_order(graph, &needs_state_order)) sgl_out_of_memory(L);
+    lua_pushboolean(L, !sg_graph_inputs_follow_nodes(graph));
+    lua_pushboolean(L, needs_state_order);
+    return 2;
 }
 
 /* core.is_graph(value) */
@@ -236,9 +241,8 @@ static const luaL_Reg getters[] = {
 };
 
 static const luaL_Reg functions[] = {
-    {"parse_graph", parse_graph}, {"read_graph", read_graph},
-    {"graph_attrs", graph_attrs}, {"inputs_follow_nodes", inputs_follow_nodes},
-    {"is_graph", is_graph},       {0},
+    {"parse_graph", parse_graph}, {"read_graph", read_graph}, {"graph_attrs", graph_attrs},
+    {"order_facts", order_facts}, {"is_graph", is_graph},     {0},
 };
 
 const sgl_type sgl_graph_type = {SGL_GRAPH, metamethods, methods, getters, functions};

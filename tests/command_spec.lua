@@ -84,6 +84,17 @@ describe("sgengine", function()
       assert.matches("subgraph_0 %(default%): 2 nodes, 2 inputs, 2 outputs; a to b\n.*Op\\x1b9 ", full)
     end)
 
+    it("says when a state needs control dependencies, which MXNet's own partitioner refuses", function()
+      local changes = { U = { op = "IdentityAttachKLSparseReg" } }
+      folder:write(
+        "g.json",
+        graphs.encode(graphs.sketch_symbol("x->a, y->U, s->U, a->b, s->b; heads: a, U, b", changes))
+      )
+      local run = folder:shell("sgengine run s.lua g.json")
+      assert.matches('"control_deps":%[3%]', run.out)
+      assert.matches("bind with MXNET_SUBGRAPH_BACKEND=NONE", run.err)
+    end)
+
     it("gives the reason of the strategy that came closest", function()
       folder:write(
         "s.lua",

@@ -75,7 +75,7 @@ static uint32_t step(void *dependencies, uint32_t node, uint32_t position) {
     return sg_dependency_at(dependencies, node, position);
 }
 
-bool sg_dependencies_walk(sg_dependencies *dependencies, sg_walk *walk) {
+static bool walk_graph(sg_dependencies *dependencies, sg_walk *walk) {
     const sg_graph *graph = dependencies->graph;
     bool ok = sg_walk_init(walk, graph->nodes.count, step, dependencies);
     for (uint32_t i = 0; ok && i < graph->outputs.count; i++)
@@ -85,7 +85,7 @@ bool sg_dependencies_walk(sg_dependencies *dependencies, sg_walk *walk) {
     return ok;
 }
 
-bool sg_walk_kept_order(const sg_walk *walk) {
+static bool kept_order(const sg_walk *walk) {
     for (uint32_t i = 0; i < walk->order.count; i++)
         if (walk->order.items[i] != i) return false;
     return true;
@@ -102,10 +102,20 @@ sg_graph *sg_graph_sorted(sg_graph *graph) {
     sg_dependencies dependencies;
     sg_walk walk = {0};
     sg_graph *sorted = NULL;
-    if (sg_dependencies_init(&dependencies, graph) && sg_dependencies_walk(&dependencies, &walk))
-        sorted =
-            sg_walk_kept_order(&walk) ? sg_graph_share(graph) : copy_in_order(graph, &walk.order);
+    if (sg_dependencies_init(&dependencies, graph) && walk_graph(&dependencies, &walk))
+        sorted = kept_order(&walk) ? sg_graph_share(graph) : copy_in_order(graph, &walk.order);
     sg_walk_release(&walk);
     sg_dependencies_release(&dependencies);
     return sorted;
+}
+
+bool sg_graph_needs_state_order(const sg_graph *sorted, bool *needed) {
+    *needed = false;
+    if (!has_state(sorted)) return true;
+    sg_dependencies without_states = {.graph = sorted};
+    sg_walk walk;
+    bool ok = walk_graph(&without_states, &walk);
+    *needed = ok && !kept_order(&walk);
+    sg_walk_release(&walk);
+    return ok;
 }

@@ -31,14 +31,12 @@ static inline uint32_t sg_dependency_at(const sg_dependencies *dependencies, uin
     return sg_lists_at(&dependencies->by_state, node, position - record->control_deps.count);
 }
 
-/* Walks depth first from the graph's outputs, and then from the nodes that they do not need.
- * Release *walk even if this fails. */
-bool sg_dependencies_walk(sg_dependencies *dependencies, sg_walk *walk);
-
-/* Whether that walk met the nodes in the order they have. */
-bool sg_walk_kept_order(const sg_walk *walk);
-
-/* A new reference to a graph with the same nodes, in the order of that walk. */
+/* A new reference to a graph with the same nodes, in the order of a depth-first walk from the
+ * outputs, and then from the nodes that they do not need. */
 sg_graph *sg_graph_sorted(sg_graph *graph);
+
+/* Sets *needed to whether a sorted graph owes its order to a state, so that a walk along its edges
+ * and control dependencies alone would change it. */
+bool sg_graph_needs_state_order(const sg_graph *sorted, bool *needed);
 
 #endif

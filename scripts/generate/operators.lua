@@ -111,10 +111,7 @@ local function join_facts()
       table.insert(op.inputs, { name = name, type = "NDArray-or-Symbol" })
     end
   end)
-  for_each_fact(
-    facts.more_parameters,
-    function(op, more) table.move(more, 1, #more, #op.parameters + 1, op.parameters) end
-  )
+  for_each_fact(facts.more_parameters, function(op, more) tables.append(op.parameters, more) end)
   for_each_fact(facts.conditions, function(op, by_input) annotate_inputs(op, by_input, "condition") end)
   for_each_fact(facts.initializers, function(op, by_input) annotate_inputs(op, by_input, "initializer") end)
   for _, op in ipairs(operators) do

@@ -93,8 +93,7 @@ end
 function partition.run(graph, job)
   local run, warnings = core.new_run(graph, job.name), {}
   for _, strategy in ipairs(job.strategies) do
-    local more = stage.run(run, strategy, job.options)
-    table.move(more, 1, #more, #warnings + 1, warnings)
+    tables.append(warnings, stage.run(run, strategy, job.options))
   end
   local result = { graph = run:graph(), warnings = warnings, report = function() return json.decode(run:report()) end }
   -- There may be a great many subgraphs, so their objects are made only for a caller who looks.

@@ -35,7 +35,7 @@ function rules.from(supported_ops)
   end
   local row = {}
   for _, rank in ipairs(ranks) do
-    table.move(rank, 1, #rank, #row + 1, row)
+    tables.append(row, rank)
   end
   return row
 end

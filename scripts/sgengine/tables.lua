@@ -25,6 +25,12 @@ function tables.map(list, change)
   return changed
 end
 
+---@generic T
+---@param list T[]
+---@param more T[]
+---@return T[] list
+function tables.append(list, more) return table.move(more, 1, #more, #list + 1, list) end
+
 ---@param into table
 ---@param from table
 ---@return table into

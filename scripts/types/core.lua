@@ -45,7 +45,7 @@ function Run:strategy(description) end
 ---@field real_path fun(path: string): string?
 ---@field is_graph fun(value: any): boolean
 ---@field graph_attrs fun(graph: sg.Graph): table<string, any>, table<string, true>
----@field inputs_follow_nodes fun(graph: sg.Graph): boolean
+---@field order_facts fun(graph: sg.Graph): boolean, boolean
 ---@field knows_op fun(graph: sg.Graph, spelling: string): boolean
 ---@field op_spellings fun(graph: sg.Graph): table<string, true>
 ---@field setting fun(node: sg.Node, key: string): string?, string?

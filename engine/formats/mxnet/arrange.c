@@ -127,36 +127,29 @@ static sg_graph *with_arranged_bodies(sg_graph *graph) {
     return result;
 }
 
-static sg_graph *copy_with_state_deps(const sg_dependencies *dependencies) {
-    const sg_graph *graph = dependencies->graph;
+static sg_graph *copy_with_state_deps(const sg_graph *graph) {
+    sg_dependencies dependencies = {0};
     sg_copier copier;
-    bool ok = sg_copier_init(&copier, graph);
+    bool ok = sg_copier_init(&copier, graph) && sg_dependencies_init(&dependencies, graph);
     for (uint32_t node = 0; ok && node < graph->nodes.count; node++) {
-        uint32_t count = sg_lists_span(&dependencies->by_state, node).count;
+        uint32_t count = sg_lists_span(&dependencies.by_state, node).count;
         sg_digits digits;
         ok = sg_copy_node(&copier, node) &&
              (!count || sg_graph_add_string_attr(copier.to, SG_MXNET_STATE_DEPS,
                                                  sg_number_text(count, &digits)));
         for (uint32_t i = 0; ok && i < count; i++)
-            ok = sg_graph_add_control_dep(copier.to, sg_lists_at(&dependencies->by_state, node, i));
+            ok = sg_graph_add_control_dep(copier.to, sg_lists_at(&dependencies.by_state, node, i));
     }
+    sg_dependencies_release(&dependencies);
     return sg_copier_finish(&copier, ok);
 }
 
 /* MXNet's walk knows nothing of states. If it would change the order of the sorted graph, control
  * dependencies must steer it. They are a last resort: MXNet cannot partition a graph with any. */
 static sg_graph *with_state_deps(sg_graph *sorted) {
-    sg_dependencies all, plain = {.graph = sorted};
-    sg_walk walk = {0};
-    sg_graph *result = NULL;
-    bool ok = sg_dependencies_init(&all, sorted);
-    if (ok && !all.by_state.ids.count)
-        result = sg_graph_share(sorted);
-    else if (ok && sg_dependencies_walk(&plain, &walk))
-        result = sg_walk_kept_order(&walk) ? sg_graph_share(sorted) : copy_with_state_deps(&all);
-    sg_walk_release(&walk);
-    sg_dependencies_release(&all);
-    return result;
+    bool needed;
+    if (!sg_graph_needs_state_order(sorted, &needed)) return NULL;
+    return needed ? copy_with_state_deps(sorted) : sg_graph_share(sorted);
 }
 
 sg_graph *sg_mxnet_arrange(sg_graph *graph) {

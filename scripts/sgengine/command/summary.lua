@@ -3,8 +3,8 @@ local core = require("sgengine.core")
 local tables = require("sgengine.tables")
 local terminal = require("sgengine.command.terminal")
 
--- With the headline, the heading, the line that counts the rest, and the note, that makes a dozen.
-local MOST_ROWS = 8
+-- With the headline, the heading and the line that counts the rest, that makes a dozen.
+local MOST_ROWS_AND_NOTES = 9
 
 ---@param tally sg.core.Tally
 ---@return string
@@ -54,6 +54,18 @@ local function left_out(tally, most)
   return lines
 end
 
+---What a user must do differently to run the result.
+---@param graph sg.Graph
+---@return string[]
+local function notes_on(graph)
+  local inputs_moved, needs_state_order = core.order_facts(graph)
+  local notes = { inputs_moved and "The order of the model's inputs has changed: bind them by name." or nil }
+  if needs_state_order then
+    notes[#notes + 1] = "Control dependencies keep a shared state in order: bind with MXNET_SUBGRAPH_BACKEND=NONE."
+  end
+  return notes
+end
+
 ---@param result sg.Result
 ---@param tally sg.core.Tally
 ---@param verbose boolean?
@@ -61,10 +73,7 @@ end
 return function(result, tally, verbose)
   local lines = verbose and tables.map(result.subgraphs, describe) or {}
   table.insert(lines, 1, headline(tally))
-  local reasons = left_out(tally, verbose and math.huge or MOST_ROWS)
-  table.move(reasons, 1, #reasons, #lines + 1, lines)
-  if not core.inputs_follow_nodes(result.graph) then
-    lines[#lines + 1] = "The order of the model's inputs has changed: bind them by name."
-  end
-  return lines
+  local notes = notes_on(result.graph)
+  tables.append(lines, left_out(tally, verbose and math.huge or MOST_ROWS_AND_NOTES - #notes))
+  return tables.append(lines, notes)
 end
