@@ -61,7 +61,12 @@ typedef struct {
 } sgl_graph;
 
 /* The user values of a graph. */
-enum { SGL_GRAPH_ENGINE = 1, SGL_GRAPH_NODES, SGL_GRAPH_VALUES };
+enum {
+    SGL_GRAPH_ENGINE = 1,
+    SGL_GRAPH_NODES,
+    SGL_GRAPH_VALUES,
+    SGL_GRAPH_ASKED_OPS /* The set of names that node:is was given, to warn of misspelt ones. */
+};
 
 /* A node or a value. Its user value is the graph. */
 typedef struct {
@@ -94,7 +99,9 @@ const sgl_handle *sgl_test_node(lua_State *L, int index); /* NULL if it is none.
 
 /* run.c, subgraph.c and callbacks.c */
 
-/* Its user value is the graph that it began with. */
+/* The user values of a run: the graph that it began with, and the objects of its subgraphs. */
+enum { SGL_RUN_GRAPH = 1, SGL_RUN_SUBGRAPHS };
+
 typedef struct {
     sg_run *run;
     sg_tally tally;

@@ -92,7 +92,7 @@ static int protected_supports(lua_State *L) {
     /* In MXNet the function gives the id, and -2 for no. Taking that as true would be silent. */
     if (lua_type(L, -2) == LUA_TNUMBER)
         return luaL_error(L, "expected true or false, got a number; an id goes after true");
-    if (!lua_isboolean(L, -2) || !c->answer->yes) return 1;
+    if (!c->answer->yes) return 1;
     if (!lua_toboolean(L, -1) || lua_type(L, -1) == LUA_TSTRING) return 1;
     int is_integer = 0;
     c->answer->id = lua_tointegerx(L, -1, &is_integer);
@@ -234,7 +234,7 @@ int sgl_run_strategy(lua_State *L) {
     lua_settop(L, DESCRIPTION);
     luaL_checkstack(L, OUTCOME + LUA_MINSTACK, NULL);
     for (int slot = NAME; slot <= OPTIONS; slot++) lua_getfield(L, DESCRIPTION, field_names[slot]);
-    lua_getiuservalue(L, RUN, 1);
+    lua_getiuservalue(L, RUN, SGL_RUN_GRAPH);
     sgl_push_graph(L, -1, run->latest);
     lua_remove(L, -2);
     lua_settop(L, OUTCOME);

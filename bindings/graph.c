@@ -19,11 +19,11 @@ sgl_graph *sgl_check_graph(lua_State *L, int index) {
 /* Replaces the engine on top of the stack with a new object. */
 static sgl_graph *new_graph_of_engine(lua_State *L) {
     const sg_registry *registry = lua_touserdata(L, -1);
-    sgl_graph *object = sgl_new_object(L, SGL_GRAPH, sizeof *object, SGL_GRAPH_VALUES);
+    sgl_graph *object = sgl_new_object(L, SGL_GRAPH, sizeof *object, SGL_GRAPH_ASKED_OPS);
     object->registry = registry;
     lua_insert(L, -2);
     lua_setiuservalue(L, -2, SGL_GRAPH_ENGINE);
-    for (int cache = SGL_GRAPH_NODES; cache <= SGL_GRAPH_VALUES; cache++) {
+    for (int cache = SGL_GRAPH_NODES; cache <= SGL_GRAPH_ASKED_OPS; cache++) {
         lua_newtable(L);
         lua_setiuservalue(L, -2, cache);
     }

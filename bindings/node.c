@@ -85,8 +85,15 @@ static int is(lua_State *L) {
     node_view node = check_node(L);
     const sg_op *op = find_op(node);
     bool matches = false;
-    for (int i = 2; i <= lua_gettop(L) || i == 2; i++) {
+    int last = lua_gettop(L);
+    luaL_checktype(L, 2, LUA_TSTRING);
+    lua_getiuservalue(L, 1, 1);
+    lua_getiuservalue(L, -1, SGL_GRAPH_ASKED_OPS);
+    for (int i = 2; i <= last; i++) {
         sg_text spelling = sgl_check_text(L, i);
+        lua_pushvalue(L, i);
+        lua_pushboolean(L, true);
+        lua_rawset(L, -3);
         matches = matches || sg_op_answers_to(node.graph->pool, node.record->op, op, spelling);
     }
     lua_pushboolean(L, matches);

@@ -17,7 +17,8 @@ static int knows_op(lua_State *L) {
         domain = (sg_text){spelling.bytes, (size_t)(colon - spelling.bytes)};
         name = sg_text_after(spelling, domain.length + 1);
     }
-    bool known = sg_registry_find(object->registry, domain, name) != NULL;
+    bool known = sg_registry_find(object->registry, domain, name) != NULL ||
+                 sg_text_is(spelling, pool->format->variable_op);
     for (uint32_t op = 0; !known && op < pool->ops.texts.count; op++)
         known = sg_op_answers_to(pool, op, NULL, spelling);
     for (size_t i = 0; !known && i < catalog->spelling_count; i++)
@@ -52,5 +53,16 @@ static int op_spellings(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg sgl_registry_functions[] = {
-    {"knows_op", knows_op}, {"op_spellings", op_spellings}, {0}};
+/* core.take_asked_ops(graph) gives the set of names that node:is got since the last call. */
+static int take_asked_ops(lua_State *L) {
+    sgl_check_graph(L, 1);
+    lua_getiuservalue(L, 1, SGL_GRAPH_ASKED_OPS);
+    lua_newtable(L);
+    lua_setiuservalue(L, 1, SGL_GRAPH_ASKED_OPS);
+    return 1;
+}
+
+const luaL_Reg sgl_registry_functions[] = {{"knows_op", knows_op},
+                                           {"op_spellings", op_spellings},
+                                           {"take_asked_ops", take_asked_ops},
+                                           {0}};

@@ -12,9 +12,11 @@ sgl_run *sgl_check_run(lua_State *L, int index) {
 static int new_run(lua_State *L) {
     const sgl_graph *graph = sgl_check_graph(L, 1);
     sg_text name = sgl_check_text(L, 2);
-    sgl_run *object = sgl_new_object(L, SGL_RUN, sizeof *object, 1);
+    sgl_run *object = sgl_new_object(L, SGL_RUN, sizeof *object, SGL_RUN_SUBGRAPHS);
     lua_pushvalue(L, 1);
-    lua_setiuservalue(L, -2, 1);
+    lua_setiuservalue(L, -2, SGL_RUN_GRAPH);
+    lua_newtable(L);
+    lua_setiuservalue(L, -2, SGL_RUN_SUBGRAPHS);
     object->run = sg_run_new(graph->registry, graph->graph, name);
     if (!object->run) sgl_out_of_memory(L);
     return 1;
@@ -22,7 +24,7 @@ static int new_run(lua_State *L) {
 
 static int latest_graph(lua_State *L) {
     const sg_run *run = sgl_check_run(L, 1)->run;
-    lua_getiuservalue(L, 1, 1);
+    lua_getiuservalue(L, 1, SGL_RUN_GRAPH);
     sgl_push_graph(L, -1, run->latest);
     return 1;
 }

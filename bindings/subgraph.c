@@ -12,16 +12,28 @@ typedef struct {
     uint32_t region;
 } subgraph;
 
-void sgl_push_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t region) {
+static void push_new_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t region) {
     sg_plan *plan = sgl_check_run(L, run_index)->run->stages.items[stage].plan;
     subgraph *object = sgl_new_object(L, SGL_SUBGRAPH, sizeof *object, GRAPH);
     *object = (subgraph){plan, region};
     lua_pushvalue(L, run_index);
     lua_setiuservalue(L, -2, RUN);
-    lua_getiuservalue(L, run_index, 1);
+    lua_getiuservalue(L, run_index, SGL_RUN_GRAPH);
     sgl_push_graph(L, -1, plan->graph);
     lua_setiuservalue(L, -3, GRAPH);
     lua_pop(L, 1);
+}
+
+void sgl_push_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t region) {
+    lua_Integer key = (lua_Integer)stage * SG_MOST_NODES + region + 1;
+    lua_getiuservalue(L, run_index, SGL_RUN_SUBGRAPHS);
+    if (lua_rawgeti(L, -1, key) == LUA_TNIL) {
+        lua_pop(L, 1);
+        push_new_subgraph(L, run_index, stage, region);
+        lua_pushvalue(L, -1);
+        lua_rawseti(L, -3, key);
+    }
+    lua_remove(L, -2);
 }
 
 /* Leaves the graph that it was found in on top of the stack. */
@@ -114,12 +126,15 @@ static int rename_subgraph(lua_State *L) {
     return 0;
 }
 
-/* core.add_subgraph_attr(subgraph, key, value) */
+/* core.add_subgraph_attr(subgraph, key, value) gives the type that the operator declares for it. */
 static int add_subgraph_attr(lua_State *L) {
     sg_text key = sgl_check_text(L, 2), value = sgl_check_text(L, 3);
     sg_error err;
-    if (sg_plan_add_attr(check_under_review(L), key, value, &err) != SG_OK) sgl_raise(L, &err);
-    return 0;
+    sg_plan *plan = check_under_review(L);
+    if (sg_plan_add_attr(plan, key, value, &err) != SG_OK) sgl_raise(L, &err);
+    const sg_param *param = plan->holder ? sg_op_param(plan->holder, key) : NULL;
+    lua_pushstring(L, param ? param->type : NULL);
+    return 1;
 }
 
 static const luaL_Reg metamethods[] = {{"__tostring", describe}, {0}};

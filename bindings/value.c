@@ -57,6 +57,12 @@ static int get_consumers(lua_State *L) {
     return 1;
 }
 
+static int get_consumer_count(lua_State *L) {
+    const sgl_handle *value = check_value(L);
+    lua_pushinteger(L, sg_lists_span(&uses_of(L, value->owner)->readers, value->id).count);
+    return 1;
+}
+
 static int get_is_output(lua_State *L) {
     const sgl_handle *value = check_value(L);
     lua_pushboolean(L, uses_of(L, value->owner)->flags[value->id] & SG_USE_OUTPUT);
@@ -84,6 +90,7 @@ static const luaL_Reg getters[] = {
     {"node", get_node},
     {"index", get_index},
     {"consumers", get_consumers},
+    {"consumer_count", get_consumer_count},
     {"is_output", get_is_output},
     {"is_aux", get_is_aux},
     {0},

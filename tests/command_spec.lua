@@ -57,12 +57,13 @@ describe("sgengine", function()
           create_selector = function(_, options)
             print(options.k + 1, nil)
             io.write(options.t)
+            io.stdout:write("!")
             return { select = function() end }
           end,
         })]]
       )
       local run = folder:shell("sgengine run s.lua g.json -q --backend npu -O k=2 -O t=a=b")
-      assert.same({ status = 0, out = graphs.load(SYMBOL):to_string(), err = "3\tnil\na=b" }, run)
+      assert.same({ status = 0, out = graphs.load(SYMBOL):to_string(), err = "3\tnil\na=b!" }, run)
     end)
 
     it("sums up in a dozen lines, with the note on inputs, and in full with -v", function()
@@ -132,7 +133,7 @@ describe("sgengine", function()
           "sgengine run s.lua g.json -o out.json --report r.json"
         )
         folder:write("s.lua", "return { supported_ops = function()\n error({}) end }")
-        assert_ends(1, "s.lua:2: the callback raised a table\n  in supported_ops", "sgengine run s.lua g.json")
+        assert_ends(1, "s.lua:2: the strategy raised a table\n  in supported_ops", "sgengine run s.lua g.json")
       end)
 
       it("when the other file cannot be written", function()
@@ -190,6 +191,7 @@ describe("sgengine", function()
       "Outputs: 1 (subgraph_1_output)",
       "Subgraphs: 2",
       "Operator nodes: 3",
+      "Operators, with those in bodies:",
       "  2 _CachedOp",
       "  2 relu          2 in bodies",
       "  1 Concat",

@@ -134,6 +134,18 @@ describe("growth", function()
     assert(paths > 20)
   end)
 
+  it("abridges paths once they would make the report quadratic", function()
+    local edges = { "x->a0, a3000->U, U->B0" }
+    for i = 1, 3000 do
+      edges[i + 1] = ("a%d->U%d, U%d->a%d, B%d->B%d, a%d->B%d"):format(i - 1, i, i, i, i - 1, i, i, i)
+    end
+    local graph = graphs.sketch(table.concat(edges, ", ") .. "; heads: B3000")
+    local result = graphs.select(graph, graphs.greedy_selector())
+    local first, last = graphs.refusals(result, "B1")[1], graphs.refusals(result, "B3000")[1]
+    assert.same({ 2 * 3000 + 2 }, { #first.path, first.abridged })
+    assert.same({ "cycle", 2, true }, { last.reason, #last.path, last.abridged })
+  end)
+
   it("offers a waiting edge first, once its neighbour is clear", function()
     local offers = {}
     local selector = graphs.greedy_selector({

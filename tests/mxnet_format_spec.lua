@@ -274,6 +274,7 @@ describe("a bad symbol file is refused with its place and what was expected:", f
     },
     { after_x('{"op":"relu","name":"a","inputs":[],"control_deps":[9]}'), 'below 2 in "control_deps", got 9' },
     { after_x('{"op":"relu","name":"a","inputs":[[1,0]]}'), "node 'a': expected a graph without cycles" },
+    { after_x('{"op":"null","name":"y","inputs":[],"control_deps":[0]}'), "to have no inputs, control_deps or" },
     { after_x('{"op":"null","name":"y","inputs":[[0,0]]}'), "node 'y': expected a variable to have no inputs" },
     { file(X .. ',{"op":"_ones","name":"a","inputs":[]}', '"heads":[[1,0]],"arg_nodes":[1]'), "node 1 is an operator" },
     {

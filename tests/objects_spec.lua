@@ -41,6 +41,7 @@ describe("a graph", function()
     local a, b = graph:get_node("a").outputs[1], graph:get_node("b")
     assert.same({ { node = b, position = 1 }, { node = b, position = 2 } }, a.consumers)
     assert.same({ "a", 1, true, false }, { a.node.name, a.index, a.is_output, a.is_aux })
+    assert.same({ 2, 0 }, { a.consumer_count, b.outputs[1].consumer_count })
     assert.is_false(graph.inputs[1].is_output)
   end)
 
@@ -146,6 +147,15 @@ describe("a subgraph", function()
     assert.same(graph.attrs, subgraph:to_graph().attrs)
     assert.equal(subgraph:to_graph():to_string(), texts[2])
     assert.equal(graphs.partition(graph).graph:to_string(), result.graph:to_string())
+  end)
+
+  it("is the same object in its review and in the result", function()
+    local reviewed = {}
+    local function review(found)
+      reviewed[found] = found.id
+      return true
+    end
+    assert.equal(1, reviewed[graphs.partition(graph, { review_subgraph = review }).subgraphs[2]])
   end)
 
   it("cannot be renamed after its review", function()

@@ -53,6 +53,17 @@ describe("supported_ops", function()
     }, partition(fork, { supported_ops = names }).warnings)
   end)
 
+  it("warns of such a name in node:is too", function()
+    assert.is_false(graph.nodes[2]:is("asked_before_the_run"))
+    local result = partition(graph, { supported_ops = function(node) return node:is("null", "relu", "Concta") end })
+    assert.same({ "strategy 'default': unknown operator 'Concta' in node:is; did you mean 'Concat'?" }, result.warnings)
+  end)
+
+  it("takes an id after anything that counts as true", function()
+    local result = partition(graph, { supported_ops = function(node) return node.name:match("%l"), #node.inputs end })
+    assert.equal("{a} {b} {c}", groups(result))
+  end)
+
   it("leaves out of _CachedOp, and only of that, what it cannot hold", function()
     for op, words in pairs({
       argmax_channel = "without a gradient",
@@ -117,6 +128,11 @@ describe("a review", function()
   it("has them hidden on _CachedOp, but for its own flags", function()
     local attrs = attrs_from({ device = "npu", __kept__ = "1", static_alloc = true, subgraph = "mine" })
     assert.same({ __device__ = "npu", __kept__ = "1", static_alloc = "True", __subgraph__ = "mine" }, attrs)
+  end)
+
+  it("has them hidden on MXNet's fused operators likewise", function()
+    local attrs = attrs_from({ device = "npu", with_bn = true, min_calib_range = "None" }, "_sg_mkldnn_conv")
+    assert.same({ __device__ = "npu", with_bn = "True", min_calib_range = "None" }, attrs)
   end)
 
   it("may name the subgraph, but not after another node", function()
@@ -240,8 +256,8 @@ describe("a partitioner", function()
 
     it("gives each value the type of its default", function()
       assert.same({ count = 5, ratio = 0.5, fast = false, mode = "a", sizes = { 1 } }, seen())
-      local options = seen({ count = "3", ratio = "2", fast = "True", mode = "7", sizes = "(3, x)" })
-      assert.same({ count = 3, ratio = 2, fast = true, mode = "7", sizes = { 3, "x" } }, options)
+      local options = seen({ count = "3", ratio = "2", fast = "True", mode = "7", sizes = "(3, x, false)" })
+      assert.same({ count = 3, ratio = 2, fast = true, mode = "7", sizes = { 3, "x", false } }, options)
       assert.same({ "integer", "float" }, { math.type(options.count), math.type(options.ratio) })
       assert.is_false(seen({ fast = "false" }).fast)
     end)
@@ -291,6 +307,8 @@ describe("a strategy is refused for", function()
     { giving({ a = { b = 1 } }), "expected attribute 'a' to be a string, number, boolean or list" },
     { giving({ a = "\255" }), "expected attribute 'a' to be UTF-8 text" },
     { giving({ a = "\27" }), "control character 27" },
+    { giving({ static_alloc = "banana" }), "expected attribute 'static_alloc' to be boolean, got 'banana'" },
+    { giving({ inline_limit = -1 }), "expected attribute 'inline_limit' to be int (non-negative)" },
     { giving({ a = 1, __a__ = 2 }), "two attributes would both be saved as '__a__'" },
     { { supported_ops = coroutine.yield }, "attempt to yield" },
     { sg.partitioner("hollow"), "partitioner 'hollow' has no strategy" },

@@ -95,6 +95,7 @@ static void write_refusal(sg_sink *sink, const sg_plan *plan, uint32_t node,
             write_path(sink, plan->graph, &finder->path);
         else
             sink->failure = ENOMEM;
+        if (finder->is_abridged) sg_sink_print(sink, ", \"abridged\": true");
     }
     sg_sink_print(sink, "}");
 }

@@ -2,7 +2,8 @@
  *
  * Nodes, values, edges and attributes sit in flat arrays and refer to each other by index. Node
  * order is topological, and is also the order in which nodes read and write a state. An input of
- * the graph is the one output of a node without an operator, a *variable*.
+ * the graph is the one output of a node without an operator, a *variable*, which depends on
+ * nothing.
  *
  * A graph is built by appending nodes, and does not change after that, so it is shared by counting
  * references. The functions that build one fail only when memory runs out. */

@@ -44,6 +44,7 @@ static bool wait_for_labels(level *here, sg_text labels) {
 static bool find_waits(level *here, uint32_t node) {
     const sg_graph *from = here->copier.from;
     here->waits.count = here->inherited;
+    if (sg_node_is_variable(from, node)) return true;
     sg_text labels = sg_attrs_get(sg_node_attrs(from, node), SG_CONTROL_WAITS);
     if (labels.bytes) return wait_for_labels(here, labels);
     for (uint32_t i = 0; i < sg_graph_node(from, node)->control_deps.count; i++)

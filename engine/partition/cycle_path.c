@@ -1,5 +1,7 @@
 #include "partition/cycle_path.h"
 
+enum { FREE_STEPS = 4000000, STEPS_PER_NODE = 16 };
+
 typedef struct {
     sg_path_finder *finder;
     const sg_plan *plan;
@@ -8,6 +10,7 @@ typedef struct {
 } path_search;
 
 static void reach(const path_search *s, uint32_t from, uint32_t node) {
+    s->finder->steps++;
     uint32_t rank = s->plan->ranks[node];
     bool is_past_goal = s->direction == SG_FORWARD ? rank > s->goal_rank : rank < s->goal_rank;
     bool is_direct = from == s->start && s->plan->verdicts[node].region == s->goal_region;
@@ -58,8 +61,12 @@ bool sg_find_cycle_path(sg_path_finder *finder, const sg_plan *plan, uint32_t no
         .goal_rank = plan->ranks[member],
         .direction = plan->ranks[node] < plan->ranks[member] ? SG_FORWARD : SG_BACKWARD,
     };
-    for (uint32_t at = search(&s); at != node; at = finder->reached_from.items[at])
-        finder->path.items[finder->path.count++] = at;
+    finder->is_abridged = finder->steps > FREE_STEPS + (uint64_t)STEPS_PER_NODE * count;
+    if (finder->is_abridged)
+        finder->path.items[finder->path.count++] = member;
+    else
+        for (uint32_t at = search(&s); at != node; at = finder->reached_from.items[at])
+            finder->path.items[finder->path.count++] = at;
     finder->path.items[finder->path.count++] = node;
     if (s.direction == SG_FORWARD) reverse(&finder->path);
     for (uint32_t i = 0; i < finder->queue.count; i++)

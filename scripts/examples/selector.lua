@@ -9,7 +9,7 @@ return {
       select_output = function(node, consumer)
         if consumer.op ~= FOLLOWS[node.op] then return false end
         local value = node.outputs[1]
-        return #value.consumers == 1 and not value.is_output, "its input is needed elsewhere too"
+        return value.consumer_count == 1 and not value.is_output, "its input is needed elsewhere too"
       end,
       filter = function(nodes) return #nodes > 1 and nodes or {}, "nothing to fuse with" end,
     }

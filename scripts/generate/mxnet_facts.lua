@@ -42,7 +42,7 @@ facts.fields = {
   -- Their num_args counts bodies too, or is overruled by another attribute.
   ["_foreach _while_loop _cond UpSampling"] = { inputs_are_exact = false },
   ["_foreach _while_loop _cond"] = { is_control_flow = true },
-  ["_sg_mkldnn_*"] = { holds_subgraph = true },
+  ["_sg_mkldnn_*"] = { holds_subgraph = true, hides_other_attrs = true },
   _CachedOp = {
     holds_subgraph = true,
     stores_body_as_text = true,
@@ -101,6 +101,22 @@ facts.initializers = {
 ---@type table<string, sg.generate.Parameter[]>
 facts.more_parameters = {
   add_n = { { name = "num_args", type = "int" } },
+  _sg_mkldnn_conv = {
+    { name = "with_bn", type = "boolean", default = "0" },
+    { name = "with_act", type = "boolean", default = "0" },
+    { name = "with_sum", type = "boolean", default = "0" },
+    { name = "with_postsum_act", type = "boolean", default = "0" },
+  },
+  _sg_mkldnn_fully_connected = {
+    { name = "with_eltwise", type = "boolean", default = "0" },
+    { name = "enable_float_output", type = "boolean", default = "0" },
+    { name = "channel_wise_quantize", type = "boolean or None", default = "None" },
+  },
+  ["_sg_mkldnn_conv _sg_mkldnn_fully_connected"] = {
+    { name = "quantized", type = "boolean", default = "0" },
+    { name = "min_calib_range", type = "float or None", default = "None" },
+    { name = "max_calib_range", type = "float or None", default = "None" },
+  },
   _CachedOp = {
     { name = "static_alloc", type = "boolean", default = "0" },
     { name = "static_shape", type = "boolean", default = "0" },

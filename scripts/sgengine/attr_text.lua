@@ -65,7 +65,10 @@ local readers = {
   end,
   number = read_number,
   list = function(text)
-    return read_tuple(text, function(item) return read_number(item) or item end)
+    return read_tuple(text, function(item)
+      if item == "true" or item == "false" then return item == "true" end
+      return read_number(item) or item
+    end)
   end,
 }
 
@@ -75,6 +78,7 @@ local readers = {
 function attr_text.read(text, type_name)
   local read = readers[type_name:match("^[%a_]*")]
   if not read then return text end
+  if type_name:find("non-negative", 1, true) and text:find("-", 1, true) then return nil end
   return read(text:match("^%s*(.*%S)") or "", type_name)
 end
 

@@ -27,13 +27,18 @@ function failure.handler(boundary)
   end
 end
 
+---@param value any an error
+---@return string
+local function text_of(value)
+  local is_printable = type(value) ~= "table" or (getmetatable(value) or {}).__tostring
+  return is_printable and tostring(value) or "the strategy raised a table"
+end
+
 ---@param caught sg.Caught
 ---@param callback function
 ---@return string text that starts with a file and a line
 local function first_line(caught, callback)
-  local value, frame = caught.value, caught.frames[1]
-  local is_printable = type(value) ~= "table" or (getmetatable(value) or {}).__tostring
-  local text = is_printable and tostring(value) or "the callback raised a table"
+  local text, frame = text_of(caught.value), caught.frames[1]
   if text:find("^[^\n]-:%d+: ") then return text end
   if frame then return ("%s:%d: %s"):format(frame.short_src, frame.currentline, text) end
   local definition = debug.getinfo(callback, "S")
@@ -60,6 +65,6 @@ end
 
 ---@param value any an error
 ---@return string
-function failure.message(value) return messages[value] or tostring(value) end
+function failure.message(value) return messages[value] or text_of(value) end
 
 return failure

@@ -40,21 +40,25 @@ function rules.from(supported_ops)
   return row
 end
 
+---Warns of each name that neither the registry nor the graph knows.
 ---@param row sg.core.Rule[]
+---@param asked table<string, true> the names that callbacks gave to node:is
 ---@param graph sg.Graph
----@return string[] warnings one for each name that neither the registry nor the graph knows
-function rules.warnings(row, graph)
+---@return string[]
+function rules.warnings(row, asked, graph)
   local warnings = {}
+  local function check(name, place)
+    if not name or core.knows_op(graph, name) then return end
+    local kind = name:sub(1, 1) == "@" and "group" or "operator"
+    local nearest = spelling.nearest(name, core.op_spellings(graph))
+    local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
+    warnings[#warnings + 1] = ("unknown %s '%s' in %s%s"):format(kind, name, place, advice)
+  end
   for _, rule in ipairs(row) do
-    local name = rule[1]
-    if name and not core.knows_op(graph, name) then
-      local nearest = spelling.nearest(name, core.op_spellings(graph))
-      warnings[#warnings + 1] = ("unknown %s '%s' in supported_ops%s"):format(
-        name:sub(1, 1) == "@" and "group" or "operator",
-        name,
-        nearest and ("; did you mean '%s'?"):format(nearest) or ""
-      )
-    end
+    check(rule[1], "supported_ops")
+  end
+  for _, name in ipairs(tables.sorted_keys(asked)) do
+    check(name, "node:is")
   end
   return warnings
 end

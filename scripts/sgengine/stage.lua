@@ -47,7 +47,12 @@ local function add_attrs(subgraph, attrs)
       or not text and ("expected %s to be a string, number, boolean or list of those"):format(name)
       or fields.text_fault(name, text)
     if fault then error(fault, 0) end
-    core.add_subgraph_attr(subgraph, key, text --[[@as string]])
+    ---@cast text string
+    local type_name = core.add_subgraph_attr(subgraph, key, text)
+    local is_none = text == "None" and type_name and type_name:find("None")
+    if type_name and not is_none and attr_text.read(text, type_name) == nil then
+      error(("expected %s to be %s, got '%s'"):format(name, type_name, text), 0)
+    end
   end
 end
 
@@ -58,10 +63,8 @@ local function checked_review(review, options)
   return function(subgraph)
     local accepted, extra = review(subgraph, options)
     if type(accepted) ~= "boolean" then
-      error(
-        ("expected the review to return true or false, got %s"):format(accepted == nil and "nothing" or type(accepted)),
-        0
-      )
+      local got = accepted == nil and "nothing" or type(accepted)
+      error("expected the review to return true or false, got " .. got, 0)
     end
     -- A string is a reason that is not needed, as in `return #nodes > 1, "too small"`.
     if accepted and extra and type(extra) ~= "string" then
@@ -73,22 +76,11 @@ local function checked_review(review, options)
   end
 end
 
----@param callback string
----@param subject sg.Node|sg.Subgraph
----@param neighbour sg.Node?
----@return string
-local function describe_subject(callback, subject, neighbour)
-  if callback == "review_subgraph" then return ("%s, which starts at %s"):format(subject, subject.nodes[1]) end
-  return neighbour and ("%s, offered %s"):format(subject, neighbour) or tostring(subject)
-end
-
----Adds a stage to the run, or raises.
----@param run sg.core.Run
 ---@param strategy sg.Strategy
+---@param graph sg.Graph
 ---@param options table
----@return string[] warnings
-function stage.run(run, strategy, options)
-  ---@type sg.core.Stage
+---@return sg.core.Stage
+local function describe(strategy, graph, options)
   local description = {
     name = strategy.name,
     op = strategy.op,
@@ -99,25 +91,46 @@ function stage.run(run, strategy, options)
     review_subgraph = strategy.review_subgraph and checked_review(strategy.review_subgraph, options),
   }
   if strategy.create_selector then
-    local selector = create_selector(strategy, run:graph(), options)
+    local selector = create_selector(strategy, graph, options)
     for name in pairs(SELECTOR_TYPES) do
       description[name] = selector[name]
     end
   end
-  local warnings = rules.warnings(description.rules or {}, run:graph())
-  local function about_strategy(text) return ("strategy '%s': %s"):format(strategy.name, text) end
+  return description
+end
 
-  local ok, caught, callback, called, subject, neighbour = run:strategy(description)
-  if callback then
-    local context = ("%s of strategy '%s', at %s"):format(
-      callback,
-      strategy.name,
-      describe_subject(callback, subject, neighbour)
-    )
-    failure.raise(caught, callback == "review_subgraph" and strategy.review_subgraph or called, context)
+---Raises unless the results of run:strategy, which follow `strategy`, tell of success.
+---@param strategy sg.Strategy
+---@param ok boolean
+---@param caught any
+---@param callback string?
+---@param called function
+---@param subject sg.Node|sg.Subgraph
+---@param neighbour sg.Node?
+local function check_outcome(strategy, ok, caught, callback, called, subject, neighbour)
+  if ok then return end
+  if not callback then error(("strategy '%s': %s"):format(strategy.name, caught), 0) end
+  local context = ("%s of strategy '%s', at %s"):format(callback, strategy.name, subject)
+  if callback == "review_subgraph" then
+    called, context = strategy.review_subgraph, ("%s, which starts at %s"):format(context, subject.nodes[1])
+  elseif neighbour then
+    context = ("%s, offered %s"):format(context, neighbour)
   end
-  if not ok then error(about_strategy(caught), 0) end
-  return tables.map(warnings, about_strategy)
+  failure.raise(caught, called, context)
+end
+
+---Adds a stage to the run, or raises.
+---@param run sg.core.Run
+---@param strategy sg.Strategy
+---@param options table
+---@return string[] warnings
+function stage.run(run, strategy, options)
+  local graph = run:graph()
+  core.take_asked_ops(graph) -- What was asked before now is not this strategy's doing.
+  local description = describe(strategy, graph, options)
+  check_outcome(strategy, run:strategy(description))
+  local warnings = rules.warnings(description.rules or {}, core.take_asked_ops(graph), graph)
+  return tables.map(warnings, function(text) return ("strategy '%s': %s"):format(strategy.name, text) end)
 end
 
 return stage

@@ -48,11 +48,12 @@ function Run:strategy(description) end
 ---@field order_facts fun(graph: sg.Graph): boolean, boolean
 ---@field knows_op fun(graph: sg.Graph, spelling: string): boolean
 ---@field op_spellings fun(graph: sg.Graph): table<string, true>
+---@field take_asked_ops fun(graph: sg.Graph): table<string, true>
 ---@field setting fun(node: sg.Node, key: string): string?, string?
 ---@field node_facts fun(node: sg.Node): boolean, integer?, boolean
 ---@field new_run fun(graph: sg.Graph, name: string): sg.core.Run
 ---@field rename_subgraph fun(subgraph: sg.Subgraph, name: string)
----@field add_subgraph_attr fun(subgraph: sg.Subgraph, key: string, value: string)
+---@field add_subgraph_attr fun(subgraph: sg.Subgraph, key: string, value: string): string?
 local core = {}
 
 return core

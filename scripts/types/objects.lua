@@ -30,6 +30,7 @@
 ---@field node sg.Node
 ---@field index integer from 1
 ---@field consumers { node: sg.Node, position: integer }[]
+---@field consumer_count integer
 ---@field is_output boolean
 ---@field is_aux boolean
 

@@ -79,7 +79,10 @@ def test_the_result_is_the_same_computation(graph, kind, tmp_path):
 
 @over([model for model in MODELS if model.shapes])
 @pytest.mark.parametrize("kind", LISTS)
-def test_mxnet_gives_the_same_numbers(model, graph, kind, tmp_path):
+def test_mxnet_gives_the_same_numbers(model, graph, kind, tmp_path, monkeypatch):
+    # A cut changes MKLDNN's rounding, and a two-stage detector then picks other boxes for its second stage.
+    if any(node["op"] == "_contrib_ROIAlign" for node in load(graph)["nodes"]):
+        monkeypatch.setenv("MXNET_MKLDNN_ENABLED", "0")
     assert_same(graph, partition(graph, tmp_path, operator_list(graph, kind)), model.shapes)
 
 
@@ -91,10 +94,17 @@ def test_there_are_no_more_subgraphs_than_mxnet_finds(graph, kind, tmp_path):
     assert count_subgraphs(partition(graph, tmp_path, ops)) <= theirs
 
 
+def drop_versions(graph):
+    """Old files and quantized bodies do not mark the edges that are written, and we do."""
+    for node in graph["nodes"]:
+        node["inputs"] = [edge[:2] for edge in node["inputs"]]
+        for body in node.get("subgraphs", []):
+            drop_versions(body)
+
+
 def as_mxnet_sees_it(text):
     graph = json.loads(mx.sym.load_json(text).tojson(remove_amp_cast=False))
-    for node in graph["nodes"]:
-        node["inputs"] = [edge[:2] for edge in node["inputs"]]  # Old files give no versions.
+    drop_versions(graph)
     return graph
 
 

@@ -54,9 +54,10 @@ static sg_status check_id(const sg_draft *draft, uint32_t id, const char *where)
 
 static sg_status check_node(sg_draft *draft, uint32_t id) {
     const sg_draft_node *node = &draft->nodes.items[id];
-    if (node->op == SG_NONE && (node->inputs.count || node->bodies.count))
+    if (node->op == SG_NONE &&
+        (node->inputs.count || node->control_deps.count || node->bodies.count))
         return SG_FAIL(draft->reader->err, SG_ERR_INVALID,
-                       "expected a variable to have no inputs and no subgraphs");
+                       "expected a variable to have no inputs, control_deps or subgraphs");
     for (uint32_t i = 0; i < node->inputs.count + node->control_deps.count; i++)
         SG_TRY(check_id(draft, dependency_at(draft, id, i),
                         i < node->inputs.count ? "\"inputs\"" : "\"control_deps\""));

@@ -63,6 +63,7 @@ return function(request)
     name_values("Outputs", graph.outputs),
     "Subgraphs: " .. subgraph_nodes,
     "Operator nodes: " .. graph:size() - #arguments - #states,
+    "Operators, with those in bodies:",
   })
   terminal.write(io.stdout, operator_table(by_op))
 end

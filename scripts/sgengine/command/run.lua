@@ -6,6 +6,18 @@ local summary = require("sgengine.command.summary")
 local tables = require("sgengine.tables")
 local terminal = require("sgengine.command.terminal")
 
+---Standard output is for the graph, so what a strategy prints goes to standard error.
+local function divert_prints()
+  rawset(io, "stdout", io.output(io.stderr))
+  rawset(_G, "print", function(...)
+    local texts = table.pack(...)
+    for i = 1, texts.n do
+      texts[i] = tostring(texts[i])
+    end
+    io.stderr:write(table.concat(texts, "\t"), "\n")
+  end)
+end
+
 ---@param request sg.command.Request
 ---@param graph sg.Graph
 ---@param run sg.core.Run
@@ -22,6 +34,7 @@ end
 
 ---@param request sg.command.Request
 return function(request)
+  divert_prints()
   local job = partition.prepare(request.strategy, request.backend, request.options)
   local result, run = partition.run(paths.read_graph(request.graph), job)
   terminal.write(io.stderr, tables.map(result.warnings, function(text) return "sgengine: warning: " .. text end))

@@ -20,7 +20,7 @@ local usage = {}
 ---@param message string
 local function refuse(parser, message)
   io.stderr:write(parser:get_usage(), "\n\n")
-  terminal.write(io.stderr, { "sgengine: " .. message:gsub("\n", " ") })
+  terminal.write(io.stderr, { "sgengine: " .. message:gsub("\n", ". ") })
   os.exit(2, true)
 end
 
