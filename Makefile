@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 PYTHON ?= python3
 
 PACKAGES := gcc libc6-dev lua5.4 liblua5.4-dev lua-cjson lua-argparse libyajl-dev lua-busted
-C_OPTIONS := -std=c11 -D_XOPEN_SOURCE=700 -Wall -Wextra -Wshadow -Iengine -Ibindings $(LUA_CFLAGS)
+C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Wall -Wextra -Wshadow -Iengine -Ibindings $(LUA_CFLAGS)
 COMPILE = $(CC) $(C_OPTIONS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
 COMMAND := $(BUILD)/sgengine

@@ -40,13 +40,8 @@ def time_once(command: list[str | Path]) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def time_run(sgengine: str, strategy: Path, graph: Path, runs: int) -> tuple[float, float]:
-    output = graph.with_name("output.json")
-    times = []
-    for _ in range(runs):
-        times.append(time_once([sgengine, "run", "-q", strategy, graph, "-o", output]))
-        output.unlink()  # Or the next run would pay for freeing it.
-    return min(times)
+def time_run(sgengine: str, strategy: Path, graph: Path, output: Path | str) -> tuple[float, float]:
+    return time_once([sgengine, "run", "-q", strategy, graph, "-o", output])
 
 
 def oracle(*arguments: str | Path) -> str:
@@ -64,7 +59,7 @@ def race(sgengine: str, folder: Path) -> list[str]:
         strategy.write_text(f"return {{ supported_ops = {{ {', '.join(map(json.dumps, ops))} }} }}")
         answers = [json.loads(oracle("partition", graph, "--ops", ",".join(ops))) for _ in range(runs)]
         theirs = min(sum(answer["cpu_seconds"].values()) for answer in answers)
-        ours, _ = time_run(sgengine, strategy, graph, 20)
+        ours, _ = min(time_run(sgengine, strategy, graph, folder / f"{model}-{run}.json") for run in range(20))
         print(f"| {model} | {unsupported} | {theirs * 1000:,.0f} | {ours * 1000:.1f} | {theirs / ours:,.0f} |")
         if theirs / ours < target:
             misses.append(f"{model} is not {target} times faster than MXNet")
@@ -83,7 +78,8 @@ def make_graphs(folder: Path, shape: str) -> list[Path]:
 def measure_growth(sgengine: str, strategy: Path, graphs: list[Path]) -> tuple[list[float], float, float]:
     """Returns the time for each size, the worst step from one size to the next, and the peak memory."""
     # The sizes take turns, so that a slow spell of the machine does not fall on one of them.
-    rounds = [[time_run(sgengine, strategy, graph, 1) for graph in graphs] for _ in range(3)]
+    # The output is discarded: the kernel's cost of caching a file varies more than ours of making it.
+    rounds = [[time_run(sgengine, strategy, graph, os.devnull) for graph in graphs] for _ in range(5)]
     best = [min(runs) for runs in zip(*rounds)]
     times = [seconds for seconds, _ in best]
     return times, max(later / earlier for earlier, later in zip(times, times[1:])), best[-1][1]
