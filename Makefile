@@ -1,4 +1,4 @@
-# `make` builds the command and the Lua module. README.md lists the other targets.
+# `make` builds the command, the Lua module and the C library. README.md lists the other targets.
 
 BUILD ?= build
 LUA ?= lua5.4
@@ -13,11 +13,18 @@ COMPILE = $(CC) $(C_OPTIONS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CF
 
 COMMAND := $(BUILD)/sgengine
 MODULE := $(BUILD)/lib/sgengine/core.so
-SOURCES := $(wildcard engine/*/*.c engine/*/*/*.c bindings/*.c)
-CORE_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(filter-out bindings/main.c,$(SOURCES))) \
-	$(BUILD)/generated/mxnet_catalog.o
-COMMAND_OBJECTS := $(BUILD)/objects/bindings/main.o $(BUILD)/generated/modules.o
-LIBRARY := $(wildcard scripts/sgengine/*.lua scripts/sgengine/*/*.lua)
+C_LIBRARY := $(BUILD)/lib/libsgengine.a
+C_EXAMPLE := $(BUILD)/partition-example
+C_TESTS := $(BUILD)/c-api-tests
+ENGINE_LIBS := -lyajl -lm
+
+ENGINE_SOURCES := $(wildcard engine/*/*.c engine/*/*/*.c)
+SOURCES := $(ENGINE_SOURCES) $(wildcard bindings/*.c scripts/examples/*.c tests/c/*.c)
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+ENGINE_OBJECTS := $(call objects,$(ENGINE_SOURCES)) $(BUILD)/generated/mxnet_catalog.o
+CORE_OBJECTS := $(ENGINE_OBJECTS) $(call objects,$(filter-out %/main.c,$(wildcard bindings/*.c)))
+COMMAND_OBJECTS := $(call objects,bindings/main.c) $(BUILD)/generated/modules.o
+LIBRARY := $(wildcard scripts/sgengine/*.lua scripts/sgengine/*/*.lua scripts/strategies/*.lua)
 LIBRARY_MODULES := $(subst /,.,$(patsubst %/init,%,$(LIBRARY:scripts/%.lua=%)))
 
 # The closing ";;" stands for Lua's own folders.
@@ -26,7 +33,7 @@ LUA_ENV := LUA_PATH_5_4='scripts/?.lua;scripts/?/init.lua;;' LUA_CPATH_5_4='$(BU
 .PHONY: all deps demo test clean
 .DELETE_ON_ERROR:
 
-all: $(COMMAND) $(MODULE)
+all: $(COMMAND) $(MODULE) $(C_EXAMPLE)
 
 # $(call install,PACKAGES) installs those that are missing.
 define install
@@ -47,12 +54,23 @@ deps:
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 $(COMMAND): $(COMMAND_OBJECTS) $(CORE_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LUA_LIBS) -lyajl -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LUA_LIBS) $(ENGINE_LIBS) -o $@
 
 # It takes Lua's functions from the program that loads it.
 $(MODULE): $(CORE_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ -lyajl -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ $(ENGINE_LIBS) -o $@
+
+# Several objects have one name, so the archive cannot be updated in place.
+$(C_LIBRARY): $(ENGINE_OBJECTS)
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(C_EXAMPLE): $(call objects,scripts/examples/partition.c) $(C_LIBRARY)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
+
+$(C_TESTS): $(call objects,$(wildcard tests/c/*.c)) $(C_LIBRARY)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
 
 $(BUILD)/objects/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
@@ -75,11 +93,11 @@ demo: all
 		-o $(BUILD)/resnet18-partitioned-symbol.json
 
 # busted's own script may start another version of Lua.
-test: all
+test: all $(C_TESTS)
 	$(LUA_ENV) SGENGINE=$(abspath $(COMMAND)) $(TEST_ENV) $(LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
 
 clean:
 	rm -rf $(BUILD)
 
 include tests/checks.mk
--include $(CORE_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d)
+-include $(patsubst %.o,%.d,$(call objects,$(SOURCES)) $(wildcard $(BUILD)/generated/*.o))

@@ -8,12 +8,18 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-#include "graph/uses.h"
-#include "partition/run.h"
+#include "partition/trace.h"
 #include "support/sink.h"
 
 #define SGL_GRAPH "sg.Graph"
+#define SGL_NODE "sg.Node"
+#define SGL_VALUE "sg.Value"
+#define SGL_TENSOR "sg.Tensor"
+#define SGL_PARAMS "sg.Params"
 #define SGL_RUN "sg.Run"
+
+/* The key, in Lua's registry, of what the sources of scripts/sgengine start with. */
+#define SGL_OWN_FOLDER "sg.own_folder"
 
 /* Functions of the module have the engine, a userdata that holds the registry, as their upvalue.
  * Methods must get it from their object: metatables are shared by all loads of the module. */
@@ -28,6 +34,7 @@ typedef struct {
     const luaL_Reg *metamethods, *methods;
     const luaL_Reg *getters;   /* Each is given the object, and gives a field's value. */
     const luaL_Reg *functions; /* For the module, and so out of users' sight. */
+    lua_CFunction get_element; /* If set, it is given the object and a key that is a number. */
 } sgl_type;
 
 /* Pushes a table of the type's `methods`, `getters` and `setters`, to which Lua code may add. */
@@ -36,12 +43,26 @@ void sgl_open_type(lua_State *L, const sgl_type *type);
 /* Pushes a zeroed userdata of the type. */
 void *sgl_new_object(lua_State *L, const char *type, size_t size, int user_values);
 
+/* Raises a message, as lua_pushfstring formats it, at the line of the nearest code that is not
+ * sgengine's own. */
+_Noreturn void sgl_fail(lua_State *L, const char *format, ...);
+
+/* Raises an error of the engine as it is. */
 _Noreturn void sgl_raise(lua_State *L, const sg_error *err);
 _Noreturn void sgl_out_of_memory(lua_State *L);
 
+/* Tells the collector of memory behind a new object, or a loop that makes them would pile them up.
+ */
+void sgl_note_memory(lua_State *L, size_t bytes);
+
+const char *sgl_check_path(lua_State *L, int index);
 sg_text sgl_check_text(lua_State *L, int index);
 sg_text sgl_to_text(lua_State *L, int index);   /* No text unless it is a string. Never raises. */
 void sgl_push_text(lua_State *L, sg_text text); /* No text becomes nil. */
+
+/* These set a field of the table on top of the stack. */
+void sgl_set_text(lua_State *L, const char *key, sg_text text);
+void sgl_set_count(lua_State *L, const char *key, size_t count);
 
 /* Pushes what stands for `id` in the graph at `graph_index`. */
 typedef void sgl_pusher(lua_State *L, int graph_index, uint32_t id);
@@ -55,9 +76,9 @@ void sgl_push_attrs(lua_State *L, sg_attrs attrs);
 /* graph.c */
 
 typedef struct {
-    sg_graph *graph;
-    const sg_registry *registry;
-    sg_uses *uses; /* NULL until it is needed. */
+    sg_editor editor;
+    const char *why_read_only; /* NULL if it may be edited. */
+    bool is_in_pass;           /* Its ids must stay those of the graph that the pass was given. */
 } sgl_graph;
 
 /* The user values of a graph. */
@@ -65,17 +86,12 @@ enum {
     SGL_GRAPH_ENGINE = 1,
     SGL_GRAPH_NODES,
     SGL_GRAPH_VALUES,
+    SGL_GRAPH_NOTES,    /* A table for scripts/sgengine, which keeps what it has inferred there. */
     SGL_GRAPH_ASKED_OPS /* The set of names that node:is was given, to warn of misspelt ones. */
 };
 
-/* A node or a value. Its user value is the graph. */
-typedef struct {
-    sgl_graph *owner;
-    uint32_t id;
-} sgl_handle;
-
 extern const sgl_type sgl_graph_type, sgl_node_type, sgl_value_type, sgl_subgraph_type,
-    sgl_run_type, sgl_buffer_type;
+    sgl_run_type, sgl_buffer_type, sgl_tensor_type, sgl_params_type;
 
 sgl_graph *sgl_check_graph(lua_State *L, int index);
 
@@ -85,22 +101,51 @@ sgl_graph *sgl_new_graph(lua_State *L, int sibling_index);
 /* Gives the new object on top of the stack its graph. NULL raises that memory ran out. */
 void sgl_adopt_graph(lua_State *L, sg_graph *graph);
 
-/* Pushes the one object of a graph that something else owns. */
-void sgl_push_graph(lua_State *L, int sibling_index, sg_graph *graph);
+/* Pushes a new object with the proper form of a graph that may have been edited, and gives its
+ * graph. If `places` is not NULL, it gets each node's new id, and their owner is pushed first. */
+sg_graph *sgl_push_finished(lua_State *L, int index, bool drop_unneeded, const uint32_t **places);
 
-/* Pushes the one object of a node or value; `cache` is the graph's user value that keeps it. */
-void sgl_push_handle(lua_State *L, int graph_index, int cache, const char *type, uint32_t id);
-const sgl_handle *sgl_check_handle(lua_State *L, int index, const char *type);
+/* handles.c */
 
-/* node.c and value.c */
+/* A node or a value. Its user value is the graph. */
+typedef struct {
+    sgl_graph *owner;
+    uint32_t id;
+} sgl_handle;
 
-sgl_pusher sgl_push_node, sgl_push_value;                 /* An absent value is `false`. */
-const sgl_handle *sgl_test_node(lua_State *L, int index); /* NULL if it is none. */
+void sgl_push_handle(lua_State *L, int graph_index, int cache, uint32_t id);
+sgl_pusher sgl_push_node, sgl_push_value; /* An absent value is `false`. */
+
+bool sgl_handle_is_live(const sgl_handle *handle, bool is_value);
+
+/* These raise for a handle that is not live. */
+const sgl_handle *sgl_check_node(lua_State *L, int index);
+const sgl_handle *sgl_check_value(lua_State *L, int index);
+
+/* Follows a node's outputs to their new ids. */
+void sgl_move_outputs(lua_State *L, int graph_index, sg_span from, sg_span to);
+
+/* Follows all handles into the finished graph `to`, which the object must take at once. */
+void sgl_renumber_handles(lua_State *L, int graph_index, const sg_graph *to,
+                          const uint32_t *places);
+
+/* edit.c */
+
+/* Raises if the graph is read-only. */
+sg_editor *sgl_begin_edit(lua_State *L, sgl_graph *object);
+
+/* tensor.c */
+
+sg_tensor *sgl_check_tensor(lua_State *L, int index);
+void sgl_push_tensor(lua_State *L, sg_tensor *tensor);
+sg_dtype sgl_check_dtype(lua_State *L, int index);
+sg_shape sgl_check_shape(lua_State *L, int index);
+void sgl_push_shape(lua_State *L, const sg_shape *shape);
 
 /* run.c, subgraph.c and callbacks.c */
 
-/* The user values of a run: the graph that it began with, and the objects of its subgraphs. */
-enum { SGL_RUN_GRAPH = 1, SGL_RUN_SUBGRAPHS };
+/* The user values of a run: the objects of its stages' graphs, from 0, and of its subgraphs. */
+enum { SGL_RUN_GRAPHS = 1, SGL_RUN_SUBGRAPHS };
 
 typedef struct {
     sg_run *run;
@@ -108,6 +153,7 @@ typedef struct {
 } sgl_run;
 
 sgl_run *sgl_check_run(lua_State *L, int index);
+void sgl_push_stage_graph(lua_State *L, int run_index, uint32_t stage);
 void sgl_push_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t region);
 
 /* run:strategy(description) */
@@ -121,8 +167,9 @@ sg_sink *sgl_new_buffer(lua_State *L);
 /* Pushes what the sink holds as a string, and releases it. */
 void sgl_push_buffer(lua_State *L, sg_sink *sink);
 
-/* files.c and registry.c */
+/* files.c, spellings.c, operators.c and edit.c */
 
-extern const luaL_Reg sgl_file_functions[], sgl_registry_functions[];
+extern const luaL_Reg sgl_file_functions[], sgl_spelling_functions[], sgl_operator_functions[],
+    sgl_edit_functions[];
 
 #endif

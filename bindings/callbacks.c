@@ -158,7 +158,7 @@ static int protected_filter(lua_State *L) {
                           luaL_typename(L, list));
     /* Not by position, since setting an entry to nil is a natural way to drop it. */
     for (lua_pushnil(L); lua_next(L, list); lua_pop(L, 1)) {
-        const sgl_handle *node = sgl_test_node(L, -1);
+        const sgl_handle *node = luaL_testudata(L, -1, SGL_NODE);
         uint32_t index = SG_NONE;
         if (node && node->owner == lua_touserdata(L, ARG_GRAPH))
             index = sg_ids_search(c->members, c->member_count, node->id);
@@ -234,9 +234,7 @@ int sgl_run_strategy(lua_State *L) {
     lua_settop(L, DESCRIPTION);
     luaL_checkstack(L, OUTCOME + LUA_MINSTACK, NULL);
     for (int slot = NAME; slot <= OPTIONS; slot++) lua_getfield(L, DESCRIPTION, field_names[slot]);
-    lua_getiuservalue(L, RUN, SGL_RUN_GRAPH);
-    sgl_push_graph(L, -1, run->latest);
-    lua_remove(L, -2);
+    sgl_push_stage_graph(L, RUN, run->stages.count);
     lua_settop(L, OUTCOME);
 
     call c = {.L = L, .stage = run->stages.count, .neighbour = SG_NONE};

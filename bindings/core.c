@@ -3,15 +3,34 @@
 
 enum { ENGINE = 1, MODULE, TYPES };
 
+static int collect_engine(lua_State *L) {
+    sg_registry_release(lua_touserdata(L, 1));
+    return 0;
+}
+
+/* Its user value is the table core.shared, through which a graph reaches the Lua side of its own
+ * load of the module. */
 static void push_engine(lua_State *L) {
     sg_registry_init(lua_newuserdatauv(L, sizeof(sg_registry), 1));
-    lua_newtable(L); /* The objects of its graphs. */
     lua_newtable(L);
-    lua_pushliteral(L, "v");
-    lua_setfield(L, -2, "__mode");
+    lua_pushcfunction(L, collect_engine);
+    lua_setfield(L, -2, "__gc");
     lua_setmetatable(L, -2);
+    lua_newtable(L);
     lua_setiuservalue(L, -2, 1);
 }
+
+/* core.fail(message) raises at the user's line. */
+static int fail(lua_State *L) { sgl_fail(L, "%s", luaL_checkstring(L, 1)); }
+
+/* core.set_own_folder(start_of_sources) */
+static int set_own_folder(lua_State *L) {
+    lua_settop(L, 1);
+    lua_setfield(L, LUA_REGISTRYINDEX, SGL_OWN_FOLDER);
+    return 0;
+}
+
+static const luaL_Reg error_functions[] = {{"fail", fail}, {"set_own_folder", set_own_folder}, {0}};
 
 static void add_functions(lua_State *L, const luaL_Reg *functions) {
     if (!functions) return;
@@ -22,13 +41,9 @@ static void add_functions(lua_State *L, const luaL_Reg *functions) {
 }
 
 int luaopen_sgengine_core(lua_State *L) {
-    static const sgl_type *const types[] = {&sgl_graph_type,
-                                            &sgl_node_type,
-                                            &sgl_value_type,
-                                            &sgl_run_type,
-                                            &sgl_buffer_type,
-                                            &sgl_subgraph_type,
-                                            NULL};
+    static const sgl_type *const types[] = {&sgl_graph_type,  &sgl_node_type,   &sgl_value_type,
+                                            &sgl_run_type,    &sgl_buffer_type, &sgl_subgraph_type,
+                                            &sgl_tensor_type, &sgl_params_type, NULL};
     luaL_checkversion(L);
     lua_settop(L, 0);
     push_engine(L);
@@ -41,7 +56,12 @@ int luaopen_sgengine_core(lua_State *L) {
     }
     lua_setfield(L, MODULE, "types");
     add_functions(L, sgl_file_functions);
-    add_functions(L, sgl_registry_functions);
+    add_functions(L, sgl_spelling_functions);
+    add_functions(L, sgl_operator_functions);
+    add_functions(L, sgl_edit_functions);
+    add_functions(L, error_functions);
+    lua_getiuservalue(L, ENGINE, 1);
+    lua_setfield(L, MODULE, "shared");
     lua_pushliteral(L, SG_VERSION);
     lua_setfield(L, MODULE, "version");
     return 1;

@@ -1,15 +1,19 @@
-/* Saving graphs and reports. */
+/* Saving graphs, weights and reports, and what else is asked of the system. */
 #include <limits.h>
 
 #include "binding.h"
 #include "formats/mxnet/mxnet.h"
+#include "formats/mxnet/params.h"
 #include "formats/report.h"
 #include "support/file.h"
 
 enum { MOST_FILES = 4 };
 
+/* It has one of `graph`, `params` and `run`. */
 typedef struct {
-    const sgl_graph *graph; /* Or else the report of... */
+    sg_graph *graph;
+    const sg_registry *registry;
+    const sg_params *params;
     const sg_run *run;
     const char *path;
     sg_file file;
@@ -17,27 +21,31 @@ typedef struct {
 
 static sg_status prepare(output *o, sg_error *err) {
     SG_TRY(sg_file_open(&o->file, o->path, err));
-    if (o->graph)
-        SG_TRY(sg_mxnet_write(o->graph->registry, o->graph->graph, &o->file.sink, err));
-    else
-        sg_report_write(o->run, &o->file.sink);
+    if (o->graph) SG_TRY(sg_mxnet_write(o->registry, o->graph, &o->file.sink, err));
+    if (o->params) sg_params_write(o->params, &o->file.sink);
+    if (o->run) sg_report_write(o->run, &o->file.sink);
     return sg_file_finish(&o->file, err);
 }
 
-/* core.save(graph or run, path or false, ...) replaces no file until all of them are whole.
+static output check_output(lua_State *L, int what, int where) {
+    output o = {.path = lua_toboolean(L, where) ? sgl_check_path(L, where) : NULL};
+    o.params = luaL_testudata(L, what, SGL_PARAMS);
+    if (luaL_testudata(L, what, SGL_RUN)) {
+        o.run = sgl_check_run(L, what)->run;
+    } else if (!o.params) {
+        o.registry = sgl_check_graph(L, what)->editor.registry;
+        o.graph = sgl_push_finished(L, what, false, NULL);
+    }
+    return o;
+}
+
+/* core.save(graph or params or run, path or false, ...) replaces no file until all are whole.
  * Standard output, which `false` means, cannot be taken back, so it should come last. */
 static int save(lua_State *L) {
-    output outputs[MOST_FILES] = {0};
+    output outputs[MOST_FILES];
     int count = lua_gettop(L) / 2;
     luaL_argcheck(L, count <= MOST_FILES, 1, "too many files");
-    for (int i = 0; i < count; i++) {
-        int what = 2 * i + 1, where = what + 1;
-        if (luaL_testudata(L, what, SGL_RUN))
-            outputs[i].run = sgl_check_run(L, what)->run;
-        else
-            outputs[i].graph = sgl_check_graph(L, what);
-        if (lua_toboolean(L, where)) outputs[i].path = luaL_checkstring(L, where);
-    }
+    for (int i = 0; i < count; i++) outputs[i] = check_output(L, 2 * i + 1, 2 * i + 2);
     sg_error err;
     sg_status status = SG_OK;
     for (int i = 0; status == SG_OK && i < count; i++) status = prepare(&outputs[i], &err);
@@ -55,4 +63,13 @@ static int real_path(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg sgl_file_functions[] = {{"save", save}, {"real_path", real_path}, {0}};
+/* core.set_env(name, value or nil) */
+static int set_env(lua_State *L) {
+    sg_error err;
+    if (sg_set_env(luaL_checkstring(L, 1), luaL_optstring(L, 2, NULL), &err) != SG_OK)
+        sgl_fail(L, "%s", err.message);
+    return 0;
+}
+
+const luaL_Reg sgl_file_functions[] = {
+    {"save", save}, {"real_path", real_path}, {"set_env", set_env}, {0}};

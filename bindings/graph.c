@@ -1,26 +1,27 @@
-/* sg.Graph. Each graph has one object, and so has each of its nodes and values, which is made when
- * it is first asked for. The engine's user value maps graphs to their objects, weakly. */
+/* sg.Graph. An object shares its graph with others until it is edited; see edit/editor.h. */
 #include "binding.h"
 #include "formats/mxnet/mxnet.h"
 #include "graph/inline.h"
 #include "support/file.h"
 
-/* A graph is empty only if a finalizer has kept it after it was collected. */
-static void check_alive(lua_State *L, const sgl_graph *object) {
-    if (!object->graph) luaL_error(L, "the graph has been collected");
-}
+enum { BYTES_PER_NODE = 256 };
 
 sgl_graph *sgl_check_graph(lua_State *L, int index) {
     sgl_graph *object = luaL_checkudata(L, index, SGL_GRAPH);
-    check_alive(L, object);
+    /* It is empty only if a finalizer has kept it after it was collected. */
+    if (!object->editor.graph) sgl_fail(L, "the graph has been collected");
     return object;
+}
+
+static sg_graph *graph_at(lua_State *L, int index) {
+    return sgl_check_graph(L, index)->editor.graph;
 }
 
 /* Replaces the engine on top of the stack with a new object. */
 static sgl_graph *new_graph_of_engine(lua_State *L) {
     const sg_registry *registry = lua_touserdata(L, -1);
     sgl_graph *object = sgl_new_object(L, SGL_GRAPH, sizeof *object, SGL_GRAPH_ASKED_OPS);
-    object->registry = registry;
+    object->editor.registry = registry;
     lua_insert(L, -2);
     lua_setiuservalue(L, -2, SGL_GRAPH_ENGINE);
     for (int cache = SGL_GRAPH_NODES; cache <= SGL_GRAPH_ASKED_OPS; cache++) {
@@ -35,131 +36,167 @@ sgl_graph *sgl_new_graph(lua_State *L, int sibling_index) {
     return new_graph_of_engine(L);
 }
 
-static void push_objects_by_graph(lua_State *L, int graph_index) {
-    lua_getiuservalue(L, graph_index, SGL_GRAPH_ENGINE);
-    lua_getiuservalue(L, -1, 1);
-    lua_remove(L, -2);
-}
-
 void sgl_adopt_graph(lua_State *L, sg_graph *graph) {
     if (!graph) sgl_out_of_memory(L);
-    sgl_graph *object = lua_touserdata(L, -1);
-    object->graph = graph;
-    push_objects_by_graph(L, -1);
-    lua_pushvalue(L, -2);
-    lua_rawsetp(L, -2, graph);
-    lua_pop(L, 1);
-    /* The collector sees only the small object. Unless it is told of the memory behind that, a loop
-     * that loads graphs piles them up. A node costs about a quarter of a kilobyte. */
-    int kilobytes = (int)(graph->nodes.count / 4);
-    if (kilobytes && lua_gc(L, LUA_GCISRUNNING) == 1) lua_gc(L, LUA_GCSTEP, kilobytes);
+    ((sgl_graph *)lua_touserdata(L, -1))->editor.graph = graph;
+    if (graph->references == 1) sgl_note_memory(L, (size_t)graph->nodes.count * BYTES_PER_NODE);
 }
 
-void sgl_push_graph(lua_State *L, int sibling_index, sg_graph *graph) {
-    sibling_index = lua_absindex(L, sibling_index);
-    push_objects_by_graph(L, sibling_index);
-    bool exists = lua_rawgetp(L, -1, graph) != LUA_TNIL;
-    lua_remove(L, -2);
-    if (exists) return;
-    lua_pop(L, 1);
-    sgl_new_graph(L, sibling_index);
-    sgl_adopt_graph(L, sg_graph_share(graph));
-}
-
-void sgl_push_handle(lua_State *L, int graph_index, int cache, const char *type, uint32_t id) {
-    graph_index = lua_absindex(L, graph_index);
-    lua_getiuservalue(L, graph_index, cache);
-    if (lua_rawgeti(L, -1, (lua_Integer)id + 1) == LUA_TNIL) {
-        lua_pop(L, 1);
-        sgl_handle *handle = sgl_new_object(L, type, sizeof *handle, 1);
-        *handle = (sgl_handle){lua_touserdata(L, graph_index), id};
-        lua_pushvalue(L, graph_index);
-        lua_setiuservalue(L, -2, 1);
-        lua_pushvalue(L, -1);
-        lua_rawseti(L, -3, (lua_Integer)id + 1);
+sg_graph *sgl_push_finished(lua_State *L, int index, bool drop_unneeded, const uint32_t **places) {
+    const sg_editor *editor = &sgl_check_graph(L, index)->editor;
+    sg_graph *graph = editor->graph;
+    if (!editor->is_edited && !places) {
+        sgl_new_graph(L, index);
+        sgl_adopt_graph(L, sg_graph_share(graph));
+        return graph;
     }
-    lua_remove(L, -2);
-}
-
-const sgl_handle *sgl_check_handle(lua_State *L, int index, const char *type) {
-    const sgl_handle *handle = luaL_checkudata(L, index, type);
-    check_alive(L, handle->owner);
-    return handle;
+    uint32_t *ids = lua_newuserdatauv(L, graph->nodes.count * sizeof *ids, 0);
+    sgl_new_graph(L, index);
+    sg_error err;
+    if (sg_editor_finish(editor, drop_unneeded, ids, &graph, &err) != SG_OK)
+        sgl_fail(L, "%s", err.message);
+    sgl_adopt_graph(L, graph);
+    if (places)
+        *places = ids;
+    else
+        lua_remove(L, -2);
+    return graph;
 }
 
 static int get_format(lua_State *L) {
-    lua_pushstring(L, sgl_check_graph(L, 1)->graph->pool->format->name);
+    lua_pushstring(L, graph_at(L, 1)->pool->format->name);
     return 1;
+}
+
+static const sg_ids *remaining_nodes(lua_State *L, sg_editor *editor) {
+    const sg_ids *nodes = sg_editor_nodes(editor);
+    if (!nodes) sgl_out_of_memory(L);
+    return nodes;
+}
+
+static uint32_t size_of(const sg_editor *editor) {
+    return editor->graph->nodes.count - editor->removed_count;
 }
 
 static int get_nodes(lua_State *L) {
-    const sg_graph *graph = sgl_check_graph(L, 1)->graph;
-    sgl_push_list(L, 1, sgl_push_node, NULL, (sg_span){0, graph->nodes.count});
-    return 1;
-}
-
-static int push_values(lua_State *L, const sg_ids *values) {
-    sgl_push_list(L, 1, sgl_push_value, values->items, (sg_span){0, values->count});
+    sg_editor *editor = &sgl_check_graph(L, 1)->editor;
+    const uint32_t *ids = editor->removed_count ? remaining_nodes(L, editor)->items : NULL;
+    sgl_push_list(L, 1, sgl_push_node, ids, (sg_span){0, size_of(editor)});
     return 1;
 }
 
 static int get_inputs(lua_State *L) {
-    return push_values(L, &sgl_check_graph(L, 1)->graph->inputs);
-}
-
-static int get_outputs(lua_State *L) {
-    return push_values(L, &sgl_check_graph(L, 1)->graph->outputs);
-}
-
-static int size(lua_State *L) {
-    lua_pushinteger(L, sgl_check_graph(L, 1)->graph->nodes.count);
+    const sg_graph *graph = graph_at(L, 1);
+    lua_createtable(L, (int)graph->inputs.count, 0);
+    for (uint32_t i = 0, count = 0; i < graph->inputs.count; i++) {
+        if (sg_graph_node(graph, sg_value_node(graph, graph->inputs.items[i]))->is_removed)
+            continue;
+        sgl_push_value(L, 1, graph->inputs.items[i]);
+        lua_rawseti(L, -2, ++count);
+    }
     return 1;
 }
 
-static uint32_t find_by_name(const sg_graph *graph, sg_text text) {
-    uint32_t name = sg_strings_find(&graph->pool->strings, text);
-    for (uint32_t node = 0; name != SG_NONE && node < graph->nodes.count; node++)
-        if (sg_graph_node(graph, node)->name == name) return node;
-    return SG_NONE;
+static int get_outputs(lua_State *L) {
+    const sg_ids *outputs = &graph_at(L, 1)->outputs;
+    sgl_push_list(L, 1, sgl_push_value, outputs->items, (sg_span){0, outputs->count});
+    return 1;
+}
+
+static int size(lua_State *L) {
+    lua_pushinteger(L, size_of(&sgl_check_graph(L, 1)->editor));
+    return 1;
+}
+
+static uint32_t node_at(lua_State *L, sg_editor *editor, lua_Unsigned index) {
+    if (index >= size_of(editor)) return SG_NONE;
+    return editor->removed_count ? remaining_nodes(L, editor)->items[index] : (uint32_t)index;
+}
+
+static uint32_t newest_named(lua_State *L, sg_editor *editor, int name_index) {
+    uint32_t node;
+    if (!sg_editor_newest_named(editor, sgl_check_text(L, name_index), &node)) sgl_out_of_memory(L);
+    return node;
+}
+
+/* core.inputs_named(graph, name) lists them, as different variables may have one name. */
+static int inputs_named(lua_State *L) {
+    sg_editor *editor = &sgl_check_graph(L, 1)->editor;
+    uint32_t node = newest_named(L, editor, 2);
+    lua_newtable(L);
+    for (lua_Integer count = 0; node != SG_NONE; node = sg_editor_older_named(editor, node)) {
+        if (!sg_node_is_variable(editor->graph, node)) continue;
+        sgl_push_value(L, 1, sg_graph_node(editor->graph, node)->outputs.first);
+        lua_rawseti(L, -2, ++count);
+    }
+    return 1;
+}
+
+/* core.has_node_named(graph, name) */
+static int has_node_named(lua_State *L) {
+    lua_pushboolean(L, newest_named(L, &sgl_check_graph(L, 1)->editor, 2) != SG_NONE);
+    return 1;
 }
 
 static int get_node(lua_State *L) {
-    const sg_graph *graph = sgl_check_graph(L, 1)->graph;
-    lua_Unsigned node = lua_type(L, 2) == LUA_TSTRING ? find_by_name(graph, sgl_to_text(L, 2))
-                                                      : (lua_Unsigned)luaL_checkinteger(L, 2) - 1;
-    if (node < graph->nodes.count)
-        sgl_push_node(L, 1, (uint32_t)node);
+    sg_editor *editor = &sgl_check_graph(L, 1)->editor;
+    uint32_t node = SG_NONE;
+    if (lua_type(L, 2) != LUA_TSTRING)
+        node = node_at(L, editor, (lua_Unsigned)luaL_checkinteger(L, 2) - 1);
     else
+        for (uint32_t at = newest_named(L, editor, 2); at != SG_NONE;
+             at = sg_editor_older_named(editor, at))
+            node = at;
+    if (node == SG_NONE)
         lua_pushnil(L);
+    else
+        sgl_push_node(L, 1, node);
+    return 1;
+}
+
+static int topological_sort(lua_State *L) {
+    const uint32_t *places;
+    const sg_graph *sorted = sgl_push_finished(L, 1, false, &places);
+    uint32_t count = graph_at(L, 1)->nodes.count;
+    lua_createtable(L, (int)sorted->nodes.count, 0);
+    for (uint32_t node = 0; node < count; node++) {
+        if (places[node] == SG_NONE) continue;
+        sgl_push_node(L, 1, node);
+        lua_rawseti(L, -2, (lua_Integer)places[node] + 1);
+    }
+    return 1;
+}
+
+static int copy(lua_State *L) {
+    sgl_push_finished(L, 1, false, NULL);
     return 1;
 }
 
 static int inline_subgraphs(lua_State *L) {
-    const sg_graph *graph = sgl_check_graph(L, 1)->graph;
+    const sg_graph *graph = sgl_push_finished(L, 1, false, NULL);
     sgl_new_graph(L, 1);
     sgl_adopt_graph(L, sg_graph_inline(graph));
     return 1;
 }
 
 static int to_string(lua_State *L) {
-    const sgl_graph *object = sgl_check_graph(L, 1);
+    const sg_registry *registry = sgl_check_graph(L, 1)->editor.registry;
+    sg_graph *graph = sgl_push_finished(L, 1, false, NULL);
     sg_sink *sink = sgl_new_buffer(L);
     sg_error err;
-    if (sg_mxnet_write(object->registry, object->graph, sink, &err) != SG_OK) sgl_raise(L, &err);
+    if (sg_mxnet_write(registry, graph, sink, &err) != SG_OK) sgl_raise(L, &err);
     sgl_push_buffer(L, sink);
     return 1;
 }
 
 static int describe(lua_State *L) {
-    lua_pushfstring(L, "graph of %I nodes", (lua_Integer)sgl_check_graph(L, 1)->graph->nodes.count);
+    lua_pushfstring(L, "graph of %I nodes", (lua_Integer)size_of(&sgl_check_graph(L, 1)->editor));
     return 1;
 }
 
 static int collect(lua_State *L) {
     sgl_graph *object = luaL_checkudata(L, 1, SGL_GRAPH);
-    sg_graph_free(object->graph);
-    sg_uses_free(object->uses);
-    *object = (sgl_graph){0};
+    sg_editor_release(&object->editor);
     return 0;
 }
 
@@ -169,7 +206,7 @@ static int push_parsed(lua_State *L, sg_text text, const char *name, sg_sink *fi
     const sgl_graph *object = new_graph_of_engine(L);
     sg_graph *graph = NULL;
     sg_error err;
-    sg_status status = sg_mxnet_read(object->registry, text, name, &graph, &err);
+    sg_status status = sg_mxnet_read(object->editor.registry, text, name, &graph, &err);
     if (file) sg_sink_release(file);
     if (status != SG_OK) sgl_raise(L, &err);
     sgl_adopt_graph(L, graph);
@@ -181,9 +218,16 @@ static int parse_graph(lua_State *L) {
     return push_parsed(L, sgl_check_text(L, 1), "graph text", NULL);
 }
 
+/* core.new_graph() */
+static int new_graph(lua_State *L) {
+    push_parsed(L, sg_text_of("{\"nodes\":[],\"heads\":[]}"), "new graph", NULL);
+    graph_at(L, -1)->pool->has_no_file = true;
+    return 1;
+}
+
 /* core.read_graph(path or nil) */
 static int read_graph(lua_State *L) {
-    const char *path = luaL_optstring(L, 1, NULL);
+    const char *path = lua_isnoneornil(L, 1) ? NULL : sgl_check_path(L, 1);
     sg_sink *file = sgl_new_buffer(L);
     sg_error err;
     if (sg_file_read(path, file, &err) != SG_OK) sgl_raise(L, &err);
@@ -192,7 +236,7 @@ static int read_graph(lua_State *L) {
 
 /* core.graph_attrs(graph) gives the attributes as text, and the keys of those that are JSON. */
 static int graph_attrs(lua_State *L) {
-    const sg_graph *graph = sgl_check_graph(L, 1)->graph;
+    const sg_graph *graph = graph_at(L, 1);
     sg_attrs attrs = sg_graph_attrs(graph, graph->own_attrs);
     sgl_push_attrs(L, attrs);
     lua_newtable(L);
@@ -208,7 +252,7 @@ static int graph_attrs(lua_State *L) {
 /* core.order_facts(graph) gives, for the result of a run, whether its file will have the inputs in
  * another order, and whether it will need control dependencies for the sake of a state. */
 static int order_facts(lua_State *L) {
-    const sg_graph *graph = sgl_check_graph(L, 1)->graph;
+    const sg_graph *graph = graph_at(L, 1);
     bool needs_state_order;
     if (!sg_graph_needs_state_order(graph, &needs_state_order)) sgl_out_of_memory(L);
     lua_pushboolean(L, !sg_graph_inputs_follow_nodes(graph));
@@ -216,10 +260,33 @@ static int order_facts(lua_State *L) {
     return 2;
 }
 
-/* core.is_graph(value) */
-static int is_graph(lua_State *L) {
-    lua_pushboolean(L, luaL_testudata(L, 1, SGL_GRAPH) != NULL);
-    return 1;
+/* core.notes(graph) gives the graph's notes, and the table that core.shared is for its engine. */
+static int notes(lua_State *L) {
+    sgl_check_graph(L, 1);
+    lua_getiuservalue(L, 1, SGL_GRAPH_NOTES);
+    lua_getiuservalue(L, 1, SGL_GRAPH_ENGINE);
+    lua_getiuservalue(L, -1, 1);
+    lua_remove(L, -2);
+    return 2;
+}
+
+/* core.weight_facts(graph) gives whether anything was stated of its values, whether it has weights
+ * that were given to it, and the first value whose weight is new. */
+static int weight_facts(lua_State *L) {
+    const sg_graph *graph = graph_at(L, 1);
+    bool has_given = false;
+    uint32_t first_new = SG_NONE;
+    for (uint32_t i = graph->facts.count ? graph->inputs.count : 0; i-- > 0;) {
+        sg_facts facts = sg_value_facts(graph, graph->inputs.items[i]);
+        has_given |= facts.weight && !facts.is_new;
+        if (facts.is_new &&
+            !sg_graph_node(graph, sg_value_node(graph, graph->inputs.items[i]))->is_removed)
+            first_new = graph->inputs.items[i];
+    }
+    lua_pushboolean(L, graph->facts.count > 0);
+    lua_pushboolean(L, has_given);
+    sgl_push_value(L, 1, first_new);
+    return 3;
 }
 
 static const luaL_Reg metamethods[] = {{"__gc", collect}, {"__tostring", describe}, {0}};
@@ -227,6 +294,8 @@ static const luaL_Reg metamethods[] = {{"__gc", collect}, {"__tostring", describ
 static const luaL_Reg methods[] = {
     {"size", size},
     {"get_node", get_node},
+    {"topological_sort", topological_sort},
+    {"copy", copy},
     {"inline", inline_subgraphs},
     {"to_string", to_string},
     {0},
@@ -241,8 +310,11 @@ static const luaL_Reg getters[] = {
 };
 
 static const luaL_Reg functions[] = {
-    {"parse_graph", parse_graph}, {"read_graph", read_graph}, {"graph_attrs", graph_attrs},
-    {"order_facts", order_facts}, {"is_graph", is_graph},     {0},
+    {"parse_graph", parse_graph},   {"read_graph", read_graph},
+    {"graph_attrs", graph_attrs},   {"order_facts", order_facts},
+    {"new_graph", new_graph},       {"notes", notes},
+    {"inputs_named", inputs_named}, {"has_node_named", has_node_named},
+    {"weight_facts", weight_facts}, {0},
 };
 
-const sgl_type sgl_graph_type = {SGL_GRAPH, metamethods, methods, getters, functions};
+const sgl_type sgl_graph_type = {SGL_GRAPH, metamethods, methods, getters, functions, NULL};

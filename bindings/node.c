@@ -1,8 +1,6 @@
 /* sg.Node */
 #include "binding.h"
 
-#define SGL_NODE "sg.Node"
-
 /* A node with the things that most functions here need. */
 typedef struct {
     const sg_graph *graph;
@@ -11,19 +9,11 @@ typedef struct {
     const sg_node *record;
 } node_view;
 
-void sgl_push_node(lua_State *L, int graph_index, uint32_t id) {
-    sgl_push_handle(L, graph_index, SGL_GRAPH_NODES, SGL_NODE, id);
-}
-
-const sgl_handle *sgl_test_node(lua_State *L, int index) {
-    return luaL_testudata(L, index, SGL_NODE);
-}
-
 static node_view check_node(lua_State *L) {
-    const sgl_handle *handle = sgl_check_handle(L, 1, SGL_NODE);
-    const sg_graph *graph = handle->owner->graph;
-    return (node_view){graph, handle->owner->registry, handle->id,
-                       sg_graph_node(graph, handle->id)};
+    const sgl_handle *handle = sgl_check_node(L, 1);
+    const sg_editor *editor = &handle->owner->editor;
+    return (node_view){editor->graph, editor->registry, handle->id,
+                       sg_graph_node(editor->graph, handle->id)};
 }
 
 static const sg_op *find_op(node_view node) {
@@ -55,12 +45,14 @@ static int get_attrs(lua_State *L) {
 
 static void push_edge_value(lua_State *L, int graph_index, uint32_t edge) {
     const sgl_graph *owner = lua_touserdata(L, graph_index);
-    sgl_push_value(L, graph_index, owner->graph->edges.items[edge].value);
+    sgl_push_value(L, graph_index, owner->editor.graph->edges.items[edge].value);
 }
 
 static void push_body(lua_State *L, int graph_index, uint32_t body) {
     const sgl_graph *owner = lua_touserdata(L, graph_index);
-    sgl_push_graph(L, graph_index, owner->graph->bodies.items[body]);
+    sgl_new_graph(L, graph_index)->why_read_only =
+        "a body is read-only; edit a copy, and give that to node:set_body";
+    sgl_adopt_graph(L, sg_graph_share(owner->editor.graph->bodies.items[body]));
 }
 
 static int push_span(lua_State *L, sgl_pusher *push, sg_span span) {
@@ -77,8 +69,10 @@ static int get_outputs(lua_State *L) {
     return push_span(L, sgl_push_value, check_node(L).record->outputs);
 }
 
-static int get_bodies(lua_State *L) {
-    return push_span(L, push_body, check_node(L).record->bodies);
+/* core.new_bodies(node) gives new objects for its bodies, or nothing if it has none. */
+static int new_bodies(lua_State *L) {
+    sg_span bodies = check_node(L).record->bodies;
+    return bodies.count ? push_span(L, push_body, bodies) : 0;
 }
 
 static int is(lua_State *L) {
@@ -116,7 +110,49 @@ static int input(lua_State *L) {
     return 1;
 }
 
+/* core.node_is(node, spelling) is node:is for sgengine's own code, which needs no warnings. */
+static int node_is(lua_State *L) {
+    node_view node = check_node(L);
+    lua_pushboolean(L, sg_op_answers_to(node.graph->pool, node.record->op, find_op(node),
+                                        sgl_check_text(L, 2)));
+    return 1;
+}
+
+/* core.input_count(node) */
+static int input_count(lua_State *L) {
+    lua_pushinteger(L, check_node(L).record->inputs.count);
+    return 1;
+}
+
+/* core.input_role(node, position) gives the operator's name for that input, if it has one, and
+ * whether the node writes it. */
+static int input_role(lua_State *L) {
+    node_view node = check_node(L);
+    uint32_t position = (uint32_t)luaL_checkinteger(L, 2) - 1;
+    const sg_op *op = find_op(node);
+    const sg_input *declared =
+        op ? sg_op_input(op, sg_node_attrs(node.graph, node.id), position) : NULL;
+    lua_pushstring(L, declared ? declared->name : NULL);
+    lua_pushboolean(L, position < node.record->inputs.count &&
+                           sg_node_input(node.graph, node.id, position).writes);
+    return 2;
+}
+
+/* core.node_place(node) gives its graph, and its position among all that the graph ever had. It
+ * gives nothing for a node that was removed. */
+static int node_place(lua_State *L) {
+    const sgl_handle *handle = luaL_checkudata(L, 1, SGL_NODE);
+    if (!sgl_handle_is_live(handle, false)) return 0;
+    lua_getiuservalue(L, 1, 1);
+    lua_pushinteger(L, (lua_Integer)handle->id + 1);
+    return 2;
+}
+
 static int describe(lua_State *L) {
+    if (!sgl_handle_is_live(luaL_checkudata(L, 1, SGL_NODE), false)) {
+        lua_pushliteral(L, "removed node");
+        return 1;
+    }
     node_view node = check_node(L);
     lua_pushfstring(L, "node '%s' (%s)", sg_graph_string(node.graph, node.record->name).bytes,
                     node.record->op == SG_NONE
@@ -138,7 +174,7 @@ static int setting(lua_State *L) {
 }
 
 /* core.node_facts(node) gives whether the registry knows its operator, how many inputs that says
- * it should have (or nil), and whether it stands for its body. */
+ * it should have (or nil), whether it stands for its body, and whether it is in the input file. */
 static int node_facts(lua_State *L) {
     node_view node = check_node(L);
     const sg_op *op = find_op(node);
@@ -148,8 +184,9 @@ static int node_facts(lua_State *L) {
         lua_pushnil(L);
     else
         lua_pushinteger(L, count);
-    lua_pushboolean(L, node.record->is_subgraph);
-    return 3;
+    lua_pushboolean(L, sg_node_fits_body(node.graph, node.id));
+    lua_pushboolean(L, node.record->file_id != SG_NONE);
+    return 4;
 }
 
 static const luaL_Reg metamethods[] = {{"__tostring", describe}, {0}};
@@ -163,10 +200,14 @@ static const luaL_Reg getters[] = {
     {"attrs", get_attrs},
     {"inputs", get_inputs},
     {"outputs", get_outputs},
-    {"bodies", get_bodies},
     {0},
 };
 
-static const luaL_Reg functions[] = {{"setting", setting}, {"node_facts", node_facts}, {0}};
+static const luaL_Reg functions[] = {
+    {"setting", setting},         {"node_facts", node_facts},
+    {"new_bodies", new_bodies},   {"node_is", node_is},
+    {"input_count", input_count}, {"input_role", input_role},
+    {"node_place", node_place},   {0},
+};
 
-const sgl_type sgl_node_type = {SGL_NODE, metamethods, methods, getters, functions};
+const sgl_type sgl_node_type = {SGL_NODE, metamethods, methods, getters, functions, NULL};

@@ -4,24 +4,18 @@
 
 #define SGL_SUBGRAPH "sg.Subgraph"
 
-/* The user values. The run owns the plan. */
-enum { RUN = 1, GRAPH };
-
+/* Its user value is the run, which owns the plan. */
 typedef struct {
     sg_plan *plan;
-    uint32_t region;
+    uint32_t stage, region;
 } subgraph;
 
 static void push_new_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t region) {
     sg_plan *plan = sgl_check_run(L, run_index)->run->stages.items[stage].plan;
-    subgraph *object = sgl_new_object(L, SGL_SUBGRAPH, sizeof *object, GRAPH);
-    *object = (subgraph){plan, region};
+    subgraph *object = sgl_new_object(L, SGL_SUBGRAPH, sizeof *object, 1);
+    *object = (subgraph){plan, stage, region};
     lua_pushvalue(L, run_index);
-    lua_setiuservalue(L, -2, RUN);
-    lua_getiuservalue(L, run_index, SGL_RUN_GRAPH);
-    sgl_push_graph(L, -1, plan->graph);
-    lua_setiuservalue(L, -3, GRAPH);
-    lua_pop(L, 1);
+    lua_setiuservalue(L, -2, 1);
 }
 
 void sgl_push_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t region) {
@@ -39,10 +33,8 @@ void sgl_push_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t reg
 /* Leaves the graph that it was found in on top of the stack. */
 static subgraph check_subgraph(lua_State *L) {
     const subgraph *object = luaL_checkudata(L, 1, SGL_SUBGRAPH);
-    lua_getiuservalue(L, 1, RUN);
-    sgl_check_run(L, -1);
-    lua_getiuservalue(L, 1, GRAPH);
-    sgl_check_graph(L, -1);
+    lua_getiuservalue(L, 1, 1);
+    sgl_push_stage_graph(L, -1, object->stage);
     return *object;
 }
 
@@ -97,7 +89,8 @@ static int get_outputs(lua_State *L) {
     return 1;
 }
 
-static int to_graph(lua_State *L) {
+/* core.lone_body(subgraph) */
+static int lone_body(lua_State *L) {
     subgraph s = check_subgraph(L);
     sgl_new_graph(L, -1);
     sgl_adopt_graph(L, sg_plan_lone_body(s.plan, s.region));
@@ -139,14 +132,15 @@ static int add_subgraph_attr(lua_State *L) {
 
 static const luaL_Reg metamethods[] = {{"__tostring", describe}, {0}};
 
-static const luaL_Reg methods[] = {{"to_graph", to_graph}, {0}};
-
 static const luaL_Reg getters[] = {
     {"id", get_id},       {"name", get_name},     {"strategy", get_strategy}, {"cost", get_cost},
     {"nodes", get_nodes}, {"inputs", get_inputs}, {"outputs", get_outputs},   {0},
 };
 
-static const luaL_Reg functions[] = {
-    {"rename_subgraph", rename_subgraph}, {"add_subgraph_attr", add_subgraph_attr}, {0}};
+static const luaL_Reg functions[] = {{"lone_body", lone_body},
+                                     {"rename_subgraph", rename_subgraph},
+                                     {"add_subgraph_attr", add_subgraph_attr},
+                                     {0}};
 
-const sgl_type sgl_subgraph_type = {SGL_SUBGRAPH, metamethods, methods, getters, functions};
+const sgl_type sgl_subgraph_type = {
+    .name = SGL_SUBGRAPH, .metamethods = metamethods, .getters = getters, .functions = functions};

@@ -1,11 +1,16 @@
 /* What all the Lua types have in common: fields, errors, and conversions. */
+#include <stdarg.h>
+
 #include "binding.h"
 
 #define METHODS lua_upvalueindex(1)
 #define GETTERS lua_upvalueindex(2)
+#define GET_ELEMENT lua_upvalueindex(3)
 #define SETTERS lua_upvalueindex(1)
 
 static int get_member(lua_State *L) {
+    if (lua_type(L, 2) == LUA_TNUMBER && lua_iscfunction(L, GET_ELEMENT))
+        return lua_tocfunction(L, GET_ELEMENT)(L);
     lua_pushvalue(L, 2);
     if (lua_rawget(L, GETTERS) != LUA_TFUNCTION) {
         lua_pushvalue(L, 2);
@@ -56,7 +61,8 @@ void sgl_open_type(lua_State *L, const sgl_type *type) {
         lua_newtable(L);
         add_table(L, members, "methods", type->methods);
         add_table(L, members, "getters", type->getters);
-        lua_pushcclosure(L, get_member, 2);
+        if (type->get_element) lua_pushcfunction(L, type->get_element);
+        lua_pushcclosure(L, get_member, type->get_element ? 3 : 2);
         lua_setfield(L, metatable, "__index");
         add_table(L, members, "setters", NULL);
         lua_pushcclosure(L, set_member, 1);
@@ -74,6 +80,30 @@ void *sgl_new_object(lua_State *L, const char *type, size_t size, int user_value
     return object;
 }
 
+static bool is_own_source(lua_State *L, const char *source) {
+    lua_getfield(L, LUA_REGISTRYINDEX, SGL_OWN_FOLDER);
+    const char *folder = sgl_to_text(L, -1).bytes;
+    bool is_own = folder && sg_text_starts_with(sg_text_of(source), folder);
+    lua_pop(L, 1);
+    return is_own;
+}
+
+void sgl_fail(lua_State *L, const char *format, ...) {
+    lua_Debug frame;
+    int level = 1;
+    while (lua_getstack(L, level, &frame) && lua_getinfo(L, "S", &frame) &&
+           (*frame.what == 'C' || is_own_source(L, frame.source)))
+        level++;
+    luaL_where(L, level);
+    va_list arguments;
+    va_start(arguments, format);
+    lua_pushvfstring(L, format, arguments);
+    va_end(arguments);
+    lua_concat(L, 2);
+    lua_error(L);
+    __builtin_unreachable();
+}
+
 void sgl_raise(lua_State *L, const sg_error *err) {
     lua_pushstring(L, err->message);
     lua_error(L);
@@ -84,6 +114,17 @@ void sgl_out_of_memory(lua_State *L) {
     sg_error err;
     (void)SG_OUT_OF_MEMORY(&err);
     sgl_raise(L, &err);
+}
+
+void sgl_note_memory(lua_State *L, size_t bytes) {
+    int kilobytes = bytes / 1024 < INT32_MAX ? (int)(bytes / 1024) : INT32_MAX;
+    if (kilobytes && lua_gc(L, LUA_GCISRUNNING) == 1) lua_gc(L, LUA_GCSTEP, kilobytes);
+}
+
+const char *sgl_check_path(lua_State *L, int index) {
+    sg_text path = sgl_check_text(L, index);
+    if (strlen(path.bytes) != path.length) sgl_fail(L, "expected a path without a NUL character");
+    return path.bytes;
 }
 
 sg_text sgl_check_text(lua_State *L, int index) {
@@ -102,6 +143,16 @@ void sgl_push_text(lua_State *L, sg_text text) {
         lua_pushlstring(L, text.bytes, text.length);
     else
         lua_pushnil(L);
+}
+
+void sgl_set_text(lua_State *L, const char *key, sg_text text) {
+    sgl_push_text(L, text);
+    lua_setfield(L, -2, key);
+}
+
+void sgl_set_count(lua_State *L, const char *key, size_t count) {
+    lua_pushinteger(L, (lua_Integer)count);
+    lua_setfield(L, -2, key);
 }
 
 void sgl_push_list(lua_State *L, int graph_index, sgl_pusher *push, const uint32_t *ids,

@@ -1,86 +1,118 @@
 /* sg.Value */
 #include "binding.h"
 
-#define SGL_VALUE "sg.Value"
+typedef struct {
+    sg_editor *editor;
+    const sg_graph *graph;
+    uint32_t id;
+} value_view;
 
-void sgl_push_value(lua_State *L, int graph_index, uint32_t id) {
-    if (id == SG_NONE)
-        lua_pushboolean(L, false);
-    else
-        sgl_push_handle(L, graph_index, SGL_GRAPH_VALUES, SGL_VALUE, id);
+static value_view check_value(lua_State *L) {
+    const sgl_handle *handle = sgl_check_value(L, 1);
+    return (value_view){&handle->owner->editor, handle->owner->editor.graph, handle->id};
 }
 
-static const sgl_handle *check_value(lua_State *L) { return sgl_check_handle(L, 1, SGL_VALUE); }
-
-static const sg_uses *uses_of(lua_State *L, sgl_graph *owner) {
-    if (!owner->uses) owner->uses = sg_uses_new(owner->graph);
-    if (!owner->uses) sgl_out_of_memory(L);
-    return owner->uses;
+static sg_value_uses uses_of(lua_State *L, value_view value) {
+    const sg_uses *uses = sg_editor_uses(value.editor);
+    if (!uses) sgl_out_of_memory(L);
+    return uses->values.items[value.id];
 }
 
 static int get_name(lua_State *L) {
-    const sgl_handle *value = check_value(L);
-    uint32_t name = sg_value_name(value->owner->graph, value->id);
+    value_view value = check_value(L);
+    uint32_t name = sg_value_name(value.graph, value.id);
     if (name == SG_NONE) sgl_out_of_memory(L);
-    sgl_push_text(L, sg_graph_string(value->owner->graph, name));
+    sgl_push_text(L, sg_graph_string(value.graph, name));
     return 1;
 }
 
 static int get_node(lua_State *L) {
-    const sgl_handle *value = check_value(L);
+    value_view value = check_value(L);
     lua_getiuservalue(L, 1, 1);
-    sgl_push_node(L, -1, sg_value_node(value->owner->graph, value->id));
+    sgl_push_node(L, -1, sg_value_node(value.graph, value.id));
     return 1;
 }
 
 static int get_index(lua_State *L) {
-    const sgl_handle *value = check_value(L);
-    lua_pushinteger(L, (lua_Integer)sg_value_index(value->owner->graph, value->id) + 1);
+    value_view value = check_value(L);
+    lua_pushinteger(L, (lua_Integer)sg_value_index(value.graph, value.id) + 1);
     return 1;
 }
 
-static void push_consumer(lua_State *L, int graph_index, uint32_t edge) {
-    const sgl_graph *owner = lua_touserdata(L, graph_index);
-    uint32_t node = owner->uses->owners[edge];
-    lua_createtable(L, 0, 2);
-    sgl_push_node(L, graph_index, node);
-    lua_setfield(L, -2, "node");
-    lua_pushinteger(L, (lua_Integer)edge - sg_graph_node(owner->graph, node)->inputs.first + 1);
-    lua_setfield(L, -2, "position");
-}
-
 static int get_consumers(lua_State *L) {
-    const sgl_handle *value = check_value(L);
-    const sg_lists *readers = &uses_of(L, value->owner)->readers;
+    value_view value = check_value(L);
+    sg_value_uses uses = uses_of(L, value);
     lua_getiuservalue(L, 1, 1);
-    sgl_push_list(L, -1, push_consumer, readers->ids.items, sg_lists_span(readers, value->id));
+    lua_createtable(L, (int)uses.readers, 0);
+    for (uint32_t i = 0, edge = uses.first_reader; i < uses.readers; i++) {
+        sg_reader reader = value.editor->uses.edges.items[edge];
+        lua_createtable(L, 0, 2);
+        sgl_push_node(L, -3, reader.node);
+        lua_setfield(L, -2, "node");
+        sgl_set_count(L, "position",
+                      edge - sg_graph_node(value.graph, reader.node)->inputs.first + 1);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+        edge = reader.next;
+    }
     return 1;
 }
 
 static int get_consumer_count(lua_State *L) {
-    const sgl_handle *value = check_value(L);
-    lua_pushinteger(L, sg_lists_span(&uses_of(L, value->owner)->readers, value->id).count);
+    lua_pushinteger(L, uses_of(L, check_value(L)).readers);
     return 1;
 }
 
 static int get_is_output(lua_State *L) {
-    const sgl_handle *value = check_value(L);
-    lua_pushboolean(L, uses_of(L, value->owner)->flags[value->id] & SG_USE_OUTPUT);
+    lua_pushboolean(L, uses_of(L, check_value(L)).is_output);
     return 1;
 }
 
 static int get_is_aux(lua_State *L) {
-    const sgl_handle *value = check_value(L);
-    const sg_graph *graph = value->owner->graph;
-    lua_pushboolean(L, sg_node_is_variable(graph, sg_value_node(graph, value->id)) &&
-                           (uses_of(L, value->owner)->flags[value->id] & SG_USE_WRITTEN));
+    value_view value = check_value(L);
+    lua_pushboolean(
+        L, sg_node_is_variable(value.graph, sg_value_node(value.graph, value.id)) &&
+               (uses_of(L, value).writers || sg_value_facts(value.graph, value.id).is_aux));
     return 1;
 }
 
 static int describe(lua_State *L) {
+    if (!sgl_handle_is_live(luaL_checkudata(L, 1, SGL_VALUE), true)) {
+        lua_pushliteral(L, "removed value");
+        return 1;
+    }
     get_name(L);
     lua_pushfstring(L, "value '%s'", lua_tostring(L, -1));
     return 1;
+}
+
+/* core.value_graph(value) gives its graph, or nothing if it was removed. */
+static int value_graph(lua_State *L) {
+    if (!sgl_handle_is_live(luaL_checkudata(L, 1, SGL_VALUE), true)) return 0;
+    lua_getiuservalue(L, 1, 1);
+    return 1;
+}
+
+/* core.weight(value) gives the tensor that its own graph has for it, and whether that is new. */
+static int weight(lua_State *L) {
+    value_view value = check_value(L);
+    sg_facts facts = sg_value_facts(value.graph, value.id);
+    if (!facts.weight) return 0;
+    sgl_push_tensor(L, facts.weight);
+    lua_pushboolean(L, facts.is_new);
+    return 2;
+}
+
+/* core.stated_type(value) gives the dtype and the shape that core.state_type was given. */
+static int stated_type(lua_State *L) {
+    value_view value = check_value(L);
+    sg_facts facts = sg_value_facts(value.graph, value.id);
+    lua_pushstring(L, sg_dtype_name(facts.dtype));
+    if (facts.shape == SG_NONE) return 1;
+    sg_text sizes = sg_graph_string(value.graph, facts.shape);
+    sg_shape shape = {.rank = (uint32_t)(sizes.length / sizeof *shape.sizes)};
+    memcpy(shape.sizes, sizes.bytes, sizes.length);
+    sgl_push_shape(L, &shape);
+    return 2;
 }
 
 static const luaL_Reg metamethods[] = {{"__tostring", describe}, {0}};
@@ -96,4 +128,8 @@ static const luaL_Reg getters[] = {
     {0},
 };
 
-const sgl_type sgl_value_type = {.name = SGL_VALUE, .metamethods = metamethods, .getters = getters};
+static const luaL_Reg functions[] = {
+    {"value_graph", value_graph}, {"weight", weight}, {"stated_type", stated_type}, {0}};
+
+const sgl_type sgl_value_type = {
+    .name = SGL_VALUE, .metamethods = metamethods, .getters = getters, .functions = functions};

@@ -22,7 +22,7 @@ $(VENV)/ready: tests/conformance/requirements.txt
 	touch $@
 
 conformance: all $(VENV)/ready
-	SGENGINE=$(abspath $(COMMAND)) CORPUS='$(CORPUS)' \
+	$(LUA_ENV) LUA=$(LUA) SGENGINE=$(abspath $(COMMAND)) CORPUS='$(CORPUS)' \
 		$(VENV)/bin/pytest -q -p no:cacheprovider tests/conformance $(PYTEST_FLAGS)
 
 bench: all $(VENV)/ready

@@ -59,7 +59,11 @@ describe("a graph", function()
   it("refuses to be used by a finalizer after it is collected", function()
     local outcome
     do
-      local holder = setmetatable({}, { __gc = function(self) outcome = select(2, pcall(tostring, self.node)) end })
+      local holder = setmetatable({}, {
+        __gc = function(self)
+          outcome = select(2, pcall(function() return self.node.name end))
+        end,
+      })
       holder.node = graphs.sketch("x->a; heads: a").nodes[1]
     end
     collectgarbage()

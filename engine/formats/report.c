@@ -4,6 +4,7 @@
 
 #include "formats/json_writer.h"
 #include "partition/cycle_path.h"
+#include "partition/trace.h"
 
 static void write_field(sg_sink *sink, const char *start, sg_text text) {
     sg_sink_print(sink, start);
@@ -60,7 +61,7 @@ static void write_subgraphs(sg_sink *sink, const sg_run *run) {
     uint32_t written = 0;
     for (uint32_t stage = 0; stage < run->stages.count; stage++) {
         const sg_plan *plan = run->stages.items[stage].plan;
-        for (uint32_t region = 0; region < plan->regions.count; region++) {
+        for (uint32_t region = 0; plan && region < plan->regions.count; region++) {
             if (!plan->regions.items[region].accepted) continue;
             sg_sink_print(sink, written++ ? ",\n" : "\n");
             write_subgraph(sink, plan, region);
@@ -100,27 +101,36 @@ static void write_refusal(sg_sink *sink, const sg_plan *plan, uint32_t node,
     sg_sink_print(sink, "}");
 }
 
-static sg_text subgraph_name(const sg_run *run, uint32_t node) {
-    sg_trace trace = {0, node};
-    while (sg_trace_is_refused(run, trace)) trace = sg_trace_next(run, trace);
-    if (trace.stage == run->stages.count) return (sg_text){0};
-    const sg_plan *plan = run->stages.items[trace.stage].plan;
-    return sg_graph_string(plan->graph,
-                           plan->regions.items[plan->verdicts[trace.node].region].name);
+static sg_text subgraph_name(const sg_run *run, sg_trace end) {
+    const sg_plan *plan = sg_trace_plan(run, end);
+    if (!plan) return (sg_text){0};
+    return sg_graph_string(plan->graph, plan->regions.items[plan->verdicts[end.node].region].name);
 }
 
-static void write_node(sg_sink *sink, const sg_run *run, uint32_t node, sg_path_finder *finder) {
-    const sg_graph *graph = run->original;
-    sg_sink_print(sink, "{\"id\": ");
-    write_id(sink, graph, node);
-    write_field(sink, ", \"name\": ", sg_graph_string(graph, sg_graph_node(graph, node)->name));
-    write_field(sink, ", \"op\": ", sg_pool_op_name(graph->pool, sg_graph_node(graph, node)->op));
-    write_field(sink, ", \"subgraph\": ", subgraph_name(run, node));
-    sg_sink_print(sink, ", \"refusals\": [");
-    for (sg_trace at = {0, node}; sg_trace_is_refused(run, at); at = sg_trace_next(run, at)) {
-        if (at.stage) sg_sink_print(sink, ", ");
-        write_refusal(sink, run->stages.items[at.stage].plan, at.node, finder);
+static void write_refusals(sg_sink *sink, const sg_run *run, sg_trace at, sg_path_finder *finder) {
+    uint32_t written = 0;
+    for (; sg_trace_goes_on(run, at); at = sg_trace_next(run, at)) {
+        if (!sg_trace_plan(run, at)) continue;
+        if (written++) sg_sink_print(sink, ", ");
+        write_refusal(sink, sg_trace_plan(run, at), at.node, finder);
     }
+    if (at.stage == run->stages.count || sg_trace_plan(run, at)) return;
+    if (written) sg_sink_print(sink, ", ");
+    write_field(sink, "{\"strategy\": ",
+                sg_graph_string(run->latest, run->stages.items[at.stage].pass_name));
+    sg_sink_print(sink, ", \"reason\": \"removed\"}");
+}
+
+static void write_node(sg_sink *sink, const sg_run *run, sg_trace start, sg_path_finder *finder) {
+    const sg_graph *graph = sg_run_graph(run, start.stage);
+    const sg_node *node = sg_graph_node(graph, start.node);
+    sg_sink_print(sink, "{\"id\": ");
+    write_id(sink, graph, start.node);
+    write_field(sink, ", \"name\": ", sg_graph_string(graph, node->name));
+    write_field(sink, ", \"op\": ", sg_pool_op_name(graph->pool, node->op));
+    write_field(sink, ", \"subgraph\": ", subgraph_name(run, sg_trace_end(run, start)));
+    sg_sink_print(sink, ", \"refusals\": [");
+    write_refusals(sink, run, start, finder);
     sg_sink_print(sink, "]}");
 }
 
@@ -129,10 +139,11 @@ void sg_report_write(const sg_run *run, sg_sink *sink) {
     write_subgraphs(sink, run);
     sg_sink_print(sink, "\n],\n\"nodes\": [");
     sg_path_finder finder = {0};
-    for (uint32_t node = 0, written = 0; node < run->original->nodes.count; node++) {
-        if (sg_node_is_variable(run->original, node)) continue;
-        sg_sink_print(sink, written++ ? ",\n" : "\n");
-        write_node(sink, run, node, &finder);
+    sg_trace_cursor cursor = {0};
+    sg_trace start;
+    for (uint32_t written = 0; sg_trace_start(run, &cursor, &start); written++) {
+        sg_sink_print(sink, written ? ",\n" : "\n");
+        write_node(sink, run, start, &finder);
     }
     sg_path_finder_release(&finder);
     sg_sink_print(sink, "\n]}\n");

@@ -20,10 +20,13 @@ bool sg_copy_bare_node(sg_copier *copier, uint32_t node) {
     copy->is_subgraph = old->is_subgraph;
     copier->nodes[node] = id;
     for (uint32_t i = 0; i < old->outputs.count; i++) {
-        sg_value value = copier->from->values.items[old->outputs.first + i];
-        value.node = id;
-        copier->to->values.items[copy->outputs.first + i] = value;
-        copier->values[old->outputs.first + i] = copy->outputs.first + i;
+        uint32_t from = old->outputs.first + i, to = copy->outputs.first + i;
+        sg_value value = copier->from->values.items[from];
+        copier->values[from] = to;
+        copier->to->values.items[to].name = value.name;
+        if (value.facts != SG_NONE &&
+            !sg_graph_set_facts(copier->to, to, sg_value_facts(copier->from, from)))
+            return false;
     }
     return true;
 }
@@ -47,7 +50,7 @@ bool sg_copy_attrs(sg_copier *copier, uint32_t node) {
 static bool copy_control_deps(sg_copier *copier, uint32_t node) {
     for (uint32_t i = 0; i < sg_graph_node(copier->from, node)->control_deps.count; i++) {
         uint32_t awaited = copier->nodes[sg_node_control_dep(copier->from, node, i)];
-        if (!sg_graph_add_control_dep(copier->to, awaited)) return false;
+        if (awaited != SG_NONE && !sg_graph_add_control_dep(copier->to, awaited)) return false;
     }
     return true;
 }
@@ -70,7 +73,8 @@ bool sg_copy_node(sg_copier *copier, uint32_t node) {
 static bool copy_values(const sg_copier *copier, const sg_ids *from, sg_ids *to) {
     if (!SG_RESERVE(*to, from->count)) return false;
     for (uint32_t i = 0; i < from->count; i++)
-        to->items[to->count++] = copier->values[from->items[i]];
+        if (copier->values[from->items[i]] != SG_NONE)
+            to->items[to->count++] = copier->values[from->items[i]];
     return true;
 }
 

@@ -16,7 +16,8 @@ typedef struct {
 /* Starts an empty graph. Whatever it gives, end with sg_copier_finish. */
 bool sg_copier_init(sg_copier *copier, const sg_graph *from);
 
-/* Appends a node. What it refers to must have its place already. */
+/* Appends a node. Its inputs must have their places already. A control dependency without a place
+ * is left out, and so, at the end, is an input of the graph. */
 bool sg_copy_node(sg_copier *copier, uint32_t node);
 bool sg_copy_all_but_bodies(sg_copier *copier, uint32_t node);
 

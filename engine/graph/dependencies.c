@@ -98,12 +98,13 @@ static sg_graph *copy_in_order(const sg_graph *graph, const sg_ids *order) {
     return sg_copier_finish(&copier, ok);
 }
 
-sg_graph *sg_graph_sorted(sg_graph *graph) {
+sg_graph *sg_graph_sorted(sg_graph *graph, uint32_t *places) {
     sg_dependencies dependencies;
     sg_walk walk = {0};
     sg_graph *sorted = NULL;
     if (sg_dependencies_init(&dependencies, graph) && walk_graph(&dependencies, &walk))
         sorted = kept_order(&walk) ? sg_graph_share(graph) : copy_in_order(graph, &walk.order);
+    for (uint32_t i = 0; places && i < walk.order.count; i++) places[walk.order.items[i]] = i;
     sg_walk_release(&walk);
     sg_dependencies_release(&dependencies);
     return sorted;

@@ -32,8 +32,8 @@ static inline uint32_t sg_dependency_at(const sg_dependencies *dependencies, uin
 }
 
 /* A new reference to a graph with the same nodes, in the order of a depth-first walk from the
- * outputs, and then from the nodes that they do not need. */
-sg_graph *sg_graph_sorted(sg_graph *graph);
+ * outputs, and then from the nodes that they do not need. `places`, unless NULL, gets their ids. */
+sg_graph *sg_graph_sorted(sg_graph *graph, uint32_t *places);
 
 /* Sets *needed to whether a sorted graph owes its order to a state, so that a walk along its edges
  * and control dependencies alone would change it. */

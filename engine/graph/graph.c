@@ -45,6 +45,8 @@ sg_graph *sg_graph_share(sg_graph *graph) {
 void sg_graph_free(sg_graph *graph) {
     if (!graph || --graph->references) return;
     for (uint32_t i = 0; i < graph->bodies.count; i++) sg_graph_free(graph->bodies.items[i]);
+    for (uint32_t i = 0; i < graph->facts.count; i++) sg_tensor_free(graph->facts.items[i].weight);
+    free(graph->facts.items);
     free(graph->nodes.items);
     free(graph->values.items);
     free(graph->edges.items);
@@ -72,7 +74,7 @@ uint32_t sg_graph_add_node(sg_graph *graph, uint32_t name, uint32_t op, uint32_t
         .bodies = {graph->bodies.count, 0},
     };
     for (uint32_t i = 0; i < output_count; i++)
-        graph->values.items[graph->values.count++] = (sg_value){.name = SG_NONE, .node = node};
+        graph->values.items[graph->values.count++] = sg_value_of(node);
     return node;
 }
 
@@ -113,6 +115,30 @@ bool sg_graph_set_own_attrs(sg_graph *graph, sg_attrs attrs) {
     for (uint32_t i = 0; i < attrs.count; i++)
         if (!SG_PUSH(graph->attrs, attrs.items[i])) return false;
     return true;
+}
+
+bool sg_graph_set_facts(sg_graph *graph, uint32_t value, sg_facts facts) {
+    uint32_t *index = &graph->values.items[value].facts;
+    if (*index == SG_NONE) {
+        if (!SG_PUSH(graph->facts, (sg_facts){0})) return false;
+        *index = graph->facts.count - 1;
+    }
+    sg_tensor_share(facts.weight);
+    sg_tensor_free(graph->facts.items[*index].weight);
+    graph->facts.items[*index] = facts;
+    return true;
+}
+
+sg_status sg_graph_check_outputs(const sg_graph *graph, sg_error *err) {
+    if (graph->outputs.count || !graph->nodes.count) return SG_OK;
+    return SG_FAIL(err, SG_ERR_INVALID, "expected the graph to have an output; see set_outputs");
+}
+
+bool *sg_graph_find_written(const sg_graph *graph) {
+    bool *written = SG_ALLOCATE(bool, graph->values.count);
+    for (uint32_t i = 0; written && i < graph->edges.count; i++)
+        if (graph->edges.items[i].writes) written[graph->edges.items[i].value] = true;
+    return written;
 }
 
 bool sg_graph_inputs_follow_nodes(const sg_graph *graph) {

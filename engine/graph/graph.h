@@ -6,11 +6,13 @@
  * nothing.
  *
  * A graph is built by appending nodes, and does not change after that, so it is shared by counting
- * references. The functions that build one fail only when memory runs out. */
+ * references; edit/editor.h works on a private copy. The functions that build one fail only when
+ * memory runs out. */
 #ifndef SG_GRAPH_H
 #define SG_GRAPH_H
 
 #include "support/intern.h"
+#include "tensor/tensor.h"
 
 enum { SG_MOST_NODES = 50000000, SG_MOST_OUTPUTS = 1000000, SG_MOST_BODY_DEPTH = 32 };
 
@@ -25,6 +27,7 @@ typedef struct {
 typedef struct {
     size_t references;
     const sg_format *format;
+    bool has_no_file; /* Its graphs were built by a program. */
     sg_strings strings;
     sg_strings ops; /* Each as "domain:name". They are few, so tables indexed by them are small. */
 } sg_pool;
@@ -47,9 +50,19 @@ typedef struct {
     uint32_t count;
 } sg_attrs;
 
+/* What a caller has said of a value. Whatever follows from that is inferred outside the engine. */
 typedef struct {
-    uint32_t name; /* SG_NONE where the format names only nodes; see sg_value_name. */
-    uint32_t node; /* The producer. */
+    sg_dtype dtype;
+    uint32_t shape;    /* A string of int64_t sizes, or SG_NONE. */
+    sg_tensor *weight; /* The graph holds a reference. May be NULL. */
+    bool is_aux;       /* The weight was given as an auxiliary state. */
+    bool is_new;       /* The weight is in no file. */
+} sg_facts;
+
+typedef struct {
+    uint32_t name;  /* SG_NONE where the format names only nodes; see sg_value_name. */
+    uint32_t node;  /* The producer. */
+    uint32_t facts; /* SG_NONE if there are none. */
 } sg_value;
 
 typedef struct {
@@ -68,9 +81,9 @@ typedef struct {
     sg_span control_deps; /* Nodes that must run first, though this one reads nothing of theirs. */
     sg_span bodies;
     bool is_subgraph; /* It stands for its one body, input for input and output for output. */
+    bool is_removed;  /* Only in an editor's private copy. */
 } sg_node;
 
-typedef struct sg_graph sg_graph;
 struct sg_graph {
     size_t references;
     sg_pool *pool;
@@ -78,6 +91,7 @@ struct sg_graph {
     SG_ARRAY(sg_value) values;
     SG_ARRAY(sg_edge) edges;
     SG_ARRAY(sg_attr) attrs;
+    SG_ARRAY(sg_facts) facts;
     SG_ARRAY(sg_graph *) bodies;
     sg_ids control_deps;
     sg_ids inputs, outputs; /* Values. */
@@ -93,8 +107,7 @@ sg_text sg_pool_op_domain(const sg_pool *pool, uint32_t op);
 sg_text sg_pool_op_name(const sg_pool *pool, uint32_t op); /* Accepts a variable's SG_NONE. */
 
 sg_graph *sg_graph_new(sg_pool *pool);
-sg_graph *sg_graph_share(sg_graph *graph); /* Adds a reference. */
-void sg_graph_free(sg_graph *graph);       /* Drops a reference. Accepts NULL. */
+sg_graph *sg_graph_share(sg_graph *graph); /* Adds a reference, which sg_graph_free drops. */
 
 /* Appends a node and its output values. Gives its id, or SG_NONE. */
 uint32_t sg_graph_add_node(sg_graph *graph, uint32_t name, uint32_t op, uint32_t output_count);
@@ -108,6 +121,15 @@ bool sg_graph_add_body(sg_graph *graph, sg_graph *body);
 
 /* Call it before the first node or after the last. */
 bool sg_graph_set_own_attrs(sg_graph *graph, sg_attrs attrs);
+
+/* Replaces the value's facts. The graph takes a reference of its own to a weight. */
+bool sg_graph_set_facts(sg_graph *graph, uint32_t value, sg_facts facts);
+
+/* Fails for a graph that has nodes but no output, as no file could hold them. */
+sg_status sg_graph_check_outputs(const sg_graph *graph, sg_error *err);
+
+/* For each value, whether a node writes it; NULL if memory runs out. The caller frees it. */
+bool *sg_graph_find_written(const sg_graph *graph);
 
 /* Whether the list of inputs has them in the order of their variables. */
 bool sg_graph_inputs_follow_nodes(const sg_graph *graph);
@@ -147,6 +169,22 @@ static inline uint32_t sg_node_control_dep(const sg_graph *graph, uint32_t node,
 
 static inline sg_graph *sg_node_body(const sg_graph *graph, uint32_t node, uint32_t index) {
     return graph->bodies.items[sg_graph_node(graph, node)->bodies.first + index];
+}
+
+/* Whether it is a subgraph node and still matches its body, which an edit may change. */
+static inline bool sg_node_fits_body(const sg_graph *graph, uint32_t node) {
+    const sg_node *record = sg_graph_node(graph, node);
+    const sg_graph *body = record->is_subgraph ? sg_node_body(graph, node, 0) : NULL;
+    return body && body->inputs.count == record->inputs.count &&
+           body->outputs.count == record->outputs.count;
+}
+
+/* A new output of `node`. */
+static inline sg_value sg_value_of(uint32_t node) { return (sg_value){SG_NONE, node, SG_NONE}; }
+
+static inline sg_facts sg_value_facts(const sg_graph *graph, uint32_t value) {
+    uint32_t index = graph->values.items[value].facts;
+    return index == SG_NONE ? (sg_facts){.shape = SG_NONE} : graph->facts.items[index];
 }
 
 static inline uint32_t sg_value_node(const sg_graph *graph, uint32_t value) {

@@ -144,7 +144,7 @@ sg_graph *sg_graph_inline(const sg_graph *graph) {
     top.became = SG_ALLOCATE(sg_span, graph->nodes.count);
     bool ok = sg_copier_init(&top.copier, graph) && top.became && copy_nodes(&top);
     sg_graph *flat = sg_copier_finish(&top.copier, ok);
-    sg_graph *sorted = flat ? sg_graph_sorted(flat) : NULL;
+    sg_graph *sorted = flat ? sg_graph_sorted(flat, NULL) : NULL;
     sg_graph_free(flat);
     free(top.became);
     free(top.waits.items);

@@ -1,40 +1,53 @@
 #include "graph/uses.h"
 
-static bool index_edges(sg_uses *uses, const sg_graph *graph) {
-    sg_lists read = {0}; /* For each edge, its value if it has one. */
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < graph->edges.count; i++) {
-        sg_edge edge = graph->edges.items[i];
-        if (edge.writes) uses->flags[edge.value] |= SG_USE_WRITTEN;
-        ok = (edge.value == SG_NONE || sg_lists_add(&read, edge.value)) && sg_lists_close(&read);
-    }
-    ok = ok && sg_lists_invert(&read, graph->values.count, &uses->readers);
-    sg_lists_release(&read);
-    return ok;
+bool sg_uses_cover(sg_uses *uses, const sg_graph *graph) {
+    while (uses->values.count < graph->values.capacity)
+        if (!SG_PUSH(uses->values, (sg_value_uses){0})) return false;
+    return SG_RESERVE(uses->edges, graph->edges.capacity);
 }
 
-sg_uses *sg_uses_new(const sg_graph *graph) {
-    sg_uses *uses = calloc(1, sizeof *uses);
-    if (!uses) return NULL;
-    uses->owners = sg_ids_new(graph->edges.count);
-    uses->flags = SG_ALLOCATE(uint8_t, graph->values.count);
-    if (!uses->owners || !uses->flags || !index_edges(uses, graph)) {
-        sg_uses_free(uses);
-        return NULL;
+bool sg_uses_init(sg_uses *uses, const sg_graph *graph) {
+    if (!SG_RESERVE(uses->values, graph->values.capacity) || !sg_uses_cover(uses, graph)) {
+        sg_uses_release(uses);
+        return false;
     }
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
         sg_span inputs = sg_graph_node(graph, node)->inputs;
-        for (uint32_t i = 0; i < inputs.count; i++) uses->owners[inputs.first + i] = node;
+        for (uint32_t i = 0; i < inputs.count; i++)
+            sg_uses_link(uses, graph, node, inputs.first + i);
     }
     for (uint32_t i = 0; i < graph->outputs.count; i++)
-        uses->flags[graph->outputs.items[i]] |= SG_USE_OUTPUT;
-    return uses;
+        uses->values.items[graph->outputs.items[i]].is_output = true;
+    return true;
 }
 
-void sg_uses_free(sg_uses *uses) {
-    if (!uses) return;
-    sg_lists_release(&uses->readers);
-    free(uses->owners);
-    free(uses->flags);
-    free(uses);
+void sg_uses_link(sg_uses *uses, const sg_graph *graph, uint32_t node, uint32_t edge) {
+    sg_edge record = graph->edges.items[edge];
+    if (record.value == SG_NONE) return;
+    sg_value_uses *value = &uses->values.items[record.value];
+    sg_reader *edges = uses->edges.items;
+    if (!value->readers) value->first_reader = edges[edge].previous = edge;
+    uint32_t first = value->first_reader, last = edges[first].previous;
+    edges[edge] = (sg_reader){node, last, first};
+    edges[last].next = edges[first].previous = edge;
+    value->readers++;
+    value->writers += record.writes;
+}
+
+void sg_uses_unlink(sg_uses *uses, const sg_graph *graph, uint32_t edge) {
+    sg_edge record = graph->edges.items[edge];
+    if (record.value == SG_NONE) return;
+    sg_value_uses *value = &uses->values.items[record.value];
+    sg_reader *edges = uses->edges.items, reader = edges[edge];
+    edges[reader.previous].next = reader.next;
+    edges[reader.next].previous = reader.previous;
+    if (value->first_reader == edge) value->first_reader = reader.next;
+    value->readers--;
+    value->writers -= record.writes;
+}
+
+void sg_uses_release(sg_uses *uses) {
+    free(uses->values.items);
+    free(uses->edges.items);
+    *uses = (sg_uses){0};
 }

@@ -1,21 +1,37 @@
 /* Who uses each value of a graph. Edges point only towards producers, so this is an index that is
- * built when it is needed. */
+ * built when it is needed. An editor keeps it up to date, so a value's readers are linked in a
+ * ring. A zeroed index is empty. */
 #ifndef SG_USES_H
 #define SG_USES_H
 
 #include "graph/graph.h"
-#include "support/lists.h"
-
-enum { SG_USE_OUTPUT = 1, SG_USE_WRITTEN = 2 };
 
 typedef struct {
-    sg_lists readers; /* For each value, the edges that read it, in node order. */
-    uint32_t *owners; /* For each edge, its node. */
-    uint8_t *flags;   /* For each value. */
+    uint32_t first_reader; /* An edge; it counts only if there are readers. */
+    uint32_t readers, writers;
+    bool is_output;
+} sg_value_uses;
+
+typedef struct {
+    uint32_t node;
+    uint32_t previous, next; /* Other edges that read the same value. */
+} sg_reader;
+
+typedef struct {
+    SG_ARRAY(sg_value_uses) values;
+    SG_ARRAY(sg_reader) edges;
 } sg_uses;
 
-/* Gives NULL if memory runs out. */
-sg_uses *sg_uses_new(const sg_graph *graph);
-void sg_uses_free(sg_uses *uses); /* Accepts NULL. */
+/* Lists each value's readers in node order. These two give false if memory runs out. */
+bool sg_uses_init(sg_uses *uses, const sg_graph *graph);
+
+/* Makes room for as many values and edges as the graph has room for. */
+bool sg_uses_cover(sg_uses *uses, const sg_graph *graph);
+
+/* Notes that `edge`, which belongs to `node`, has begun or is about to cease to read its value. */
+void sg_uses_link(sg_uses *uses, const sg_graph *graph, uint32_t node, uint32_t edge);
+void sg_uses_unlink(sg_uses *uses, const sg_graph *graph, uint32_t edge);
+
+void sg_uses_release(sg_uses *uses);
 
 #endif

@@ -3,18 +3,23 @@
 #ifndef SG_RUN_H
 #define SG_RUN_H
 
+#include "edit/editor.h"
 #include "partition/plan.h"
 
+/* A strategy or a pass. */
 typedef struct {
-    sg_plan *plan;
-    uint32_t *places; /* For each node of the plan's graph, its place in the next. */
+    sg_graph *graph;  /* The one it was given. */
+    uint32_t *places; /* For each node of that, its place in the next; SG_NONE if it was removed. */
+    sg_plan *plan;    /* NULL for a pass, which has the other two. */
+    uint32_t pass_name;
+    sg_ids added; /* Nodes of the next graph. */
 } sg_stage;
 
 typedef struct {
-    sg_graph *original, *latest;
+    sg_graph *latest;
     SG_ARRAY(sg_stage) stages;
     sg_plan_context context;
-    bool *sealed; /* For each node of `latest`, whether a stage made it. */
+    bool *sealed; /* For each node of `latest`, whether a strategy made it. */
 } sg_run;
 
 /* Subgraphs are named after `name`. The registry must outlast the run. NULL if memory runs out. */
@@ -25,33 +30,12 @@ void sg_run_free(sg_run *run); /* Accepts NULL. */
  * failure, the run must not be continued or reported. */
 sg_status sg_run_strategy(sg_run *run, const sg_strategy *strategy, sg_error *err);
 
-/* A node as one stage saw it. */
-typedef struct {
-    uint32_t stage, node;
-} sg_trace;
+/* Adds a stage for what an editor has made of the latest graph, less what no output needs. */
+sg_status sg_run_pass(sg_run *run, sg_text name, const sg_editor *editor, sg_error *err);
 
-/* To follow a node of the original graph, start at stage 0 and step on while it is refused. */
-static inline bool sg_trace_is_refused(const sg_run *run, sg_trace trace) {
-    return trace.stage < run->stages.count &&
-           !sg_plan_takes(run->stages.items[trace.stage].plan, trace.node);
+/* The graph that a stage was given; one past the last stage has the result. */
+static inline sg_graph *sg_run_graph(const sg_run *run, uint32_t stage) {
+    return stage < run->stages.count ? run->stages.items[stage].graph : run->latest;
 }
-
-static inline sg_trace sg_trace_next(const sg_run *run, sg_trace trace) {
-    return (sg_trace){trace.stage + 1, run->stages.items[trace.stage].places[trace.node]};
-}
-
-/* Operators of one kind that no stage took, for one reason. */
-typedef struct {
-    uint32_t op, stage, reason, detail;
-    uint32_t count;
-} sg_tally_row;
-
-typedef struct {
-    uint32_t operators, taken, subgraphs;
-    SG_ARRAY(sg_tally_row) left_out;
-} sg_tally;
-
-/* Fills the zeroed *tally; the caller frees its rows. Gives false if memory runs out. */
-bool sg_run_tally(const sg_run *run, sg_tally *tally);
 
 #endif

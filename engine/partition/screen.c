@@ -10,6 +10,7 @@ typedef struct {
 typedef struct {
     sg_plan *plan;
     const sg_strategy *strategy;
+    const bool *is_needed;
     sg_node_id **ids;
     sg_error *err;
 } screening;
@@ -50,6 +51,9 @@ static sg_status screen_node(const screening *s, uint32_t node, op_match match) 
         if (!answer.yes)
             return sg_plan_refuse(plan, node, SG_REASON_UNSUPPORTED, answer.reason, s->err);
     }
+    if (!s->is_needed[node]) /* Its subgraph might have no output. */
+        return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, sg_text_of("no output needs it"),
+                              s->err);
     if (is_excluded(plan->graph, node, match.exclusion))
         return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE,
                               sg_text_of(match.exclusion->reason), s->err);
@@ -61,16 +65,32 @@ static sg_status screen_node(const screening *s, uint32_t node, op_match match) 
     return SG_OK;
 }
 
+/* For each node, whether an output of the graph depends on it; NULL if memory runs out. */
+static bool *find_needed(const sg_graph *graph) {
+    const sg_dependencies without_states = {.graph = graph};
+    bool *is_needed = SG_ALLOCATE(bool, graph->nodes.count);
+    if (!is_needed) return NULL;
+    for (uint32_t i = 0; i < graph->outputs.count; i++)
+        is_needed[sg_value_node(graph, graph->outputs.items[i])] = true;
+    for (uint32_t node = graph->nodes.count; node-- > 0;) {
+        uint32_t other;
+        for (uint32_t i = 0; (other = sg_dependency_at(&without_states, node, i)) != SG_NONE; i++)
+            if (other != SG_WALK_SKIP) is_needed[other] |= is_needed[node];
+    }
+    return is_needed;
+}
+
 sg_status sg_plan_screen(sg_plan *plan, const sg_strategy *strategy, const sg_plan_context *context,
                          sg_node_id **ids, sg_error *err) {
     const sg_graph *graph = plan->graph;
-    const screening s = {plan, strategy, ids, err};
     uint32_t op_count = graph->pool->ops.texts.count;
     op_match *matches = SG_ALLOCATE(op_match, op_count);
-    if (!matches) return SG_OUT_OF_MEMORY(err);
-    for (uint32_t op = 0; op < op_count; op++) matches[op] = match_op(&s, context->registry, op);
+    bool *is_needed = find_needed(graph);
+    const screening s = {plan, strategy, is_needed, ids, err};
+    sg_status status = matches && is_needed ? SG_OK : SG_OUT_OF_MEMORY(err);
+    for (uint32_t op = 0; status == SG_OK && op < op_count; op++)
+        matches[op] = match_op(&s, context->registry, op);
 
-    sg_status status = SG_OK;
     for (uint32_t node = 0; status == SG_OK && node < graph->nodes.count; node++) {
         plan->verdicts[node] =
             (sg_verdict){SG_NONE, SG_NONE, SG_NONE, SG_REASON_NOT_OFFERED, false};
@@ -79,5 +99,6 @@ sg_status sg_plan_screen(sg_plan *plan, const sg_strategy *strategy, const sg_pl
         status = screen_node(&s, node, matches[sg_graph_node(graph, node)->op]);
     }
     free(matches);
+    free(is_needed);
     return status;
 }

@@ -58,7 +58,11 @@ sg_outputs sg_op_outputs(const sg_op *op, sg_attrs attrs) {
     return op->output_rule ? op->output_rule(op, attrs) : op->outputs;
 }
 
-bool sg_op_writes(const sg_op *op, uint32_t position) {
+bool sg_op_writes(const sg_op *op, sg_attrs attrs, uint32_t position) {
+    if (op->names_its_states) {
+        const sg_input *input = sg_op_input(op, attrs, position);
+        return input && input->is_state;
+    }
     if (op->write_period) position %= op->write_period;
     return position < 32 && (op->written_inputs >> position & 1);
 }

@@ -11,12 +11,15 @@ typedef struct {
     const char *name;
     const char *type;         /* In the format's own words, such as "Shape(tuple)". */
     const char *default_text; /* NULL if there is none. */
+    const char *description;  /* Likewise. */
+    bool is_required;
 } sg_param;
 
 typedef struct {
     const char *name;
     const char *only_if, *equals; /* If set, the input exists only when that parameter is so. */
     const char *initializer;      /* How a variable in this place starts out, or NULL. */
+    bool is_state;                /* It counts only if the operator names its states. */
 } sg_input;
 
 typedef struct {
@@ -35,10 +38,12 @@ typedef struct {
 
 /* Each list ends with an entry that is, or starts with, NULL. */
 struct sg_op {
-    const char *name;
+    const char *domain, *name;
+    const char *description, *return_type; /* Either may be NULL. */
     const char *const *aliases;
     const char *const *groups;
     const sg_param *params;
+    bool hides_other_attrs; /* An attribute that is no parameter must be spelled __name__. */
 
     const sg_input *inputs;
     const char *key_var_num_args; /* The parameter that holds the count of inputs, or NULL. */
@@ -49,15 +54,15 @@ struct sg_op {
     const char *rule_param;      /* For a rule that serves several operators. */
 
     bool writes_are_known;
+    bool names_its_states;   /* `inputs` says which are written, and the next two do not count. */
     uint32_t written_inputs; /* A bit for each position. */
     uint32_t write_period;   /* If not 0, those positions repeat every so many inputs. */
 
     /* For operators with bodies. */
     bool is_control_flow;
     bool holds_subgraph;
-    bool stores_body_as_text;
-    bool hides_other_attrs; /* An attribute that is no parameter must be spelled __name__. */
-    bool needs_input;       /* At least one that it does not write. */
+    const char *body_text_attr; /* If set, a file has the body in this attribute too. */
+    bool needs_input;           /* At least one that it does not write. */
     const sg_exclusion *cannot_hold;
 };
 
@@ -77,7 +82,7 @@ const sg_input *sg_op_input(const sg_op *op, sg_attrs attrs, uint32_t position);
 uint32_t sg_op_input_count(const sg_op *op, sg_attrs attrs);
 
 sg_outputs sg_op_outputs(const sg_op *op, sg_attrs attrs);
-bool sg_op_writes(const sg_op *op, uint32_t position);
+bool sg_op_writes(const sg_op *op, sg_attrs attrs, uint32_t position);
 
 /* What keeps `op` out of the subgraph operator `holder`, or NULL. */
 const sg_exclusion *sg_op_exclusion(const sg_op *holder, const sg_op *op);

@@ -4,7 +4,49 @@
 
 void sg_registry_init(sg_registry *registry) {
     static const sg_catalog *const built_in[] = {&sg_mxnet_catalog, NULL};
-    registry->catalogs = built_in;
+    *registry = (sg_registry){.catalogs = built_in};
+}
+
+void sg_registry_reset(sg_registry *registry) { registry->definitions.count = 0; }
+
+void sg_registry_release(sg_registry *registry) {
+    for (uint32_t i = 0; i < registry->blocks.count; i++) free(registry->blocks.items[i]);
+    free(registry->blocks.items);
+    free(registry->definitions.items);
+    sg_strings_release(&registry->texts);
+    sg_registry_init(registry);
+}
+
+sg_text sg_take_domain(sg_text *spelling, const char *otherwise) {
+    const char *colon = memchr(spelling->bytes, ':', spelling->length);
+    if (!colon) return sg_text_of(otherwise);
+    sg_text domain = {spelling->bytes, (size_t)(colon - spelling->bytes)};
+    *spelling = sg_text_after(*spelling, domain.length + 1);
+    return domain;
+}
+
+static int compare_definition(sg_definition definition, sg_text domain, sg_text name) {
+    int order = sg_text_compare(sg_text_of(definition.op->domain), domain);
+    return order ? order : sg_text_compare(sg_text_of(definition.spelling), name);
+}
+
+size_t sg_registry_place(const sg_registry *registry, sg_text domain, sg_text name) {
+    size_t low = 0, high = registry->definitions.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (compare_definition(registry->definitions.items[middle], domain, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+sg_op *sg_registry_find_defined(const sg_registry *registry, sg_text domain, sg_text name) {
+    size_t at = sg_registry_place(registry, domain, name);
+    if (at == registry->definitions.count) return NULL;
+    sg_definition definition = registry->definitions.items[at];
+    return compare_definition(definition, domain, name) == 0 ? definition.op : NULL;
 }
 
 const sg_catalog *sg_registry_catalog(const sg_registry *registry, sg_text domain) {
@@ -18,6 +60,8 @@ static int compare_spelling(const void *key, const void *entry) {
 }
 
 const sg_op *sg_registry_find(const sg_registry *registry, sg_text domain, sg_text name) {
+    const sg_op *defined = sg_registry_find_defined(registry, domain, name);
+    if (defined) return defined;
     const sg_catalog *catalog = sg_registry_catalog(registry, domain);
     if (!catalog) return NULL;
     const sg_spelling *found = bsearch(&name, catalog->spellings, catalog->spelling_count,
@@ -28,6 +72,29 @@ const sg_op *sg_registry_find(const sg_registry *registry, sg_text domain, sg_te
 const sg_op *sg_registry_find_id(const sg_registry *registry, const sg_pool *pool, uint32_t op) {
     if (op == SG_NONE) return NULL;
     return sg_registry_find(registry, sg_pool_op_domain(pool, op), sg_pool_op_name(pool, op));
+}
+
+/* Counts through the spellings of the definitions, and then those of each catalog. */
+static sg_spelling spelling_at(const sg_registry *registry, size_t index) {
+    const sg_definition *definitions = registry->definitions.items;
+    if (index < registry->definitions.count)
+        return (sg_spelling){definitions[index].spelling, definitions[index].op};
+    index -= registry->definitions.count;
+    for (const sg_catalog *const *catalog = registry->catalogs; *catalog; catalog++) {
+        if (index < (*catalog)->spelling_count) return (*catalog)->spellings[index];
+        index -= (*catalog)->spelling_count;
+    }
+    return (sg_spelling){0};
+}
+
+const sg_op *sg_registry_next(const sg_registry *registry, size_t *cursor) {
+    for (sg_spelling at; (at = spelling_at(registry, (*cursor)++)).op;) {
+        if (strcmp(at.text, at.op->name) != 0) continue;
+        const sg_op *defined =
+            sg_registry_find_defined(registry, sg_text_of(at.op->domain), sg_text_of(at.text));
+        if (!defined || defined == at.op) return at.op;
+    }
+    return NULL;
 }
 
 bool sg_op_answers_to(const sg_pool *pool, uint32_t op, const sg_op *known, sg_text spelling) {

@@ -13,21 +13,52 @@ typedef struct {
 /* The operators of one domain. */
 typedef struct {
     const char *domain;
+    const char *variable_op;      /* A name that no operator may have. */
     const sg_spelling *spellings; /* Names and aliases, in the order of their bytes. */
     size_t spelling_count;
 } sg_catalog;
 
 typedef struct {
-    const sg_catalog *const *catalogs; /* Ends with NULL. */
+    const char *spelling;
+    sg_op *op;
+} sg_definition;
+
+/* What define.h adds lies over the catalogs, and hides their entries of the same names. */
+typedef struct {
+    const sg_catalog *const *catalogs;   /* Ends with NULL. */
+    SG_ARRAY(sg_definition) definitions; /* In the order of their domains and spellings. */
+    sg_strings texts;
+    SG_ARRAY(void *) blocks;
 } sg_registry;
 
 /* Fills the registry with the built-in operators. */
 void sg_registry_init(sg_registry *registry);
 
+/* Goes back to the built-in operators. Records that were found before stay valid... */
+void sg_registry_reset(sg_registry *registry);
+
+/* ...until this, which leaves the registry as sg_registry_init does. */
+void sg_registry_release(sg_registry *registry);
+
+/* That of an operator which is named without a domain and without a graph. */
+static inline const char *sg_registry_default_domain(const sg_registry *registry) {
+    return registry->catalogs[0]->domain;
+}
+
+/* Takes "domain:" off the front of *spelling and gives it, or else gives `otherwise`. */
+sg_text sg_take_domain(sg_text *spelling, const char *otherwise);
+
+/* Where a definition is, or would go. */
+size_t sg_registry_place(const sg_registry *registry, sg_text domain, sg_text name);
+
 /* These give NULL for what is unknown. `name` may be an alias. */
 const sg_catalog *sg_registry_catalog(const sg_registry *registry, sg_text domain);
 const sg_op *sg_registry_find(const sg_registry *registry, sg_text domain, sg_text name);
+sg_op *sg_registry_find_defined(const sg_registry *registry, sg_text domain, sg_text name);
 const sg_op *sg_registry_find_id(const sg_registry *registry, const sg_pool *pool, uint32_t op);
+
+/* Gives each operator once, and then NULL. Start with *cursor at 0. */
+const sg_op *sg_registry_next(const sg_registry *registry, size_t *cursor);
 
 /* Whether operator `op` of `pool`, known or not, answers to what a strategy wrote: a name, an
  * alias or an "@group". Without "domain:" in front, a name is of the pool's own format.

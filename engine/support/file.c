@@ -99,3 +99,10 @@ void sg_file_release(sg_file *file) {
     free(file->target);
     *file = (sg_file){0};
 }
+
+sg_status sg_file_close(sg_file *file, sg_status status, sg_error *err) {
+    if (status == SG_OK) status = sg_file_finish(file, err);
+    if (status == SG_OK) status = sg_file_commit(file, err);
+    sg_file_release(file);
+    return status;
+}

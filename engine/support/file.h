@@ -28,4 +28,7 @@ sg_status sg_file_commit(sg_file *file, sg_error *err);
 /* Discards what was not committed. Accepts a zeroed file. */
 void sg_file_release(sg_file *file);
 
+/* The last three steps for a lone file, which is discarded unless `status` is SG_OK. */
+sg_status sg_file_close(sg_file *file, sg_status status, sg_error *err);
+
 #endif

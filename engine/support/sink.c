@@ -4,17 +4,24 @@
 
 enum { STREAM_BUFFER_SIZE = 64 * 1024, FIRST_MEMORY_SIZE = 256 };
 
-void sg_sink_flush(sg_sink *sink) {
-    if (!sink->failure && sink->length &&
-        (fwrite(sink->bytes, 1, sink->length, sink->stream) != sink->length ||
-         fflush(sink->stream) != 0))
+static void write_through(sg_sink *sink, sg_text text) {
+    if (fwrite(text.bytes, 1, text.length, sink->stream) != text.length ||
+        fflush(sink->stream) != 0)
         sink->failure = errno;
+}
+
+void sg_sink_flush(sg_sink *sink) {
+    if (!sink->failure && sink->length) write_through(sink, sg_sink_text(sink));
     sink->length = 0;
 }
 
 void sg_sink_overflow(sg_sink *sink, sg_text text) {
     if (sink->stream) sg_sink_flush(sink);
     if (sink->failure || !text.length) return;
+    if (sink->stream && text.length >= STREAM_BUFFER_SIZE) { /* Such as a weight. */
+        write_through(sink, text);
+        return;
+    }
     size_t needed = sink->length + text.length;
     if (needed >= sink->capacity) {
         size_t capacity =

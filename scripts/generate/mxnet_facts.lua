@@ -45,7 +45,7 @@ facts.fields = {
   ["_sg_mkldnn_*"] = { holds_subgraph = true, hides_other_attrs = true },
   _CachedOp = {
     holds_subgraph = true,
-    stores_body_as_text = true,
+    body_text_attr = "subgraph",
     hides_other_attrs = true,
     -- MXNet builds the gradient of a _CachedOp while it loads, and infers shapes before it runs.
     needs_input = true,

@@ -37,6 +37,13 @@ return {
   ]],
   -- These change the shape, and leave the elements in their order.
   reshape = "Reshape Flatten expand_dims squeeze reshape_like _np_reshape _np_squeeze _npx_reshape",
+  -- The same inputs give other outputs each time.
+  random = [[
+    _random_exponential* _random_gamma* _random_generalized* _random_negative* _random_normal* _random_poisson*
+    _random_randint _random_uniform* _sample_* _shuffle _image_random_* _npi_bernoulli _npi_choice
+    _npi_exponential _npi_gamma _npi_gumbel _npi_logistic _npi_multinomial _npi_normal* _npi_pareto _npi_powerd
+    _npi_rayleigh _npi_uniform* _npi_weibull
+  ]],
   control_flow = "_foreach _while_loop _cond",
   -- The shape of the output is known only by running.
   dynamic_shape = "_cond _while_loop _contrib_boolean_mask _npi_bincount _npi_delete _npi_unique _npx_nonzero",

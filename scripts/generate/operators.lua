@@ -87,6 +87,7 @@ local function sampled_fields(op)
   end
   return {
     key_var_num_args = op.key_var_num_args,
+    hides_other_attrs = op.parses_attrs,
     inputs_are_exact = has_exact_inputs(op),
     writes_are_known = op.sample.mutated_inputs ~= nil,
     written_inputs = written,
@@ -136,12 +137,13 @@ local function c_list(c_type, items, spell)
   return ("(const %s[]){%s}"):format(c_type, table.concat(entries, ", "))
 end
 
----@param ... string?
+---@param ... string|boolean?
 ---@return string
 local function c_record(...)
   local fields = {}
   for i = 1, select("#", ...) do
-    fields[i] = c_string((select(i, ...)))
+    local field = select(i, ...)
+    fields[i] = type(field) == "boolean" and tostring(field) or c_string(field)
   end
   return "{" .. table.concat(fields, ", ") .. "}"
 end
@@ -163,14 +165,19 @@ local function c_operator(op)
   local varies = op.varies_with.output_count or op.varies_with.visible_output_count
   assert(op.fields.output_rule or not varies, op.name .. " needs an output rule")
   local fields = {
+    domain = c_string("mxnet"),
     name = c_string(op.name),
     aliases = c_list("char *const", op.aliases, c_string),
     groups = c_list("char *const", op.groups, c_string),
-    params = c_list("sg_param", op.parameters, function(p) return c_record(p.name, p.type, p.default) end),
+    params = c_list(
+      "sg_param",
+      op.parameters,
+      function(p) return c_record(p.name, p.type, p.default, nil, p.required == true) end
+    ),
     -- The table lists the bodies of control flow among the inputs.
     inputs = c_list("sg_input", op.fields.is_control_flow and {} or op.inputs, function(input)
       local condition = input.condition or {}
-      return c_record(input.name, condition[1], condition[2], input.initializer)
+      return c_record(input.name, condition[1], condition[2], input.initializer, false)
     end),
     outputs = ("{%d, %d}"):format(op.sample.output_count or 0, op.sample.visible_output_count or 0),
   }
@@ -200,4 +207,4 @@ io.write("static const sg_spelling spellings[] = {\n")
 for _, spelling in ipairs(spellings) do
   io.write(("{%s, &ops[%d]},\n"):format(c_string(spelling), index_of[spelling]))
 end
-io.write(('};\n\nconst sg_catalog sg_mxnet_catalog = {"mxnet", spellings, %d};\n'):format(#spellings))
+io.write(('};\n\nconst sg_catalog sg_mxnet_catalog = {"mxnet", "null", spellings, %d};\n'):format(#spellings))

@@ -82,6 +82,29 @@ function attr_text.read(text, type_name)
   return read(text:match("^%s*(.*%S)") or "", type_name)
 end
 
+---@param type_name string
+---@return boolean
+function attr_text.knows_type(type_name)
+  local word = type_name:match("^[%a_]*")
+  return readers[word] ~= nil or word == "string" or type_name:find("^{.*'.*}$") ~= nil
+end
+
+---@param name string
+---@param text string
+---@param type_name string
+---@return string? fault
+function attr_text.fault(name, text, type_name)
+  local fits
+  if text == "None" and (type_name:find("None") or type_name:find("^Shape") or type_name:find("^tuple")) then
+    fits = true
+  elseif type_name:find("^{") then
+    fits = type_name:find("'" .. text .. "'", 1, true) and not text:find("'")
+  else
+    fits = attr_text.read(text, type_name) ~= nil
+  end
+  return not fits and ("expected %s to be %s, got '%s'"):format(name, type_name, text) or nil
+end
+
 ---The shortest text that reads back as the same float.
 ---@param number number
 ---@return string

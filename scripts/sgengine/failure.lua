@@ -1,4 +1,6 @@
--- Tells where a strategy's callback failed: its line, its strategy and its node.
+-- Tells where a strategy's callback or a pass failed: its line, its strategy and its node.
+local fields = require("sgengine.fields")
+
 local failure = {}
 
 local MOST_FRAMES = 10
@@ -21,7 +23,9 @@ function failure.handler(boundary)
     for level = 2, math.huge do
       local frame = debug.getinfo(level, "Sln")
       if not frame or frame.source == boundary or #frames == MOST_FRAMES then break end
-      if frame.currentline > 0 then frames[#frames + 1] = frame end
+      if frame.currentline > 0 and frame.source:sub(1, #fields.OWN_FOLDER) ~= fields.OWN_FOLDER then
+        frames[#frames + 1] = frame
+      end
     end
     return setmetatable({ value = value, frames = frames }, Caught)
   end

@@ -1,27 +1,41 @@
--- The public Lua API; docs/lua.md is its reference. The other modules in this folder are internal.
+-- The public Lua API; docs/lua.md is its reference. Of the other modules here, only `testing` is public.
 local core = require("sgengine.core")
 local fields = require("sgengine.fields")
+local json = require("sgengine.json")
+local loader = require("sgengine.loader")
 local partition = require("sgengine.partition")
 local partitioner = require("sgengine.partitioner")
+local registry = require("sgengine.registry")
+local weights = require("sgengine.weights")
 require("sgengine.objects")
 
-local sg = { Graph = {} }
+local sg = { Graph = {}, Tensor = {} }
 
 ---@type string
 sg.version = core.version
 
 sg.partitioner = partitioner.new
 sg.find_partitioner = partitioner.find
+sg.op = registry.op
+sg.find_op = registry.find
+sg.op_group = registry.group
+sg.load_params = weights.read
 
 ---Reads a model file.
 ---@param path string
----@param settings? table none is known yet
+---@param settings? sg.LoadSettings
 ---@return sg.Graph
 function sg.load(path, settings)
   fields.check_argument("sg.load", "path", path, "string")
-  fields.check_settings("sg.load", settings, {})
-  return core.read_graph(path)
+  fields.check_settings("sg.load", settings, { params = "string", shapes = "table", dtypes = "table" })
+  local graph = core.read_graph(path)
+  weights.apply_settings(graph, settings or {})
+  return graph
 end
+
+---An empty MXNet graph.
+---@return sg.Graph
+function sg.Graph.new() return core.new_graph() end
 
 ---Reads the text of a symbol file.
 ---@param text string
@@ -31,17 +45,56 @@ function sg.Graph.from_string(text)
   return core.parse_graph(text)
 end
 
+---Reads a symbol file that was decoded to a table.
+---@param symbol table
+---@return sg.Graph
+function sg.Graph.from_json(symbol)
+  fields.check_argument("sg.Graph.from_json", "the symbol", symbol, "table")
+  return core.parse_graph(json.encode_symbol(symbol))
+end
+
+---@param list table
+---@param flat any[]
+---@param depth integer
+---@return any[] flat
+local function flatten(list, flat, depth)
+  for _, item in ipairs(list) do
+    if type(item) == "table" and depth > 1 then
+      flatten(item, flat, depth - 1)
+    else
+      flat[#flat + 1] = item
+    end
+  end
+  return flat
+end
+
+---@param shape sg.Shape
+---@param dtype? string float32 by default
+---@param values? number|boolean|table|string one for all elements (0 by default), a flat or nested list, or bytes
+---@return sg.Tensor
+function sg.Tensor.new(shape, dtype, values)
+  local is_nested = type(values) == "table" and type(values[1]) == "table" and type(shape) == "table"
+  return core.new_tensor(shape, dtype or "float32", is_nested and flatten(values --[[@as table]], {}, #shape) or values)
+end
+
 ---Runs a strategy on a graph, which is left unchanged.
 ---@param graph sg.Graph
 ---@param strategy string|sg.Partitioner|sg.StrategyFields a file, a partitioner or its name, or one strategy
 ---@param settings? sg.PartitionSettings
 ---@return sg.Result
 function sg.partition(graph, strategy, settings)
-  if not core.is_graph(graph) then error("sg.partition: expected a graph, got " .. type(graph), 2) end
+  if getmetatable(graph) ~= "sg.Graph" then core.fail("sg.partition: expected a graph, got " .. type(graph)) end
   fields.check_argument("sg.partition", "strategy", strategy, "string or table")
   fields.check_settings("sg.partition", settings, { options = "table", backend = "string" })
   settings = settings or {}
   return (partition.run(graph, partition.prepare(strategy, settings.backend, settings.options)))
+end
+
+---Forgets all that was registered, and which strategy files have run.
+function sg.reset()
+  registry.reset()
+  partitioner.reset()
+  loader.reset()
 end
 
 return sg

@@ -1,6 +1,14 @@
--- Decodes JSON for Lua. Nothing that is saved goes through cjson: it writes [] as {}, uses escapes
--- that MXNet refuses, and orders keys differently in each process.
+-- JSON to and from Lua tables. Nothing that is saved goes through cjson: it writes [] as {}, uses
+-- escapes that MXNet refuses, and orders keys differently in each process.
+local core = require("sgengine.core")
+local tables = require("sgengine.tables")
+
 local json = {}
+
+local MOST_DEPTH = 256
+
+-- Where a symbol file has an object, which an empty table cannot show.
+local OBJECT_KEYS = { attrs = true, attr = true, param = true }
 
 ---cjson makes every number a float.
 ---@param value any
@@ -21,5 +29,29 @@ function json.decode(text)
   -- It is required here so that a run that decodes nothing starts without it.
   return restore_integers(require("cjson").decode(text))
 end
+
+---@param value any
+---@param key any that it stands under
+---@param depth integer
+---@return string
+local function encode(value, key, depth)
+  if math.type(value) == "float" then value = math.tointeger(value) or value end
+  if math.type(value) == "integer" then return tostring(value) end
+  if type(value) ~= "table" then return require("cjson").encode(value) end
+  if depth > MOST_DEPTH then core.fail(("expected tables nested at most %d deep"):format(MOST_DEPTH)) end
+  local keys = tables.sorted_keys(value)
+  if #keys == #value and (keys[1] or not OBJECT_KEYS[key]) then
+    return "[" .. table.concat(tables.map(value, function(item) return encode(item, nil, depth + 1) end), ",") .. "]"
+  end
+  local members = tables.map(
+    keys,
+    function(name) return encode(tostring(name), nil, depth) .. ":" .. encode(value[name], name, depth + 1) end
+  )
+  return "{" .. table.concat(members, ",") .. "}"
+end
+
+---@param symbol table
+---@return string text for the engine to read, with sorted keys
+function json.encode_symbol(symbol) return encode(symbol, "attrs", 1) end
 
 return json

@@ -60,4 +60,6 @@ function loader.load(path, folder)
   return loaded[key] --[[@as sg.LoadedFile]]
 end
 
+function loader.reset() loaded = {} end
+
 return loader

@@ -1,11 +1,25 @@
--- The methods and fields of graphs, nodes and subgraphs that are written in Lua. The rest are in
--- bindings/, and scripts/types/objects.lua lists both.
+-- The methods and fields of graphs, nodes, values and subgraphs that are written in Lua. The rest are
+-- in bindings/, and scripts/types/objects.lua lists both. What few runs need is required on first use.
 local attr_text = require("sgengine.attr_text")
+local attributes = require("sgengine.registry.attributes")
+local bodies = require("sgengine.bodies")
 local core = require("sgengine.core")
+local editing = require("sgengine.editing")
 local fields = require("sgengine.fields")
 local json = require("sgengine.json")
+local tables = require("sgengine.tables")
+local weights = require("sgengine.weights")
 
-local Graph, Node, Subgraph = core.types["sg.Graph"], core.types["sg.Node"], core.types["sg.Subgraph"]
+local Graph, Node = core.types["sg.Graph"], core.types["sg.Node"]
+local Value, Subgraph = core.types["sg.Value"], core.types["sg.Subgraph"]
+
+-- The types serve every load of the module, so their methods find the registry through the graph.
+core.shared.attributes, core.shared.find_op = attributes, core.find_op
+
+tables.merge(Graph.methods, editing.graph)
+tables.merge(Node.methods, editing.node)
+Graph.methods.save, Graph.methods.set_params = weights.save, weights.set_params
+Value.getters.tensor = weights.tensor
 
 ---@param graph sg.Graph
 ---@return table<string, any>
@@ -18,11 +32,40 @@ function Graph.getters.attrs(graph)
 end
 
 ---@param graph sg.Graph
----@param path string
-function Graph.methods.save(graph, path)
-  fields.check_argument("graph:save", "path", path, "string")
-  core.save(graph, path)
+---@param key string
+---@return any
+function Graph.methods.get_attr(graph, key)
+  fields.check_argument("graph:get_attr", "key", key, "string")
+  return graph.attrs[key]
 end
+
+---@param graph sg.Graph
+---@param visit fun(node: sg.Node)
+function Graph.methods.dfs(graph, visit)
+  fields.check_argument("graph:dfs", "its argument", visit, "function")
+  for _, node in ipairs(graph:topological_sort()) do
+    if core.node_place(node) then visit(node) end
+  end
+end
+
+---@param graph sg.Graph
+---@return table
+function Graph.methods.to_json(graph) return json.decode(graph:to_string()) end
+
+---@param graph sg.Graph
+---@param indent? integer
+function Graph.methods.print(graph, indent)
+  fields.check("graph:print", math.type(indent or 0) ~= "integer" and "expected a whole number of spaces" or nil)
+  require("sgengine.listing")(graph, indent or 0)
+end
+
+---@param graph sg.Graph
+---@return string[] faults
+function Graph.methods.check(graph) return (require("sgengine.check").graph(graph)) end
+
+---@param node sg.Node
+---@return sg.Graph[]
+function Node.getters.bodies(node) return tables.append({}, bodies.of(node)) end
 
 ---@param node sg.Node
 ---@param key string
@@ -33,14 +76,55 @@ function Node.methods.param(node, key)
   if text == nil or text == "None" then return nil end
   if not type_name then return text end
   local value = attr_text.read(text, type_name)
-  if value == nil then error(("%s: expected %s to be %s, got '%s'"):format(node, key, type_name, text), 2) end
+  if value == nil then core.fail(("%s: expected %s to be %s, got '%s'"):format(node, key, type_name, text)) end
   return value
+end
+
+---@param value sg.Value
+---@return sg.Shape?
+function Value.getters.shape(value) return require("sgengine.inference").get(value, "shape") end
+
+---@param value sg.Value
+---@return string?
+function Value.getters.dtype(value) return require("sgengine.inference").get(value, "dtype") end
+
+---@param value sg.Value
+---@return boolean
+function Value.getters.is_constant(value) return require("sgengine.inference").get(value, "is_constant") or false end
+
+local DTYPES = core.dtypes()
+
+---@param value sg.Value
+---@return number? bytes a float if no integer could hold it
+function Value.getters.bytes(value)
+  local shape, dtype = value.shape, value.dtype
+  if not (shape and dtype) then return nil end
+  local bytes = DTYPES[dtype].size + 0.0
+  for _, size in ipairs(shape) do
+    bytes = bytes * size
+  end
+  return math.tointeger(bytes) or bytes
 end
 
 ---@param subgraph sg.Subgraph
 ---@param name string
 function Subgraph.setters.name(subgraph, name)
   local fault = fields.text_fault("a subgraph's name", name)
-  if fault then error(fault, 3) end
+  if fault then core.fail(fault) end
   core.rename_subgraph(subgraph, name)
+end
+
+---Its inputs know what the values that they stand for know.
+---@param subgraph sg.Subgraph
+---@return sg.Graph
+function Subgraph.methods.to_graph(subgraph)
+  local body = core.lone_body(subgraph)
+  local inputs = body.inputs
+  for position, outer in ipairs(subgraph.inputs) do
+    local shape, dtype, tensor = outer.shape, outer.dtype, outer.tensor
+    -- A shape without a type would be taken for float32.
+    if dtype then core.state_type(inputs[position], shape, dtype) end
+    if tensor then core.set_weight(inputs[position], tensor, outer.is_aux, select(2, core.weight(outer))) end
+  end
+  return body
 end

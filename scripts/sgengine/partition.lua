@@ -1,4 +1,4 @@
--- Finds the partitioner that a user means, and runs its strategies in turn.
+-- Finds the partitioner that a user means, and runs its strategies and passes in turn.
 local core = require("sgengine.core")
 local json = require("sgengine.json")
 local loader = require("sgengine.loader")
@@ -8,7 +8,8 @@ local spelling = require("sgengine.spelling")
 local stage = require("sgengine.stage")
 local tables = require("sgengine.tables")
 
-local partition = {}
+-- The backend of this name turns partitioning off.
+local partition = { NO_BACKEND = "NONE" }
 
 ---@class sg.PartitionSettings
 ---@field options? table<string, any>
@@ -23,7 +24,7 @@ local partition = {}
 ---All that a run needs but the graph.
 ---@class sg.Job
 ---@field name string
----@field strategies sg.Strategy[]
+---@field steps sg.Step[]
 ---@field options table<string, any>
 
 ---@param offered table<string, sg.Partitioner>
@@ -67,7 +68,7 @@ local function find(strategy, backend)
   if registered then return from_table(registered, backend, {}) end
   if strategy:find("%.json$") then return nil, "expected a strategy in Lua, not a graph; the strategy comes first" end
   if strategy:find("[./]") or core.real_path(strategy) then return from_file(strategy, backend) end
-  local nearest = spelling.nearest(strategy, partitioner.all())
+  local nearest = spelling.nearest(strategy, partitioner.names())
   return nil, "no such file or partitioner" .. (nearest and ("; did you mean '%s'?"):format(nearest) or "")
 end
 
@@ -78,12 +79,13 @@ end
 ---@return sg.Job
 function partition.prepare(strategy, backend, given_options)
   local place = type(strategy) == "string" and strategy .. ": " or ""
+  if backend == partition.NO_BACKEND then return { name = "subgraph", steps = {}, options = {} } end
   local found, fault = find(strategy, backend)
   if not found then error(place .. fault, 0) end
-  local strategies, defaults = partitioner.unpack(found)
-  if not strategies then error(place .. defaults, 0) end
+  local steps, defaults = partitioner.unpack(found)
+  if not steps then error(place .. defaults, 0) end
   ---@cast defaults table?
-  return { name = found.name, strategies = strategies, options = options.resolve(defaults, given_options or {}) }
+  return { name = found.name, steps = steps, options = options.resolve(defaults, given_options or {}) }
 end
 
 ---@param graph sg.Graph
@@ -92,10 +94,15 @@ end
 ---@return sg.core.Run run from which the command takes the summary and the report
 function partition.run(graph, job)
   local run, warnings = core.new_run(graph, job.name), {}
-  for _, strategy in ipairs(job.strategies) do
-    tables.append(warnings, stage.run(run, strategy, job.options))
+  for _, step in ipairs(job.steps) do
+    if step.pass then
+      require("sgengine.pass").run(run, step --[[@as sg.PassStep]], job.options)
+    else
+      tables.append(warnings, stage.run(run, step --[[@as sg.Strategy]], job.options))
+    end
   end
-  local result = { graph = run:graph(), warnings = warnings, report = function() return json.decode(run:report()) end }
+  local final = job.steps[1] and run:graph() or graph:copy()
+  local result = { graph = final, warnings = warnings, report = function() return json.decode(run:report()) end }
   -- There may be a great many subgraphs, so their objects are made only for a caller who looks.
   local function list_subgraphs(_, key)
     if key ~= "subgraphs" then return nil end

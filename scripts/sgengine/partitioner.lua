@@ -1,6 +1,8 @@
--- A partitioner is a back end: named strategies that run in the order they were added.
+-- A partitioner is a back end: named strategies and passes that run in the order they were added.
+local core = require("sgengine.core")
 local fields = require("sgengine.fields")
 local rules = require("sgengine.rules")
+local shipped = require("sgengine.shipped")
 local spelling = require("sgengine.spelling")
 local tables = require("sgengine.tables")
 
@@ -8,6 +10,7 @@ local tables = require("sgengine.tables")
 ---@alias sg.SupportedOps sg.SupportsFunction|table<integer|string, string|boolean|sg.SupportsFunction>
 ---@alias sg.CreateSelector fun(graph: sg.Graph, options: table): sg.Selector
 ---@alias sg.ReviewSubgraph fun(subgraph: sg.Subgraph, options: table): boolean, (table|string)?
+---@alias sg.Pass fun(graph: sg.Graph, options: table): any, string?
 
 ---@class sg.Selector
 ---@field select fun(node: sg.Node): any, string?
@@ -22,6 +25,7 @@ local tables = require("sgengine.tables")
 ---@field create_selector? sg.CreateSelector
 ---@field review_subgraph? sg.ReviewSubgraph
 ---@field dedup_inputs? boolean
+---@field attrs? table<string, any> `op_names` there replaces what the strategy selects
 
 ---@class sg.Partitioner
 ---@field name string
@@ -30,6 +34,10 @@ local tables = require("sgengine.tables")
 ---@field supported_map table<string, sg.SupportedOps>
 ---@field selector_map table<string, sg.CreateSelector>
 ---@field review_map table<string, sg.ReviewSubgraph>
+---@field attrs_map table<string, table<string, any>>
+---@field passes string[]
+---@field pass_map table<string, sg.Pass>
+---@field package _steps string[] the names of its strategies and passes, in order
 ---@field package _defaults table<string, any>?
 ---@field package _settings table<string, sg.StrategyFields> each strategy's fields that have no map
 local Partitioner = {}
@@ -41,9 +49,15 @@ local FIELD_TYPES = {
   create_selector = "function",
   review_subgraph = "function",
   dedup_inputs = "boolean",
+  attrs = "table",
 }
 
-local MAPS = { supported_ops = "supported_map", create_selector = "selector_map", review_subgraph = "review_map" }
+local MAPS = {
+  supported_ops = "supported_map",
+  create_selector = "selector_map",
+  review_subgraph = "review_map",
+  attrs = "attrs_map",
+}
 
 -- What op_names shows for a strategy that leaves the operator to the format.
 local DEFAULT_OP = "_CachedOp"
@@ -53,20 +67,20 @@ local partitioner = {}
 ---@type table<string, sg.Partitioner>
 local registered = {}
 
----@param name string
----@param value any
----@return string? fault
-local function name_fault(name, value)
-  return fields.text_fault(name, value) or value == "" and ("expected %s not to be empty"):format(name) or nil
-end
+---@type table<string, sg.Partitioner> those of `shipped` that have been asked for
+local built_in = {}
+
+---@type table<string, string[]> by partitioner, from the test hook set_op_names
+local op_names = {}
 
 ---@param given table
 ---@return string? fault
 local function strategy_fault(given)
   if type(given[1]) == "string" then return "expected the list of operators inside { supported_ops = { ... } }" end
   return fields.fault(given, FIELD_TYPES)
-    or given.op and name_fault("op", given.op)
+    or given.op and fields.name_fault("op", given.op)
     or type(given.supported_ops) == "table" and rules.fault(given.supported_ops)
+    or given.attrs and given.attrs.op_names ~= nil and fields.names_fault("attrs.op_names", given.attrs.op_names)
     or given.supported_ops and given.create_selector and "expected supported_ops or create_selector, got both"
     or nil
 end
@@ -82,34 +96,59 @@ local function create(name, defaults)
     supported_map = {},
     selector_map = {},
     review_map = {},
+    attrs_map = {},
+    passes = {},
+    pass_map = {},
+    _steps = {},
     _defaults = defaults,
     _settings = {},
   }, Partitioner)
+end
+
+---@param self sg.Partitioner
+---@param noun "strategy"|"pass"
+---@param name any
+local function check_new_step(self, noun, name)
+  if getmetatable(self) ~= Partitioner then
+    core.fail(("expected partitioner:add_%s(...), with a colon"):format(noun))
+  end
+  fields.check("add_" .. noun, fields.name_fault(("the %s's name"):format(noun), name))
+  local is_taken = self._settings[name] or self.pass_map[name]
+  fields.check(("%s '%s'"):format(noun, name), is_taken and "the partitioner has one of that name already")
 end
 
 ---@param name string
 ---@param given? string|sg.StrategyFields its fields, or only its operator
 ---@return sg.Partitioner
 function Partitioner:add_strategy(name, given)
-  if getmetatable(self) ~= Partitioner then error("expected partitioner:add_strategy(...), with a colon", 2) end
-  local fault = name_fault("the strategy's name", name)
-  if fault then error("add_strategy: " .. fault, 2) end
+  check_new_step(self, "strategy", name)
   if type(given) == "string" or given == nil then given = { op = given } end
-  fault = self._settings[name] and "the partitioner has one of that name already"
-    or fields.type_fault("its fields", given, "table")
-    or strategy_fault(given)
-  if fault then error(("strategy '%s': %s"):format(name, fault), 2) end
+  fields.check(("strategy '%s'"):format(name), fields.type_fault("its fields", given, "table") or strategy_fault(given))
 
+  table.insert(self._steps, name)
   table.insert(self.strategies, name)
   table.insert(self.op_names, given.op or DEFAULT_OP)
   self._settings[name] = { op = given.op, dedup_inputs = given.dedup_inputs }
   for field, map in pairs(MAPS) do
     self[map][name] = given[field]
   end
+  self.attrs_map[name] = tables.merge({}, given.attrs or {})
   return self
 end
 
----Raises at the user's line, so only the helpers of the set_ and get_ methods may call it.
+---@param name string
+---@param pass? sg.Pass by default, the shipped pass of that name
+---@return sg.Partitioner
+function Partitioner:add_pass(name, pass)
+  check_new_step(self, "pass", name)
+  if pass == nil and shipped.NAMES[name] then pass = partitioner.find_shipped(name).pass_map[name] end
+  fields.check(("pass '%s'"):format(name), fields.type_fault("it", pass, "function"))
+  table.insert(self._steps, name)
+  table.insert(self.passes, name)
+  self.pass_map[name] = pass
+  return self
+end
+
 ---@param self sg.Partitioner
 ---@param strategy string|integer
 ---@return string name
@@ -119,18 +158,19 @@ local function find_strategy(self, strategy)
     return name --[[@as string]]
   end
   local advice = spelling.advice(strategy, self._settings)
-  error(("partitioner '%s' has no strategy '%s'; %s"):format(self.name, strategy, advice), 4)
+  return core.fail(("partitioner '%s' has no strategy '%s'; %s"):format(self.name, strategy, advice))
 end
 
 ---@param self sg.Partitioner
 ---@param field string
 ---@param strategy string|integer
 ---@param value any
+---@return sg.Partitioner
 local function set(self, field, strategy, value)
   local name = find_strategy(self, strategy)
-  local fault = strategy_fault({ [field] = value })
-  if fault then error(("strategy '%s': %s"):format(name, fault), 3) end
+  fields.check(("strategy '%s'"):format(name), strategy_fault({ [field] = value }))
   self[MAPS[field]][name] = value
+  return self
 end
 
 ---@param self sg.Partitioner
@@ -143,55 +183,78 @@ local function get(self, field, strategy) return self[MAPS[field]][find_strategy
 ---@param supported_ops sg.SupportedOps?
 ---@return sg.Partitioner
 function Partitioner:set_supported_ops(strategy, supported_ops)
-  set(self, "supported_ops", strategy, supported_ops)
-  return self
+  return set(self, "supported_ops", strategy, supported_ops)
 end
 
 ---@param strategy string|integer
 ---@param create_selector sg.CreateSelector?
 ---@return sg.Partitioner
 function Partitioner:set_create_selector(strategy, create_selector)
-  set(self, "create_selector", strategy, create_selector)
-  return self
+  return set(self, "create_selector", strategy, create_selector)
 end
 
 ---@param strategy string|integer
 ---@param review_subgraph sg.ReviewSubgraph?
 ---@return sg.Partitioner
 function Partitioner:set_review_subgraph(strategy, review_subgraph)
-  set(self, "review_subgraph", strategy, review_subgraph)
-  return self
+  return set(self, "review_subgraph", strategy, review_subgraph)
 end
-
--- The parentheses prevent a tail call, which would upset the level of errors.
 
 ---@param strategy string|integer
 ---@return sg.SupportedOps?
-function Partitioner:get_supported_ops(strategy) return (get(self, "supported_ops", strategy)) end
+function Partitioner:get_supported_ops(strategy) return get(self, "supported_ops", strategy) end
 
 ---@param strategy string|integer
 ---@return sg.CreateSelector?
-function Partitioner:get_create_selector(strategy) return (get(self, "create_selector", strategy)) end
+function Partitioner:get_create_selector(strategy) return get(self, "create_selector", strategy) end
 
 ---@param strategy string|integer
 ---@return sg.ReviewSubgraph?
-function Partitioner:get_review_subgraph(strategy) return (get(self, "review_subgraph", strategy)) end
+function Partitioner:get_review_subgraph(strategy) return get(self, "review_subgraph", strategy) end
 
 ---Makes a partitioner, which replaces any of that name in the registry.
 ---@param name string
 ---@param settings? { options: table<string, any>? } the options that it takes, with their defaults
 ---@return sg.Partitioner
 function partitioner.new(name, settings)
-  local fault = name_fault("the name", name)
-  if fault then error("sg.partitioner: " .. fault, 2) end
+  fields.check("sg.partitioner", fields.name_fault("the name", name))
   fields.check_settings("sg.partitioner", settings, { options = "table" })
   registered[name] = create(name, settings and settings.options)
   return registered[name]
 end
 
+---A shipped file registers its partitioner like any other, which must not displace a user's.
+---@param name string
+---@return sg.Partitioner
+function partitioner.find_shipped(name)
+  if not built_in[name] then
+    local users = registered[name]
+    built_in[name] = shipped.load(name)
+    registered[name] = users
+  end
+  return built_in[name]
+end
+
 ---@param name string
 ---@return sg.Partitioner?
-function partitioner.find(name) return registered[name] end
+function partitioner.find(name) return registered[name] or shipped.NAMES[name] and partitioner.find_shipped(name) or nil end
+
+---@return table<string, any> names of all that `find` gives
+function partitioner.names() return tables.merge(partitioner.all(), shipped.NAMES) end
+
+---@param name string
+---@return string message
+function partitioner.unknown(name)
+  return ("no partitioner is called '%s'; %s"):format(name, spelling.advice(name, partitioner.names()))
+end
+
+---@param name string of a partitioner
+---@param names string[]?
+function partitioner.set_op_names(name, names) op_names[name] = names end
+
+function partitioner.reset()
+  registered, built_in, op_names = {}, {}, {}
+end
 
 ---@return table<string, sg.Partitioner> copy of the registry
 function partitioner.all() return tables.merge({}, registered) end
@@ -210,25 +273,57 @@ end
 ---@class sg.Strategy: sg.StrategyFields
 ---@field name string
 
+---@class sg.PassStep
+---@field name string
+---@field pass sg.Pass
+
+---@alias sg.Step sg.Strategy|sg.PassStep
+
+---@param strategy sg.Strategy
+---@param names string[]
+---@return sg.Strategy strategy which now takes these operators and no others
+function partitioner.select_only(strategy, names)
+  strategy.supported_ops, strategy.create_selector = names, nil
+  return strategy
+end
+
+---@param self sg.Partitioner
+---@param name string
+---@return sg.Strategy?
+---@return string? fault
+local function unpack_strategy(self, name)
+  local strategy = tables.merge({}, self._settings[name])
+  for field, map in pairs(MAPS) do
+    strategy[field] = self[map][name]
+  end
+  local fault = strategy_fault(strategy)
+  local names = op_names[self.name] or not fault and strategy.attrs and strategy.attrs.op_names
+  if names then partitioner.select_only(strategy, names) end
+  fault = fault
+    or not (strategy.supported_ops or strategy.create_selector) and "expected supported_ops or create_selector"
+  if fault then return nil, ("strategy '%s': %s"):format(name, fault) end
+  strategy.name = name
+  return strategy
+end
+
 ---What a run needs, as it is now. The maps are public, so they are checked again.
 ---@param self sg.Partitioner
----@return sg.Strategy[]? strategies
+---@return sg.Step[]? steps
 ---@return string|table<string, any>|nil fault_or_defaults
 function partitioner.unpack(self)
-  if #self.strategies == 0 then return nil, ("partitioner '%s' has no strategy"):format(self.name) end
-  local strategies = {}
-  for position, name in ipairs(self.strategies) do
-    local strategy = tables.merge({}, self._settings[name])
-    for field, map in pairs(MAPS) do
-      strategy[field] = self[map][name]
+  if #self._steps == 0 then return nil, ("partitioner '%s' has no strategy"):format(self.name) end
+  local steps = {}
+  for position, name in ipairs(self._steps) do
+    local fault
+    if self._settings[name] then
+      steps[position], fault = unpack_strategy(self, name)
+    else
+      steps[position] = { name = name, pass = self.pass_map[name] }
+      fault = fields.type_fault(("pass '%s'"):format(name), self.pass_map[name], "function")
     end
-    local fault = strategy_fault(strategy)
-      or not (strategy.supported_ops or strategy.create_selector) and "expected supported_ops or create_selector"
-    if fault then return nil, ("strategy '%s': %s"):format(name, fault) end
-    strategy.name = name
-    strategies[position] = strategy
+    if fault then return nil, fault end
   end
-  return strategies, self._defaults
+  return steps, self._defaults
 end
 
 return partitioner

@@ -42,17 +42,14 @@ end
 ---@param attrs table
 local function add_attrs(subgraph, attrs)
   for _, key in ipairs(tables.sorted_keys(attrs)) do
-    local name, text = ("attribute '%s'"):format(key), attr_text.write(attrs[key])
-    local fault = fields.text_fault("an attribute's key", key)
-      or not text and ("expected %s to be a string, number, boolean or list of those"):format(name)
-      or fields.text_fault(name, text)
+    local name = ("attribute '%s'"):format(key)
+    local text, fault = fields.attr_text(name, attrs[key])
+    fault = fields.text_fault("an attribute's key", key) or fault
     if fault then error(fault, 0) end
     ---@cast text string
     local type_name = core.add_subgraph_attr(subgraph, key, text)
-    local is_none = text == "None" and type_name and type_name:find("None")
-    if type_name and not is_none and attr_text.read(text, type_name) == nil then
-      error(("expected %s to be %s, got '%s'"):format(name, type_name, text), 0)
-    end
+    fault = type_name and attr_text.fault(name, text, type_name)
+    if fault then error(fault, 0) end
   end
 end
 
@@ -112,7 +109,7 @@ local function check_outcome(strategy, ok, caught, callback, called, subject, ne
   if not callback then error(("strategy '%s': %s"):format(strategy.name, caught), 0) end
   local context = ("%s of strategy '%s', at %s"):format(callback, strategy.name, subject)
   if callback == "review_subgraph" then
-    called, context = strategy.review_subgraph, ("%s, which starts at %s"):format(context, subject.nodes[1])
+    called, context = assert(strategy.review_subgraph), ("%s, which starts at %s"):format(context, subject.nodes[1])
   elseif neighbour then
     context = ("%s, offered %s"):format(context, neighbour)
   end
@@ -127,8 +124,11 @@ end
 function stage.run(run, strategy, options)
   local graph = run:graph()
   core.take_asked_ops(graph) -- What was asked before now is not this strategy's doing.
-  local description = describe(strategy, graph, options)
-  check_outcome(strategy, run:strategy(description))
+  local description = core.call_read_only(graph, function()
+    local described = describe(strategy, graph, options)
+    check_outcome(strategy, run:strategy(described))
+    return described
+  end)
   local warnings = rules.warnings(description.rules or {}, core.take_asked_ops(graph), graph)
   return tables.map(warnings, function(text) return ("strategy '%s': %s"):format(strategy.name, text) end)
 end

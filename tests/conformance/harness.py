@@ -14,14 +14,19 @@ from check_partition import CANONICAL, OPERATORS, check, load  # noqa: E402, F40
 from mxnet_oracle import ZOO, mx  # noqa: E402, F401
 
 
-def run(*command):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=600)
+def run(*command, stdin=""):
+    done = subprocess.run(list(map(str, command)), input=stdin, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
 def sgengine(*arguments):
     return run(os.environ["SGENGINE"], *arguments)
+
+
+def lua(program, *arguments):
+    """Runs a program that can require sgengine."""
+    return run(os.environ["LUA"], "-", *arguments, stdin=program)
 
 
 def oracle(*arguments):

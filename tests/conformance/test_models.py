@@ -1,63 +1,13 @@
-"""Real models: MXNet's zoo, and the folder that CORPUS names."""
+"""Partitions real models."""
 
-import csv
 import json
-import os
 from collections import Counter
-from pathlib import Path
-from typing import NamedTuple
 
 import pytest
-from harness import CANONICAL, ZOO, assert_same, check, count_subgraphs, load, mx, oracle, partition, sgengine
+from harness import CANONICAL, assert_same, check, count_subgraphs, load, lua, mx, oracle, partition, sgengine
+from models import MODELS, over
 
 LISTS = ("without Pooling", "without Activation", "every other operator")
-
-
-class Model(NamedTuple):
-    name: str
-    path: Path | None  # None for the zoo, which is exported when it is needed.
-    loads: bool
-    shapes: str  # Empty if it does not run.
-
-
-def corpus_models():
-    if not os.environ.get("CORPUS"):
-        return []
-    folder = Path(os.environ["CORPUS"])
-    paths = sorted(folder.glob("*.json"))
-    assert paths, f"CORPUS names {folder}, which has no symbol files"
-    sources = folder / "SOURCES.tsv"
-    rows = csv.DictReader(sources.read_text().splitlines() if sources.exists() else [], delimiter="\t")
-    facts = {row["file"]: row for row in rows}
-    models = []
-    for path in paths:
-        row = facts.get(path.name, {})
-        shapes = row["input_shapes"] if row.get("runs") == "yes" else ""
-        models.append(Model(path.stem, path, row.get("loads_in_mxnet_1_9_1") == "yes", shapes))
-    return models
-
-
-def zoo_model(name):
-    return Model(name, None, True, "data=1,3,299,299" if name == "inceptionv3" else "data=1,3,224,224")
-
-
-MODELS = corpus_models() + [zoo_model(name) for name in ZOO]
-
-
-def over(models):
-    return pytest.mark.parametrize("model", models, ids=[model.name for model in models])
-
-
-@pytest.fixture(scope="session")
-def zoo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("zoo")
-    oracle("zoo", folder)
-    return folder
-
-
-@pytest.fixture
-def graph(model, zoo):
-    return model.path or zoo / f"{model.name}-symbol.json"
 
 
 def operator_list(graph, kind):
@@ -92,6 +42,23 @@ def test_there_are_no_more_subgraphs_than_mxnet_finds(graph, kind, tmp_path):
     ops = operator_list(graph, kind)
     theirs = json.loads(oracle("partition", graph, "--ops", ",".join(ops)))["region_count"]
     assert count_subgraphs(partition(graph, tmp_path, ops)) <= theirs
+
+
+BY_OP_NAMES = """
+local graph = require("sgengine").load(arg[1])
+print(require("sgengine.testing").build_subgraph_by_op_names(graph, "default", { table.unpack(arg, 2) }):to_string())
+"""
+
+
+@over([model for model in MODELS if not model.path])
+@pytest.mark.parametrize("kind", LISTS[::2])
+def test_the_hook_finds_the_subgraphs_that_mxnet_does(graph, kind):
+    ops = operator_list(graph, kind)
+    theirs = json.loads(oracle("partition", graph, "--ops", ",".join(ops)))["regions"]
+    result = json.loads(lua(BY_OP_NAMES, graph, *ops))
+    bodies = [node["subgraphs"][0]["nodes"] for node in result["nodes"] if node["op"] == "_CachedOp"]
+    ours = [sorted(node["name"] for node in body if node["op"] != "null") for body in bodies]
+    assert sorted(ours) == sorted(sorted(region["members"]) for region in theirs)
 
 
 def drop_versions(graph):

@@ -154,7 +154,7 @@ static sg_graph *with_state_deps(sg_graph *sorted) {
 
 sg_graph *sg_mxnet_arrange(sg_graph *graph) {
     sg_graph *bound = with_arranged_bodies(graph);
-    sg_graph *sorted = bound ? sg_graph_sorted(bound) : NULL;
+    sg_graph *sorted = bound ? sg_graph_sorted(bound, NULL) : NULL;
     sg_graph_free(bound);
     sg_graph *arranged = sorted ? with_state_deps(sorted) : NULL;
     sg_graph_free(sorted);

@@ -63,19 +63,11 @@ static uint32_t value_of(const builder *b, sg_draft_edge edge) {
     return sg_graph_node(b->graph, b->ids[edge.node])->outputs.first + edge.output;
 }
 
-/* For each value of the body, whether a node writes it; NULL if memory runs out. */
-static bool *find_written(const sg_graph *body) {
-    bool *written = SG_ALLOCATE(bool, body->values.count);
-    for (uint32_t i = 0; written && i < body->edges.count; i++)
-        if (body->edges.items[i].writes) written[body->edges.items[i].value] = true;
-    return written;
-}
-
 static bool add_inputs(const builder *b, const sg_draft_node *node) {
     const sg_op *op = sg_draft_op(b->draft, node);
     const sg_graph *body = lone_body(b->draft, node);
     if (body && body->inputs.count != node->inputs.count) body = NULL;
-    bool *written = body ? find_written(body) : NULL;
+    bool *written = body ? sg_graph_find_written(body) : NULL;
     bool ok = !body || written;
     for (uint32_t i = 0; ok && i < node->inputs.count; i++) {
         sg_draft_edge edge = b->draft->edges.items[node->inputs.first + i];
@@ -83,7 +75,7 @@ static bool add_inputs(const builder *b, const sg_draft_node *node) {
         if (body)
             writes = written[body->inputs.items[i]];
         else if (op && op->writes_are_known)
-            writes = sg_op_writes(op, i);
+            writes = sg_op_writes(op, sg_draft_attrs(b->draft, node), i);
         ok = sg_graph_add_edge(b->graph, (sg_edge){value_of(b, edge), writes});
     }
     free(written);

@@ -246,7 +246,7 @@ static sg_status finish_node(parser *p) {
                                join_attrs(p, &p->legacy_params, false) &&
                                join_attrs(p, &p->foreign_fields, false)));
     const sg_op *op = sg_draft_op(&p->draft, &p->node);
-    if (op && op->stores_body_as_text) SG_TRY(parse_body_text(p));
+    if (op && op->body_text_attr) SG_TRY(parse_body_text(p));
     return check_memory(p, SG_PUSH(p->draft.nodes, p->node));
 }
 

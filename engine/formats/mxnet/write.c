@@ -165,12 +165,13 @@ static sg_status check_depth(const bool *body_as_text, const sg_graph *graph, in
 
 sg_status sg_mxnet_write(const sg_registry *registry, sg_graph *graph, sg_sink *sink,
                          sg_error *err) {
+    SG_TRY(sg_graph_check_outputs(graph, err));
     uint32_t op_count = graph->pool->ops.texts.count;
     bool *body_as_text = SG_ALLOCATE(bool, op_count);
     if (!body_as_text) return SG_OUT_OF_MEMORY(err);
     for (uint32_t id = 0; id < op_count; id++) {
         const sg_op *op = sg_registry_find_id(registry, graph->pool, id);
-        body_as_text[id] = op && op->stores_body_as_text;
+        body_as_text[id] = op && op->body_text_attr;
     }
     sg_status status =
         check_depth(body_as_text, graph, SG_MOST_BODY_DEPTH, SG_MXNET_MOST_TEXT_DEPTH, err);

@@ -1,17 +1,41 @@
 -- sgengine info
 local core = require("sgengine.core")
-local paths = require("sgengine.command.paths")
+local input = require("sgengine.command.input")
 local tables = require("sgengine.tables")
-local terminal = require("sgengine.command.terminal")
+local terminal = require("sgengine.terminal")
 
 local MOST_NAMES = 4
 
+---@param value sg.Value
+---@return string
+local function name_of(value) return value.name end
+
+---@param value sg.Value
+---@return string
+local function typed_name_of(value)
+  local shape = value.shape
+  return ("%s %s[%s]"):format(value.name, value.dtype or "?", shape and table.concat(shape, ",") or "?")
+end
+
 ---@param label string
 ---@param values sg.Value[]
+---@param describe fun(value: sg.Value): string
 ---@return string
-local function name_values(label, values)
-  local names = terminal.list(tables.map(values, function(value) return value.name end), MOST_NAMES)
+local function name_values(label, values, describe)
+  local names = terminal.list(tables.map(values, describe), MOST_NAMES)
   return ("%s: %d%s"):format(label, #values, #values > 0 and " (" .. names .. ")" or "")
+end
+
+---@param graph sg.Graph
+---@return string
+local function describe_weights(graph)
+  local count, bytes = 0, 0
+  for _, value in ipairs(graph.inputs) do
+    if value.tensor then
+      count, bytes = count + 1, bytes + value.bytes
+    end
+  end
+  return ("Weights: %s, %d bytes"):format(terminal.count(count, "array"), bytes)
 end
 
 ---Counts each operator at the top level and, apart, in bodies.
@@ -50,20 +74,25 @@ end
 
 ---@param request sg.command.Request
 return function(request)
-  local graph, name = paths.read_graph(request.graph)
+  local graph, name = input.read_graph(request)
   local arguments, states, by_op = {}, {}, {}
-  for _, input in ipairs(graph.inputs) do
-    table.insert(input.is_aux and states or arguments, input)
+  for _, value in ipairs(graph.inputs) do
+    table.insert(value.is_aux and states or arguments, value)
   end
   local subgraph_nodes = count_ops(graph, by_op, "count")
-  terminal.write(io.stdout, {
+  local describe = core.weight_facts(graph) and typed_name_of or name_of
+  local lines = {
     ("%s: %s graph of %s"):format(name, graph.format, terminal.count(graph:size(), "node")),
-    name_values("Arguments", arguments),
-    name_values("Auxiliary states", states),
-    name_values("Outputs", graph.outputs),
+    name_values("Arguments", arguments, describe),
+    name_values("Auxiliary states", states, describe),
+    name_values("Outputs", graph.outputs, describe),
+    request.params and describe_weights(graph),
+  }
+  tables.append(lines, {
     "Subgraphs: " .. subgraph_nodes,
     "Operator nodes: " .. graph:size() - #arguments - #states,
     "Operators, with those in bodies:",
   })
-  terminal.write(io.stdout, operator_table(by_op))
+  terminal.write(terminal.stdout, lines)
+  terminal.write(terminal.stdout, operator_table(by_op))
 end

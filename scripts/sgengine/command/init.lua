@@ -1,13 +1,26 @@
 -- The command's entry: it runs a verb, prints any error, and gives the exit status.
 local failure = require("sgengine.failure")
-local terminal = require("sgengine.command.terminal")
+local terminal = require("sgengine.terminal")
 local usage = require("sgengine.command.usage")
 require("sgengine.objects")
+
+---Standard output is for what the verb gives, so what users' Lua prints goes to standard error.
+local function divert_prints()
+  rawset(io, "stdout", io.output(io.stderr))
+  rawset(_G, "print", function(...)
+    local texts = table.pack(...)
+    for i = 1, texts.n do
+      texts[i] = tostring(texts[i])
+    end
+    io.stderr:write(table.concat(texts, "\t"), "\n")
+  end)
+end
 
 ---@param arguments string[]
 ---@return integer status 0 if done, 1 for bad input or a failed strategy; wrong usage exits with 2
 return function(arguments)
   local request = usage.parse(arguments)
+  divert_prints()
   local ok, fault = pcall(require("sgengine.command." .. request.verb), request)
   if ok then return 0 end
   local lines = {}

@@ -1,6 +1,6 @@
 -- sgengine inline
 local core = require("sgengine.core")
-local paths = require("sgengine.command.paths")
+local input = require("sgengine.command.input")
 
 ---@param request sg.command.Request
-return function(request) core.save(paths.read_graph(request.graph):inline(), paths.target(request.output)) end
+return function(request) core.save(input.read_graph(request):inline(), request.output ~= "-" and request.output) end

@@ -1,7 +1,7 @@
 -- What `sgengine run` says when it is done.
 local core = require("sgengine.core")
 local tables = require("sgengine.tables")
-local terminal = require("sgengine.command.terminal")
+local terminal = require("sgengine.terminal")
 
 -- With the headline, the heading and the line that counts the rest, that makes a dozen.
 local MOST_ROWS_AND_NOTES = 9
@@ -54,6 +54,13 @@ local function left_out(tally, most)
   return lines
 end
 
+---@param tally sg.core.Tally
+---@return string?
+local function note_on_passes(tally)
+  if tally.added + tally.removed == 0 then return nil end
+  return ("Passes removed %s and added %d."):format(terminal.count(tally.removed, "operator node"), tally.added)
+end
+
 ---What a user must do differently to run the result.
 ---@param graph sg.Graph
 ---@return string[]
@@ -69,11 +76,12 @@ end
 ---@param result sg.Result
 ---@param tally sg.core.Tally
 ---@param verbose boolean?
+---@param more_notes string[]
 ---@return string[] lines
-return function(result, tally, verbose)
+return function(result, tally, verbose, more_notes)
   local lines = verbose and tables.map(result.subgraphs, describe) or {}
   table.insert(lines, 1, headline(tally))
-  local notes = notes_on(result.graph)
+  local notes = tables.append(tables.append({ note_on_passes(tally) }, notes_on(result.graph)), more_notes)
   tables.append(lines, left_out(tally, verbose and math.huge or MOST_ROWS_AND_NOTES - #notes))
   return tables.append(lines, notes)
 end

@@ -1,15 +1,19 @@
 -- The command line. docs/command.md is its reference.
 local argparse = require("argparse")
 local core = require("sgengine.core")
-local terminal = require("sgengine.command.terminal")
+local files = require("sgengine.files")
+local terminal = require("sgengine.terminal")
 
 local usage = {}
 
----@class sg.command.Request
+---@class sg.command.Request: sg.LoadSettings
 ---@field verb string
 ---@field graph string
 ---@field strategy string
----@field output string?
+---@field name string? what `ops` is asked about
+---@field ops string[] Lua files
+---@field output string
+---@field params_out string?
 ---@field report string?
 ---@field backend string?
 ---@field options table<string, string>
@@ -25,8 +29,22 @@ local function refuse(parser, message)
 end
 
 ---@param command table
+local function add_ops(command)
+  command:option("--ops", "First run a Lua file that registers operators."):argname("FILE"):count("*")
+end
+
+---@param command table
 local function add_graph(command)
   command:argument("graph", "An MXNet symbol file, or - for standard input."):argname("GRAPH")
+  add_ops(command)
+end
+
+---@param command table
+local function add_model(command)
+  add_graph(command)
+  command:option("--params", "Read the model's weights from FILE."):argname("FILE")
+  command:option("--shape", "Give an input's shape, as in data=1,3,224,224."):argname("NAME=SIZES"):count("*")
+  command:option("--dtype", "Give an input's type, as in data=float16."):argname("NAME=TYPE"):count("*")
 end
 
 ---@param command table
@@ -39,52 +57,95 @@ end
 local function add_run(parser)
   local run = parser:command("run", "Partition a graph with a strategy.")
   run:epilog("Example: sgengine run npu.lua resnet-symbol.json -o out-symbol.json -O max_kernel=3")
-  run:argument("strategy", "A Lua file that returns a partitioner or a table of fields."):argname("STRATEGY")
-  add_graph(run)
+  run
+    :argument("strategy", "A Lua file that returns a partitioner or a table of fields, or a shipped one's name.")
+    :argname("STRATEGY")
+  add_model(run)
   add_output(run)
+  run:option("--params-out", "Write the result's weights to FILE."):argname("FILE")
   run:option("-O --option", "Set one of the strategy's options."):argname("KEY=VALUE"):count("*")
-  run:option("--backend", "Choose among the partitioners of the file."):argname("NAME")
+  run:option("--backend", "Choose among the partitioners of the file; NONE turns partitioning off."):argname("NAME")
   run:option("--report", "Write where each node went, and why, to FILE as JSON."):argname("FILE")
   run:mutex(run:flag("-q --quiet", "Print no summary."), run:flag("-v --verbose", "List every subgraph and reason."))
   return run
 end
 
----One spelling for a file, even if it does not exist yet.
----@param path string
----@return string
-local function identity(path)
-  local folder, name = path:match("^(.-)([^/]*)$")
-  return core.real_path(path) or (core.real_path(folder .. ".") or folder) .. "/" .. name
-end
+-- A graph may replace the graph that it was made from, and weights the weights.
+local CLASHES = {
+  { "report", "output", "graph", "strategy", "params", "params_out" },
+  { "output", "strategy", "params" },
+  { "params_out", "output", "graph", "strategy" },
+}
 
----A graph may replace the graph that it was made from, but no other pair may be one file.
 ---@param request sg.command.Request
 ---@return string? fault
 local function clash(request)
-  if request.report == "-" and (request.output or "-") == "-" then
+  if request.params_out == "-" then return "expected --params-out to name a file" end
+  if request.report == "-" and request.output == "-" then
     return "the report and the graph cannot both go to standard output; add -o FILE"
   end
-  local clashes = { { "report", "output" }, { "report", "graph" }, { "report", "strategy" }, { "output", "strategy" } }
-  for _, pair in ipairs(clashes) do
-    local written, other = request[pair[1]] or "-", request[pair[2]] or "-"
-    if written ~= "-" and written ~= "/dev/null" and other ~= "-" and identity(written) == identity(other) then
-      return ("--%s would overwrite the %s, %s"):format(pair[1], pair[2], other)
+  for _, row in ipairs(CLASHES) do
+    local written, others = request[row[1]] or "-", {}
+    for position = 2, #row do
+      others[#others + 1] = { row[position]:gsub("_", "-") .. "", request[row[position]] or "-" }
+    end
+    for _, path in ipairs(request.ops) do
+      others[#others + 1] = { "operators", path }
+    end
+    for _, other in ipairs(others) do
+      if written ~= "-" and other[2] ~= "-" and files.are_same(written, other[2]) then
+        return ("--%s would overwrite the %s, %s"):format(row[1]:gsub("_", "-"), other[1], other[2])
+      end
     end
   end
   return nil
 end
 
----@param run table
----@param request table
-local function finish_run(run, request)
-  request.options = {}
-  for _, setting in ipairs(request.option) do
-    local key, value = setting:match("^([^=]+)=(.*)$")
-    if not key then refuse(run, ("expected -O KEY=VALUE, got '%s'"):format(setting)) end
-    request.options[key] = value
+---@param text string such as "1,3,224,224", "1x3x224x224" or "(1, 3, 224, 224)"
+---@return integer[]?
+local function read_shape(text)
+  local sizes = {}
+  local inside = text:match("^%s*%((.*)%)%s*$") or text:match("^%s*%[(.*)%]%s*$")
+  for size in (inside or text):gmatch("[^,xX%s]+") do
+    sizes[#sizes + 1] = size:find("^%d+L?$") and math.tointeger(tonumber(size:match("%d+"))) or 0
+    if sizes[#sizes] == 0 then return nil end
   end
+  return (sizes[1] or inside) and sizes or nil
+end
+
+---@param text string
+---@return string?
+local function read_dtype(text) return core.dtypes()[text] and text end
+
+---@param command table
+---@param settings string[]?
+---@param pattern string splits one into its key and its value
+---@param read fun(text: string): any
+---@param form string
+---@return table<string, any>
+local function read_settings(command, settings, pattern, read, form)
+  local values = {}
+  for _, setting in ipairs(settings or {}) do
+    local key, text = setting:match(pattern)
+    local value = key and read(text)
+    if not value then refuse(command, ("expected %s, got '%s'"):format(form, setting)) end
+    values[key] = value
+  end
+  return values
+end
+
+---@param command table
+---@param request table
+local function finish(command, request)
+  -- An option's value may hold "=", and so may an input's name.
+  request.options = read_settings(command, request.option, "^([^=]+)=(.*)$", tostring, "-O KEY=VALUE")
+  request.shapes =
+    read_settings(command, request.shape, "^(.*)=(.*)$", read_shape, "sizes above 0, as in --shape data=1,3,224,224")
+  request.dtypes =
+    read_settings(command, request.dtype, "^(.*)=(.*)$", read_dtype, "a type, as in --dtype data=float16")
+  request.output = request.output or "-"
   local fault = clash(request)
-  if fault then refuse(run, fault) end
+  if fault then refuse(command, fault) end
 end
 
 ---Exits for --help, --version and wrong usage.
@@ -98,15 +159,22 @@ function usage.parse(arguments)
     print("sgengine " .. core.version)
     os.exit(0, true)
   end)
-  local run = add_run(parser)
-  local inline = parser:command("inline", "Undo partitioning.")
-  add_graph(inline)
-  add_output(inline)
-  add_graph(parser:command("check", "Validate a graph."))
-  add_graph(parser:command("info", "Describe a graph."))
+  local commands = {
+    run = add_run(parser),
+    inline = parser:command("inline", "Undo partitioning."),
+    check = parser:command("check", "Validate a graph."),
+    info = parser:command("info", "Describe a graph."),
+    ops = parser:command("ops", "Show the registry of operators."),
+  }
+  add_graph(commands.inline)
+  add_output(commands.inline)
+  add_model(commands.check)
+  add_model(commands.info)
+  commands.ops:argument("name", "An operator, an alias or an @group."):argname("NAME"):args("?")
+  add_ops(commands.ops)
 
   local request = parser:parse(arguments)
-  if request.verb == "run" then finish_run(run, request) end
+  finish(commands[request.verb], request)
   return request
 end
 

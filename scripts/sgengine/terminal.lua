@@ -1,5 +1,6 @@
 -- Text for people to read.
-local terminal = {}
+-- The command points io.stdout at standard error, for the sake of users' Lua.
+local terminal = { stdout = io.stdout }
 
 ---@param character string
 ---@return string
@@ -17,7 +18,7 @@ function terminal.write(stream, lines)
   if ok then
     ok, fault = stream:flush()
   end
-  if not ok and stream == io.stdout then error("standard output: cannot write: " .. fault, 0) end
+  if not ok and stream == terminal.stdout then error("standard output: cannot write: " .. fault, 0) end
 end
 
 ---@param count integer

@@ -1,0 +1,270 @@
+/* sg.Tensor */
+#include "binding.h"
+#include "formats/mxnet/params.h"
+#include "tensor/arithmetic.h"
+
+sg_tensor *sgl_check_tensor(lua_State *L, int index) {
+    sg_tensor **object = luaL_checkudata(L, index, SGL_TENSOR);
+    if (!*object) sgl_fail(L, "the tensor has been collected");
+    return *object;
+}
+
+/* Pushes the owner of a tensor that is yet to be made. */
+static sg_tensor **new_object(lua_State *L) {
+    return sgl_new_object(L, SGL_TENSOR, sizeof(sg_tensor *), 0);
+}
+
+void sgl_push_tensor(lua_State *L, sg_tensor *tensor) {
+    sg_tensor **object = new_object(L);
+    *object = sg_tensor_share(tensor);
+}
+
+/* Gives the object on top of the stack, once `status` says that it has its tensor. */
+static int give_made(lua_State *L, sg_status status, const sg_error *err) {
+    if (status != SG_OK) sgl_fail(L, "%s", err->message);
+    sgl_note_memory(L, sg_tensor_bytes(sgl_check_tensor(L, -1)).length);
+    return 1;
+}
+
+sg_dtype sgl_check_dtype(lua_State *L, int index) {
+    sg_dtype dtype = sg_dtype_find(sgl_to_text(L, index));
+    if (dtype == SG_DTYPE_UNKNOWN)
+        sgl_fail(L, "expected a dtype such as 'float32' or 'int8', got '%s'",
+                 luaL_tolstring(L, index, NULL));
+    return dtype;
+}
+
+sg_shape sgl_check_shape(lua_State *L, int index) {
+    if (!lua_istable(L, index) || lua_rawlen(L, index) > SG_MOST_RANK)
+        sgl_fail(L, "expected a shape, which is a list of at most %d sizes", SG_MOST_RANK);
+    sg_shape shape = {.rank = (uint32_t)lua_rawlen(L, index)};
+    for (uint32_t axis = 0; axis < shape.rank; axis++) {
+        int is_whole = 0;
+        if (lua_rawgeti(L, index, (lua_Integer)axis + 1) == LUA_TNUMBER)
+            shape.sizes[axis] = lua_tointegerx(L, -1, &is_whole);
+        if (!is_whole || shape.sizes[axis] < 0)
+            sgl_fail(L, "expected a shape's sizes to be whole numbers of 0 or more, got %s",
+                     luaL_tolstring(L, -1, NULL));
+        lua_pop(L, 1);
+    }
+    return shape;
+}
+
+void sgl_push_shape(lua_State *L, const sg_shape *shape) {
+    lua_createtable(L, (int)shape->rank, 0);
+    for (uint32_t axis = 0; axis < shape->rank; axis++) {
+        lua_pushinteger(L, shape->sizes[axis]);
+        lua_rawseti(L, -2, (lua_Integer)axis + 1);
+    }
+}
+
+static void push_element(lua_State *L, const sg_tensor *tensor, size_t index) {
+    sg_element value = sg_tensor_get(tensor, index);
+    if (sg_dtype_is_float(tensor->dtype) || value > LUA_MAXINTEGER)
+        lua_pushnumber(L, (lua_Number)value);
+    else
+        lua_pushinteger(L, (lua_Integer)value);
+}
+
+/* Stores the Lua value at `from`. */
+static void set_element(lua_State *L, sg_tensor *tensor, size_t index, int from) {
+    sg_element value = lua_toboolean(L, from);
+    if (lua_type(L, from) == LUA_TNUMBER)
+        value = lua_isinteger(L, from) ? (sg_element)lua_tointeger(L, from) : lua_tonumber(L, from);
+    else if (!lua_isboolean(L, from))
+        sgl_fail(L, "expected element %I to be a number, got %s", (lua_Integer)index + 1,
+                 luaL_typename(L, from));
+    sg_error err;
+    if (sg_tensor_set(tensor, index, value, &err) != SG_OK) sgl_fail(L, "%s", err.message);
+}
+
+static void expect_count(lua_State *L, const sg_tensor *tensor, const char *what, size_t expected,
+                         size_t given) {
+    if (given != expected)
+        sgl_fail(L, "expected %I %s for the shape %s, got %I", (lua_Integer)expected, what,
+                 sg_shape_show(&tensor->shape).text, (lua_Integer)given);
+}
+
+static void fill(lua_State *L, sg_tensor *tensor, int from) {
+    sg_text bytes = sgl_to_text(L, from);
+    if (bytes.bytes) {
+        expect_count(L, tensor, "bytes", sg_tensor_bytes(tensor).length, bytes.length);
+        memcpy(tensor->bytes, bytes.bytes, bytes.length);
+    } else if (lua_istable(L, from)) {
+        expect_count(L, tensor, "values", tensor->count, lua_rawlen(L, from));
+        for (size_t i = 0; i < tensor->count; i++, lua_pop(L, 1)) {
+            lua_rawgeti(L, from, (lua_Integer)i + 1);
+            set_element(L, tensor, i, -1);
+        }
+    } else if (!lua_isnil(L, from)) {
+        for (size_t i = 0; i < tensor->count; i++) set_element(L, tensor, i, from);
+    }
+}
+
+/* core.new_tensor(shape, dtype, values or bytes or fill or nil) */
+static int new_tensor(lua_State *L) {
+    lua_settop(L, 3);
+    sg_shape shape = sgl_check_shape(L, 1);
+    sg_dtype dtype = sgl_check_dtype(L, 2);
+    sg_tensor **object = new_object(L);
+    sg_error err;
+    sg_status status = sg_tensor_new(dtype, &shape, object, &err);
+    if (status == SG_OK) fill(L, *object, 3);
+    return give_made(L, status, &err);
+}
+
+/* Makes a number at `index` a tensor, exactly. Gives the type that it asks of the result, which is
+ * the other operand's unless that would lose a fraction. */
+static sg_dtype widen_operand(lua_State *L, int index, int other) {
+    if (lua_type(L, index) != LUA_TNUMBER) return sgl_check_tensor(L, index)->dtype;
+    sg_dtype beside = sgl_check_tensor(L, other)->dtype;
+    sg_dtype own = lua_isinteger(L, index) ? SG_INT64 : SG_FLOAT64;
+    sg_tensor **object = new_object(L);
+    sg_error err;
+    if (sg_tensor_new(own, &(sg_shape){0}, object, &err) != SG_OK) sgl_fail(L, "%s", err.message);
+    set_element(L, *object, 0, index);
+    lua_replace(L, index);
+    bool fits = sg_dtype_is_float(beside) || (own == SG_INT64 && beside != SG_BOOL);
+    return fits ? beside : own;
+}
+
+static int combine(lua_State *L, sg_operation operation) {
+    sg_dtype left = widen_operand(L, 1, 2), right = widen_operand(L, 2, 1);
+    const sg_tensor *a = sgl_check_tensor(L, 1), *b = sgl_check_tensor(L, 2);
+    sg_dtype dtype = sg_dtype_common(left, right);
+    sg_error err;
+    return give_made(L, sg_tensor_combine(operation, a, b, dtype, new_object(L), &err), &err);
+}
+
+static int add(lua_State *L) { return combine(L, SG_ADD); }
+static int subtract(lua_State *L) { return combine(L, SG_SUBTRACT); }
+static int multiply(lua_State *L) { return combine(L, SG_MULTIPLY); }
+static int divide(lua_State *L) { return combine(L, SG_DIVIDE); }
+
+static int negate(lua_State *L) {
+    lua_settop(L, 1);
+    lua_pushinteger(L, -1);
+    return multiply(L);
+}
+
+static int convert(lua_State *L) {
+    const sg_tensor *tensor = sgl_check_tensor(L, 1);
+    lua_settop(L, 2);
+    sg_dtype dtype = sgl_check_dtype(L, 2);
+    lua_settop(L, 1);
+    if (dtype == tensor->dtype) return 1;
+    sg_error err;
+    return give_made(L, sg_tensor_convert(tensor, dtype, new_object(L), &err), &err);
+}
+
+static int square_root(lua_State *L) {
+    const sg_tensor *tensor = sgl_check_tensor(L, 1);
+    sg_error err;
+    return give_made(L, sg_tensor_sqrt(tensor, new_object(L), &err), &err);
+}
+
+static int reshape(lua_State *L) {
+    const sg_tensor *tensor = sgl_check_tensor(L, 1);
+    sg_shape shape = sgl_check_shape(L, 2);
+    if (sg_shape_count(&shape) != tensor->count)
+        sgl_fail(L, "cannot reshape %s to %s", sg_shape_show(&tensor->shape).text,
+                 sg_shape_show(&shape).text);
+    sg_tensor **object = new_object(L);
+    *object = sg_tensor_view(tensor->dtype, &shape, tensor->storage, tensor->bytes);
+    if (!*object) sgl_out_of_memory(L);
+    return 1;
+}
+
+static int to_table(lua_State *L) {
+    const sg_tensor *tensor = sgl_check_tensor(L, 1);
+    lua_createtable(L, tensor->count < INT32_MAX ? (int)tensor->count : 0, 0);
+    for (size_t i = 0; i < tensor->count; i++) {
+        push_element(L, tensor, i);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+static int to_bytes(lua_State *L) {
+    sgl_push_text(L, sg_tensor_bytes(sgl_check_tensor(L, 1)));
+    return 1;
+}
+
+static int get_element(lua_State *L) {
+    const sg_tensor *tensor = sgl_check_tensor(L, 1);
+    lua_Unsigned index = (lua_Unsigned)lua_tointeger(L, 2) - 1;
+    if (index >= tensor->count) return 0;
+    push_element(L, tensor, index);
+    return 1;
+}
+
+static int get_shape(lua_State *L) {
+    sgl_push_shape(L, &sgl_check_tensor(L, 1)->shape);
+    return 1;
+}
+
+static int get_dtype(lua_State *L) {
+    lua_pushstring(L, sg_dtype_name(sgl_check_tensor(L, 1)->dtype));
+    return 1;
+}
+
+static int length(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)sgl_check_tensor(L, 1)->count);
+    return 1;
+}
+
+static int equals(lua_State *L) {
+    if (!luaL_testudata(L, 1, SGL_TENSOR) || !luaL_testudata(L, 2, SGL_TENSOR)) return 0;
+    const sg_tensor *a = sgl_check_tensor(L, 1), *b = sgl_check_tensor(L, 2);
+    lua_pushboolean(
+        L, a->dtype == b->dtype && a->shape.rank == b->shape.rank &&
+               memcmp(a->shape.sizes, b->shape.sizes, a->shape.rank * sizeof(int64_t)) == 0 &&
+               sg_text_equal(sg_tensor_bytes(a), sg_tensor_bytes(b)));
+    return 1;
+}
+
+static int describe(lua_State *L) {
+    const sg_tensor *tensor = sgl_check_tensor(L, 1);
+    lua_pushfstring(L, "%s tensor of shape %s", sg_dtype_name(tensor->dtype),
+                    sg_shape_show(&tensor->shape).text);
+    return 1;
+}
+
+static int collect(lua_State *L) {
+    sg_tensor **object = luaL_checkudata(L, 1, SGL_TENSOR);
+    sg_tensor_free(*object);
+    *object = NULL;
+    return 0;
+}
+
+/* core.dtypes() gives each type's size in bytes and its number in MXNet, by name. */
+static int dtypes(lua_State *L) {
+    lua_newtable(L);
+    for (sg_dtype dtype = SG_DTYPE_UNKNOWN + 1; dtype < SG_DTYPE_COUNT; dtype++) {
+        lua_newtable(L);
+        sgl_set_count(L, "size", sg_dtype_size(dtype));
+        sgl_set_count(L, "code", sg_mxnet_dtype_code(dtype));
+        lua_setfield(L, -2, sg_dtype_name(dtype));
+    }
+    return 1;
+}
+
+static const luaL_Reg metamethods[] = {
+    {"__add", add},      {"__sub", subtract},
+    {"__mul", multiply}, {"__div", divide},
+    {"__unm", negate},   {"__len", length},
+    {"__eq", equals},    {"__tostring", describe},
+    {"__gc", collect},   {0},
+};
+
+static const luaL_Reg methods[] = {
+    {"to", convert},        {"reshape", reshape},   {"sqrt", square_root},
+    {"to_table", to_table}, {"to_bytes", to_bytes}, {0},
+};
+
+static const luaL_Reg getters[] = {{"shape", get_shape}, {"dtype", get_dtype}, {0}};
+
+static const luaL_Reg functions[] = {{"new_tensor", new_tensor}, {"dtypes", dtypes}, {0}};
+
+const sgl_type sgl_tensor_type = {SGL_TENSOR, metamethods, methods,
+                                  getters,    functions,   get_element};

@@ -1,0 +1,52 @@
+/* Loading, saving and reading graphs. */
+#include "api/api.h"
+#include "formats/mxnet/mxnet.h"
+#include "support/file.h"
+
+sg_status sg_graph_load(const sg_engine *engine, const char *path, sg_graph **out, sg_error *err) {
+    sg_sink content = {0};
+    sg_status status = sg_file_read(path, &content, err);
+    if (status == SG_OK)
+        status = sg_mxnet_read(&engine->registry, sg_sink_text(&content), path, out, err);
+    sg_sink_release(&content);
+    return status;
+}
+
+sg_status sg_graph_save(const sg_engine *engine, const sg_graph *graph, const char *path,
+                        sg_error *err) {
+    sg_file file;
+    sg_status status = sg_file_open(&file, path, err);
+    /* The writer changes nothing but the count of references. */
+    if (status == SG_OK)
+        status = sg_mxnet_write(&engine->registry, (sg_graph *)graph, &file.sink, err);
+    return sg_file_close(&file, status, err);
+}
+
+uint32_t sg_graph_size(const sg_graph *graph) { return graph->nodes.count; }
+
+const char *sg_node_name(const sg_graph *graph, uint32_t node) {
+    if (node >= graph->nodes.count) return NULL;
+    return sg_graph_string(graph, sg_graph_node(graph, node)->name).bytes;
+}
+
+const char *sg_node_op(const sg_graph *graph, uint32_t node) {
+    if (node >= graph->nodes.count) return NULL;
+    return sg_pool_op_name(graph->pool, sg_graph_node(graph, node)->op).bytes;
+}
+
+const char *sg_node_attr(const sg_graph *graph, uint32_t node, const char *key) {
+    return node < graph->nodes.count ? sg_attrs_get(sg_node_attrs(graph, node), key).bytes : NULL;
+}
+
+uint32_t sg_node_producer(const sg_graph *graph, uint32_t node, uint32_t position) {
+    if (node >= graph->nodes.count || position >= sg_graph_node(graph, node)->inputs.count)
+        return SG_NO_NODE;
+    uint32_t value = sg_node_input(graph, node, position).value;
+    return value == SG_NONE ? SG_NO_NODE : sg_value_node(graph, value);
+}
+
+const sg_graph *sg_node_subgraph(const sg_graph *graph, uint32_t node, uint32_t index) {
+    if (node >= graph->nodes.count || index >= sg_graph_node(graph, node)->bodies.count)
+        return NULL;
+    return sg_node_body(graph, node, index);
+}

@@ -1,0 +1,285 @@
+/* Only a span at the end of its array can grow, so one that must grow moves there first. Each edit
+ * gets all the memory that it needs before it changes anything. */
+#include "edit/editor.h"
+
+#include "graph/copy.h"
+
+bool sg_editor_begin(sg_editor *editor) {
+    if (editor->is_edited) return true;
+    sg_copier copier;
+    bool ok = sg_copier_init(&copier, editor->graph);
+    for (uint32_t node = 0; ok && node < editor->graph->nodes.count; node++)
+        ok = sg_copy_node(&copier, node);
+    sg_editor private = {.graph = sg_copier_finish(&copier, ok), .registry = editor->registry};
+    if (!private.graph || !sg_editor_uses(&private)) {
+        sg_editor_release(&private);
+        return false;
+    }
+    private.is_edited = true;
+    private.first_added = private.graph->nodes.count;
+    sg_editor_release(editor);
+    *editor = private;
+    return true;
+}
+
+static sg_node *node_to_change(const sg_editor *editor, uint32_t node) {
+    return &editor->graph->nodes.items[node];
+}
+
+static const sg_op *op_of(const sg_editor *editor, uint32_t op) {
+    return sg_registry_find_id(editor->registry, editor->graph->pool, op);
+}
+
+static bool make_room(sg_editor *editor, size_t values, size_t edges) {
+    sg_graph *graph = editor->graph;
+    return SG_RESERVE(graph->values, values) && SG_RESERVE(graph->edges, edges) &&
+           sg_uses_cover(&editor->uses, graph);
+}
+
+/* Where the registry does not say whether the input is written, the edge stays as it was. */
+static void connect(sg_editor *editor, uint32_t node, uint32_t position, uint32_t value) {
+    sg_graph *graph = editor->graph;
+    const sg_node *record = sg_graph_node(graph, node);
+    const sg_op *op = record->bodies.count ? NULL : op_of(editor, record->op);
+    sg_edge *edge = &graph->edges.items[record->inputs.first + position];
+    sg_uses_unlink(&editor->uses, graph, record->inputs.first + position);
+    edge->value = value;
+    if (op && op->writes_are_known)
+        edge->writes = sg_op_writes(op, sg_node_attrs(graph, node), position);
+    sg_uses_link(&editor->uses, graph, node, record->inputs.first + position);
+}
+
+/* Appends the setting to the graph's attributes, where no node has it yet. */
+static sg_status stage_attr(const sg_editor *editor, const sg_op *op, sg_setting setting,
+                            sg_error *err) {
+    sg_graph *graph = editor->graph;
+    if (op && op->body_text_attr && sg_text_is(setting.key, op->body_text_attr))
+        return SG_FAIL(err, SG_ERR_INVALID, "the attribute '%s' is written from the node's body",
+                       op->body_text_attr);
+    sg_attr attr = {.key = sg_strings_intern(&graph->pool->strings, setting.key)};
+    attr.value = sg_strings_intern(&graph->pool->strings, setting.value);
+    bool ok = attr.key != SG_NONE && attr.value != SG_NONE && SG_PUSH(graph->attrs, attr);
+    return ok ? SG_OK : SG_OUT_OF_MEMORY(err);
+}
+
+static sg_status count_outputs(const sg_op *op, sg_attrs attrs, sg_outputs *outputs,
+                               sg_error *err) {
+    *outputs = op ? sg_op_outputs(op, attrs) : (sg_outputs){0};
+    if (outputs->count <= SG_MOST_OUTPUTS) return SG_OK;
+    return SG_FAIL(err, SG_ERR_INVALID, "expected at most %d outputs on a node", SG_MOST_OUTPUTS);
+}
+
+static sg_status intern_op(const sg_editor *editor, sg_text name, uint32_t *id, sg_error *err) {
+    sg_pool *pool = editor->graph->pool;
+    *id = SG_NONE;
+    if (sg_text_is(name, pool->format->variable_op)) return SG_OK;
+    sg_text domain = sg_take_domain(&name, pool->format->name);
+    if (!sg_text_is(domain, pool->format->name))
+        return SG_FAIL(err, SG_ERR_INVALID, "expected an operator of %s, got one of '%.*s'",
+                       pool->format->name, SG_SHOWN(domain));
+    const sg_op *op = sg_registry_find(editor->registry, domain, name);
+    *id = sg_pool_op(pool, domain, op ? sg_text_of(op->name) : name);
+    return *id == SG_NONE ? SG_OUT_OF_MEMORY(err) : SG_OK;
+}
+
+sg_status sg_editor_add_node(sg_editor *editor, const sg_new_node *node, sg_error *err) {
+    sg_graph *graph = editor->graph;
+    uint32_t op;
+    SG_TRY(intern_op(editor, node->op, &op, err));
+    if (op == SG_NONE && node->input_count)
+        return SG_FAIL(err, SG_ERR_INVALID, "expected a variable to have no inputs");
+    if (graph->nodes.count == SG_MOST_NODES)
+        return SG_FAIL(err, SG_ERR_INVALID, "expected at most %d nodes", SG_MOST_NODES);
+    sg_span attrs = {graph->attrs.count, node->attr_count};
+    for (uint32_t i = 0; i < node->attr_count; i++)
+        SG_TRY(stage_attr(editor, op_of(editor, op), node->attrs[i], err));
+    sg_outputs outputs;
+    SG_TRY(count_outputs(op_of(editor, op), sg_graph_attrs(graph, attrs), &outputs, err));
+    if (!outputs.visible) outputs.visible = 1;
+    if (!outputs.count) outputs.count = 1;
+
+    if (!SG_RESERVE(graph->inputs, 1) || !make_room(editor, outputs.visible, node->input_count))
+        return SG_OUT_OF_MEMORY(err);
+    uint32_t name = sg_strings_intern(&graph->pool->strings, node->name);
+    uint32_t id = sg_graph_add_node(graph, name, op, outputs.visible);
+    if (id == SG_NONE) return SG_OUT_OF_MEMORY(err);
+    sg_node *added = sg_graph_newest(graph);
+    added->attrs = attrs;
+    added->hidden_outputs = outputs.count - outputs.visible;
+    if (op == SG_NONE) graph->inputs.items[graph->inputs.count++] = added->outputs.first;
+    for (uint32_t i = 0; i < node->input_count; i++)
+        SG_TRY(sg_editor_set_input(editor, id, i, node->inputs[i], err));
+    return SG_OK;
+}
+
+void sg_editor_remove_node(sg_editor *editor, uint32_t node) {
+    sg_node *record = node_to_change(editor, node);
+    for (uint32_t i = 0; i < record->inputs.count; i++)
+        sg_uses_unlink(&editor->uses, editor->graph, record->inputs.first + i);
+    record->is_removed = true;
+    editor->removed_count++;
+    editor->remaining.count = 0;
+}
+
+static void redirect(sg_editor *editor, uint32_t old_value, uint32_t new_value, uint32_t spared) {
+    sg_graph *graph = editor->graph;
+    sg_value_uses *uses = editor->uses.values.items;
+    uint32_t next = uses[old_value].first_reader;
+    for (uint32_t left = uses[old_value].readers; left; left--) {
+        uint32_t edge = next, node = editor->uses.edges.items[edge].node;
+        next = editor->uses.edges.items[edge].next;
+        if (node != spared)
+            connect(editor, node, edge - sg_graph_node(graph, node)->inputs.first, new_value);
+    }
+    if (!uses[old_value].is_output) return;
+    for (uint32_t i = 0; i < graph->outputs.count; i++)
+        if (graph->outputs.items[i] == old_value) graph->outputs.items[i] = new_value;
+    uses[old_value].is_output = false;
+    uses[new_value].is_output = true;
+}
+
+void sg_editor_replace(sg_editor *editor, uint32_t old_value, uint32_t new_value) {
+    redirect(editor, old_value, new_value, sg_value_node(editor->graph, new_value));
+}
+
+/* The node's highest output that is in use, plus 1. */
+static uint32_t outputs_in_use(const sg_editor *editor, sg_span outputs) {
+    for (; outputs.count; outputs.count--) {
+        sg_value_uses uses = editor->uses.values.items[outputs.first + outputs.count - 1];
+        if (uses.readers || uses.is_output) break;
+    }
+    return outputs.count;
+}
+
+static sg_status resize_outputs(sg_editor *editor, uint32_t node, sg_outputs wanted,
+                                sg_error *err) {
+    sg_graph *graph = editor->graph;
+    sg_node *record = node_to_change(editor, node);
+    sg_span old = record->outputs;
+    uint32_t used = outputs_in_use(editor, old);
+    if (used > wanted.count)
+        return SG_FAIL(err, SG_ERR_INVALID, "output %u is in use, but the node would have only %u",
+                       used, wanted.count);
+    if (wanted.visible < used) wanted.visible = used;
+    if (wanted.visible > old.count) {
+        if (!make_room(editor, wanted.visible, 0)) return SG_OUT_OF_MEMORY(err);
+        record->outputs.first = graph->values.count;
+        for (uint32_t i = 0; i < wanted.visible; i++) {
+            graph->values.items[graph->values.count++] =
+                i < old.count ? graph->values.items[old.first + i] : sg_value_of(node);
+            if (i < old.count) redirect(editor, old.first + i, record->outputs.first + i, SG_NONE);
+        }
+    }
+    record->outputs.count = wanted.visible;
+    record->hidden_outputs = wanted.count - wanted.visible;
+    return SG_OK;
+}
+
+/* Appends a copy of the node's attributes in which the setting is made. */
+static sg_status stage_attrs(const sg_editor *editor, uint32_t node, sg_setting setting,
+                             sg_error *err) {
+    sg_graph *graph = editor->graph;
+    const sg_node *record = sg_graph_node(graph, node);
+    uint32_t index = sg_attrs_find(sg_node_attrs(graph, node), setting.key);
+    if (index == SG_NONE) index = record->attrs.count;
+    for (uint32_t i = 0; i <= record->attrs.count; i++) {
+        if (i == index && setting.value.bytes)
+            SG_TRY(stage_attr(editor, op_of(editor, record->op), setting, err));
+        if (i != index && i < record->attrs.count &&
+            !SG_PUSH(graph->attrs, graph->attrs.items[record->attrs.first + i]))
+            return SG_OUT_OF_MEMORY(err);
+    }
+    return SG_OK;
+}
+
+sg_status sg_editor_set_attr(sg_editor *editor, uint32_t node, sg_setting setting, sg_error *err) {
+    sg_graph *graph = editor->graph;
+    sg_node *record = node_to_change(editor, node);
+    sg_span attrs = {.first = graph->attrs.count};
+    SG_TRY(stage_attrs(editor, node, setting, err));
+    attrs.count = graph->attrs.count - attrs.first;
+
+    const sg_op *op = op_of(editor, record->op);
+    sg_outputs before, after;
+    SG_TRY(count_outputs(op, sg_node_attrs(graph, node), &before, err));
+    SG_TRY(count_outputs(op, sg_graph_attrs(graph, attrs), &after, err));
+    if (after.count && (after.count != before.count || after.visible != before.visible))
+        SG_TRY(resize_outputs(editor, node, after, err));
+    record->attrs = attrs;
+    /* An input that comes or goes moves the states that follow it. */
+    for (uint32_t i = 0; op && op->names_its_states && i < record->inputs.count; i++)
+        connect(editor, node, i, sg_node_input(graph, node, i).value);
+    return SG_OK;
+}
+
+static bool append_input(sg_editor *editor, uint32_t node) {
+    sg_graph *graph = editor->graph;
+    sg_span *inputs = &node_to_change(editor, node)->inputs, old = *inputs;
+    bool must_move = old.first + old.count != graph->edges.count;
+    if (!make_room(editor, 0, must_move ? old.count + 1 : 1)) return false;
+    if (must_move) inputs->first = graph->edges.count;
+    for (uint32_t i = 0; must_move && i < old.count; i++) {
+        sg_uses_unlink(&editor->uses, graph, old.first + i);
+        graph->edges.items[graph->edges.count++] = graph->edges.items[old.first + i];
+        sg_uses_link(&editor->uses, graph, node, inputs->first + i);
+    }
+    graph->edges.items[graph->edges.count++] = (sg_edge){.value = SG_NONE};
+    inputs->count++;
+    return true;
+}
+
+sg_status sg_editor_set_input(sg_editor *editor, uint32_t node, uint32_t position, uint32_t value,
+                              sg_error *err) {
+    const sg_node *record = sg_graph_node(editor->graph, node);
+    if (record->op == SG_NONE)
+        return SG_FAIL(err, SG_ERR_INVALID, "expected a variable to have no inputs");
+    if (position == record->inputs.count && !append_input(editor, node))
+        return SG_OUT_OF_MEMORY(err);
+    connect(editor, node, position, value);
+    return SG_OK;
+}
+
+static bool nests_within(const sg_graph *graph, int levels) {
+    for (uint32_t i = 0; i < graph->bodies.count; i++)
+        if (!levels || !nests_within(graph->bodies.items[i], levels - 1)) return false;
+    return true;
+}
+
+sg_status sg_editor_set_body(sg_editor *editor, uint32_t node, uint32_t index, sg_graph *body,
+                             sg_error *err) {
+    sg_graph *graph = editor->graph;
+    const sg_node *record = sg_graph_node(graph, node);
+    sg_graph *old = sg_node_body(graph, node, index);
+    if (body->pool != graph->pool)
+        return SG_FAIL(err, SG_ERR_INVALID, "expected a body copied from the same model");
+    if (body->inputs.count != old->inputs.count || body->outputs.count != old->outputs.count)
+        return SG_FAIL(
+            err, SG_ERR_INVALID, "expected a body with %u inputs and %u outputs, got %u and %u",
+            old->inputs.count, old->outputs.count, body->inputs.count, body->outputs.count);
+    if (!nests_within(body, SG_MOST_BODY_DEPTH - 1))
+        return SG_FAIL(err, SG_ERR_INVALID, "expected bodies nested at most %d deep",
+                       SG_MOST_BODY_DEPTH);
+    bool *written = sg_graph_find_written(body);
+    if (!written) return SG_OUT_OF_MEMORY(err);
+    for (uint32_t i = 0; sg_node_fits_body(graph, node) && i < body->inputs.count; i++) {
+        sg_uses_unlink(&editor->uses, graph, record->inputs.first + i);
+        graph->edges.items[record->inputs.first + i].writes = written[body->inputs.items[i]];
+        sg_uses_link(&editor->uses, graph, node, record->inputs.first + i);
+    }
+    free(written);
+    graph->bodies.items[record->bodies.first + index] = sg_graph_share(body);
+    sg_graph_free(old);
+    return SG_OK;
+}
+
+bool sg_editor_set_outputs(sg_editor *editor, const uint32_t *values, uint32_t count) {
+    sg_ids *outputs = &editor->graph->outputs;
+    if (!SG_RESERVE(*outputs, count)) return false;
+    for (uint32_t i = 0; i < outputs->count; i++)
+        editor->uses.values.items[outputs->items[i]].is_output = false;
+    for (outputs->count = 0; outputs->count < count; outputs->count++) {
+        outputs->items[outputs->count] = values[outputs->count];
+        editor->uses.values.items[values[outputs->count]].is_output = true;
+    }
+    return true;
+}

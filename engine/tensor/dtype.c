@@ -1,0 +1,103 @@
+#include "tensor/dtype.h"
+
+#include <float.h>
+#include <math.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "weights are used as they lie in files");
+_Static_assert(LDBL_MANT_DIG >= 64, "an sg_element must hold any 64-bit integer");
+
+static const struct {
+    const char *name;
+    size_t size;
+    sg_element least, most; /* For integers. */
+} dtypes[SG_DTYPE_COUNT] = {
+    [SG_BFLOAT16] = {.name = "bfloat16", .size = 2},
+    [SG_FLOAT16] = {.name = "float16", .size = 2},
+    [SG_FLOAT32] = {.name = "float32", .size = 4},
+    [SG_FLOAT64] = {.name = "float64", .size = 8},
+    [SG_BOOL] = {"bool", 1, 0, 1},
+    [SG_INT8] = {"int8", 1, INT8_MIN, INT8_MAX},
+    [SG_UINT8] = {"uint8", 1, 0, UINT8_MAX},
+    [SG_INT16] = {"int16", 2, INT16_MIN, INT16_MAX},
+    [SG_UINT16] = {"uint16", 2, 0, UINT16_MAX},
+    [SG_INT32] = {"int32", 4, INT32_MIN, INT32_MAX},
+    [SG_UINT32] = {"uint32", 4, 0, UINT32_MAX},
+    [SG_INT64] = {"int64", 8, INT64_MIN, INT64_MAX},
+    [SG_UINT64] = {"uint64", 8, 0, UINT64_MAX},
+};
+
+const char *sg_dtype_name(sg_dtype dtype) { return dtypes[dtype].name; }
+
+size_t sg_dtype_size(sg_dtype dtype) { return dtypes[dtype].size; }
+
+sg_dtype sg_dtype_find(sg_text name) {
+    for (sg_dtype dtype = SG_DTYPE_UNKNOWN + 1; dtype < SG_DTYPE_COUNT; dtype++)
+        if (sg_text_is(name, dtypes[dtype].name)) return dtype;
+    return SG_DTYPE_UNKNOWN;
+}
+
+/* The two 16-bit floats differ only in how they share 15 bits between exponent and fraction. */
+enum { SIGN_BIT = 0x8000 };
+
+typedef struct {
+    int fraction_bits, least_exponent, infinity;
+} short_float;
+
+static short_float layout_of(sg_dtype dtype) {
+    return dtype == SG_FLOAT16 ? (short_float){10, -14, 0x7C00} : (short_float){7, -126, 0x7F80};
+}
+
+static double read_short_float(short_float layout, int bits) {
+    int magnitude = bits & ~SIGN_BIT, exponent = magnitude >> layout.fraction_bits;
+    int steps = exponent ? exponent - 1 : 0; /* The first two exponents have the same spacing. */
+    double value = ldexp(magnitude - (steps << layout.fraction_bits),
+                         steps + layout.least_exponent - layout.fraction_bits);
+    if (magnitude >= layout.infinity) value = magnitude == layout.infinity ? INFINITY : NAN;
+    return bits & SIGN_BIT ? -value : value;
+}
+
+static int write_short_float(short_float layout, double value) {
+    int sign = signbit(value) ? SIGN_BIT : 0;
+    if (isnan(value)) return layout.infinity | 1 << (layout.fraction_bits - 1);
+    if (isinf(value)) return sign | layout.infinity;
+    int exponent = ilogb(fmax(fabs(value), ldexp(1, layout.least_exponent)));
+    /* A fraction that rounds up carries into the exponent, and from the largest into infinity. */
+    int magnitude = ((exponent - layout.least_exponent) << layout.fraction_bits) +
+                    (int)nearbyint(ldexp(fabs(value), layout.fraction_bits - exponent));
+    return sign | (magnitude < layout.infinity ? magnitude : layout.infinity);
+}
+
+typedef union {
+    float float32;
+    double float64;
+    uint64_t bits;
+} element_bytes;
+
+sg_element sg_element_read(sg_dtype dtype, const char *bytes) {
+    element_bytes element = {.bits = 0};
+    memcpy(&element, bytes, dtypes[dtype].size);
+    if (dtype == SG_FLOAT32) return element.float32;
+    if (dtype == SG_FLOAT64) return element.float64;
+    if (sg_dtype_is_float(dtype)) return read_short_float(layout_of(dtype), (int)element.bits);
+    if (dtype == SG_BOOL) return element.bits != 0;
+    sg_element value = element.bits;
+    return value > dtypes[dtype].most ? value + 2 * dtypes[dtype].least : value;
+}
+
+bool sg_element_write(sg_dtype dtype, char *bytes, sg_element value) {
+    element_bytes element;
+    if (dtype == SG_FLOAT32)
+        element.float32 = (float)value;
+    else if (dtype == SG_FLOAT64)
+        element.float64 = (double)value;
+    else if (sg_dtype_is_float(dtype))
+        element.bits = (uint64_t)write_short_float(layout_of(dtype), (double)value);
+    else if (dtype == SG_BOOL)
+        element.bits = value != 0;
+    else if (value > dtypes[dtype].least - 1 && value < dtypes[dtype].most + 1)
+        element.bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+    else
+        return false;
+    memcpy(bytes, &element, dtypes[dtype].size);
+    return true;
+}

@@ -1,0 +1,69 @@
+#include "tensor/tensor.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* So that the size in bytes cannot overflow, whatever the type. */
+#define MOST_ELEMENTS (SIZE_MAX / 32)
+
+size_t sg_shape_count(const sg_shape *shape) {
+    size_t product = 1;
+    bool is_empty = false;
+    for (uint32_t axis = 0; axis < shape->rank; axis++) {
+        int64_t size = shape->sizes[axis];
+        if (size < 0 || (uint64_t)size > MOST_ELEMENTS / product) return SIZE_MAX;
+        if (size) product *= (size_t)size;
+        is_empty |= size == 0;
+    }
+    return is_empty ? 0 : product;
+}
+
+sg_shape_text sg_shape_show(const sg_shape *shape) {
+    sg_shape_text shown = {"("};
+    for (uint32_t axis = 0; axis < shape->rank; axis++) {
+        size_t used = strlen(shown.text);
+        snprintf(shown.text + used, sizeof shown.text - used - 1, "%s%" PRId64, axis ? ", " : "",
+                 shape->sizes[axis]);
+    }
+    shown.text[strlen(shown.text)] = ')';
+    return shown;
+}
+
+sg_tensor *sg_tensor_view(sg_dtype dtype, const sg_shape *shape, sg_storage *storage, char *bytes) {
+    sg_tensor *tensor = malloc(sizeof *tensor);
+    if (!tensor) return NULL;
+    *tensor = (sg_tensor){1, dtype, *shape, sg_shape_count(shape), bytes, storage};
+    storage->references++;
+    return tensor;
+}
+
+sg_status sg_tensor_new(sg_dtype dtype, const sg_shape *shape, sg_tensor **out, sg_error *err) {
+    size_t count = sg_shape_count(shape);
+    sg_storage *storage = count == SIZE_MAX ? NULL : sg_storage_new(count * sg_dtype_size(dtype));
+    sg_tensor *tensor = storage ? sg_tensor_view(dtype, shape, storage, storage->bytes) : NULL;
+    sg_storage_free(storage);
+    if (!tensor)
+        return SG_FAIL(err, SG_ERR_MEMORY, "not enough memory for a tensor of shape %s",
+                       sg_shape_show(shape).text);
+    *out = tensor;
+    return SG_OK;
+}
+
+sg_tensor *sg_tensor_share(sg_tensor *tensor) {
+    if (tensor) tensor->references++;
+    return tensor;
+}
+
+void sg_tensor_free(sg_tensor *tensor) {
+    if (!tensor || --tensor->references) return;
+    sg_storage_free(tensor->storage);
+    free(tensor);
+}
+
+sg_status sg_tensor_set(sg_tensor *tensor, size_t index, sg_element value, sg_error *err) {
+    char *bytes = tensor->bytes + index * sg_dtype_size(tensor->dtype);
+    if (sg_element_write(tensor->dtype, bytes, value)) return SG_OK;
+    return SG_FAIL(err, SG_ERR_INVALID, "element %zu is %.20Lg, which %s cannot hold", index + 1,
+                   value, sg_dtype_name(tensor->dtype));
+}

@@ -1,0 +1,31 @@
+-- What the verbs read: files of operators, and the graph with its weights and shapes.
+local core = require("sgengine.core")
+local loader = require("sgengine.loader")
+local terminal = require("sgengine.terminal")
+local weights = require("sgengine.weights")
+
+local input = {}
+
+---@param request sg.command.Request
+function input.load_ops(request)
+  for _, path in ipairs(request.ops) do
+    loader.load(path)
+  end
+end
+
+---@param request sg.command.Request
+---@return sg.Graph graph
+---@return string name for messages
+function input.read_graph(request)
+  input.load_ops(request)
+  local path = request.graph ~= "-" and request.graph or nil
+  local graph = core.read_graph(path)
+  local unmatched = weights.apply_settings(graph, request)
+  if unmatched[1] then
+    local warning = "sgengine: warning: %s: arrays that match no input are left out: %s"
+    terminal.write(io.stderr, { warning:format(request.params, terminal.list(unmatched, 4)) })
+  end
+  return graph, path or "standard input"
+end
+
+return input

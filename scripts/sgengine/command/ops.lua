@@ -1,0 +1,106 @@
+-- sgengine ops
+local attr_text = require("sgengine.attr_text")
+local attributes = require("sgengine.registry.attributes")
+local core = require("sgengine.core")
+local input = require("sgengine.command.input")
+local signature = require("sgengine.registry.signature")
+local spelling = require("sgengine.spelling")
+local tables = require("sgengine.tables")
+local terminal = require("sgengine.terminal")
+
+---@param record sg.core.OpRecord
+---@return string
+local function groups_of(record)
+  return table.concat(tables.map(record.groups, function(group) return "@" .. group end), " ")
+end
+
+---@param group string? such as "@pooling"
+---@return string[] lines one for each operator
+local function list(group)
+  local names = core.op_names(group)
+  table.sort(names)
+  return tables.map(names, function(name)
+    local record = assert(core.find_op(name))
+    local notes = (groups_of(record) .. " " .. (record.description or ""):match("[^\n]*")):match("^%s*(.-)%s*$")
+    return notes == "" and name or ("%s%s %s"):format(name, (" "):rep(32 - #name), notes)
+  end)
+end
+
+---@param record sg.core.OpRecord
+---@return string?
+local function inputs_of(record)
+  local names = tables.map(record.inputs, function(it)
+    local condition = it.only_if and (" (if %s is %s)"):format(it.only_if, it.equals) or ""
+    return it.name .. condition .. (it.is_state and " (written)" or "")
+  end)
+  return names[1] and table.concat(names, ", ")
+end
+
+---@param record sg.core.OpRecord
+---@return string?
+local function outputs_of(record)
+  if record.outputs_vary_with then return "as " .. record.outputs_vary_with .. " says" end
+  if record.outputs_vary then return "as its attributes say" end
+  local names = attributes.of_op(record.name, "outputs") or signature.read(record).outputs
+  if #names ~= record.output_count then names = signature.read(record).outputs end
+  return names[1] and table.concat(names, ", ")
+end
+
+---@param param sg.Argument
+---@return string
+local function describe_argument(param)
+  local default = param.default and ", default " .. param.default or param.required and ", required" or ""
+  return ("%s: %s%s%s"):format(param.name, param.type, default, param.description and ". " .. param.description or "")
+end
+
+---@param op string
+---@return string[]
+local function describe_attributes(op)
+  local lines = {}
+  for _, name in ipairs(attributes.names(op)) do
+    local value, level = attributes.of_op(op, name)
+    local text = attr_text.write(value) or "a " .. type(value)
+    if not signature.NAMES[name] then lines[#lines + 1] = ("%s: %s, at level %d"):format(name, text, level) end
+  end
+  return lines
+end
+
+---@param record sg.core.OpRecord
+---@return string[] lines
+local function describe(record)
+  local lines = { record.name }
+  local function add(label, text)
+    if text and text ~= "" then lines[#lines + 1] = label .. ": " .. text end
+  end
+  local function add_list(heading, items)
+    if items[1] then lines[#lines + 1] = heading end
+    tables.append(lines, tables.map(items, function(item) return "  " .. item end))
+  end
+  for line in (record.description or ""):gmatch("[^\n]+") do
+    lines[#lines + 1] = "  " .. line
+  end
+  add("Aliases", table.concat(record.aliases, ", "))
+  add("Groups", groups_of(record))
+  add("Inputs", inputs_of(record))
+  add("Inputs are counted in", record.key_var_num_args)
+  add("Outputs", outputs_of(record))
+  add("Return type", record.return_type)
+  add_list("Arguments:", tables.map(record.params, describe_argument))
+  add_list("Attributes:", describe_attributes(record.name))
+  return lines
+end
+
+---@param request sg.command.Request
+return function(request)
+  input.load_ops(request)
+  local name = request.name
+  local record = name and core.find_op(name)
+  local lines = record and describe(record) or (not name or name:find("^@")) and list(name) or {}
+  if not lines[1] then
+    ---@cast name string
+    local nearest = spelling.nearest(name, core.op_spellings(core.new_graph()))
+    local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
+    error(("no %s is called '%s'%s"):format(name:find("^@") and "group" or "operator", name, advice), 0)
+  end
+  terminal.write(terminal.stdout, lines)
+end
