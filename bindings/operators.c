@@ -1,4 +1,4 @@
-/* Reads and changes the records of operators. scripts/sgengine/operators.lua builds sg.op on it. */
+/* Reads and changes the records of operators. scripts/sgengine/registry builds sg.op on it. */
 #include "binding.h"
 #include "registry/define.h"
 #include "registry/mxnet_ops.h"

@@ -23,7 +23,45 @@ describe("sgengine", function()
     assert.same({ status, "" }, { run.status, run.out })
   end
 
+  describe("ops", function()
+    it("shows an operator of a user's file", function()
+      folder:write(
+        "ops.lua",
+        [[
+        require("sgengine").op("Scale"):describe("Scales."):add_alias("scale"):include("mine"):set_return_type("Symbol")
+          :add_argument("axis", "int", "The axis.", { default = 1 }):set_attr("cost", 2)
+          :set_body(function() return { inputs = { "data" }, aux = { "count" }, outputs = { "y" } } end)]]
+      )
+      assert.equal(
+        [[
+Scale
+  Scales.
+Aliases: scale
+Groups: @mine
+Inputs: data, count (written)
+Outputs: y
+Return type: Symbol
+Arguments:
+  axis: int, default 1. The axis.
+Attributes:
+  cost: 2, at level 10
+]],
+        folder:shell("sgengine ops scale --ops ops.lua").out
+      )
+    end)
+
+    it("lists a group, and suggests a spelling", function()
+      assert.equal("3\n", folder:shell("sgengine ops @pooling | wc -l").out)
+      assert_ends(1, "did you mean 'Convolution'?", "sgengine ops convolution")
+    end)
+  end)
+
   describe("run", function()
+    it("takes the back end from the environment unless a flag gives it", function()
+      assert_ends(1, "SGENGINE_BACKEND asks for it", "SGENGINE_BACKEND=other sgengine run s.lua g.json")
+      assert_ends(0, "2 subgraphs", "SGENGINE_BACKEND=NONE sgengine run s.lua g.json --backend subgraph -o o.json")
+    end)
+
     local expected = sg.partition(graphs.load(SYMBOL), FIELDS)
 
     it(

@@ -1,5 +1,6 @@
 -- Faults that MXNet and other partitioners have had, each on its smallest graph.
 local graphs = require("support.graphs")
+local notation = require("sgengine.busted").graph
 local sg = require("sgengine")
 
 local sketch, groups, partition = graphs.sketch, graphs.groups, graphs.partition
@@ -288,6 +289,29 @@ describe("a fault of other partitioners:", function()
     assert.equal("too small", graphs.refusals(result, "a")[1].detail)
   end)
 
+  it("a review reads a weight", function()
+    local function review(subgraph) return true, { first = subgraph.inputs[2].tensor[1] } end
+    local graph = sketch("x->a, w->a; heads: a"):set_params({ w = sg.Tensor.new({ 1 }, "int8", 7) })
+    assert.same({ __first__ = "7" }, partition(graph, { review_subgraph = review }).graph.outputs[1].node.attrs)
+  end)
+
+  it("a strategy sees the type of a layer, or that it is unknown", function()
+    local function supports(node) return node.outputs[1].dtype == "float32", node.outputs[1].dtype or "unknown" end
+    local graph = notation("a=elemwise_add(x:float64, w); b=exp(y); c=exp(z:float32)")
+    local result = sg.partition(graph, { supported_ops = supports })
+    assert.partitioned({ { "c" } }, result)
+    assert.refused({ node = "a", detail = "float64" }, result)
+    assert.refused({ node = "b", detail = "unknown" }, result)
+  end)
+
+  it("a strategy can tell that a subgraph reads only constants, and refuse it", function()
+    local function review(subgraph) return not subgraph.inputs[1].is_constant, "only constants" end
+    local graph = sketch("k->a, a->b, b->U, x->U, U->c; heads: c"):set_params({ k = sg.Tensor.new({ 1 }) })
+    local result = partition(graph, { review_subgraph = review })
+    assert.partitioned({ { "c" } }, result)
+    assert.refused({ node = "b", reason = "rejected", detail = "only constants" }, result)
+  end)
+
   describe("a state", function()
     local WRITER = "IdentityAttachKLSparseReg"
     local fields = { supported_ops = { WRITER, "elemwise_add", "relu" }, dedup_inputs = false }
@@ -307,6 +331,12 @@ describe("a fault of other partitioners:", function()
       assert.equal("s x", graphs.names(result.subgraphs[1].inputs))
       assert.is_true(result.subgraphs[1].inputs[1].is_aux)
       assert.same({ { 0, 0, 1 }, { 1, 0, 0 } }, graphs.saved(result.graph).nodes[3].inputs)
+    end)
+
+    it("is never offered as a constant, even with a weight", function()
+      local graph =
+        sketch("s->a, x->a, a->b, s->b; heads: b", { b = { op = "_Writer", inputs = { { 1, 0, 0 }, { 0, 0, 1 } } } })
+      assert.is_false(graph:set_params({}, { s = sg.Tensor.new({ 1 }) }).inputs[1].is_constant)
     end)
 
     it("is not read too early when a group moves its reader forwards", function()

@@ -5,13 +5,11 @@ local bodies = require("sgengine.bodies")
 local core = require("sgengine.core")
 local spelling = require("sgengine.spelling")
 local tables = require("sgengine.tables")
+local terminal = require("sgengine.terminal")
 
 local check = {}
 
----@param count integer
----@param noun string
----@return string
-local function counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
+local counted = terminal.count
 
 ---@param node sg.Node
 ---@return string? fault

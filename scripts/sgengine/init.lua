@@ -1,4 +1,4 @@
--- The public Lua API; docs/lua.md is its reference. Of the other modules here, only `testing` is public.
+-- The public Lua API; docs/lua.md is its reference. Of the other modules here, `busted` and `testing` are public.
 local core = require("sgengine.core")
 local fields = require("sgengine.fields")
 local json = require("sgengine.json")

@@ -1,17 +1,37 @@
 ---@meta
 -- The types that bindings/ implements, for lua-language-server. docs/lua.md describes them.
 
+---A node with one output may stand for that.
+---@alias sg.Operand sg.Value|sg.Node
+
 ---@class sg.Graph
 ---@field format "mxnet"
----@field nodes sg.Node[] variables too, each node after its inputs
+---@field nodes sg.Node[] variables too
 ---@field inputs sg.Value[]
 ---@field outputs sg.Value[]
 ---@field attrs table<string, any>
 ---@field size fun(self: sg.Graph): integer
 ---@field get_node fun(self: sg.Graph, position_or_name: integer|string): sg.Node?
----@field inline fun(self: sg.Graph): sg.Graph
+---@field get_attr fun(self: sg.Graph, key: string): any
+---@field dfs fun(self: sg.Graph, visit: fun(node: sg.Node)) each node after its inputs
+---@field topological_sort fun(self: sg.Graph): sg.Node[]
+---@field print fun(self: sg.Graph, indent?: integer)
+---@field check fun(self: sg.Graph): string[] the faults that MXNet would refuse
+---@field copy fun(self: sg.Graph): sg.Graph
+---@field inline fun(self: sg.Graph): sg.Graph a copy with its subgraph nodes expanded
 ---@field to_string fun(self: sg.Graph): string
----@field save fun(self: sg.Graph, path: string)
+---@field to_json fun(self: sg.Graph): table
+---@field save fun(self: sg.Graph, path: string, settings?: { params: string|false? })
+---@field set_params fun(self: sg.Graph, args?: sg.Weights, aux?: sg.Weights): sg.Graph, string[]
+---@field add_node fun(self: sg.Graph, name: string, op: string, inputs?: sg.Operand[], attrs?: table): sg.Node
+---@field add_input fun(self: sg.Graph, name: string, shape?: sg.Shape, dtype?: string): sg.Value
+---@field add_param fun(self: sg.Graph, name: string, tensor: sg.Tensor): sg.Value
+---@field alloc_arg fun(self: sg.Graph, name: string, shape: sg.Shape, dtype?: string): sg.Value
+---@field alloc_aux fun(self: sg.Graph, name: string, shape: sg.Shape, dtype?: string): sg.Value
+---@field unused_name fun(self: sg.Graph, name: string): string
+---@field replace fun(self: sg.Graph, old_value: sg.Operand, new_value: sg.Operand): sg.Graph
+---@field remove_node fun(self: sg.Graph, node: sg.Node): sg.Graph
+---@field set_outputs fun(self: sg.Graph, values: sg.Operand[]): sg.Graph
 
 ---@class sg.Node
 ---@field name string
@@ -23,7 +43,10 @@
 ---@field is_variable boolean
 ---@field is fun(self: sg.Node, op_or_group: string, ...: string): boolean
 ---@field input fun(self: sg.Node, name: string): sg.Value?
----@field param fun(self: sg.Node, key: string): any
+---@field param fun(self: sg.Node, key: string): any typed, or else the operator's default
+---@field set_attr fun(self: sg.Node, key: string, value: any): sg.Node
+---@field set_input fun(self: sg.Node, position_or_name: integer|string, value: sg.Operand): sg.Node
+---@field set_body fun(self: sg.Node, position: integer, body: sg.Graph): sg.Node
 
 ---@class sg.Value
 ---@field name string
@@ -32,13 +55,36 @@
 ---@field consumers { node: sg.Node, position: integer }[]
 ---@field consumer_count integer
 ---@field is_output boolean
+---@field is_constant boolean
 ---@field is_aux boolean
+---@field shape sg.Shape?
+---@field dtype string?
+---@field bytes number?
+---@field tensor sg.Tensor?
+
+---@class sg.Tensor
+---@field shape sg.Shape
+---@field dtype string
+---@field [integer] number
+---@field to fun(self: sg.Tensor, dtype: string): sg.Tensor
+---@field reshape fun(self: sg.Tensor, shape: sg.Shape): sg.Tensor
+---@field sqrt fun(self: sg.Tensor): sg.Tensor
+---@field to_table fun(self: sg.Tensor): number[]
+---@field to_bytes fun(self: sg.Tensor): string
+---@operator add(sg.Tensor|number): sg.Tensor
+---@operator sub(sg.Tensor|number): sg.Tensor
+---@operator mul(sg.Tensor|number): sg.Tensor
+---@operator div(sg.Tensor|number): sg.Tensor
+---@operator unm: sg.Tensor
+---@operator len: integer
+
+---@alias sg.Weights table<string, sg.Tensor>
 
 ---@class sg.Subgraph
 ---@field id integer from 0 in each strategy
 ---@field name string it can be set in the subgraph's review
 ---@field strategy string
----@field cost integer
+---@field cost number
 ---@field nodes sg.Node[]
 ---@field inputs sg.Value[]
 ---@field outputs sg.Value[]
