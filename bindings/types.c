@@ -129,7 +129,9 @@ const char *sgl_check_path(lua_State *L, int index) {
 
 sg_text sgl_check_text(lua_State *L, int index) {
     luaL_checktype(L, index, LUA_TSTRING);
-    return sgl_to_text(L, index);
+    sg_text text;
+    text.bytes = lua_tolstring(L, index, &text.length);
+    return text;
 }
 
 sg_text sgl_to_text(lua_State *L, int index) {

@@ -16,7 +16,7 @@ end)
 describe("each strategy in the manual", function()
   it("finds subgraphs in the sample graph", function()
     local graph = sg.load("scripts/examples/resnet18-symbol.json")
-    for _, page in ipairs({ "README.md", "docs/strategies.md" }) do
+    for _, page in ipairs({ "README.md", "docs/strategies.md", "docs/passes.md" }) do
       for code in blocks(page, "lua") do
         local result = sg.partition(graph, assert(load(code))())
         assert.same({}, result.warnings)
@@ -26,4 +26,12 @@ describe("each strategy in the manual", function()
   end)
 end)
 
-describe("the manual's spec for", assert(load(blocks("docs/lua.md", "lua")(), "=docs/lua.md", "t", _ENV)))
+describe("the manual's operator", function()
+  it("completes the shape of its weight", function()
+    finally(sg.reset)
+    assert(load(blocks("docs/operators.md", "lua")()))()
+    assert.same({ 7 }, require("sgengine.busted").graph("x:[2,7] -> Scale").inputs[2].shape)
+  end)
+end)
+
+describe("the manual's spec for", assert(load(blocks("docs/testing.md", "lua")(), "=docs/testing.md", "t", _ENV)))

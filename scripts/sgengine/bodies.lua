@@ -31,7 +31,7 @@ end
 
 ---@param node sg.Node one of whose bodies has been replaced
 function bodies.forget(node)
-  local notes = core.notes((core.node_place(node)))
+  local notes = core.notes((assert(core.node_place(node))))
   if notes.bodies then notes.bodies[node] = nil end
 end
 

@@ -299,8 +299,9 @@ local function unpack_strategy(self, name)
   local fault = strategy_fault(strategy)
   local names = op_names[self.name] or not fault and strategy.attrs and strategy.attrs.op_names
   if names then partitioner.select_only(strategy, names) end
-  fault = fault
-    or not (strategy.supported_ops or strategy.create_selector) and "expected supported_ops or create_selector"
+  if not (fault or strategy.supported_ops or strategy.create_selector) then
+    fault = "expected supported_ops or create_selector"
+  end
   if fault then return nil, ("strategy '%s': %s"):format(name, fault) end
   strategy.name = name
   return strategy

@@ -35,7 +35,9 @@ function testing.build_subgraph_by_op_names(graph, backend, names)
   local job, list = partition.prepare(find(caller, backend)), check_names(caller, names)
   if not list[1] then return graph:copy() end
   for _, step in ipairs(job.steps) do
-    if not step.pass then partitioner.select_only(step, list).dedup_inputs = false end
+    if not step.pass then
+      partitioner.select_only(step --[[@as sg.Strategy]], list).dedup_inputs = false
+    end
   end
   return partition.run(graph, job).graph
 end

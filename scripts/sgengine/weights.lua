@@ -24,7 +24,7 @@ end
 
 ---Reads a weights file. One without names gives a list as `args`.
 ---@param path string
----@return table<string|integer, sg.Tensor> args
+---@return table<any, sg.Tensor> args
 ---@return table<string, sg.Tensor> aux
 function weights.read(path)
   fields.check_argument("sg.load_params", "path", path, "string")

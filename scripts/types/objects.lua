@@ -36,7 +36,7 @@
 ---@class sg.Node
 ---@field name string
 ---@field op string canonical; "null" for a variable
----@field attrs table<string, string>
+---@field attrs table<string, any> strings in MXNet
 ---@field inputs sg.Value[]
 ---@field outputs sg.Value[]
 ---@field bodies sg.Graph[]

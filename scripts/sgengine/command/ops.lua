@@ -59,7 +59,7 @@ local function describe_attributes(op)
   local lines = {}
   for _, name in ipairs(attributes.names(op)) do
     local value, level = attributes.of_op(op, name)
-    local text = attr_text.write(value) or "a " .. type(value)
+    local text = attr_text.write(value) or ("a " .. type(value))
     if not signature.NAMES[name] then lines[#lines + 1] = ("%s: %s, at level %d"):format(name, text, level) end
   end
   return lines

@@ -52,7 +52,7 @@ end
 ---@return sg.Shape
 function rule.part(shape, first, last) return table.move(shape, first or 1, last or #shape, 1, {}) end
 
----@param ... sg.Shape
+---@param ... (integer|false)[]
 ---@return sg.Shape
 function rule.join(...)
   local joined = {}
@@ -67,7 +67,7 @@ end
 ---@param size integer|false
 ---@return sg.Shape
 function rule.with(shape, position, size)
-  local changed = rule.part(shape)
+  local changed = rule.part(shape) --[[@as table]]
   changed[position] = size
   return changed
 end

@@ -125,7 +125,7 @@ local function upsampling(node, inputs)
     return { shape }, { data, { data[2], 1, kernel, kernel } }
   end
   for position = 2, node:param("multi_input_mode") == "concat" and #node.inputs or 0 do
-    shape[2] = shape[2] and inputs[position] and shape[2] + inputs[position][2] or false
+    shape = rule.with(shape, 2, shape[2] and inputs[position] and shape[2] + inputs[position][2] or false)
   end
   return { shape }
 end

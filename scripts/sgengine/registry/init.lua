@@ -178,11 +178,9 @@ end
 ---@param level integer
 ---@return string? fault
 local function set_on_op(op, name, value, level)
+  local is_taken = entry_of(op).is_built_in and signature.NAMES[name] and level == attributes.OP_LEVEL
   return setting_fault(name, value, level)
-    or entry_of(op).is_built_in and signature.NAMES[name] and level == attributes.OP_LEVEL and ("it has '%s' at level %d already; set it at a higher level"):format(
-      name,
-      level
-    )
+    or is_taken and ("it has '%s' at level %d already; set it at a higher level"):format(name, level)
     or attributes.set(op.name, name, value, level)
 end
 
