@@ -62,6 +62,7 @@ void sgl_push_text(lua_State *L, sg_text text); /* No text becomes nil. */
 
 /* These set a field of the table on top of the stack. */
 void sgl_set_text(lua_State *L, const char *key, sg_text text);
+void sgl_set_flag(lua_State *L, const char *key, bool flag);
 void sgl_set_count(lua_State *L, const char *key, size_t count);
 
 /* Pushes what stands for `id` in the graph at `graph_index`. */
@@ -144,8 +145,9 @@ void sgl_push_shape(lua_State *L, const sg_shape *shape);
 
 /* run.c, subgraph.c and callbacks.c */
 
-/* The user values of a run: the objects of its stages' graphs, from 0, and of its subgraphs. */
-enum { SGL_RUN_GRAPHS = 1, SGL_RUN_SUBGRAPHS };
+/* The user values of a run: tables of the objects of its graphs and of its subgraphs, and of the
+ * description of each stage's strategy. */
+enum { SGL_RUN_GRAPHS = 1, SGL_RUN_SUBGRAPHS, SGL_RUN_DESCRIPTIONS };
 
 typedef struct {
     sg_run *run;
@@ -153,11 +155,12 @@ typedef struct {
 } sgl_run;
 
 sgl_run *sgl_check_run(lua_State *L, int index);
-void sgl_push_stage_graph(lua_State *L, int run_index, uint32_t stage);
-void sgl_push_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t region);
+void sgl_push_scope_graph(lua_State *L, int run_index, uint32_t stage, uint32_t scope);
+void sgl_push_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t scope,
+                       uint32_t region);
 
-/* run:strategy(description) */
-int sgl_run_strategy(lua_State *L);
+/* run:begin_strategy(description), run:find(description) and run:review(description) */
+int sgl_run_begin(lua_State *L), sgl_run_find(lua_State *L), sgl_run_review(lua_State *L);
 
 /* buffer.c */
 

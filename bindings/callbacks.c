@@ -1,23 +1,27 @@
-/* Runs a strategy whose callbacks are Lua functions. Start at sgl_run_strategy.
+/* Runs a strategy whose callbacks are Lua functions. Start at sgl_run_find.
  *
  * A Lua error must not unwind through the engine. So each callback has two halves: `call_x`, which
  * the engine calls and which uses only functions that cannot raise, and `protected_x`, which runs
  * under lua_pcall and does the rest, down to making the arguments. */
 #include "binding.h"
 
-/* The stack of sgl_run_strategy. */
+/* The stack of the three methods at the end. */
 enum {
     RUN = 1,
     DESCRIPTION, /* An sg.core.Stage; the slots up to OPTIONS are its fields. */
     NAME,
     OP,
     RULES,
+    TRIM,
+    GROUPS,
     ON_ERROR,
     SELECT,
     SELECT_INPUT,
     SELECT_OUTPUT,
     FILTER,
     RESET,
+    COST_OF,
+    WEIGH,
     REVIEW,
     OPTIONS,
     GRAPH,
@@ -29,12 +33,16 @@ static const char *const field_names[] = {
     [NAME] = "name",
     [OP] = "op",
     [RULES] = "rules",
+    [TRIM] = "trim",
+    [GROUPS] = "groups",
     [ON_ERROR] = "on_error",
     [SELECT] = "select",
     [SELECT_INPUT] = "select_input",
     [SELECT_OUTPUT] = "select_output",
     [FILTER] = "filter",
     [RESET] = "reset",
+    [COST_OF] = "cost_of",
+    [WEIGH] = "weigh",
     [REVIEW] = "review_subgraph",
     [OPTIONS] = "options",
     [RULE_FUNCTION] = "supported_ops",
@@ -46,10 +54,11 @@ enum { ARG_CALL = 1, ARG_FUNCTION, ARG_GRAPH, ARG_EXTRA };
 /* The call in hand. After a failure it tells where that was. */
 typedef struct {
     lua_State *L;
-    uint32_t stage;
+    uint32_t stage, scope;
     int function;             /* Its slot. */
     uint32_t node, neighbour; /* The second is SG_NONE but for offers. */
-    uint32_t region;
+    uint32_t value, region;
+    double number;
     const uint32_t *members;
     uint32_t member_count;
     bool *kept;
@@ -185,24 +194,59 @@ static sg_status call_reset(void *user, sg_error *err) {
     return invoke(user, protected_reset, RESET, OPTIONS, NULL, err);
 }
 
+static int protected_measure(lua_State *L) {
+    call *c = lua_touserdata(L, ARG_CALL);
+    if (c->function == WEIGH)
+        sgl_push_value(L, ARG_GRAPH, c->value);
+    else
+        sgl_push_node(L, ARG_GRAPH, c->node);
+    lua_pushvalue(L, ARG_EXTRA);
+    answer_with(L, 2);
+    c->number = lua_type(L, -2) == LUA_TNUMBER ? lua_tonumber(L, -2) : -1;
+    if (c->number >= 0 && isfinite(c->number)) return 0;
+    return luaL_error(L, "expected a finite number of 0 or more, got %s",
+                      luaL_tolstring(L, -2, NULL));
+}
+
+static sg_status measure(call *c, int function, uint32_t node, double *number, sg_error *err) {
+    uint32_t seed = c->node;
+    c->node = node;
+    SG_TRY(invoke(c, protected_measure, function, OPTIONS, NULL, err));
+    c->node = seed;
+    *number = c->number;
+    return SG_OK;
+}
+
+static sg_status call_cost_of(void *user, uint32_t node, double *cost, sg_error *err) {
+    return measure(user, COST_OF, node, cost, err);
+}
+
+static sg_status call_weigh(void *user, uint32_t reader, uint32_t value, double *bytes,
+                            sg_error *err) {
+    ((call *)user)->value = value;
+    return measure(user, WEIGH, reader, bytes, err);
+}
+
 static int protected_review(lua_State *L) {
     const call *c = lua_touserdata(L, ARG_CALL);
-    sgl_push_subgraph(L, ARG_EXTRA, c->stage, c->region);
+    sgl_push_subgraph(L, ARG_EXTRA, c->stage, c->scope, c->region);
     return answer_with(L, 1);
 }
 
-static sg_status call_review(void *user, uint32_t region, sg_answer *answer, sg_error *err) {
+static sg_status call_review(void *user, uint32_t scope, uint32_t region, sg_answer *answer,
+                             sg_error *err) {
     call *c = user;
+    c->scope = scope;
     c->region = region;
     return invoke(c, protected_review, REVIEW, RUN, answer, err);
 }
 
-/* Pushes a userdata that holds the rules. Their texts belong to the description. */
-static void read_rules(lua_State *L, sg_strategy *strategy) {
-    strategy->rule_count = (uint32_t)lua_rawlen(L, RULES);
-    sg_rule *rules = lua_newuserdatauv(L, strategy->rule_count * sizeof *rules, 0);
-    for (uint32_t i = 0; i < strategy->rule_count; i++) {
-        lua_rawgeti(L, RULES, (lua_Integer)i + 1);
+/* Pushes a userdata that holds the rules in `slot`. Their texts belong to the description. */
+static const sg_rule *read_rules(lua_State *L, int slot, uint32_t *count) {
+    *count = (uint32_t)lua_rawlen(L, slot);
+    sg_rule *rules = lua_newuserdatauv(L, *count * sizeof *rules, 0);
+    for (uint32_t i = 0; i < *count; i++) {
+        lua_rawgeti(L, slot, (lua_Integer)i + 1);
         luaL_argexpected(L, lua_istable(L, -1), DESCRIPTION, "rules");
         lua_rawgeti(L, -1, 1);
         bool asks = lua_rawgeti(L, -2, 2) == LUA_TFUNCTION;
@@ -210,7 +254,67 @@ static void read_rules(lua_State *L, sg_strategy *strategy) {
         rules[i].action = asks ? SG_RULE_ASK : lua_toboolean(L, -1) ? SG_RULE_TAKE : SG_RULE_LEAVE;
         lua_pop(L, 3);
     }
-    strategy->rules = rules;
+    return rules;
+}
+
+/* Likewise for the groups, which are one list with `false` after the nodes of each. */
+static sg_lists read_groups(lua_State *L) {
+    size_t length = lua_rawlen(L, GROUPS);
+    uint32_t *ids = lua_newuserdatauv(L, 2 * length * sizeof *ids, 0);
+    sg_lists groups = {.ids.items = ids, .ends.items = ids + length};
+    for (size_t i = 0; i < length; i++, lua_pop(L, 1)) {
+        if (lua_rawgeti(L, GROUPS, (lua_Integer)i + 1) == LUA_TBOOLEAN) {
+            groups.ends.items[groups.ends.count++] = groups.ids.count;
+        } else {
+            const sgl_handle *node = sgl_check_node(L, -1);
+            luaL_argexpected(L, node->owner == lua_touserdata(L, GRAPH), DESCRIPTION, "own nodes");
+            groups.ids.items[groups.ids.count++] = node->id;
+        }
+    }
+    return groups;
+}
+
+static bool read_flag(lua_State *L, const char *field) {
+    lua_getfield(L, DESCRIPTION, field);
+    bool flag = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return flag;
+}
+
+static void read_bound(lua_State *L, const char *field, double *bound) {
+    if (lua_getfield(L, DESCRIPTION, field) == LUA_TNUMBER) *bound = lua_tonumber(L, -1);
+    lua_pop(L, 1);
+}
+
+/* Lays out the stack, and gives all of the strategy that is the same for every graph. */
+static sg_strategy read_strategy(lua_State *L, call *c) {
+    const sg_run *run = sgl_check_run(L, RUN)->run;
+    luaL_checktype(L, DESCRIPTION, LUA_TTABLE);
+    lua_settop(L, DESCRIPTION);
+    luaL_checkstack(L, OUTCOME + LUA_MINSTACK, NULL);
+    for (int slot = NAME; slot <= OPTIONS; slot++) lua_getfield(L, DESCRIPTION, field_names[slot]);
+    lua_settop(L, OUTCOME);
+    *c = (call){.L = L, .stage = run->stages.count - 1, .neighbour = SG_NONE};
+    sg_strategy strategy = {
+        .name = sgl_to_text(L, NAME),
+        .op = sgl_to_text(L, OP),
+        .dedup_inputs = read_flag(L, "dedup_inputs"),
+        .recurse = read_flag(L, "recurse"),
+        .fewest = read_flag(L, "fewest"),
+        .user = c,
+        .supports = call_supports,
+        .bounds = SG_NO_BOUNDS,
+        .cost_of = lua_isnil(L, COST_OF) ? NULL : call_cost_of,
+        .weigh = lua_isnil(L, WEIGH) ? NULL : call_weigh,
+        .review = lua_isnil(L, REVIEW) ? NULL : call_review,
+    };
+    read_bound(L, "min_cost", &strategy.bounds.min_cost);
+    read_bound(L, "max_cost", &strategy.bounds.max_cost);
+    read_bound(L, "max_weight_bytes", &strategy.bounds.max_weight_bytes);
+    read_bound(L, "max_count", &strategy.bounds.max_count);
+    strategy.rules = read_rules(L, RULES, &strategy.rule_count);
+    strategy.trim = read_rules(L, TRIM, &strategy.trim_count);
+    return strategy;
 }
 
 /* Gives false, the error, the callback's name, its function, and what it was called for. */
@@ -220,7 +324,7 @@ static int push_failure(lua_State *L, const call *c) {
     lua_pushstring(L, field_names[c->function]);
     lua_pushvalue(L, c->function);
     if (c->function == REVIEW)
-        sgl_push_subgraph(L, RUN, c->stage, c->region);
+        sgl_push_subgraph(L, RUN, c->stage, c->scope, c->region);
     else
         sgl_push_node(L, GRAPH, c->node);
     if (c->neighbour == SG_NONE) return 5;
@@ -228,16 +332,30 @@ static int push_failure(lua_State *L, const call *c) {
     return 6;
 }
 
-int sgl_run_strategy(lua_State *L) {
-    sg_run *run = sgl_check_run(L, RUN)->run;
-    luaL_checktype(L, DESCRIPTION, LUA_TTABLE);
-    lua_settop(L, DESCRIPTION);
-    luaL_checkstack(L, OUTCOME + LUA_MINSTACK, NULL);
-    for (int slot = NAME; slot <= OPTIONS; slot++) lua_getfield(L, DESCRIPTION, field_names[slot]);
-    sgl_push_stage_graph(L, RUN, run->stages.count);
-    lua_settop(L, OUTCOME);
+/* Gives true, or false and a message, or what push_failure does. */
+static int push_outcome(lua_State *L, const call *c, sg_status status, const sg_error *err) {
+    if (status == SG_ERR_CALLBACK) return push_failure(L, c);
+    lua_pushboolean(L, status == SG_OK);
+    lua_pushstring(L, status == SG_OK ? NULL : err->message);
+    return 2;
+}
 
-    call c = {.L = L, .stage = run->stages.count, .neighbour = SG_NONE};
+int sgl_run_begin(lua_State *L) {
+    call c;
+    sg_strategy strategy = read_strategy(L, &c);
+    lua_getiuservalue(L, RUN, SGL_RUN_DESCRIPTIONS);
+    lua_pushvalue(L, DESCRIPTION);
+    lua_rawseti(L, -2, c.stage);
+    sg_error err;
+    return push_outcome(L, &c, sg_run_begin(sgl_check_run(L, RUN)->run, &strategy, &err), &err);
+}
+
+int sgl_run_find(lua_State *L) {
+    call c;
+    sg_strategy strategy = read_strategy(L, &c);
+    sg_run *run = sgl_check_run(L, RUN)->run;
+    sgl_push_scope_graph(L, RUN, c.stage, run->next_scope);
+    lua_replace(L, GRAPH);
     const sg_selector selector = {
         .select = call_select,
         .select_input = lua_isnil(L, SELECT_INPUT) ? NULL : call_select_input,
@@ -245,22 +363,15 @@ int sgl_run_strategy(lua_State *L) {
         .filter = lua_isnil(L, FILTER) ? NULL : call_filter,
         .reset = lua_isnil(L, RESET) ? NULL : call_reset,
     };
-    lua_getfield(L, DESCRIPTION, "dedup_inputs");
-    sg_strategy strategy = {
-        .name = sgl_to_text(L, NAME),
-        .op = sgl_to_text(L, OP),
-        .dedup_inputs = lua_toboolean(L, -1),
-        .user = &c,
-        .supports = call_supports,
-        .selector = lua_isnil(L, SELECT) ? NULL : &selector,
-        .review = lua_isnil(L, REVIEW) ? NULL : call_review,
-    };
-    if (lua_istable(L, RULES)) read_rules(L, &strategy);
-
+    if (!lua_isnil(L, SELECT)) strategy.selector = &selector;
+    strategy.groups = read_groups(L);
     sg_error err;
-    sg_status status = sg_run_strategy(run, &strategy, &err);
-    if (status == SG_ERR_CALLBACK) return push_failure(L, &c);
-    lua_pushboolean(L, status == SG_OK);
-    lua_pushstring(L, status == SG_OK ? NULL : err.message);
-    return 2;
+    return push_outcome(L, &c, sg_run_find(run, &strategy, &err), &err);
+}
+
+int sgl_run_review(lua_State *L) {
+    call c;
+    sg_strategy strategy = read_strategy(L, &c);
+    sg_error err;
+    return push_outcome(L, &c, sg_run_review(sgl_check_run(L, RUN)->run, &strategy, &err), &err);
 }

@@ -103,6 +103,14 @@ static int set_input(lua_State *L) {
     return 1;
 }
 
+/* core.remove_last_input(node) */
+static int remove_last_input(lua_State *L) {
+    const sgl_handle *node = sgl_check_node(L, 1);
+    if (!record_of(node)->inputs.count) sgl_fail(L, "expected a node with an input");
+    sg_editor_remove_last_input(sgl_begin_edit(L, node->owner), node->id);
+    return 0;
+}
+
 /* core.set_body(node, position, graph) */
 static int set_body(lua_State *L) {
     const sgl_handle *node = sgl_check_node(L, 1);
@@ -187,6 +195,7 @@ const luaL_Reg sgl_edit_functions[] = {
     {"remove_node", remove_node},
     {"set_attr", set_attr},
     {"set_input", set_input},
+    {"remove_last_input", remove_last_input},
     {"set_body", set_body},
     {"replace", replace},
     {"set_outputs", set_outputs},

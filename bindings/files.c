@@ -1,5 +1,6 @@
 /* Saving graphs, weights and reports, and what else is asked of the system. */
 #include <limits.h>
+#include <sys/stat.h>
 
 #include "binding.h"
 #include "formats/mxnet/mxnet.h"
@@ -9,12 +10,13 @@
 
 enum { MOST_FILES = 4 };
 
-/* It has one of `graph`, `params` and `run`. */
+/* It has one of `graph`, `params`, `run` and `text`. */
 typedef struct {
     sg_graph *graph;
     const sg_registry *registry;
     const sg_params *params;
     const sg_run *run;
+    sg_text text;
     const char *path;
     sg_file file;
 } output;
@@ -24,22 +26,24 @@ static sg_status prepare(output *o, sg_error *err) {
     if (o->graph) SG_TRY(sg_mxnet_write(o->registry, o->graph, &o->file.sink, err));
     if (o->params) sg_params_write(o->params, &o->file.sink);
     if (o->run) sg_report_write(o->run, &o->file.sink);
+    sg_sink_put(&o->file.sink, o->text);
     return sg_file_finish(&o->file, err);
 }
 
 static output check_output(lua_State *L, int what, int where) {
     output o = {.path = lua_toboolean(L, where) ? sgl_check_path(L, where) : NULL};
+    o.text = sgl_to_text(L, what);
     o.params = luaL_testudata(L, what, SGL_PARAMS);
     if (luaL_testudata(L, what, SGL_RUN)) {
         o.run = sgl_check_run(L, what)->run;
-    } else if (!o.params) {
+    } else if (!o.params && !o.text.bytes) {
         o.registry = sgl_check_graph(L, what)->editor.registry;
         o.graph = sgl_push_finished(L, what, false, NULL);
     }
     return o;
 }
 
-/* core.save(graph or params or run, path or false, ...) replaces no file until all are whole.
+/* core.save(graph, params, run or text, path or false, ...) replaces no file until all are whole.
  * Standard output, which `false` means, cannot be taken back, so it should come last. */
 static int save(lua_State *L) {
     output outputs[MOST_FILES];
@@ -63,6 +67,13 @@ static int real_path(lua_State *L) {
     return 1;
 }
 
+/* core.exists(path) counts a link that leads nowhere. */
+static int exists(lua_State *L) {
+    struct stat status;
+    lua_pushboolean(L, lstat(sgl_check_path(L, 1), &status) == 0);
+    return 1;
+}
+
 /* core.set_env(name, value or nil) */
 static int set_env(lua_State *L) {
     sg_error err;
@@ -72,4 +83,4 @@ static int set_env(lua_State *L) {
 }
 
 const luaL_Reg sgl_file_functions[] = {
-    {"save", save}, {"real_path", real_path}, {"set_env", set_env}, {0}};
+    {"save", save}, {"real_path", real_path}, {"exists", exists}, {"set_env", set_env}, {0}};

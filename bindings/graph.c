@@ -56,6 +56,9 @@ sg_graph *sgl_push_finished(lua_State *L, int index, bool drop_unneeded, const u
     if (sg_editor_finish(editor, drop_unneeded, ids, &graph, &err) != SG_OK)
         sgl_fail(L, "%s", err.message);
     sgl_adopt_graph(L, graph);
+    /* With no file, the report gives the positions that a saved one would have. */
+    for (uint32_t node = 0; graph->pool->has_no_file && node < graph->nodes.count; node++)
+        graph->nodes.items[node].file_id = node;
     if (places)
         *places = ids;
     else
@@ -270,8 +273,7 @@ static int notes(lua_State *L) {
     return 2;
 }
 
-/* core.weight_facts(graph) gives whether anything was stated of its values, whether it has weights
- * that were given to it, and the first value whose weight is new. */
+/* core.weight_facts(graph) gives an sg.core.WeightFacts. */
 static int weight_facts(lua_State *L) {
     const sg_graph *graph = graph_at(L, 1);
     bool has_given = false;
@@ -283,10 +285,12 @@ static int weight_facts(lua_State *L) {
             !sg_graph_node(graph, sg_value_node(graph, graph->inputs.items[i]))->is_removed)
             first_new = graph->inputs.items[i];
     }
-    lua_pushboolean(L, graph->facts.count > 0);
-    lua_pushboolean(L, has_given);
+    lua_createtable(L, 0, 3);
+    sgl_set_flag(L, "has_types", graph->facts.count > 0);
+    sgl_set_flag(L, "has_weights", has_given);
     sgl_push_value(L, 1, first_new);
-    return 3;
+    lua_setfield(L, -2, "first_new");
+    return 1;
 }
 
 static const luaL_Reg metamethods[] = {{"__gc", collect}, {"__tostring", describe}, {0}};

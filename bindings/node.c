@@ -173,20 +173,44 @@ static int setting(lua_State *L) {
     return 2;
 }
 
-/* core.node_facts(node) gives whether the registry knows its operator, how many inputs that says
- * it should have (or nil), whether it stands for its body, and whether it is in the input file. */
-static int node_facts(lua_State *L) {
+/* core.is_known(node) tells whether the registry has its operator. */
+static int is_known(lua_State *L) {
+    lua_pushboolean(L, find_op(check_node(L)) != NULL);
+    return 1;
+}
+
+/* core.expected_inputs(node) gives the count that the registry says, or nil. */
+static int expected_inputs(lua_State *L) {
     node_view node = check_node(L);
     const sg_op *op = find_op(node);
     uint32_t count = op ? sg_op_input_count(op, sg_node_attrs(node.graph, node.id)) : SG_NONE;
-    lua_pushboolean(L, op != NULL);
     if (count == SG_NONE)
         lua_pushnil(L);
     else
         lua_pushinteger(L, count);
+    return 1;
+}
+
+/* core.fits_body(node) tells whether it stands for its body, input for input. */
+static int fits_body(lua_State *L) {
+    node_view node = check_node(L);
     lua_pushboolean(L, sg_node_fits_body(node.graph, node.id));
-    lua_pushboolean(L, node.record->file_id != SG_NONE);
-    return 4;
+    return 1;
+}
+
+/* core.file_id(node) gives its id in the report, or nil. */
+static int file_id(lua_State *L) {
+    uint32_t id = check_node(L).record->file_id;
+    if (id == SG_NONE)
+        lua_pushnil(L);
+    else
+        lua_pushinteger(L, id);
+    return 1;
+}
+
+static int get_is_removed(lua_State *L) {
+    lua_pushboolean(L, !sgl_handle_is_live(luaL_checkudata(L, 1, SGL_NODE), false));
+    return 1;
 }
 
 static const luaL_Reg metamethods[] = {{"__tostring", describe}, {0}};
@@ -197,6 +221,7 @@ static const luaL_Reg getters[] = {
     {"name", get_name},
     {"op", get_op},
     {"is_variable", get_is_variable},
+    {"is_removed", get_is_removed},
     {"attrs", get_attrs},
     {"inputs", get_inputs},
     {"outputs", get_outputs},
@@ -204,10 +229,17 @@ static const luaL_Reg getters[] = {
 };
 
 static const luaL_Reg functions[] = {
-    {"setting", setting},         {"node_facts", node_facts},
-    {"new_bodies", new_bodies},   {"node_is", node_is},
-    {"input_count", input_count}, {"input_role", input_role},
-    {"node_place", node_place},   {0},
+    {"setting", setting},
+    {"is_known", is_known},
+    {"expected_inputs", expected_inputs},
+    {"fits_body", fits_body},
+    {"file_id", file_id},
+    {"new_bodies", new_bodies},
+    {"node_is", node_is},
+    {"input_count", input_count},
+    {"input_role", input_role},
+    {"node_place", node_place},
+    {0},
 };
 
 const sgl_type sgl_node_type = {SGL_NODE, metamethods, methods, getters, functions, NULL};

@@ -9,11 +9,6 @@ static void set_string(lua_State *L, const char *key, const char *string) {
     sgl_set_text(L, key, sg_text_of(string));
 }
 
-static void set_flag(lua_State *L, const char *key, bool flag) {
-    lua_pushboolean(L, flag);
-    lua_setfield(L, -2, key);
-}
-
 static void set_names(lua_State *L, const char *key, const char *const *names) {
     lua_newtable(L);
     for (lua_Integer i = 0; names[i]; i++) {
@@ -31,7 +26,7 @@ static void set_params(lua_State *L, const sg_param *params) {
         set_string(L, "type", params[i].type);
         set_string(L, "default", params[i].default_text);
         set_string(L, "description", params[i].description);
-        set_flag(L, "required", params[i].is_required);
+        sgl_set_flag(L, "required", params[i].is_required);
         lua_rawseti(L, -2, i + 1);
     }
     lua_setfield(L, -2, "params");
@@ -44,9 +39,9 @@ static void set_inputs(lua_State *L, const sg_op *op) {
         set_string(L, "name", op->inputs[i].name);
         set_string(L, "only_if", op->inputs[i].only_if);
         set_string(L, "equals", op->inputs[i].equals);
-        set_flag(L, "is_state",
-                 op->names_its_states ? op->inputs[i].is_state
-                                      : sg_op_writes(op, (sg_attrs){0}, i));
+        sgl_set_flag(L, "is_state",
+                     op->names_its_states ? op->inputs[i].is_state
+                                          : sg_op_writes(op, (sg_attrs){0}, i));
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     lua_setfield(L, -2, "inputs");
@@ -64,9 +59,9 @@ static int find_op(lua_State *L) {
     set_string(L, "return_type", op->return_type);
     set_string(L, "key_var_num_args", op->key_var_num_args);
     set_string(L, "outputs_vary_with", op->rule_param);
-    set_flag(L, "outputs_vary", op->output_rule != NULL);
-    set_flag(L, "hides_other_attrs", op->hides_other_attrs);
-    set_flag(L, "is_control_flow", op->is_control_flow);
+    sgl_set_flag(L, "outputs_vary", op->output_rule != NULL);
+    sgl_set_flag(L, "hides_other_attrs", op->hides_other_attrs);
+    sgl_set_flag(L, "is_control_flow", op->is_control_flow);
     sgl_set_count(L, "output_count", op->outputs.visible);
     set_names(L, "aliases", op->aliases);
     set_names(L, "groups", op->groups);

@@ -8,18 +8,38 @@ sgl_run *sgl_check_run(lua_State *L, int index) {
     return object;
 }
 
-void sgl_push_stage_graph(lua_State *L, int run_index, uint32_t stage) {
-    sg_graph *graph = sg_run_graph(sgl_check_run(L, run_index)->run, stage);
-    lua_getiuservalue(L, run_index, SGL_RUN_GRAPHS);
-    /* An object that has been edited since no longer stands for this graph. */
-    if (lua_rawgeti(L, -1, stage) == LUA_TNIL || sgl_check_graph(L, -1)->editor.graph != graph) {
-        lua_pop(L, 1);
+static uint32_t last_stage(const sg_run *run) { return run->stages.count - 1; }
+
+/* A body must be the object that its node gives, for inference to reach it. */
+static void push_new_scope_graph(lua_State *L, int run_index, uint32_t stage, sg_scope scope) {
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    if (scope.parent == SG_NONE) {
         lua_rawgeti(L, -1, 0);
         sgl_new_graph(L, -1);
-        sgl_adopt_graph(L, sg_graph_share(graph));
+        sgl_adopt_graph(L, sg_graph_share(scope.graph));
         lua_remove(L, -2);
+        return;
+    }
+    sgl_push_scope_graph(L, run_index, stage, scope.parent);
+    sgl_push_node(L, -1, scope.node);
+    lua_getfield(L, -1, "bodies");
+    lua_rawgeti(L, -1, (lua_Integer)scope.body + 1);
+    lua_replace(L, -4);
+    lua_pop(L, 2);
+}
+
+void sgl_push_scope_graph(lua_State *L, int run_index, uint32_t stage, uint32_t id) {
+    run_index = lua_absindex(L, run_index);
+    sg_scope scope = *sg_run_scope(sgl_check_run(L, run_index)->run, stage, id);
+    lua_Integer key = (lua_Integer)id * UINT32_MAX + stage;
+    lua_getiuservalue(L, run_index, SGL_RUN_GRAPHS);
+    /* An object that has been edited since no longer stands for this graph. */
+    if (lua_rawgeti(L, -1, key) == LUA_TNIL ||
+        sgl_check_graph(L, -1)->editor.graph != scope.graph) {
+        lua_pop(L, 1);
+        push_new_scope_graph(L, run_index, stage, scope);
         lua_pushvalue(L, -1);
-        lua_rawseti(L, -3, stage);
+        lua_rawseti(L, -3, key);
     }
     lua_remove(L, -2);
 }
@@ -30,9 +50,6 @@ static void finish_edits(lua_State *L) {
     sgl_graph *object = sgl_check_graph(L, 1);
     const uint32_t *places;
     sg_graph *graph = sgl_push_finished(L, 1, false, &places);
-    /* With no file, the report gives the positions that a saved one would have. */
-    for (uint32_t node = 0; graph->pool->has_no_file && node < graph->nodes.count; node++)
-        graph->nodes.items[node].file_id = node;
     if (object->is_in_pass) {
         lua_replace(L, 1);
         return;
@@ -51,21 +68,47 @@ static int new_run(lua_State *L) {
     if (editor->is_edited) finish_edits(L);
     editor = &sgl_check_graph(L, 1)->editor;
 
-    sgl_run *object = sgl_new_object(L, SGL_RUN, sizeof *object, SGL_RUN_SUBGRAPHS);
-    lua_newtable(L);
-    lua_pushvalue(L, 1);
-    lua_rawseti(L, -2, 0);
-    lua_setiuservalue(L, -2, SGL_RUN_GRAPHS);
-    lua_newtable(L);
-    lua_setiuservalue(L, -2, SGL_RUN_SUBGRAPHS);
+    sgl_run *object = sgl_new_object(L, SGL_RUN, sizeof *object, SGL_RUN_DESCRIPTIONS);
+    for (int table = SGL_RUN_GRAPHS; table <= SGL_RUN_DESCRIPTIONS; table++) {
+        lua_newtable(L);
+        if (table == SGL_RUN_GRAPHS) {
+            lua_pushvalue(L, 1);
+            lua_rawseti(L, -2, 0);
+        }
+        lua_setiuservalue(L, -2, table);
+    }
     object->run = sg_run_new(editor->registry, editor->graph, name);
     if (!object->run) sgl_out_of_memory(L);
     return 1;
 }
 
 static int latest_graph(lua_State *L) {
-    sgl_push_stage_graph(L, 1, sgl_check_run(L, 1)->run->stages.count);
+    sgl_push_scope_graph(L, 1, last_stage(sgl_check_run(L, 1)->run), 0);
     return 1;
+}
+
+/* run:next_graph() gives the one that run:find would work on, or nothing. */
+static int next_graph(lua_State *L) {
+    sg_run *run = sgl_check_run(L, 1)->run;
+    uint32_t scope = sg_run_next_scope(run);
+    if (scope == SG_NONE) return 0;
+    sgl_push_scope_graph(L, 1, last_stage(run), scope);
+    return 1;
+}
+
+/* run:put_first(node, position), in a filter; see sg_plan_put_first. */
+static int put_first(lua_State *L) {
+    const sg_run *run = sgl_check_run(L, 1)->run;
+    sg_plan *plan = sg_run_scope(run, last_stage(run), run->next_scope)->plan;
+    uint32_t position = (uint32_t)luaL_checkinteger(L, 3) - 1;
+    if (!sg_plan_put_first(plan, sgl_check_node(L, 2)->id, position)) sgl_out_of_memory(L);
+    return 0;
+}
+
+static int end_strategy(lua_State *L) {
+    sg_error err;
+    if (sg_run_end(sgl_check_run(L, 1)->run, &err) != SG_OK) sgl_raise(L, &err);
+    return 0;
 }
 
 /* run:begin_pass() gives a copy of the latest graph, for run:end_pass(graph, name). */
@@ -89,8 +132,8 @@ static int end_pass(lua_State *L) {
 /* run:kept(position) tells whether a node of the graph of the last pass is in its result. */
 static int kept(lua_State *L) {
     const sg_run *run = sgl_check_run(L, 1)->run;
-    const sg_stage *stage = &run->stages.items[run->stages.count - 1];
-    lua_pushboolean(L, stage->places[luaL_checkinteger(L, 2) - 1] != SG_NONE);
+    const sg_scope *scope = sg_run_scope(run, last_stage(run) - 1, 0);
+    lua_pushboolean(L, scope->places[luaL_checkinteger(L, 2) - 1] != SG_NONE);
     return 1;
 }
 
@@ -99,11 +142,13 @@ static int subgraphs(lua_State *L) {
     lua_Integer count = 0;
     lua_newtable(L);
     for (uint32_t stage = 0; stage < run->stages.count; stage++) {
-        const sg_plan *plan = run->stages.items[stage].plan;
-        for (uint32_t region = 0; plan && region < plan->regions.count; region++) {
-            if (!plan->regions.items[region].accepted) continue;
-            sgl_push_subgraph(L, 1, stage, region);
-            lua_rawseti(L, -2, ++count);
+        for (uint32_t scope = 0; scope < run->stages.items[stage].scopes.count; scope++) {
+            const sg_plan *plan = sg_run_scope(run, stage, scope)->plan;
+            for (uint32_t region = 0; plan && region < plan->regions.count; region++) {
+                if (!plan->regions.items[region].accepted) continue;
+                sgl_push_subgraph(L, 1, stage, scope, region);
+                lua_rawseti(L, -2, ++count);
+            }
         }
     }
     return 1;
@@ -118,11 +163,10 @@ static int report(lua_State *L) {
 }
 
 static void push_tally_row(lua_State *L, const sg_run *run, sg_tally_row row) {
-    const sg_strings *words = &run->stages.items[row.stage].plan->words;
     lua_createtable(L, 0, 4);
-    sgl_set_text(L, "op", sg_pool_op_name(run->latest->pool, row.op));
-    sgl_set_text(L, "reason", sg_text_of(sg_reason_name((sg_reason)row.reason)));
-    sgl_set_text(L, "detail", sg_strings_get(words, row.detail));
+    sgl_set_text(L, "op", sg_pool_op_name(sg_run_last(run)->graph->pool, row.op));
+    sgl_set_text(L, "reason", sg_text_of(sg_reason_name(row.refusal.reason)));
+    sgl_set_text(L, "detail", row.refusal.detail);
     sgl_set_count(L, "count", row.count);
 }
 
@@ -157,7 +201,12 @@ static int collect(lua_State *L) {
 static const luaL_Reg metamethods[] = {{"__gc", collect}, {0}};
 
 static const luaL_Reg methods[] = {
-    {"strategy", sgl_run_strategy},
+    {"begin_strategy", sgl_run_begin},
+    {"next_graph", next_graph},
+    {"find", sgl_run_find},
+    {"put_first", put_first},
+    {"review", sgl_run_review},
+    {"end_strategy", end_strategy},
     {"begin_pass", begin_pass},
     {"end_pass", end_pass},
     {"kept", kept},

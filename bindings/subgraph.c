@@ -10,22 +10,19 @@ typedef struct {
     uint32_t stage, region;
 } subgraph;
 
-static void push_new_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t region) {
-    sg_plan *plan = sgl_check_run(L, run_index)->run->stages.items[stage].plan;
-    subgraph *object = sgl_new_object(L, SGL_SUBGRAPH, sizeof *object, 1);
-    *object = (subgraph){plan, stage, region};
-    lua_pushvalue(L, run_index);
-    lua_setiuservalue(L, -2, 1);
-}
-
-void sgl_push_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t region) {
-    lua_Integer key = (lua_Integer)stage * SG_MOST_NODES + region + 1;
+void sgl_push_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t scope,
+                       uint32_t region) {
+    sg_plan *plan = sg_run_scope(sgl_check_run(L, run_index)->run, stage, scope)->plan;
+    const void *key = &plan->regions.items[region];
     lua_getiuservalue(L, run_index, SGL_RUN_SUBGRAPHS);
-    if (lua_rawgeti(L, -1, key) == LUA_TNIL) {
+    if (lua_rawgetp(L, -1, key) == LUA_TNIL) {
         lua_pop(L, 1);
-        push_new_subgraph(L, run_index, stage, region);
+        subgraph *object = sgl_new_object(L, SGL_SUBGRAPH, sizeof *object, 1);
+        *object = (subgraph){plan, stage, region};
+        lua_pushvalue(L, run_index);
+        lua_setiuservalue(L, -2, 1);
         lua_pushvalue(L, -1);
-        lua_rawseti(L, -3, key);
+        lua_rawsetp(L, -3, key);
     }
     lua_remove(L, -2);
 }
@@ -34,7 +31,8 @@ void sgl_push_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t reg
 static subgraph check_subgraph(lua_State *L) {
     const subgraph *object = luaL_checkudata(L, 1, SGL_SUBGRAPH);
     lua_getiuservalue(L, 1, 1);
-    sgl_push_stage_graph(L, -1, object->stage);
+    sgl_check_run(L, -1);
+    sgl_push_scope_graph(L, -1, object->stage, object->plan->scope);
     return *object;
 }
 
@@ -43,7 +41,8 @@ static sg_text name_of(subgraph s) {
 }
 
 static int get_id(lua_State *L) {
-    lua_pushinteger(L, check_subgraph(L).region);
+    subgraph s = check_subgraph(L);
+    lua_pushinteger(L, s.plan->first_id + s.region);
     return 1;
 }
 
@@ -54,13 +53,16 @@ static int get_name(lua_State *L) {
 
 static int get_strategy(lua_State *L) {
     subgraph s = check_subgraph(L);
-    sgl_push_text(L, sg_strings_get(&s.plan->words, s.plan->strategy));
+    sgl_push_text(L, sg_strings_get(&s.plan->common->words, s.plan->common->strategy));
     return 1;
 }
 
 static int get_cost(lua_State *L) {
     subgraph s = check_subgraph(L);
-    lua_pushinteger(L, sg_lists_span(&s.plan->members, s.region).count);
+    lua_pushnumber(L, s.plan->regions.items[s.region].cost);
+    int is_whole = 0;
+    lua_Integer whole = lua_tointegerx(L, -1, &is_whole);
+    if (is_whole) lua_pushinteger(L, whole);
     return 1;
 }
 
@@ -97,6 +99,14 @@ static int lone_body(lua_State *L) {
     return 1;
 }
 
+/* core.description_of(subgraph) gives what run:begin_strategy got. */
+static int description_of(lua_State *L) {
+    subgraph s = check_subgraph(L);
+    lua_getiuservalue(L, -2, SGL_RUN_DESCRIPTIONS);
+    lua_rawgeti(L, -1, s.stage);
+    return 1;
+}
+
 static int describe(lua_State *L) {
     lua_pushfstring(L, "subgraph '%s'", name_of(check_subgraph(L)).bytes);
     return 1;
@@ -125,7 +135,7 @@ static int add_subgraph_attr(lua_State *L) {
     sg_error err;
     sg_plan *plan = check_under_review(L);
     if (sg_plan_add_attr(plan, key, value, &err) != SG_OK) sgl_raise(L, &err);
-    const sg_param *param = plan->holder ? sg_op_param(plan->holder, key) : NULL;
+    const sg_param *param = plan->common->holder ? sg_op_param(plan->common->holder, key) : NULL;
     lua_pushstring(L, param ? param->type : NULL);
     return 1;
 }
@@ -138,6 +148,7 @@ static const luaL_Reg getters[] = {
 };
 
 static const luaL_Reg functions[] = {{"lone_body", lone_body},
+                                     {"description_of", description_of},
                                      {"rename_subgraph", rename_subgraph},
                                      {"add_subgraph_attr", add_subgraph_attr},
                                      {0}};

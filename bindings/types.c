@@ -152,6 +152,11 @@ void sgl_set_text(lua_State *L, const char *key, sg_text text) {
     lua_setfield(L, -2, key);
 }
 
+void sgl_set_flag(lua_State *L, const char *key, bool flag) {
+    lua_pushboolean(L, flag);
+    lua_setfield(L, -2, key);
+}
+
 void sgl_set_count(lua_State *L, const char *key, size_t count) {
     lua_pushinteger(L, (lua_Integer)count);
     lua_setfield(L, -2, key);

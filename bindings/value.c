@@ -92,6 +92,27 @@ static int value_graph(lua_State *L) {
     return 1;
 }
 
+/* core.only_reader(node) gives the node that has the one use of any of its outputs, and at which
+ * position; or else false. */
+static int only_reader(lua_State *L) {
+    const sgl_handle *node = sgl_check_node(L, 1);
+    value_view value = {&node->owner->editor, node->owner->editor.graph, 0};
+    sg_span outputs = sg_graph_node(value.graph, node->id)->outputs;
+    uint32_t count = 0, edge = SG_NONE;
+    for (value.id = outputs.first; value.id < outputs.first + outputs.count; value.id++) {
+        sg_value_uses uses = uses_of(L, value);
+        count += uses.readers + uses.is_output;
+        if (uses.readers) edge = uses.first_reader;
+    }
+    lua_pushboolean(L, false);
+    if (count != 1 || edge == SG_NONE) return 1;
+    uint32_t reader = value.editor->uses.edges.items[edge].node;
+    lua_getiuservalue(L, 1, 1);
+    sgl_push_node(L, -1, reader);
+    lua_pushinteger(L, (lua_Integer)(edge - sg_graph_node(value.graph, reader)->inputs.first) + 1);
+    return 2;
+}
+
 /* core.weight(value) gives the tensor that its own graph has for it, and whether that is new. */
 static int weight(lua_State *L) {
     value_view value = check_value(L);
@@ -128,8 +149,11 @@ static const luaL_Reg getters[] = {
     {0},
 };
 
-static const luaL_Reg functions[] = {
-    {"value_graph", value_graph}, {"weight", weight}, {"stated_type", stated_type}, {0}};
+static const luaL_Reg functions[] = {{"value_graph", value_graph},
+                                     {"only_reader", only_reader},
+                                     {"weight", weight},
+                                     {"stated_type", stated_type},
+                                     {0}};
 
 const sgl_type sgl_value_type = {
     .name = SGL_VALUE, .metamethods = metamethods, .getters = getters, .functions = functions};

@@ -3,6 +3,7 @@
  *
  * An engine and all that comes from it belong to one thread at a time; there is no global state.
  * A call that returns a status fills *err on failure, keeps nothing, and leaves *out untouched.
+ * No pointer may be NULL unless that is said.
  * Strings are UTF-8 and are copied. A `const` result is borrowed from the object that gave it. */
 #ifndef SGENGINE_H
 #define SGENGINE_H
@@ -107,7 +108,7 @@ sg_status sg_engine_add_partitioner(sg_engine *engine, const char *name, sg_part
 sg_status sg_partitioner_add_strategy(sg_partitioner *partitioner, const char *strategy,
                                       const char *op, sg_error *err);
 
-/* A strategy selects by whichever of these three was set last. */
+/* A strategy selects by whichever of these three was set last. A list ignores unknown names. */
 sg_status sg_partitioner_set_op_list(sg_partitioner *partitioner, const char *strategy,
                                      size_t count, const char *const *ops, sg_error *err);
 sg_status sg_partitioner_set_supported_ops(sg_partitioner *partitioner, const char *strategy,

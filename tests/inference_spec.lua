@@ -55,6 +55,20 @@ describe("inference", function()
     assert.matches("^node 'a' %(Odd%): expected sizes to be whole", graph("x:[1] -> a=Odd"):check()[1])
   end)
 
+  it("forgets what an edited node has taught its inputs", function()
+    local g = graph("x:[2,3] -> a=elemwise_add(y) -> f=FullyConnected{num_hidden=4}; r=relu(y)")
+    assert.same({ { 2, 3 }, { 4 } }, { value(g, "r").shape, value(g, "f_bias").shape })
+    g:get_node("f"):set_attr("num_hidden", 5)
+    assert.same({ 5 }, value(g, "f_bias").shape)
+    g:get_node("a"):set_input(2, g:get_node("x"))
+    assert.is_nil(value(g, "r").shape)
+  end)
+
+  it("lets mixed precision pass over other types", function()
+    local g = graph("x:int32 -> a=amp_cast{dtype=float16}; m=amp_multicast{num_outputs=2}(y:float16, z:float64)")
+    assert.same({ "int32", "float16", "float64" }, { g.outputs[1].dtype, g.outputs[2].dtype, g.outputs[3].dtype })
+  end)
+
   it("follows edits as a fresh graph would", function()
     local roll = require("support.random").dice(1)
     for _ = 1, 40 do

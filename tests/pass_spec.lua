@@ -20,6 +20,33 @@ describe("a pass", function()
     assert.same_graph(graph(CHAIN .. " -> d=sin"), result.graph)
   end)
 
+  it("can put a chain after a value, and remove a last input", function()
+    local result = run(function(g)
+      local a = g:get_node("a")
+      g:replace(a, g:add_node("e", "cos", { g:add_node("d", "add_n", { a, a, a }):set_input(3, nil) }))
+    end)
+    assert.same_graph(graph("x -> a=exp -> d=add_n(a) -> e=cos -> b=_copy -> c=log"), result.graph)
+  end)
+
+  it("may add a Custom node with attributes of its own, and is warned of a misspelt operator", function()
+    local result = run(
+      function(g)
+        g:set_outputs({
+          g:add_node("e", "Rleu", { g:add_node("d", "Custom", g.outputs, { op_type = "my", depth = 3 }) }),
+        })
+      end
+    )
+    assert.same({ "pass 'edit': unknown operator 'Rleu' in add_node; did you mean 'relu'?" }, result.warnings)
+  end)
+
+  it("loses no weight to a wrong name, and keeps a variable's type in step with its weight", function()
+    local half = sg.Tensor.new({ 1 }, "float16")
+    local g = sg.Graph.from_string(graph("w:float32 -> exp"):to_string())
+    assert.matches("set_params replaces", message_of(run, function(copy) copy:add_param("w", half) end, g))
+    assert.matches("no input 'v'", message_of(run, function(copy) copy:set_params({ v = half }) end, g))
+    assert.equal("2", run(function(copy) copy:set_params({ w = half }) end, g).graph:get_node("w").attrs.__dtype__)
+  end)
+
   it("runs in its turn among strategies, and the report follows each node", function()
     local p = sg.partitioner("p"):add_strategy("first", { supported_ops = { "exp" } })
     p:add_pass("edit", function(g) g:replace(g:get_node("b"), g:add_node("d", "sin", { g:get_node("p_0") })) end)

@@ -45,11 +45,11 @@ describe("supported_ops", function()
     local fork = graphs.sketch("x->a; heads: a", { a = { op = "ForkOp" } })
     local names = { "ForkOp", "mxnet:relu", "Convoluton", "Conv", "Relu", "@elementwize", "Zzzzzz" }
     assert.same({
-      "strategy 'default': unknown operator 'Convoluton' in supported_ops; did you mean 'Convolution'?",
+      "strategy 'default': unknown group '@elementwize' in supported_ops; did you mean '@elementwise'?",
       "strategy 'default': unknown operator 'Conv' in supported_ops; did you mean 'Convolution'?",
+      "strategy 'default': unknown operator 'Convoluton' in supported_ops; did you mean 'Convolution'?",
       "strategy 'default': unknown operator 'Relu' in supported_ops; did you mean 'relu'?",
       "strategy 'default': unknown operator 'Zzzzzz' in supported_ops",
-      "strategy 'default': unknown group '@elementwize' in supported_ops; did you mean '@elementwise'?",
     }, partition(fork, { supported_ops = names }).warnings)
   end)
 
@@ -283,7 +283,7 @@ describe("a strategy is refused for", function()
   for _, case in ipairs({
     { { suported_ops = {} }, "unknown field 'suported_ops'; did you mean 'supported_ops'?" },
     { { "relu" }, "expected the list of operators inside { supported_ops" },
-    { {}, "expected supported_ops or create_selector" },
+    { {}, "expected supported_ops, create_selector or patterns" },
     { { supported_ops = {}, create_selector = accept }, "got both" },
     { { supported_ops = "relu" }, "expected supported_ops to be a table or function, got string" },
     { { supported_ops = { {} } }, "expected entry 1 of supported_ops to be an operator's name" },

@@ -38,6 +38,7 @@ describe("a tensor", function()
       ["cannot reshape (2) to (3)"] = function() return tensor:reshape({ 3 }) end,
       ["cannot broadcast"] = function() return tensor + new({ 3 }) end,
       ["expected 2 values"] = function() return new({ 2 }, "int8", { 1 }) end,
+      ["expected lists of 2 at depth 2"] = function() return new({ 2, 2 }, "int8", { { 1 }, { 2, 3, 4 } }) end,
       ["expected a dtype"] = function() return new({ 2 }, "float") end,
       ["whole numbers of 0 or more"] = function() return new({ -1 }) end,
       ["read-only"] = function() tensor[1] = 0 end,

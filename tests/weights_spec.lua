@@ -60,6 +60,16 @@ describe("weights", function()
     assert.equal(W, g.inputs[2].tensor)
   end)
 
+  it("are saved as arguments once nothing writes them", function()
+    load(params(HEADERS.oldest, "aux:w")):save(model, { params = folder.path .. "/g.params" })
+    assert.equal(W, sg.load_params(folder.path .. "/g.params").w)
+  end)
+
+  it("are not replaced by a run that was not given them", function()
+    assert.matches("g.params has the weight 'w'", folder:shell("sgengine run default g.json --params-out g.params").err)
+    assert.equal(params(HEADERS.oldest, "arg:w"), folder:read("g.params"))
+  end)
+
   it("must agree with the shapes that are given", function()
     local run = folder:shell("sgengine check g.json --params g.params --shape x=4,3")
     assert.matches("expected input 2, 'w', to have shape (1, 3), but it has (1, 2)", run.err, 1, true)

@@ -11,6 +11,7 @@ static const sg_run *run_of(const sg_result *result) { return (const sg_run *)re
 struct sg_call {
     const sg_api_strategy *strategy;
     sg_run *run;
+    sg_plan *reviewed; /* NULL outside a review. */
     sg_answer *answer;
     sg_sink reason;
     sg_status status; /* A failure of the sg_call_set functions, which `err` describes. */
@@ -18,7 +19,8 @@ struct sg_call {
 };
 
 static sg_plan *plan_of(const sg_call *call) {
-    return call->run->stages.items[call->run->stages.count - 1].plan;
+    if (call->reviewed) return call->reviewed;
+    return sg_run_last(call->run)->scopes.items[call->run->next_scope].plan;
 }
 
 void sg_call_set_reason(sg_call *call, const char *reason) {
@@ -49,14 +51,15 @@ static sg_status conclude(sg_call *call, sg_choice choice, const char *name, uin
         call->status =
             SG_FAIL(call->err, SG_ERR_CALLBACK, "%.*s", (int)reason.length, reason.bytes);
     if (call->status != SG_OK)
-        sg_error_prefix(call->err, "%s, at node '%s'", name, sg_node_name(call->run->latest, node));
+        sg_error_prefix(call->err, "%s, at node '%s'", name,
+                        sg_node_name(plan_of(call)->graph, node));
     return call->status;
 }
 
 static sg_status ask(sg_call *call, sg_node_callback *callback, const char *name, uint32_t node,
                      sg_answer *answer) {
     call->answer = answer;
-    return conclude(call, callback(call, call->run->latest, node, call->strategy->select_user),
+    return conclude(call, callback(call, plan_of(call)->graph, node, call->strategy->select_user),
                     name, node);
 }
 
@@ -64,7 +67,7 @@ static sg_status offer(sg_call *call, sg_edge_callback *callback, const char *na
                        uint32_t neighbour, sg_answer *answer) {
     call->answer = answer;
     return conclude(
-        call, callback(call, call->run->latest, member, neighbour, call->strategy->select_user),
+        call, callback(call, plan_of(call)->graph, member, neighbour, call->strategy->select_user),
         name, member);
 }
 
@@ -101,11 +104,14 @@ static sg_status call_select_output(void *user, uint32_t member, uint32_t neighb
 
 static sg_status call_filter(void *user, const uint32_t *nodes, uint32_t count, bool *kept,
                              sg_answer *answer, sg_error *err) {
-    (void)err;
     sg_call *call = user;
     for (uint32_t i = 0; i < count; i++) {
         SG_TRY(ask(call, call->strategy->selector.filter, "filter", nodes[i], answer));
         kept[i] = answer->yes;
+        if (!kept[i])
+            SG_TRY(
+                sg_plan_refuse(plan_of(call), nodes[i], SG_REASON_FILTERED, answer->reason, err));
+        *answer = (sg_answer){0};
     }
     return SG_OK;
 }
@@ -117,14 +123,20 @@ static sg_status call_reset(void *user, sg_error *err) {
     return SG_OK;
 }
 
-static sg_status call_review(void *user, uint32_t region, sg_answer *answer, sg_error *err) {
+static sg_status call_review(void *user, uint32_t scope, uint32_t region, sg_answer *answer,
+                             sg_error *err) {
     sg_call *call = user;
+    call->reviewed = sg_run_last(call->run)->scopes.items[scope].plan;
     sg_graph *body = sg_plan_lone_body(plan_of(call), region);
     if (!body) return SG_OUT_OF_MEMORY(err);
     call->answer = answer;
-    sg_choice choice = call->strategy->review(call, body, region, call->strategy->review_user);
+    sg_choice choice = call->strategy->review(call, body, call->reviewed->first_id + region,
+                                              call->strategy->review_user);
     sg_graph_free(body);
-    return conclude(call, choice, "review", sg_lists_at(&plan_of(call)->members, region, 0));
+    sg_status status =
+        conclude(call, choice, "review", sg_lists_at(&plan_of(call)->members, region, 0));
+    call->reviewed = NULL;
+    return status;
 }
 
 /* Runs one strategy; `rules` is NULL unless a list says what it selects. */
@@ -145,6 +157,8 @@ static sg_status run_stage(sg_run *run, const sg_api_strategy *given, const sg_r
         .name = sg_text_of(given->name),
         .op = sg_text_of(given->op),
         .dedup_inputs = dedup_inputs,
+        .recurse = true,
+        .bounds = SG_NO_BOUNDS,
         .user = &call,
         .rules = rules ? rules : &ask_about_all,
         .rule_count = rules ? (uint32_t)rule_count : 1,
@@ -212,7 +226,9 @@ sg_status sg_partition(const sg_engine *engine, const sg_graph *graph, const cha
     return sg_partition_with(engine, graph, backend, NULL, out, err);
 }
 
-const sg_graph *sg_result_graph(const sg_result *result) { return run_of(result)->latest; }
+const sg_graph *sg_result_graph(const sg_result *result) {
+    return sg_run_last(run_of(result))->graph;
+}
 
 sg_status sg_result_save_report(const sg_result *result, const char *path, sg_error *err) {
     sg_file file;

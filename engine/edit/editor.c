@@ -239,6 +239,12 @@ sg_status sg_editor_set_input(sg_editor *editor, uint32_t node, uint32_t positio
     return SG_OK;
 }
 
+void sg_editor_remove_last_input(sg_editor *editor, uint32_t node) {
+    sg_span *inputs = &node_to_change(editor, node)->inputs;
+    sg_uses_unlink(&editor->uses, editor->graph, inputs->first + --inputs->count);
+    editor->graph->edges.items[inputs->first + inputs->count] = (sg_edge){.value = SG_NONE};
+}
+
 static bool nests_within(const sg_graph *graph, int levels) {
     for (uint32_t i = 0; i < graph->bodies.count; i++)
         if (!levels || !nests_within(graph->bodies.items[i], levels - 1)) return false;

@@ -68,6 +68,9 @@ sg_status sg_editor_set_attr(sg_editor *editor, uint32_t node, sg_setting settin
 sg_status sg_editor_set_input(sg_editor *editor, uint32_t node, uint32_t position, uint32_t value,
                               sg_error *err);
 
+/* The node must have one. */
+void sg_editor_remove_last_input(sg_editor *editor, uint32_t node);
+
 /* The new body must have as many inputs and outputs as the old, and the same pool. */
 sg_status sg_editor_set_body(sg_editor *editor, uint32_t node, uint32_t index, sg_graph *body,
                              sg_error *err);

@@ -38,11 +38,38 @@ static void write_value(sg_sink *sink, uint32_t index, const sg_graph *graph, ui
     sg_sink_print(sink, "]");
 }
 
-static void write_subgraph(sg_sink *sink, const sg_plan *plan, uint32_t id) {
+static void write_outer_nodes(sg_sink *sink, const sg_scopes *scopes, uint32_t id, bool as_bodies) {
+    const sg_scope *scope = &scopes->items[id];
+    if (scope->parent) {
+        write_outer_nodes(sink, scopes, scope->parent, as_bodies);
+        sg_sink_print(sink, ", ");
+    }
+    if (as_bodies)
+        sg_sink_number(sink, scope->body);
+    else
+        write_id(sink, scopes->items[scope->parent].graph, scope->node);
+}
+
+static void write_within(sg_sink *sink, const sg_stage *stage, uint32_t scope) {
+    if (!scope) return;
+    sg_sink_print(sink, ", \"within\": [");
+    write_outer_nodes(sink, &stage->scopes, scope, false);
+    sg_sink_print(sink, "], \"bodies\": [");
+    write_outer_nodes(sink, &stage->scopes, scope, true);
+    sg_sink_print(sink, "]");
+}
+
+static sg_text name_of(const sg_stage *stage) {
+    if (stage->common) return sg_strings_get(&stage->common->words, stage->common->strategy);
+    return sg_graph_string(stage->graph, stage->pass_name);
+}
+
+static void write_subgraph(sg_sink *sink, const sg_stage *stage, const sg_plan *plan, uint32_t id) {
     const sg_region *region = &plan->regions.items[id];
     uint32_t item;
     write_field(sink, "{\"name\": ", sg_graph_string(plan->graph, region->name));
-    write_field(sink, ", \"strategy\": ", sg_strings_get(&plan->words, plan->strategy));
+    write_field(sink, ", \"strategy\": ", name_of(stage));
+    write_within(sink, stage, plan->scope);
     sg_sink_print(sink, ", \"nodes\": [");
     for (uint32_t i = 0; (item = sg_lists_at(&plan->members, id, i)) != SG_NONE; i++) {
         if (i) sg_sink_print(sink, ", ");
@@ -59,12 +86,14 @@ static void write_subgraph(sg_sink *sink, const sg_plan *plan, uint32_t id) {
 
 static void write_subgraphs(sg_sink *sink, const sg_run *run) {
     uint32_t written = 0;
-    for (uint32_t stage = 0; stage < run->stages.count; stage++) {
-        const sg_plan *plan = run->stages.items[stage].plan;
-        for (uint32_t region = 0; plan && region < plan->regions.count; region++) {
-            if (!plan->regions.items[region].accepted) continue;
-            sg_sink_print(sink, written++ ? ",\n" : "\n");
-            write_subgraph(sink, plan, region);
+    for (const sg_stage *stage = run->stages.items; stage < sg_run_last(run); stage++) {
+        for (uint32_t scope = 0; scope < stage->scopes.count; scope++) {
+            const sg_plan *plan = stage->scopes.items[scope].plan;
+            for (uint32_t region = 0; plan && region < plan->regions.count; region++) {
+                if (!plan->regions.items[region].accepted) continue;
+                sg_sink_print(sink, written++ ? ",\n" : "\n");
+                write_subgraph(sink, stage, plan, region);
+            }
         }
     }
 }
@@ -84,15 +113,15 @@ static void write_path(sg_sink *sink, const sg_graph *graph, const sg_ids *path)
     sg_sink_print(sink, "]");
 }
 
-static void write_refusal(sg_sink *sink, const sg_plan *plan, uint32_t node,
-                          sg_path_finder *finder) {
-    sg_verdict verdict = plan->verdicts[node];
-    write_field(sink, "{\"strategy\": ", sg_strings_get(&plan->words, plan->strategy));
-    write_field(sink, ", \"reason\": ", sg_text_of(sg_reason_name((sg_reason)verdict.reason)));
-    if (verdict.detail != SG_NONE)
-        write_field(sink, ", \"detail\": ", sg_strings_get(&plan->words, verdict.detail));
-    if (verdict.reason == SG_REASON_CYCLE) {
-        if (sg_find_cycle_path(finder, plan, node))
+static void write_refusal(sg_sink *sink, const sg_run *run, sg_trace at, sg_path_finder *finder) {
+    sg_refusal refusal = sg_trace_refusal(run, at);
+    write_field(sink, "{\"strategy\": ", name_of(&run->stages.items[at.stage]));
+    write_field(sink, ", \"reason\": ", sg_text_of(sg_reason_name(refusal.reason)));
+    if (refusal.detail.bytes) write_field(sink, ", \"detail\": ", refusal.detail);
+    if (refusal.reason == SG_REASON_CYCLE) {
+        const sg_plan *plan = sg_trace_scope(run, at)->plan;
+        sg_contraction grown = {plan->neighbours, plan->ranks, plan->graph->nodes.count};
+        if (sg_find_cycle_path(finder, grown, at.node, plan->verdicts[at.node].blocked_at))
             write_path(sink, plan->graph, &finder->path);
         else
             sink->failure = ENOMEM;
@@ -101,34 +130,37 @@ static void write_refusal(sg_sink *sink, const sg_plan *plan, uint32_t node,
     sg_sink_print(sink, "}");
 }
 
-static sg_text subgraph_name(const sg_run *run, sg_trace end) {
-    const sg_plan *plan = sg_trace_plan(run, end);
-    if (!plan) return (sg_text){0};
-    return sg_graph_string(plan->graph, plan->regions.items[plan->verdicts[end.node].region].name);
+static sg_text subgraph_name(const sg_run *run, sg_trace trace) {
+    while (sg_trace_advance(run, &trace)) continue;
+    if (!sg_trace_is_taken(run, &trace)) return (sg_text){0};
+    const sg_plan *plan = sg_trace_scope(run, trace)->plan;
+    return sg_graph_string(plan->graph,
+                           plan->regions.items[plan->verdicts[trace.node].region].name);
 }
 
 static void write_refusals(sg_sink *sink, const sg_run *run, sg_trace at, sg_path_finder *finder) {
     uint32_t written = 0;
-    for (; sg_trace_goes_on(run, at); at = sg_trace_next(run, at)) {
-        if (!sg_trace_plan(run, at)) continue;
+    for (sg_trace next = at; sg_trace_advance(run, &next); at = next) {
+        if (!run->stages.items[at.stage].common) continue;
         if (written++) sg_sink_print(sink, ", ");
-        write_refusal(sink, sg_trace_plan(run, at), at.node, finder);
+        write_refusal(sink, run, at, finder);
     }
-    if (at.stage == run->stages.count || sg_trace_plan(run, at)) return;
+    const sg_stage *stage = &run->stages.items[at.stage];
+    if (stage == sg_run_last(run) || stage->common) return;
     if (written) sg_sink_print(sink, ", ");
-    write_field(sink, "{\"strategy\": ",
-                sg_graph_string(run->latest, run->stages.items[at.stage].pass_name));
+    write_field(sink, "{\"strategy\": ", name_of(stage));
     sg_sink_print(sink, ", \"reason\": \"removed\"}");
 }
 
 static void write_node(sg_sink *sink, const sg_run *run, sg_trace start, sg_path_finder *finder) {
-    const sg_graph *graph = sg_run_graph(run, start.stage);
+    const sg_graph *graph = sg_trace_scope(run, start)->graph;
     const sg_node *node = sg_graph_node(graph, start.node);
     sg_sink_print(sink, "{\"id\": ");
     write_id(sink, graph, start.node);
+    write_within(sink, &run->stages.items[start.stage], start.scope);
     write_field(sink, ", \"name\": ", sg_graph_string(graph, node->name));
     write_field(sink, ", \"op\": ", sg_pool_op_name(graph->pool, node->op));
-    write_field(sink, ", \"subgraph\": ", subgraph_name(run, sg_trace_end(run, start)));
+    write_field(sink, ", \"subgraph\": ", subgraph_name(run, start));
     sg_sink_print(sink, ", \"refusals\": [");
     write_refusals(sink, run, start, finder);
     sg_sink_print(sink, "]}");
@@ -139,8 +171,7 @@ void sg_report_write(const sg_run *run, sg_sink *sink) {
     write_subgraphs(sink, run);
     sg_sink_print(sink, "\n],\n\"nodes\": [");
     sg_path_finder finder = {0};
-    sg_trace_cursor cursor = {0};
-    sg_trace start;
+    sg_trace cursor = {0}, start;
     for (uint32_t written = 0; sg_trace_start(run, &cursor, &start); written++) {
         sg_sink_print(sink, written ? ",\n" : "\n");
         write_node(sink, run, start, &finder);

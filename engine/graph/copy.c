@@ -17,6 +17,7 @@ bool sg_copy_bare_node(sg_copier *copier, uint32_t node) {
     sg_node *copy = sg_graph_newest(copier->to);
     copy->file_id = old->file_id;
     copy->hidden_outputs = old->hidden_outputs;
+    copy->made_by = old->made_by;
     copy->is_subgraph = old->is_subgraph;
     copier->nodes[node] = id;
     for (uint32_t i = 0; i < old->outputs.count; i++) {

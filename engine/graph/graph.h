@@ -28,6 +28,7 @@ typedef struct {
     size_t references;
     const sg_format *format;
     bool has_no_file; /* Its graphs were built by a program. */
+    uint32_t runs;    /* Numbers the runs on its graphs, from 1. */
     sg_strings strings;
     sg_strings ops; /* Each as "domain:name". They are few, so tables indexed by them are small. */
 } sg_pool;
@@ -75,6 +76,7 @@ typedef struct {
     uint32_t op;             /* In the pool's `ops`; SG_NONE for a variable. */
     uint32_t file_id;        /* The position in the input file; SG_NONE if it was not there. */
     uint32_t hidden_outputs; /* Further outputs that are internal to the operator and unread. */
+    uint32_t made_by;        /* For a subgraph node, the number of the run that made it, or 0. */
     sg_span inputs;          /* In `edges`. */
     sg_span outputs;         /* In `values`. */
     sg_span attrs;

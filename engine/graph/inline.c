@@ -19,6 +19,7 @@ typedef struct {
     sg_span *became;     /* For each node, the new nodes that stand for it. */
     sg_ids waits;        /* What the node in hand waits for, among the new nodes. */
     uint32_t inherited;  /* How many of `waits` come from the subgraph nodes around it. */
+    bool is_expanded;    /* It is the body of a subgraph node. */
     bool keeps_file_ids; /* False where they count within a body of the file. */
 } level;
 
@@ -63,12 +64,26 @@ static bool note_label(level *here, uint32_t node) {
     return true;
 }
 
-static bool copy_attrs_without_labels(sg_copier *copier, uint32_t node) {
+static void undo_swap(sg_graph *graph, sg_text text) {
+    sg_span inputs = sg_graph_newest(graph)->inputs;
+    uint32_t position = sg_number_next(&text);
+    if (position >= inputs.count) return;
+    sg_edge *edges = &graph->edges.items[inputs.first], first = edges[0];
+    edges[0] = edges[position];
+    edges[position] = first;
+}
+
+/* Leaves out what partitioning has noted on the node. */
+static bool restore_attrs(level *here, uint32_t node) {
+    sg_copier *copier = &here->copier;
     sg_attrs attrs = sg_node_attrs(copier->from, node);
     for (uint32_t i = 0; i < attrs.count; i++) {
         sg_text key = sg_strings_get(attrs.strings, attrs.items[i].key);
         if (sg_text_is(key, SG_CONTROL_LABEL) || sg_text_is(key, SG_CONTROL_WAITS)) continue;
-        if (!sg_graph_add_attr(copier->to, attrs.items[i])) return false;
+        if (here->is_expanded && sg_text_is(key, SG_SWAPPED_INPUT))
+            undo_swap(copier->to, sg_strings_get(attrs.strings, attrs.items[i].value));
+        else if (!sg_graph_add_attr(copier->to, attrs.items[i]))
+            return false;
     }
     return true;
 }
@@ -76,7 +91,7 @@ static bool copy_attrs_without_labels(sg_copier *copier, uint32_t node) {
 static bool copy_plain_node(level *here, uint32_t node) {
     sg_copier *copier = &here->copier;
     bool ok = sg_copy_bare_node(copier, node) && sg_copy_inputs(copier, node) &&
-              copy_attrs_without_labels(copier, node);
+              restore_attrs(here, node);
     if (ok && !here->keeps_file_ids) sg_graph_newest(copier->to)->file_id = SG_NONE;
     for (uint32_t i = 0; ok && i < here->waits.count; i++)
         ok = sg_graph_add_control_dep(copier->to, here->waits.items[i]);
@@ -109,6 +124,7 @@ static bool expand(level *outer, uint32_t node) {
         .became = SG_ALLOCATE(sg_span, body->nodes.count),
         .waits = outer->waits, /* Lent, and handed back below. */
         .inherited = outer->waits.count,
+        .is_expanded = true,
         .keeps_file_ids = outer->keeps_file_ids && record->file_id == SG_NONE,
     };
     bool ok = inner.copier.nodes && inner.copier.values && inner.became;

@@ -4,6 +4,10 @@
 
 #include "graph/graph.h"
 
+/* On a node in a body: the position of the input that has changed places with its first. Inlining
+ * changes them back. */
+#define SG_SWAPPED_INPUT "__swapped_input__"
+
 /* A new graph in which every subgraph node, at any depth, is replaced by its body; NULL if memory
  * runs out. Other nodes with bodies, such as loops, stay, and their bodies are inlined. */
 sg_graph *sg_graph_inline(const sg_graph *graph);

@@ -1,18 +1,17 @@
 #include "partition/body.h"
 
 #include "graph/copy.h"
+#include "graph/inline.h"
+#include "support/number.h"
 
 struct sg_body_builder {
     sg_copier copier;     /* Its maps are overwritten for each body. */
-    sg_ids used_in;       /* For each string, the last body in which it was a name. */
-    uint32_t body;        /* Counts the bodies. */
     uint32_t next_suffix; /* For the next name in this body that needs one. */
 };
 
 void sg_body_builder_free(sg_body_builder *builder) {
     if (!builder) return;
     sg_copier_finish(&builder->copier, false);
-    free(builder->used_in.items);
     free(builder);
 }
 
@@ -23,13 +22,13 @@ static sg_body_builder *builder_new(const sg_graph *graph) {
     return NULL;
 }
 
-static bool is_used(const sg_body_builder *builder, uint32_t name) {
-    return name < builder->used_in.count && builder->used_in.items[name] == builder->body;
+static bool is_used(const sg_plan_common *common, uint32_t name) {
+    return name < common->used_in.count && common->used_in.items[name] == common->bodies;
 }
 
-static bool use_name(sg_body_builder *builder, uint32_t name) {
-    if (name == SG_NONE || !sg_ids_cover(&builder->used_in, name)) return false;
-    builder->used_in.items[name] = builder->body;
+static bool use_name(sg_plan_common *common, uint32_t name) {
+    if (name == SG_NONE || !sg_ids_cover(&common->used_in, name)) return false;
+    common->used_in.items[name] = common->bodies;
     return true;
 }
 
@@ -43,12 +42,13 @@ static uint32_t name_variable(const sg_plan *plan, uint32_t value) {
     bool is_new = graph->values.items[value].name == SG_NONE &&
                   !sg_node_is_variable(graph, sg_value_node(graph, value));
     sg_text base = sg_graph_string(graph, name);
-    for (bool clashes = is_new && sg_names_has(&plan->names, name);
-         clashes || is_used(builder, name); clashes = false) {
+    for (bool clashes = is_new && sg_names_has(&plan->common->names, name);
+         clashes || is_used(plan->common, name); clashes = false) {
         builder->next_suffix++;
-        name = sg_names_numbered(&plan->names, &graph->pool->strings, base, &builder->next_suffix);
+        name = sg_names_numbered(&plan->common->names, &graph->pool->strings, base,
+                                 &builder->next_suffix);
     }
-    return use_name(builder, name) ? name : SG_NONE;
+    return use_name(plan->common, name) ? name : SG_NONE;
 }
 
 static bool add_variable(const sg_plan *plan, const sg_region *region) {
@@ -58,14 +58,22 @@ static bool add_variable(const sg_plan *plan, const sg_region *region) {
            SG_PUSH(body->inputs, sg_graph_newest(body)->outputs.first);
 }
 
+static bool note_swap(sg_graph *body, uint32_t position) {
+    sg_digits digits;
+    return !position ||
+           sg_graph_add_string_attr(body, SG_SWAPPED_INPUT, sg_number_text(position, &digits));
+}
+
 static bool add_member(const sg_plan *plan, uint32_t node) {
     sg_copier *copier = &plan->body_builder->copier;
     const sg_node *record = sg_graph_node(plan->graph, node);
     bool ok = sg_copy_bare_node(copier, node) && sg_copy_attrs(copier, node) &&
+              note_swap(copier->to, sg_plan_position(plan, node, 0)) &&
               sg_copy_bodies(copier, node);
     for (uint32_t i = 0; ok && i < record->inputs.count; i++) {
-        sg_edge edge = sg_node_input(plan->graph, node, i);
-        uint32_t input = plan->input_of_edge[record->inputs.first + i];
+        uint32_t position = sg_plan_position(plan, node, i);
+        sg_edge edge = sg_node_input(plan->graph, node, position);
+        uint32_t input = plan->input_of_edge[record->inputs.first + position];
         if (input != SG_NONE)
             edge.value = copier->to->inputs.items[input];
         else if (edge.value != SG_NONE)
@@ -88,7 +96,7 @@ static bool prepare(const sg_plan *plan, uint32_t region, sg_graph *body) {
         const sg_node *node = sg_graph_node(plan->graph, member);
         values += node->outputs.count;
         edges += node->inputs.count;
-        if (!use_name(plan->body_builder, node->name)) return false;
+        if (!use_name(plan->common, node->name)) return false;
     }
     return SG_RESERVE(body->nodes, sg_lists_span(&plan->layouts, region).count) &&
            SG_RESERVE(body->values, values) && SG_RESERVE(body->edges, edges) &&
@@ -115,7 +123,7 @@ sg_graph *sg_plan_body(sg_plan *plan, const sg_graph *source, uint32_t region) {
     if (!plan->body_builder) plan->body_builder = builder_new(plan->graph);
     sg_body_builder *builder = plan->body_builder;
     if (!builder) return NULL;
-    builder->body++;
+    plan->common->bodies++;
     builder->next_suffix = 0;
     builder->copier.from = source;
     sg_graph_free(builder->copier.to);

@@ -67,6 +67,7 @@ static bool add_input(finder *f, uint32_t edge_id) {
 /* Keeps the walk inside the region, and notes each dependency that leads out of it. */
 static uint32_t step(void *user, uint32_t node, uint32_t position) {
     finder *f = user;
+    position = sg_plan_position(f->plan, node, position);
     uint32_t other = sg_dependency_at(&f->plan->dependencies, node, position);
     if (other >= SG_WALK_SKIP || region_of(f, other) == f->region) return other;
     sg_span inputs = sg_graph_node(f->plan->graph, node)->inputs;

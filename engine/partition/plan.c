@@ -1,17 +1,52 @@
 #include "partition/plan.h"
 
 #include "partition/body.h"
+#include "partition/grouping.h"
 
-sg_plan *sg_plan_new(sg_graph *graph) {
+static sg_status choose_op(sg_plan_common *common, sg_pool *pool, sg_text name,
+                           const sg_registry *registry, sg_error *err) {
+    sg_text domain = sg_text_of(pool->format->name);
+    if (!name.bytes) name = sg_text_of(pool->format->subgraph_op);
+    common->holder = sg_registry_find(registry, domain, name);
+    /* The runtime would run such a node as what it is, and ignore the body. */
+    if ((common->holder && !common->holder->holds_subgraph) ||
+        sg_text_is(name, pool->format->variable_op))
+        return SG_FAIL(err, SG_ERR_INVALID,
+                       "expected op to be %s or an operator of your own, but '%.*s' cannot hold a "
+                       "subgraph",
+                       pool->format->subgraph_op, SG_SHOWN(name));
+    common->op = sg_pool_op(pool, domain, common->holder ? sg_text_of(common->holder->name) : name);
+    return common->op == SG_NONE ? SG_OUT_OF_MEMORY(err) : SG_OK;
+}
+
+sg_status sg_plan_common_init(sg_plan_common *common, const sg_graph *model,
+                              const sg_strategy *strategy, const sg_registry *registry,
+                              sg_error *err) {
+    common->strategy = sg_strings_intern(&common->words, strategy->name);
+    if (common->strategy == SG_NONE || !sg_names_add_graph(&common->names, model))
+        return SG_OUT_OF_MEMORY(err);
+    return choose_op(common, model->pool, strategy->op, registry, err);
+}
+
+void sg_plan_common_release(sg_plan_common *common) {
+    sg_strings_release(&common->words);
+    sg_names_release(&common->names);
+    free(common->used_in.items);
+}
+
+sg_plan *sg_plan_new(sg_graph *graph, sg_plan_common *common, uint32_t scope) {
     sg_plan *plan = malloc(sizeof *plan);
-    if (plan) *plan = (sg_plan){.graph = sg_graph_share(graph), .under_review = SG_NONE};
+    if (plan) *plan = (sg_plan){graph, common, scope, .under_review = SG_NONE};
     return plan;
+}
+
+static void release_neighbours(sg_plan *plan) {
+    sg_lists_release(&plan->neighbours[SG_BACKWARD]);
+    sg_lists_release(&plan->neighbours[SG_FORWARD]);
 }
 
 void sg_plan_free(sg_plan *plan) {
     if (!plan) return;
-    sg_graph_free(plan->graph);
-    sg_strings_release(&plan->words);
     free(plan->verdicts);
     free(plan->regions.items);
     sg_lists_release(&plan->members);
@@ -21,56 +56,60 @@ void sg_plan_free(sg_plan *plan) {
     free(plan->inputs.items);
     free(plan->attrs.items);
     free(plan->input_of_edge);
+    free(plan->swaps.items);
     sg_dependencies_release(&plan->dependencies);
-    sg_lists_release(&plan->neighbours[SG_BACKWARD]);
-    sg_lists_release(&plan->neighbours[SG_FORWARD]);
+    release_neighbours(plan);
     free(plan->ranks);
-    sg_names_release(&plan->names);
     sg_body_builder_free(plan->body_builder);
     free(plan);
 }
 
-static sg_status choose_op(sg_plan *plan, sg_text name, const sg_registry *registry,
-                           sg_error *err) {
-    sg_pool *pool = plan->graph->pool;
-    sg_text domain = sg_text_of(pool->format->name);
-    if (!name.bytes) name = sg_text_of(pool->format->subgraph_op);
-    plan->holder = sg_registry_find(registry, domain, name);
-    /* The runtime would run such a node as what it is, and ignore the body. */
-    if ((plan->holder && !plan->holder->holds_subgraph) ||
-        sg_text_is(name, pool->format->variable_op))
-        return SG_FAIL(err, SG_ERR_INVALID,
-                       "expected op to be %s or an operator of your own, but '%.*s' cannot hold a "
-                       "subgraph",
-                       pool->format->subgraph_op, SG_SHOWN(name));
-    plan->op = sg_pool_op(pool, domain, plan->holder ? sg_text_of(plan->holder->name) : name);
-    return plan->op == SG_NONE ? SG_OUT_OF_MEMORY(err) : SG_OK;
+/* Variables never join a region, and no path between operators passes through one. */
+bool sg_plan_list_neighbours(const sg_plan *plan, sg_lists neighbours[2]) {
+    const sg_graph *graph = plan->graph;
+    sg_lists *inputs = &neighbours[SG_BACKWARD];
+    if (!SG_RESERVE(inputs->ends, graph->nodes.count) ||
+        !SG_RESERVE(inputs->ids, graph->edges.count))
+        return false;
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        uint32_t other;
+        for (uint32_t i = 0; (other = sg_dependency_at(&plan->dependencies, node, i)) != SG_NONE;
+             i++)
+            if (other != SG_WALK_SKIP && !sg_node_is_variable(graph, other) &&
+                !sg_lists_add(inputs, other))
+                return false;
+        if (!sg_lists_close(inputs)) return false;
+    }
+    return sg_lists_invert(inputs, graph->nodes.count, &neighbours[SG_FORWARD]);
 }
 
-sg_status sg_plan_make(sg_plan *plan, const sg_strategy *strategy, sg_plan_context *context,
+sg_status sg_plan_find(sg_plan *plan, const sg_strategy *strategy, const sg_plan_context *context,
                        sg_error *err) {
-    SG_TRY(choose_op(plan, strategy->op, context->registry, err));
-    plan->strategy = sg_strings_intern(&plan->words, strategy->name);
     plan->verdicts = SG_ALLOCATE(sg_verdict, plan->graph->nodes.count);
-    if (plan->strategy == SG_NONE || !plan->verdicts ||
-        !sg_dependencies_init(&plan->dependencies, plan->graph))
+    if (!plan->verdicts || !sg_dependencies_init(&plan->dependencies, plan->graph) ||
+        !sg_plan_list_neighbours(plan, plan->neighbours))
         return SG_OUT_OF_MEMORY(err);
-
-    sg_node_id *ids = NULL;
-    sg_status status = sg_plan_screen(plan, strategy, context, &ids, err);
-    if (status == SG_OK) status = sg_plan_grow(plan, strategy, ids, err);
-    free(ids);
-    SG_TRY(status);
-    if (!sg_plan_find_boundaries(plan, strategy->dedup_inputs)) return SG_OUT_OF_MEMORY(err);
-    return sg_plan_review(plan, strategy, context, err);
+    SG_TRY(sg_plan_group(plan, strategy, context, err));
+    if (!plan->ranks) release_neighbours(plan);
+    plan->first_id = plan->common->found;
+    plan->common->found += plan->regions.count;
+    return sg_plan_find_boundaries(plan, strategy->dedup_inputs) ? SG_OK : SG_OUT_OF_MEMORY(err);
 }
 
 const char *sg_reason_name(sg_reason reason) {
     static const char *const names[] = {
-        [SG_REASON_NOT_OFFERED] = "not_offered",   [SG_REASON_UNSUPPORTED] = "unsupported",
-        [SG_REASON_NOT_RUNNABLE] = "not_runnable", [SG_REASON_REJECTED] = "rejected",
-        [SG_REASON_NOT_SELECTED] = "not_selected", [SG_REASON_CYCLE] = "cycle",
+        [SG_REASON_NOT_OFFERED] = "not_offered",
+        [SG_REASON_UNSUPPORTED] = "unsupported",
+        [SG_REASON_NOT_RUNNABLE] = "not_runnable",
+        [SG_REASON_NOT_SELECTED] = "not_selected",
+        [SG_REASON_CYCLE] = "cycle",
         [SG_REASON_FILTERED] = "filtered",
+        [SG_REASON_KEPT_TOGETHER] = "kept_together",
+        [SG_REASON_TRIMMED] = "trimmed",
+        [SG_REASON_TOO_SMALL] = "too_small",
+        [SG_REASON_TOO_LARGE] = "too_large",
+        [SG_REASON_OVER_COUNT] = "over_count",
+        [SG_REASON_REJECTED] = "rejected",
     };
     return names[reason];
 }
@@ -79,6 +118,12 @@ sg_status sg_plan_refuse(sg_plan *plan, uint32_t node, sg_reason reason, sg_text
                          sg_error *err) {
     sg_verdict *verdict = &plan->verdicts[node];
     verdict->reason = (uint8_t)reason;
-    verdict->detail = detail.bytes ? sg_strings_intern(&plan->words, detail) : SG_NONE;
+    verdict->detail = detail.bytes ? sg_strings_intern(&plan->common->words, detail) : SG_NONE;
     return detail.bytes && verdict->detail == SG_NONE ? SG_OUT_OF_MEMORY(err) : SG_OK;
+}
+
+bool sg_plan_put_first(sg_plan *plan, uint32_t node, uint32_t position) {
+    if (!sg_ids_cover(&plan->swaps, node)) return false;
+    plan->swaps.items[node] = position;
+    return true;
 }

@@ -66,8 +66,10 @@ static bool add_subgraph_node(sg_plan *plan, sg_copier *copier, uint32_t id) {
     const sg_region *region = &plan->regions.items[id];
     sg_graph *to = copier->to;
     uint32_t output_count = sg_lists_span(&plan->outputs, id).count;
-    if (sg_graph_add_node(to, region->name, plan->op, output_count) == SG_NONE) return false;
+    if (sg_graph_add_node(to, region->name, plan->common->op, output_count) == SG_NONE)
+        return false;
     sg_graph_newest(to)->is_subgraph = true;
+    sg_graph_newest(to)->made_by = plan->common->run;
     for (uint32_t i = 0; i < output_count; i++)
         copier->values[sg_lists_at(&plan->outputs, id, i)] = sg_graph_newest(to)->outputs.first + i;
 

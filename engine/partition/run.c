@@ -2,87 +2,164 @@
 
 #include "partition/rewrite.h"
 
+static void release_stage(sg_stage stage) {
+    sg_scopes_release(&stage.scopes);
+    if (stage.common) sg_plan_common_release(stage.common);
+    free(stage.common);
+    free(stage.arrivals.items);
+    sg_graph_free(stage.graph);
+}
+
+/* Takes over `graph`, which may be NULL. */
+static bool add_stage(sg_run *run, sg_graph *graph) {
+    sg_stage stage = {.graph = graph};
+    bool ok = graph && sg_scopes_init(&stage.scopes, graph, run->context.registry) &&
+              (!run->stages.count || sg_scopes_link(&sg_run_last(run)->scopes, &stage.scopes)) &&
+              SG_PUSH(run->stages, stage);
+    if (!ok) release_stage(stage);
+    return ok;
+}
+
 sg_run *sg_run_new(const sg_registry *registry, sg_graph *graph, sg_text name) {
     uint32_t kept_name = sg_strings_intern(&graph->pool->strings, name);
     sg_run *run = kept_name == SG_NONE ? NULL : malloc(sizeof *run);
     if (!run) return NULL;
     *run = (sg_run){
-        .latest = sg_graph_share(graph),
         .context = {.registry = registry, .name = sg_graph_string(graph, kept_name)},
+        .number = ++graph->pool->runs,
     };
-    return run;
-}
-
-static void release_stage(sg_stage stage) {
-    sg_graph_free(stage.graph);
-    sg_plan_free(stage.plan);
-    free(stage.places);
-    free(stage.added.items);
+    if (add_stage(run, sg_graph_share(graph))) return run;
+    sg_run_free(run);
+    return NULL;
 }
 
 void sg_run_free(sg_run *run) {
     if (!run) return;
     for (uint32_t i = 0; i < run->stages.count; i++) release_stage(run->stages.items[i]);
     free(run->stages.items);
-    sg_graph_free(run->latest);
-    free(run->sealed);
     free(run);
 }
 
-/* Takes over `next`, which may be NULL. */
-static sg_status advance(sg_run *run, sg_stage stage, sg_graph *next, sg_error *err) {
-    bool *sealed = next ? SG_ALLOCATE(bool, next->nodes.count) : NULL;
-    if (!sealed) {
-        sg_graph_free(next);
-        return SG_OUT_OF_MEMORY(err);
-    }
-    for (uint32_t node = 0; node < run->latest->nodes.count; node++)
-        if (stage.places[node] != SG_NONE)
-            sealed[stage.places[node]] = (stage.plan && sg_plan_takes(stage.plan, node)) ||
-                                         (run->sealed && run->sealed[node]);
-    free(run->sealed);
-    sg_graph_free(run->latest);
-    run->context.sealed = run->sealed = sealed;
-    run->latest = next;
-    return SG_OK;
+sg_status sg_run_begin(sg_run *run, const sg_strategy *strategy, sg_error *err) {
+    sg_stage *stage = sg_run_last(run);
+    stage->common = malloc(sizeof *stage->common);
+    if (!stage->common) return SG_OUT_OF_MEMORY(err);
+    *stage->common = (sg_plan_common){.run = run->number};
+    run->recurses = strategy->recurse;
+    run->next_scope = 0;
+    return sg_plan_common_init(stage->common, stage->graph, strategy, run->context.registry, err);
 }
 
-sg_status sg_run_strategy(sg_run *run, const sg_strategy *strategy, sg_error *err) {
-    sg_stage stage = {
-        .graph = sg_graph_share(run->latest),
-        .places = sg_ids_new(run->latest->nodes.count),
-        .plan = sg_plan_new(run->latest),
-    };
-    if (!stage.plan || !stage.places || !SG_PUSH(run->stages, stage)) {
-        release_stage(stage);
-        return SG_OUT_OF_MEMORY(err);
-    }
-    SG_TRY(sg_plan_make(stage.plan, strategy, &run->context, err));
-    return advance(run, stage, sg_plan_rewrite(stage.plan, stage.places), err);
+static bool is_due(const sg_run *run, const sg_scope *scope) {
+    if (scope->plan || scope->parent == SG_NONE) return !scope->plan;
+    const sg_plan *outer = sg_run_last(run)->scopes.items[scope->parent].plan;
+    if (!run->recurses || !outer) return false;
+    return outer->is_reviewed ? !sg_plan_takes(outer, scope->node)
+                              : outer->verdicts[scope->node].region == SG_NONE;
 }
 
-static bool list_added(sg_stage *stage, const sg_editor *editor) {
-    for (uint32_t node = stage->graph->nodes.count; node < editor->graph->nodes.count; node++)
-        if (stage->places[node] != SG_NONE && !SG_PUSH(stage->added, stage->places[node]))
-            return false;
+uint32_t sg_run_next_scope(sg_run *run) {
+    const sg_scopes *scopes = &sg_run_last(run)->scopes;
+    for (; run->next_scope < scopes->count; run->next_scope++)
+        if (is_due(run, &scopes->items[run->next_scope])) return run->next_scope;
+    return SG_NONE;
+}
+
+sg_status sg_run_find(sg_run *run, const sg_strategy *strategy, sg_error *err) {
+    sg_stage *stage = sg_run_last(run);
+    sg_scope *scope = &stage->scopes.items[run->next_scope];
+    scope->plan = sg_plan_new(scope->graph, stage->common, run->next_scope);
+    if (!scope->plan) return SG_OUT_OF_MEMORY(err);
+    return sg_plan_find(scope->plan, strategy, &run->context, err);
+}
+
+sg_status sg_run_review(sg_run *run, const sg_strategy *strategy, sg_error *err) {
+    const sg_scopes *scopes = &sg_run_last(run)->scopes;
+    sg_plan **plans = SG_ALLOCATE(sg_plan *, scopes->count);
+    if (!plans) return SG_OUT_OF_MEMORY(err);
+    uint32_t count = 0;
+    for (const sg_scope *scope = scopes->items; scope < scopes->items + scopes->count; scope++)
+        if (scope->plan && !scope->plan->is_reviewed) plans[count++] = scope->plan;
+    sg_status status = sg_plans_review(plans, count, strategy, &run->context, err);
+    free(plans);
+    run->next_scope = 0;
+    return status;
+}
+
+/* A new graph is not shared yet, so the new bodies can be put into it. */
+static bool rewrite_scopes(sg_scopes *scopes, sg_graph **graphs) {
+    for (uint32_t id = 0; id < scopes->count; id++) {
+        sg_scope *scope = &scopes->items[id];
+        if (!scope->plan) continue;
+        scope->places = sg_ids_new(scope->graph->nodes.count);
+        graphs[id] = scope->places ? sg_plan_rewrite(scope->plan, scope->places) : NULL;
+        if (!graphs[id]) return false;
+        if (scope->parent == SG_NONE) continue;
+        sg_graph *outer = graphs[scope->parent];
+        const sg_node *node =
+            sg_graph_node(outer, scopes->items[scope->parent].places[scope->node]);
+        sg_graph **body = &outer->bodies.items[node->bodies.first + scope->body];
+        sg_graph_free(*body);
+        *body = graphs[id];
+    }
     return true;
 }
 
+sg_status sg_run_end(sg_run *run, sg_error *err) {
+    sg_scopes *scopes = &sg_run_last(run)->scopes;
+    sg_graph **graphs = SG_ALLOCATE(sg_graph *, scopes->count);
+    if (!graphs) return SG_OUT_OF_MEMORY(err);
+    bool ok = rewrite_scopes(scopes, graphs);
+    if (!ok) sg_graph_free(graphs[0]);
+    ok = ok && add_stage(run, graphs[0]);
+    free(graphs);
+    return ok ? SG_OK : SG_OUT_OF_MEMORY(err);
+}
+
+sg_status sg_run_strategy(sg_run *run, const sg_strategy *strategy, sg_error *err) {
+    SG_TRY(sg_run_begin(run, strategy, err));
+    while (sg_run_next_scope(run) != SG_NONE) {
+        while (sg_run_next_scope(run) != SG_NONE) SG_TRY(sg_run_find(run, strategy, err));
+        SG_TRY(sg_run_review(run, strategy, err));
+    }
+    return sg_run_end(run, err);
+}
+
+/* `old` is the scope that the last stage's came from, or NULL. */
+static bool list_arrivals_in(sg_run *run, uint32_t scope, const sg_scope *old) {
+    sg_stage *stage = sg_run_last(run);
+    const sg_graph *graph = stage->scopes.items[scope].graph;
+    bool *is_old = SG_ALLOCATE(bool, graph->nodes.count), ok = is_old != NULL;
+    for (uint32_t node = 0; ok && old && node < old->graph->nodes.count; node++)
+        if (sg_scope_place(old, node) != SG_NONE) is_old[sg_scope_place(old, node)] = true;
+    for (uint32_t node = 0; ok && node < graph->nodes.count; node++)
+        if (!is_old[node] && !sg_node_is_variable(graph, node) &&
+            sg_graph_node(graph, node)->made_by != run->number)
+            ok = SG_PUSH(stage->arrivals, ((sg_trace){run->stages.count - 1, scope, node}));
+    free(is_old);
+    return ok;
+}
+
+static bool list_arrivals(sg_run *run) {
+    const sg_scopes *old = &run->stages.items[run->stages.count - 2].scopes;
+    uint32_t count = sg_run_last(run)->scopes.count;
+    const sg_scope **origins = SG_ALLOCATE(const sg_scope *, count);
+    bool ok = origins != NULL;
+    for (const sg_scope *scope = old->items; ok && scope < old->items + old->count; scope++)
+        if (scope->next != SG_NONE) origins[scope->next] = scope;
+    for (uint32_t scope = 0; ok && scope < count; scope++)
+        ok = list_arrivals_in(run, scope, origins[scope]);
+    free(origins);
+    return ok;
+}
+
 sg_status sg_run_pass(sg_run *run, sg_text name, const sg_editor *editor, sg_error *err) {
-    sg_stage stage = {
-        .graph = sg_graph_share(run->latest),
-        .places = sg_ids_new(editor->graph->nodes.count),
-        .pass_name = sg_strings_intern(&run->latest->pool->strings, name),
-    };
+    sg_stage *stage = sg_run_last(run);
+    uint32_t *places = stage->scopes.items[0].places = sg_ids_new(editor->graph->nodes.count);
+    stage->pass_name = sg_strings_intern(&stage->graph->pool->strings, name);
+    if (!places || stage->pass_name == SG_NONE) return SG_OUT_OF_MEMORY(err);
     sg_graph *next = NULL;
-    sg_status status = stage.places && stage.pass_name != SG_NONE
-                           ? sg_editor_finish(editor, true, stage.places, &next, err)
-                           : SG_OUT_OF_MEMORY(err);
-    if (status == SG_OK) status = sg_graph_check_outputs(editor->graph, err);
-    if (status == SG_OK && !(list_added(&stage, editor) && SG_PUSH(run->stages, stage)))
-        status = SG_OUT_OF_MEMORY(err);
-    if (status == SG_OK) return advance(run, stage, next, err);
-    release_stage(stage);
-    sg_graph_free(next);
-    return status;
+    SG_TRY(sg_graph_check_outputs(editor->graph, err));
+    SG_TRY(sg_editor_finish(editor, true, places, &next, err));
+    return add_stage(run, next) && list_arrivals(run) ? SG_OK : SG_OUT_OF_MEMORY(err);
 }

@@ -1,37 +1,30 @@
 /* Decides which nodes may join a region at all. Rules are matched once for each operator, and not
  * for each node, so a plain list costs no callbacks. */
-#include "partition/plan.h"
+#include "partition/grouping.h"
 
 typedef struct {
     uint32_t rule; /* The first that matches, or SG_NONE. */
     const sg_exclusion *exclusion;
 } op_match;
 
-typedef struct {
-    sg_plan *plan;
-    const sg_strategy *strategy;
-    const bool *is_needed;
-    sg_node_id **ids;
-    sg_error *err;
-} screening;
-
-static op_match match_op(const screening *s, const sg_registry *registry, uint32_t id) {
-    const sg_pool *pool = s->plan->graph->pool;
-    const sg_op *op = sg_registry_find_id(registry, pool, id);
+static op_match match_op(const sg_grouping *g, uint32_t id) {
+    const sg_pool *pool = g->plan->graph->pool;
+    const sg_op *op = sg_registry_find_id(g->context->registry, pool, id);
     op_match match = {.rule = SG_NONE};
-    if (op && s->plan->holder) match.exclusion = sg_op_exclusion(s->plan->holder, op);
-    for (uint32_t i = 0; match.rule == SG_NONE && i < s->strategy->rule_count; i++) {
-        sg_text spelling = s->strategy->rules[i].spelling;
+    if (op && g->plan->common->holder)
+        match.exclusion = sg_op_exclusion(g->plan->common->holder, op);
+    for (uint32_t i = 0; match.rule == SG_NONE && i < g->strategy->rule_count; i++) {
+        sg_text spelling = g->strategy->rules[i].spelling;
         if (!spelling.bytes || sg_op_answers_to(pool, id, op, spelling)) match.rule = i;
     }
     return match;
 }
 
-static sg_status ask(const screening *s, uint32_t node, uint32_t rule, sg_answer *answer) {
-    const sg_strategy *strategy = s->strategy;
+static sg_status ask(const sg_grouping *g, uint32_t node, uint32_t rule, sg_answer *answer) {
+    const sg_strategy *strategy = g->strategy;
     sg_rule_action action = rule == SG_NONE ? SG_RULE_LEAVE : strategy->rules[rule].action;
     if (action == SG_RULE_ASK)
-        return strategy->supports(strategy->user, rule, node, answer, s->err);
+        return strategy->supports(strategy->user, rule, node, answer, g->err);
     answer->yes = action == SG_RULE_TAKE;
     answer->reason = sg_text_of("not in supported_ops");
     return SG_OK;
@@ -43,25 +36,26 @@ static bool is_excluded(const sg_graph *graph, uint32_t node, const sg_exclusion
            !sg_attrs_get(sg_node_attrs(graph, node), exclusion->unless_attr).bytes;
 }
 
-static sg_status screen_node(const screening *s, uint32_t node, op_match match) {
-    sg_plan *plan = s->plan;
+static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed, op_match match) {
+    sg_plan *plan = g->plan;
     sg_answer answer = {0};
-    if (!s->strategy->selector) {
-        SG_TRY(ask(s, node, match.rule, &answer));
+    if (!g->strategy->selector) {
+        SG_TRY(ask(g, node, match.rule, &answer));
         if (!answer.yes)
-            return sg_plan_refuse(plan, node, SG_REASON_UNSUPPORTED, answer.reason, s->err);
+            return sg_plan_refuse(plan, node, SG_REASON_UNSUPPORTED, answer.reason, g->err);
     }
-    if (!s->is_needed[node]) /* Its subgraph might have no output. */
+    if (!is_needed) /* Its subgraph might have no output. */
         return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, sg_text_of("no output needs it"),
-                              s->err);
+                              g->err);
     if (is_excluded(plan->graph, node, match.exclusion))
         return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE,
-                              sg_text_of(match.exclusion->reason), s->err);
+                              sg_text_of(match.exclusion->reason), g->err);
     plan->verdicts[node].reason = SG_REASON_NOT_SELECTED;
+    plan->verdicts[node].is_open = true;
     if (!answer.has_id) return SG_OK;
-    if (!*s->ids) *s->ids = SG_ALLOCATE(sg_node_id, plan->graph->nodes.count);
-    if (!*s->ids) return SG_OUT_OF_MEMORY(s->err);
-    (*s->ids)[node] = (sg_node_id){true, answer.id};
+    if (!g->ids) g->ids = SG_ALLOCATE(sg_node_id, plan->graph->nodes.count);
+    if (!g->ids) return SG_OUT_OF_MEMORY(g->err);
+    g->ids[node] = (sg_node_id){true, answer.id};
     return SG_OK;
 }
 
@@ -80,23 +74,20 @@ static bool *find_needed(const sg_graph *graph) {
     return is_needed;
 }
 
-sg_status sg_plan_screen(sg_plan *plan, const sg_strategy *strategy, const sg_plan_context *context,
-                         sg_node_id **ids, sg_error *err) {
-    const sg_graph *graph = plan->graph;
+sg_status sg_screen(sg_grouping *g) {
+    const sg_graph *graph = g->plan->graph;
     uint32_t op_count = graph->pool->ops.texts.count;
     op_match *matches = SG_ALLOCATE(op_match, op_count);
     bool *is_needed = find_needed(graph);
-    const screening s = {plan, strategy, is_needed, ids, err};
-    sg_status status = matches && is_needed ? SG_OK : SG_OUT_OF_MEMORY(err);
-    for (uint32_t op = 0; status == SG_OK && op < op_count; op++)
-        matches[op] = match_op(&s, context->registry, op);
+    sg_status status = matches && is_needed ? SG_OK : SG_OUT_OF_MEMORY(g->err);
+    for (uint32_t op = 0; status == SG_OK && op < op_count; op++) matches[op] = match_op(g, op);
 
     for (uint32_t node = 0; status == SG_OK && node < graph->nodes.count; node++) {
-        plan->verdicts[node] =
-            (sg_verdict){SG_NONE, SG_NONE, SG_NONE, SG_REASON_NOT_OFFERED, false};
-        if (sg_node_is_variable(graph, node) || (context->sealed && context->sealed[node]))
-            continue;
-        status = screen_node(&s, node, matches[sg_graph_node(graph, node)->op]);
+        const sg_node *record = sg_graph_node(graph, node);
+        g->plan->verdicts[node] =
+            (sg_verdict){SG_NONE, SG_NONE, SG_NONE, .reason = SG_REASON_NOT_OFFERED};
+        if (record->op != SG_NONE && record->made_by != g->plan->common->run)
+            status = screen_node(g, node, is_needed[node], matches[record->op]);
     }
     free(matches);
     free(is_needed);

@@ -1,10 +1,12 @@
 /* What a strategy tells the engine. Callbacks must return (no longjmp), and are given ids of nodes
- * in the graph of the stage that is running. */
+ * in the graph whose regions are being found. */
 #ifndef SG_STRATEGY_H
 #define SG_STRATEGY_H
 
-#include "support/array.h"
+#include <math.h>
+
 #include "support/error.h"
+#include "support/lists.h"
 #include "support/text.h"
 
 /* A callback gets it zeroed. */
@@ -37,9 +39,17 @@ typedef struct {
 } sg_selector;
 
 typedef struct {
+    double min_cost, max_cost, max_weight_bytes, max_count;
+} sg_bounds;
+
+#define SG_NO_BOUNDS ((sg_bounds){0, INFINITY, INFINITY, INFINITY})
+
+typedef struct {
     sg_text name;
     sg_text op; /* Replaces each subgraph; no text means the format's own. */
     bool dedup_inputs;
+    bool recurse; /* Into the bodies of control flow. */
+    bool fewest;  /* Parts that share no edge are joined too. */
     void *user;
 
     /* Either rules, and `supports` for those that ask... */
@@ -50,8 +60,19 @@ typedef struct {
     /* ...or a selector. */
     const sg_selector *selector;
 
-    /* Optional. It may call sg_plan_rename and sg_plan_add_attr on the plan of its stage. */
-    sg_status (*review)(void *user, uint32_t region, sg_answer *answer, sg_error *err);
+    /* The rest may be empty or NULL. */
+    sg_lists groups; /* Of nodes that are taken whole or not at all. They may overlap. */
+    const sg_rule *trim;
+    uint32_t trim_count;
+
+    sg_bounds bounds;
+    /* Each is asked once at most about a node or value, and gives a finite number of 0 or more. */
+    sg_status (*cost_of)(void *user, uint32_t node, double *cost, sg_error *err);
+    sg_status (*weigh)(void *user, uint32_t reader, uint32_t value, double *bytes, sg_error *err);
+
+    /* It may call sg_plan_rename and sg_plan_add_attr on the plan of that scope. */
+    sg_status (*review)(void *user, uint32_t scope, uint32_t region, sg_answer *answer,
+                        sg_error *err);
 } sg_strategy;
 
 #endif

@@ -4,42 +4,36 @@
 
 #include "partition/run.h"
 
-/* A node in the graph that a stage was given. */
-typedef struct {
-    uint32_t stage, node;
-} sg_trace;
-
-typedef struct {
-    uint32_t stage, index;
-} sg_trace_cursor;
-
-/* Gives the operator nodes of the first graph, then those that passes added, and then false. Start
+/* Gives the operator nodes of the first model, then those that passes added, and then false. Start
  * with a zeroed cursor. */
-bool sg_trace_start(const sg_run *run, sg_trace_cursor *cursor, sg_trace *start);
+bool sg_trace_start(const sg_run *run, sg_trace *cursor, sg_trace *start);
 
-/* NULL at a pass, and past the last stage. */
-static inline const sg_plan *sg_trace_plan(const sg_run *run, sg_trace trace) {
-    return trace.stage < run->stages.count ? run->stages.items[trace.stage].plan : NULL;
+static inline const sg_scope *sg_trace_scope(const sg_run *run, sg_trace trace) {
+    return sg_run_scope(run, trace.stage, trace.scope);
 }
 
-static inline sg_trace sg_trace_next(const sg_run *run, sg_trace trace) {
-    return (sg_trace){trace.stage + 1, run->stages.items[trace.stage].places[trace.node]};
+static inline const sg_node *sg_trace_node(const sg_run *run, sg_trace trace) {
+    return sg_graph_node(sg_trace_scope(run, trace)->graph, trace.node);
 }
 
-/* Whether the stage left the node for the next one. */
-static inline bool sg_trace_goes_on(const sg_run *run, sg_trace trace) {
-    const sg_plan *plan = sg_trace_plan(run, trace);
-    if (plan) return !sg_plan_takes(plan, trace.node);
-    return trace.stage < run->stages.count && sg_trace_next(run, trace).node != SG_NONE;
-}
+/* Whether the stage's strategy took the node, or control flow around it; if so, moves to that. */
+bool sg_trace_is_taken(const sg_run *run, sg_trace *trace);
 
-/* The strategy that took the node, the pass that removed it, or one past the last stage. */
-sg_trace sg_trace_end(const sg_run *run, sg_trace trace);
+/* Moves to the next stage, unless this one took or removed the node, or is the last. */
+bool sg_trace_advance(const sg_run *run, sg_trace *trace);
+
+typedef struct {
+    sg_reason reason;
+    sg_text detail;
+} sg_refusal;
+
+/* Why the stage, which must be a strategy's, left the node. */
+sg_refusal sg_trace_refusal(const sg_run *run, sg_trace trace);
 
 /* Operators of one kind that no strategy took, for one reason. */
 typedef struct {
-    uint32_t op, stage, reason, detail;
-    uint32_t count;
+    uint32_t op, count;
+    sg_refusal refusal;
 } sg_tally_row;
 
 typedef struct {

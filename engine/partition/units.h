@@ -1,6 +1,6 @@
 /* The graph with its regions contracted. A *unit* is a region, or a node that is in none, and goes
  * by the id of one of its nodes. `order` is always a topological order of the units, which is the
- * proof that they form no cycle. */
+ * proof that they form no cycle. Here and in search.h, a node may be an atom of several. */
 #ifndef SG_UNITS_H
 #define SG_UNITS_H
 

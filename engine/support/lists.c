@@ -15,6 +15,16 @@ bool sg_lists_invert(const sg_lists *lists, uint32_t count, sg_lists *out) {
     return true;
 }
 
+bool sg_lists_gather(const uint32_t *keys, uint32_t key_count, uint32_t count, sg_lists *out) {
+    sg_lists by_id = {0};
+    bool ok = SG_RESERVE(by_id.ends, key_count) && SG_RESERVE(by_id.ids, key_count);
+    for (uint32_t id = 0; ok && id < key_count; id++)
+        ok = (keys[id] == SG_NONE || sg_lists_add(&by_id, keys[id])) && sg_lists_close(&by_id);
+    ok = ok && sg_lists_invert(&by_id, count, out);
+    sg_lists_release(&by_id);
+    return ok;
+}
+
 void sg_lists_release(sg_lists *lists) {
     free(lists->ends.items);
     free(lists->ids.items);

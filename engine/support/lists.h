@@ -33,6 +33,10 @@ static inline bool sg_lists_close(sg_lists *lists) {
  * list a of `lists` holds b. The caller releases *out even on failure. */
 bool sg_lists_invert(const sg_lists *lists, uint32_t count, sg_lists *out);
 
+/* Likewise: list b holds, in rising order, each a below `key_count` whose key is b. A key of
+ * SG_NONE is in no list. */
+bool sg_lists_gather(const uint32_t *keys, uint32_t key_count, uint32_t count, sg_lists *out);
+
 void sg_lists_release(sg_lists *lists);
 
 #endif

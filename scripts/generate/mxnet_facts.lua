@@ -42,6 +42,8 @@ facts.fields = {
   -- Their num_args counts bodies too, or is overruled by another attribute.
   ["_foreach _while_loop _cond UpSampling"] = { inputs_are_exact = false },
   ["_foreach _while_loop _cond"] = { is_control_flow = true },
+  -- These take attributes that they do not declare.
+  ["Custom _linspace _contrib_quantized_rnn"] = { hides_other_attrs = false },
   ["_sg_mkldnn_*"] = { holds_subgraph = true, hides_other_attrs = true },
   _CachedOp = {
     holds_subgraph = true,
@@ -106,6 +108,9 @@ facts.more_parameters = {
     { name = "with_act", type = "boolean", default = "0" },
     { name = "with_sum", type = "boolean", default = "0" },
     { name = "with_postsum_act", type = "boolean", default = "0" },
+    -- Older names for those two.
+    { name = "with_relu", type = "boolean" },
+    { name = "with_postsum_relu", type = "boolean" },
   },
   _sg_mkldnn_fully_connected = {
     { name = "with_eltwise", type = "boolean", default = "0" },

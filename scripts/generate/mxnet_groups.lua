@@ -25,6 +25,12 @@ return {
     _npi_add _npi_subtract _npi_multiply _npi_true_divide _npi_mod _npi_power _npi_hypot _npi_arctan2
     _npi_*equal _npi_greater _npi_less
   ]],
+  -- The order of the inputs makes no difference, but perhaps in rounding.
+  commutative = [[
+    elemwise_add elemwise_mul _grad_add add_n _maximum _minimum _hypot _equal _not_equal _logical_and _logical_or
+    _logical_xor broadcast_add broadcast_mul broadcast_maximum broadcast_minimum broadcast_hypot broadcast_equal
+    broadcast_not_equal broadcast_logical_* _npi_add _npi_multiply _npi_hypot _npi_equal _npi_not_equal
+  ]],
   reduction = [[
     sum mean prod nansum nanprod max min norm argmax argmin
     _np_sum _np_prod _np_max _np_min _np_all _np_any _npi_mean _npi_std _npi_var _npi_argmax _npi_argmin

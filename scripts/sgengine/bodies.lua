@@ -94,7 +94,7 @@ local CONTROL_FLOW = {
 function bodies.stands_for_body(node)
   local all = bodies.of(node)
   if #all ~= 1 then return false end
-  if select(3, core.node_facts(node)) then return true end
+  if core.fits_body(node) then return true end
   local extra = tonumber(node.attrs.__ext_extra_inputs__ or "")
   return extra ~= nil and #all[1].inputs + extra == #node.inputs and #all[1].outputs == #node.outputs
 end

@@ -14,14 +14,14 @@ local counted = terminal.count
 ---@param node sg.Node
 ---@return string? fault
 local function arity_fault(node)
-  local _, input_count, is_subgraph = core.node_facts(node)
+  local input_count = core.expected_inputs(node)
   if input_count and core.input_count(node) ~= input_count then
     return ("expected %s, got %d"):format(counted(input_count, "input"), core.input_count(node))
   end
   local all = bodies.of(node)
   if node.op ~= "_CachedOp" then return nil end
   if #all ~= 1 then return ("expected one subgraph, got %d"):format(#all) end
-  if is_subgraph then return nil end
+  if core.fits_body(node) then return nil end
   return ("its subgraph has %s and %s, but the node has %d and %d"):format(
     counted(#all[1].inputs, "input"),
     counted(#all[1].outputs, "output"),
@@ -69,7 +69,7 @@ end
 ---@param unknown table<string, true>
 local function check_nodes(graph, place, faults_of, faults, unknown)
   for _, node in ipairs(graph.nodes) do
-    if not (node.is_variable or core.node_facts(node)) then unknown[node.op] = true end
+    if not (node.is_variable or core.is_known(node)) then unknown[node.op] = true end
     for _, fault in ipairs(faults_of(node)) do
       faults[#faults + 1] = ("%s%s: %s"):format(place, node, fault)
     end

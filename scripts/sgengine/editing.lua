@@ -31,10 +31,7 @@ end
 
 ---@param node sg.Node
 ---@return sg.Graph
-local function graph_of(node)
-  core.node_facts(node) -- It raises for what is not a node, or was removed.
-  return core.node_place(node) --[[@as sg.Graph]]
-end
+local function graph_of(node) return core.node_place(node) or core.fail("expected a node that has not been removed") end
 
 ---A node with one output may stand for that.
 ---@param caller string
@@ -133,7 +130,9 @@ end
 function editing.graph.add_input(graph, name, shape, dtype)
   local value = graph:add_node(name, "null", {}, declaration(shape, dtype)).outputs[1]
   -- Outside MXNet's numpy mode, the attribute cannot say that a shape is a scalar's or is empty.
-  if shape then core.state_type(value, shape, dtype) end
+  if shape and (dtype or not shape[1] or math.min(table.unpack(shape)) == 0) then
+    core.state_type(value, shape, dtype)
+  end
   return value
 end
 
@@ -145,7 +144,7 @@ end
 ---@return sg.Value
 local function add_weight(graph, name, tensor, is_aux)
   local attrs, node = declaration(tensor.shape, tensor.dtype), type(name) == "string" and graph:get_node(name)
-  if node and node.is_variable and not select(4, core.node_facts(node)) and not core.weight(node.outputs[1]) then
+  if node and node.is_variable and not core.file_id(node) and not core.weight(node.outputs[1]) then
     node:set_attr("__shape__", attrs.__shape__):set_attr("__dtype__", attrs.__dtype__)
   else
     node = graph:add_node(name, "null", {}, attrs)
@@ -186,11 +185,36 @@ end
 ---@param tensor sg.Tensor
 ---@param is_aux boolean
 function editing.set_weight(graph, variable, tensor, is_aux)
-  local notes = core.notes(graph)
+  local notes, old, node = core.notes(graph), core.weight(variable), variable.node
+  local is_new = notes.changed ~= nil or old ~= nil and old ~= tensor
+  -- MXNet would refuse the weight if the file went on saying another type.
+  if is_new and core.setting(node, "__dtype__") and not (old and old.dtype == tensor.dtype) then
+    node:set_attr("__dtype__", declaration(nil, tensor.dtype).__dtype__)
+  end
   -- A first weight changes what counts as constant everywhere.
-  if notes.inferred and not core.weight(variable) then notes.inferred.is_constant = nil end
-  core.set_weight(variable, tensor, is_aux, notes.changed ~= nil)
-  note_edit(graph, variable.node)
+  if notes.inferred and not old then notes.inferred.is_constant = nil end
+  core.set_weight(variable, tensor, is_aux, is_new or select(2, core.weight(variable)))
+  note_edit(graph, node)
+end
+
+---Those among the consumers that were added on the way to a new value.
+---@param consumers { node: sg.Node }[]
+---@param new sg.Value
+---@return table<sg.Node, true>
+local function added_ancestors(consumers, new)
+  local oldest, found, queue = math.huge, { [new.node] = true }, { new.node }
+  for _, consumer in ipairs(consumers) do
+    if not core.file_id(consumer.node) then oldest = math.min(oldest, select(2, core.node_place(consumer.node))) end
+  end
+  for _, node in ipairs(oldest < math.huge and queue or {}) do
+    for _, input in ipairs(node.inputs) do
+      local producer = input and core.value_graph(input) and input.node
+      if producer and not found[producer] and select(2, core.node_place(producer)) >= oldest then
+        found[producer], queue[#queue + 1] = true, producer
+      end
+    end
+  end
+  return found
 end
 
 ---@param graph sg.Graph
@@ -200,8 +224,10 @@ end
 function editing.graph.replace(graph, old_value, new_value)
   local old, new = as_value("graph:replace", old_value), as_value("graph:replace", new_value)
   local consumers = old.consumers
+  local spared = added_ancestors(consumers, new)
   core.replace(graph, old, new)
   for _, consumer in ipairs(consumers) do
+    if spared[consumer.node] then core.set_input(consumer.node, consumer.position, old) end
     note_edit(graph, consumer.node)
   end
   note_reads(graph, { old, new })
@@ -216,6 +242,7 @@ function editing.graph.remove_node(graph, node)
   fields.check("graph:remove_node", graph_of(node) ~= graph and "expected a node of this graph" or nil)
   local inputs = node.inputs
   core.remove_node(node)
+  note_edit(graph, node)
   note_reads(graph, inputs)
   return graph
 end
@@ -262,18 +289,30 @@ local function position_of(node, name, count)
 end
 
 ---@param node sg.Node
+---@param position any
+---@return sg.Value removed
+local function remove_input(node, position)
+  local inputs = node.inputs
+  fields.check("node:set_input", position ~= #inputs and "expected a value; nil can remove only the last input")
+  core.remove_last_input(node)
+  return inputs[position]
+end
+
+---@param node sg.Node
 ---@param position_or_name integer|string one past the last appends
----@param value sg.Value|sg.Node
+---@param value sg.Value|sg.Node|nil nil removes the last input
 ---@return sg.Node
 function editing.node.set_input(node, position_or_name, value)
-  local graph, new = graph_of(node), as_value("node:set_input", value)
+  local graph, new = graph_of(node), value ~= nil and as_value("node:set_input", value)
   local count, position = core.input_count(node), position_or_name
   if type(position) == "string" then position = position_of(node, position, count) end
-  local old = core.set_input(node, position, new)
-  local key = position > count and count_key(graph, node.op)
-  if key and core.setting(node, key) == tostring(count) then core.set_attr(node, key, tostring(position)) end
+  local old = not new and remove_input(node, position) or new and core.set_input(node, position, new)
+  local key = core.input_count(node) ~= count and count_key(graph, node.op)
+  if key and core.setting(node, key) == tostring(count) then
+    core.set_attr(node, key, tostring(core.input_count(node)))
+  end
   note_edit(graph, node)
-  note_reads(graph, { new, old or nil })
+  note_reads(graph, { new or old, old or nil })
   return node
 end
 

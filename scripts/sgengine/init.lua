@@ -53,17 +53,18 @@ function sg.Graph.from_json(symbol)
   return core.parse_graph(json.encode_symbol(symbol))
 end
 
----@param list table
+---@param list any
+---@param shape sg.Shape
+---@param axis integer
 ---@param flat any[]
----@param depth integer
 ---@return any[] flat
-local function flatten(list, flat, depth)
+local function flatten(list, shape, axis, flat)
+  if type(list) ~= "table" or #list ~= shape[axis] then
+    core.fail(("sg.Tensor.new: expected lists of %s at depth %d, as the shape says"):format(shape[axis], axis))
+  end
+  if axis == #shape then return table.move(list, 1, #list, #flat + 1, flat) end
   for _, item in ipairs(list) do
-    if type(item) == "table" and depth > 1 then
-      flatten(item, flat, depth - 1)
-    else
-      flat[#flat + 1] = item
-    end
+    flatten(item, shape, axis + 1, flat)
   end
   return flat
 end
@@ -74,7 +75,7 @@ end
 ---@return sg.Tensor
 function sg.Tensor.new(shape, dtype, values)
   local is_nested = type(values) == "table" and type(values[1]) == "table" and type(shape) == "table"
-  return core.new_tensor(shape, dtype or "float32", is_nested and flatten(values --[[@as table]], {}, #shape) or values)
+  return core.new_tensor(shape, dtype or "float32", is_nested and flatten(values, shape, 1, {}) or values)
 end
 
 ---Runs a strategy on a graph, which is left unchanged.

@@ -98,7 +98,7 @@ end
 ---The inputs that an operator has and the text does not give become variables, as in MXNet.
 ---@param node sg.Node
 function Reader:add_weights(node)
-  for position = core.input_count(node) + 1, select(2, core.node_facts(node)) or 0 do
+  for position = core.input_count(node) + 1, core.expected_inputs(node) or 0 do
     local name = node.name .. "_" .. (core.input_role(node, position) or position)
     node:set_input(position, self.graph:add_input(self.graph:unused_name(name)))
   end

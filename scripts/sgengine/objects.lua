@@ -114,6 +114,16 @@ function Subgraph.setters.name(subgraph, name)
   core.rename_subgraph(subgraph, name)
 end
 
+---@param subgraph sg.Subgraph
+---@return table<string, sg.Node>?
+function Subgraph.getters.match(subgraph)
+  local labels, match = core.description_of(subgraph).labels, {}
+  for _, node in ipairs(labels and subgraph.nodes or {}) do
+    if labels[node] then match[labels[node]] = match[labels[node]] or node end
+  end
+  return labels and match
+end
+
 ---Its inputs know what the values that they stand for know.
 ---@param subgraph sg.Subgraph
 ---@return sg.Graph

@@ -95,11 +95,8 @@ end
 function partition.run(graph, job)
   local run, warnings = core.new_run(graph, job.name), {}
   for _, step in ipairs(job.steps) do
-    if step.pass then
-      require("sgengine.pass").run(run, step --[[@as sg.PassStep]], job.options)
-    else
-      tables.append(warnings, stage.run(run, step --[[@as sg.Strategy]], job.options))
-    end
+    local kind = step.pass and require("sgengine.pass") or stage
+    tables.append(warnings, kind.run(run, step --[[@as any]], job.options))
   end
   local final = job.steps[1] and run:graph() or graph:copy()
   local result = { graph = final, warnings = warnings, report = function() return json.decode(run:report()) end }

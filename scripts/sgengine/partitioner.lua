@@ -1,31 +1,12 @@
 -- A partitioner is a back end: named strategies and passes that run in the order they were added.
 local core = require("sgengine.core")
 local fields = require("sgengine.fields")
-local rules = require("sgengine.rules")
 local shipped = require("sgengine.shipped")
 local spelling = require("sgengine.spelling")
+local strategy_fields = require("sgengine.strategy")
 local tables = require("sgengine.tables")
 
----@alias sg.SupportsFunction fun(node: sg.Node, options: table): boolean?, (string|integer)?
----@alias sg.SupportedOps sg.SupportsFunction|table<integer|string, string|boolean|sg.SupportsFunction>
----@alias sg.CreateSelector fun(graph: sg.Graph, options: table): sg.Selector
----@alias sg.ReviewSubgraph fun(subgraph: sg.Subgraph, options: table): boolean, (table|string)?
 ---@alias sg.Pass fun(graph: sg.Graph, options: table): any, string?
-
----@class sg.Selector
----@field select fun(node: sg.Node): any, string?
----@field select_input? fun(node: sg.Node, producer: sg.Node): any, string?
----@field select_output? fun(node: sg.Node, consumer: sg.Node): any, string?
----@field filter? fun(nodes: sg.Node[]): sg.Node[], string?
----@field reset? fun()
-
----@class sg.StrategyFields
----@field op? string the operator that replaces each subgraph
----@field supported_ops? sg.SupportedOps
----@field create_selector? sg.CreateSelector
----@field review_subgraph? sg.ReviewSubgraph
----@field dedup_inputs? boolean
----@field attrs? table<string, any> `op_names` there replaces what the strategy selects
 
 ---@class sg.Partitioner
 ---@field name string
@@ -42,15 +23,6 @@ local tables = require("sgengine.tables")
 ---@field package _settings table<string, sg.StrategyFields> each strategy's fields that have no map
 local Partitioner = {}
 Partitioner.__index = Partitioner
-
-local FIELD_TYPES = {
-  op = "string",
-  supported_ops = "table or function",
-  create_selector = "function",
-  review_subgraph = "function",
-  dedup_inputs = "boolean",
-  attrs = "table",
-}
 
 local MAPS = {
   supported_ops = "supported_map",
@@ -72,18 +44,6 @@ local built_in = {}
 
 ---@type table<string, string[]> by partitioner, from the test hook set_op_names
 local op_names = {}
-
----@param given table
----@return string? fault
-local function strategy_fault(given)
-  if type(given[1]) == "string" then return "expected the list of operators inside { supported_ops = { ... } }" end
-  return fields.fault(given, FIELD_TYPES)
-    or given.op and fields.name_fault("op", given.op)
-    or type(given.supported_ops) == "table" and rules.fault(given.supported_ops)
-    or given.attrs and given.attrs.op_names ~= nil and fields.names_fault("attrs.op_names", given.attrs.op_names)
-    or given.supported_ops and given.create_selector and "expected supported_ops or create_selector, got both"
-    or nil
-end
 
 ---@param name string
 ---@param defaults table<string, any>?
@@ -123,14 +83,17 @@ end
 function Partitioner:add_strategy(name, given)
   check_new_step(self, "strategy", name)
   if type(given) == "string" or given == nil then given = { op = given } end
-  fields.check(("strategy '%s'"):format(name), fields.type_fault("its fields", given, "table") or strategy_fault(given))
+  fields.check(
+    ("strategy '%s'"):format(name),
+    fields.type_fault("its fields", given, "table") or strategy_fields.fault(given)
+  )
 
   table.insert(self._steps, name)
   table.insert(self.strategies, name)
   table.insert(self.op_names, given.op or DEFAULT_OP)
-  self._settings[name] = { op = given.op, dedup_inputs = given.dedup_inputs }
+  self._settings[name] = tables.merge({}, given)
   for field, map in pairs(MAPS) do
-    self[map][name] = given[field]
+    self[map][name], self._settings[name][field] = given[field], nil
   end
   self.attrs_map[name] = tables.merge({}, given.attrs or {})
   return self
@@ -168,7 +131,7 @@ end
 ---@return sg.Partitioner
 local function set(self, field, strategy, value)
   local name = find_strategy(self, strategy)
-  fields.check(("strategy '%s'"):format(name), strategy_fault({ [field] = value }))
+  fields.check(("strategy '%s'"):format(name), strategy_fields.fault({ [field] = value }))
   self[MAPS[field]][name] = value
   return self
 end
@@ -265,13 +228,10 @@ function partitioner.all() return tables.merge({}, registered) end
 ---@return string? fault
 function partitioner.from(value)
   if getmetatable(value) == Partitioner then return value end
-  local fault = strategy_fault(value)
+  local fault = strategy_fields.fault(value)
   if fault then return nil, fault end
   return create("subgraph"):add_strategy("default", value)
 end
-
----@class sg.Strategy: sg.StrategyFields
----@field name string
 
 ---@class sg.PassStep
 ---@field name string
@@ -283,7 +243,7 @@ end
 ---@param names string[]
 ---@return sg.Strategy strategy which now takes these operators and no others
 function partitioner.select_only(strategy, names)
-  strategy.supported_ops, strategy.create_selector = names, nil
+  strategy.supported_ops, strategy.create_selector, strategy.patterns = names, nil, nil
   return strategy
 end
 
@@ -296,11 +256,11 @@ local function unpack_strategy(self, name)
   for field, map in pairs(MAPS) do
     strategy[field] = self[map][name]
   end
-  local fault = strategy_fault(strategy)
+  local fault = strategy_fields.fault(strategy)
   local names = op_names[self.name] or not fault and strategy.attrs and strategy.attrs.op_names
   if names then partitioner.select_only(strategy, names) end
-  if not (fault or strategy.supported_ops or strategy.create_selector) then
-    fault = "expected supported_ops or create_selector"
+  if not (fault or strategy_fields.selecting_fields(strategy)[1]) then
+    fault = "expected supported_ops, create_selector or patterns"
   end
   if fault then return nil, ("strategy '%s': %s"):format(name, fault) end
   strategy.name = name

@@ -2,6 +2,7 @@
 local check = require("sgengine.check")
 local core = require("sgengine.core")
 local failure = require("sgengine.failure")
+local spelling = require("sgengine.spelling")
 
 local pass = {}
 
@@ -44,7 +45,7 @@ end
 ---@param nodes [sg.Node, integer][]
 ---@return string? fault
 local function weight_fault(before, nodes)
-  if not select(2, core.weight_facts(before)) then return nil end
+  if not core.weight_facts(before).has_weights then return nil end
   for _, entry in ipairs(nodes) do
     local value = entry[2] > before:size() and entry[1].is_variable and entry[1].outputs[1]
     if value and not core.weight(value) and require("sgengine.inference.constants").is_read_as_weight(value) then
@@ -59,7 +60,7 @@ end
 ---@param after sg.Graph
 ---@return string? fault
 local function inference_fault(before, after)
-  if not core.weight_facts(before) then return nil end
+  if not core.weight_facts(before).has_types then return nil end
   local inference = require("sgengine.inference")
   local fault = inference.fault(after)
   return fault and not inference.fault(before) and fault or nil
@@ -78,22 +79,60 @@ local function changed_nodes(run, graph)
   return nodes
 end
 
+---A weight that is added under an input's name does not replace that, and would be dropped as unread.
+---@param run sg.core.Run
+---@param graph sg.Graph
+---@return string? fault
+local function namesake_fault(run, graph)
+  local names = {}
+  for node in pairs(core.notes(graph).changed) do
+    local _, position = core.node_place(node)
+    local is_lost = position and not run:kept(position) and not core.file_id(node) and core.weight(node.outputs[1])
+    local namesake = is_lost and core.inputs_named(run:graph(), node.name)[1]
+    if namesake and core.file_id(namesake.node) then names[#names + 1] = node.name end
+  end
+  table.sort(names)
+  return names[1] and ("nothing reads the new weight '%s'; set_params replaces an input's weight"):format(names[1])
+end
+
+---A pass may well add operators of its own, so only a near miss draws a warning.
+---@param before sg.Graph
+---@param nodes [sg.Node, integer][]
+---@param name string of the pass
+---@return string[] warnings
+local function spelling_warnings(before, nodes, name)
+  local warnings, is_done = {}, {}
+  for _, entry in ipairs(nodes) do
+    local node = entry[1]
+    if entry[2] > before:size() and not (node.is_variable or is_done[node.op] or core.is_known(node)) then
+      is_done[node.op] = true
+      local nearest = spelling.nearest(node.op, core.op_spellings(core.new_graph()))
+      local warning = "pass '%s': unknown operator '%s' in add_node; did you mean '%s'?"
+      warnings[#warnings + 1] = nearest and warning:format(name, node.op, nearest)
+    end
+  end
+  return warnings
+end
+
 ---Adds a stage to the run, or raises.
 ---@param run sg.core.Run
 ---@param step sg.PassStep
 ---@param options table
+---@return string[] warnings
 function pass.run(run, step, options)
   local before, graph = run:graph(), run:begin_pass()
   core.notes(graph).changed = {}
   call(step, graph, options)
   local ok, fault = pcall(run.end_pass, run, graph, step.name)
+  local nodes = ok and changed_nodes(run, graph) or {}
   if ok then
-    local nodes = changed_nodes(run, graph)
     fault = node_fault(before, nodes)
       or weight_fault(before, nodes)
+      or namesake_fault(run, graph)
       or nodes[1] and inference_fault(before, run:graph())
   end
   if fault then error(("pass '%s' left an invalid graph: %s"):format(step.name, fault), 0) end
+  return spelling_warnings(before, nodes, step.name)
 end
 
 return pass

@@ -40,25 +40,44 @@ function rules.from(supported_ops)
   return row
 end
 
----Warns of each name that neither the registry nor the graph knows.
----@param row sg.core.Rule[]
----@param asked table<string, true> the names that callbacks gave to node:is
----@param graph sg.Graph
+---@param strategy sg.Strategy
+---@param graphs sg.Graph[]
+---@return table<string, string> places where each operator's name was used
+local function used_names(strategy, graphs)
+  local places = {}
+  for _, graph in ipairs(graphs) do
+    for name in pairs(core.take_asked_ops(graph)) do
+      places[name] = "node:is"
+    end
+  end
+  for _, field in ipairs({ "trim", "supported_ops" }) do
+    for _, rule in ipairs(type(strategy[field]) == "table" and rules.from(strategy[field]) or {}) do
+      places[rule[1]] = field
+    end
+  end
+  for _, pattern in ipairs(strategy.patterns or {}) do
+    for _, step in ipairs(pattern) do
+      for _, name in ipairs(step) do
+        places[name] = "patterns"
+      end
+    end
+  end
+  return places
+end
+
+---Warns of each name that neither the registry nor the model knows.
+---@param strategy sg.Strategy
+---@param graphs sg.Graph[] that it has just run on
 ---@return string[]
-function rules.warnings(row, asked, graph)
-  local warnings = {}
-  local function check(name, place)
-    if not name or core.knows_op(graph, name) then return end
-    local kind = name:sub(1, 1) == "@" and "group" or "operator"
-    local nearest = spelling.nearest(name, core.op_spellings(graph))
-    local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
-    warnings[#warnings + 1] = ("unknown %s '%s' in %s%s"):format(kind, name, place, advice)
-  end
-  for _, rule in ipairs(row) do
-    check(rule[1], "supported_ops")
-  end
-  for _, name in ipairs(tables.sorted_keys(asked)) do
-    check(name, "node:is")
+function rules.warnings(strategy, graphs)
+  local places, warnings = used_names(strategy, graphs), {}
+  for _, name in ipairs(tables.sorted_keys(places)) do
+    if not core.knows_op(graphs[1], name) then
+      local kind = name:sub(1, 1) == "@" and "group" or "operator"
+      local nearest = spelling.nearest(name, core.op_spellings(graphs[1]))
+      local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
+      warnings[#warnings + 1] = ("unknown %s '%s' in %s%s"):format(kind, name, places[name], advice)
+    end
   end
   return warnings
 end

@@ -3,7 +3,16 @@
 local shipped = {}
 
 ---@type table<string, true>
-shipped.NAMES = { default = true, fold_batchnorm = true, myProp = true, mySelect = true, addInputPass = true }
+shipped.NAMES = {
+  default = true,
+  mkldnn = true,
+  pointwise = true,
+  npu = true,
+  fold_batchnorm = true,
+  myProp = true,
+  mySelect = true,
+  addInputPass = true,
+}
 
 ---@param name string
 ---@return sg.Partitioner

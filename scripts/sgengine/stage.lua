@@ -5,6 +5,7 @@ local core = require("sgengine.core")
 local failure = require("sgengine.failure")
 local fields = require("sgengine.fields")
 local rules = require("sgengine.rules")
+local strategy_fields = require("sgengine.strategy")
 local tables = require("sgengine.tables")
 
 local stage = {}
@@ -19,23 +20,59 @@ local SELECTOR_TYPES = {
 
 local on_error = failure.handler(debug.getinfo(1, "S").source)
 
+---Calls one of the strategy's functions, and then `convert`, which raises if the result is wrong.
 ---@param strategy sg.Strategy
----@param graph sg.Graph
----@param options table
+---@param field string
+---@param convert fun(result: any): any
+---@param ... any
+---@return any
+local function call(strategy, field, convert, ...)
+  local ok, result = xpcall(function(...) return convert((strategy[field](...))) end, on_error, ...)
+  if not ok then failure.raise(result, strategy[field], ("%s of strategy '%s'"):format(field, strategy.name)) end
+  return result
+end
+
+---@param fault string|false|nil
+local function raise(fault)
+  if fault then error(fault, 0) end
+end
+
+---@param made any
 ---@return sg.Selector
-local function create_selector(strategy, graph, options)
-  local ok, selector = xpcall(function()
-    local made = strategy.create_selector(graph, options)
-    local fault = fields.type_fault("the selector", made, "table")
+local function as_selector(made)
+  raise(
+    fields.type_fault("the selector", made, "table")
       or fields.fault(made, SELECTOR_TYPES)
       or fields.type_fault("the selector's select", made.select, "function")
-    if fault then error(fault, 0) end
-    return made
-  end, on_error)
-  if not ok then
-    failure.raise(selector, strategy.create_selector, ("create_selector of strategy '%s'"):format(strategy.name))
+  )
+  return made
+end
+
+---@param graph sg.Graph
+---@param groups any
+---@return (sg.Node|false)[] nodes with false after those of each group
+local function flatten_groups(graph, groups)
+  raise(fields.list_fault("its result", groups))
+  local flat = {}
+  for _, group in ipairs(groups) do
+    raise(fields.list_fault("each group", group))
+    for _, node in ipairs(group) do
+      raise(fields.object_fault("each member of a group", node, "sg.Node"))
+      raise(core.node_place(node) ~= graph and "expected nodes of the graph that it is given")
+      flat[#flat + 1] = node
+    end
+    flat[#flat + 1] = false
   end
-  return selector
+  return flat
+end
+
+---@param value sg.Value
+---@return number
+local function weigh(value)
+  if not value.is_constant then return 0 end
+  local message =
+    "max_weight_bytes needs the size of '%s'; give the weights with --params, or the inputs' shapes with --shape"
+  return value.bytes or error(message:format(value.name), 0)
 end
 
 ---@param subgraph sg.Subgraph
@@ -74,29 +111,62 @@ local function checked_review(review, options)
 end
 
 ---@param strategy sg.Strategy
----@param graph sg.Graph
+---@param name string
 ---@param options table
----@return sg.core.Stage
-local function describe(strategy, graph, options)
+---@return number?
+local function bound_of(strategy, name, options)
+  if type(strategy[name]) ~= "function" then return strategy[name] end
+  return call(strategy, name, function(bound)
+    raise(strategy_fields.bound_fault(name, bound))
+    return bound
+  end, options)
+end
+
+---@param strategy sg.Strategy
+---@param options table
+---@return sg.core.Stage description of all that is the same for every graph
+local function describe(strategy, options)
   local description = {
     name = strategy.name,
     op = strategy.op,
     dedup_inputs = strategy.dedup_inputs ~= false,
+    recurse = strategy.recurse ~= false,
+    fewest = strategy.grouping == "fewest",
     options = options,
     on_error = on_error,
-    rules = strategy.supported_ops and rules.from(strategy.supported_ops),
+    rules = rules.from(strategy.supported_ops or {}),
+    trim = rules.from(strategy.trim or {}),
+    cost_of = strategy.cost_of,
     review_subgraph = strategy.review_subgraph and checked_review(strategy.review_subgraph, options),
+    labels = strategy.patterns and {},
   }
-  if strategy.create_selector then
-    local selector = create_selector(strategy, graph, options)
-    for name in pairs(SELECTOR_TYPES) do
-      description[name] = selector[name]
-    end
+  for _, name in ipairs(strategy_fields.BOUNDS) do
+    description[name] = bound_of(strategy, name, options)
   end
+  if (description.min_cost or 0) > (description.max_cost or math.huge) then
+    error(("strategy '%s': expected min_cost not to be above max_cost"):format(strategy.name), 0)
+  end
+  description.weigh = (description.max_weight_bytes or math.huge) < math.huge and weigh or nil
   return description
 end
 
----Raises unless the results of run:strategy, which follow `strategy`, tell of success.
+---@param run sg.core.Run
+---@param strategy sg.Strategy
+---@param description sg.core.Stage gets the selector and the groups for this graph
+---@param graph sg.Graph
+local function describe_graph(run, strategy, description, graph)
+  local options = description.options
+  local selector = strategy.create_selector and call(strategy, "create_selector", as_selector, graph, options)
+    or strategy.patterns
+      and require("sgengine.patterns").selector(strategy.patterns, options, run, description.labels)
+  for name in pairs(selector and SELECTOR_TYPES or {}) do
+    description[name] = selector[name]
+  end
+  description.groups = strategy.keep_together
+    and call(strategy, "keep_together", function(groups) return flatten_groups(graph, groups) end, graph, options)
+end
+
+---Raises unless the results of a method of the run, which follow `strategy`, tell of success.
 ---@param strategy sg.Strategy
 ---@param ok boolean
 ---@param caught any
@@ -107,6 +177,8 @@ end
 local function check_outcome(strategy, ok, caught, callback, called, subject, neighbour)
   if ok then return end
   if not callback then error(("strategy '%s': %s"):format(strategy.name, caught), 0) end
+  if callback == "weigh" then error(("strategy '%s': %s"):format(strategy.name, caught.value or caught), 0) end
+  if strategy.patterns and SELECTOR_TYPES[callback] then callback = "a pattern" end
   local context = ("%s of strategy '%s', at %s"):format(callback, strategy.name, subject)
   if callback == "review_subgraph" then
     called, context = assert(strategy.review_subgraph), ("%s, which starts at %s"):format(context, subject.nodes[1])
@@ -116,21 +188,40 @@ local function check_outcome(strategy, ok, caught, callback, called, subject, ne
   failure.raise(caught, called, context)
 end
 
+---@param run sg.core.Run
+---@param strategy sg.Strategy
+---@param description sg.core.Stage
+---@return sg.Graph[] graphs that it went into
+local function find_and_review(run, strategy, description)
+  local graphs = {}
+  check_outcome(strategy, run:begin_strategy(description))
+  while run:next_graph() do
+    for graph in run.next_graph, run do
+      graphs[#graphs + 1] = graph
+      core.take_asked_ops(graph) -- What was asked before now is not this strategy's doing.
+      describe_graph(run, strategy, description, graph)
+      check_outcome(strategy, run:find(description))
+    end
+    check_outcome(strategy, run:review(description))
+  end
+  run:end_strategy()
+  return graphs
+end
+
 ---Adds a stage to the run, or raises.
 ---@param run sg.core.Run
 ---@param strategy sg.Strategy
 ---@param options table
 ---@return string[] warnings
 function stage.run(run, strategy, options)
-  local graph = run:graph()
-  core.take_asked_ops(graph) -- What was asked before now is not this strategy's doing.
-  local description = core.call_read_only(graph, function()
-    local described = describe(strategy, graph, options)
-    check_outcome(strategy, run:strategy(described))
-    return described
-  end)
-  local warnings = rules.warnings(description.rules or {}, core.take_asked_ops(graph), graph)
-  return tables.map(warnings, function(text) return ("strategy '%s': %s"):format(strategy.name, text) end)
+  local graphs = core.call_read_only(
+    run:graph(),
+    function() return find_and_review(run, strategy, describe(strategy, options)) end
+  )
+  return tables.map(
+    rules.warnings(strategy, graphs),
+    function(text) return ("strategy '%s': %s"):format(strategy.name, text) end
+  )
 end
 
 return stage

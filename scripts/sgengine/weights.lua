@@ -78,6 +78,9 @@ function weights.set_params(graph, args, aux)
     for _, name in ipairs(tables.sorted_keys(tensors)) do
       local inputs = core.inputs_named(graph, name)
       if not inputs[1] then unmatched[#unmatched + 1] = name end
+      if not inputs[1] and core.notes(graph).changed then
+        core.fail(("graph:set_params: the graph has no input '%s'; %s"):format(name, input_advice(graph, name)))
+      end
       for _, input in ipairs(inputs) do
         editing.set_weight(graph, input, tensors[name], index == 2)
       end
@@ -128,6 +131,29 @@ function weights.apply_settings(graph, settings)
   return settings.params and load_file(graph, settings.params) or {}
 end
 
+---MXNet goes by who writes it, whatever it was given as. Only of an unknown operator we cannot tell.
+---@param input sg.Value
+---@return boolean
+local function is_state(input)
+  for _, consumer in ipairs(input.is_aux and input.consumers or {}) do
+    local _, writes = core.input_role(consumer.node, consumer.position)
+    if writes or not core.is_known(consumer.node) then return true end
+  end
+  return input.is_aux and input.consumer_count == 0
+end
+
+---@param graph sg.Graph
+---@return string[] names of the inputs that are read as weights, but have none
+function weights.missing(graph)
+  local names = {}
+  for _, input in ipairs(graph.inputs) do
+    if not input.tensor and require("sgengine.inference.constants").is_read_as_weight(input) then
+      names[#names + 1] = input.name
+    end
+  end
+  return names
+end
+
 ---@param graph sg.Graph
 ---@return userdata params for core.save
 function weights.to_params(graph)
@@ -136,7 +162,7 @@ function weights.to_params(graph)
     local tensor = weights.tensor(input)
     if tensor and not seen[input.name] then
       seen[input.name] = true
-      arrays[#arrays + 1] = { name = (input.is_aux and "aux:" or "arg:") .. input.name, tensor = tensor }
+      arrays[#arrays + 1] = { name = (is_state(input) and "aux:" or "arg:") .. input.name, tensor = tensor }
     end
   end
   return core.new_params(arrays, core.graph_attrs(graph).is_np_shape == '["int",1]')
@@ -146,7 +172,7 @@ end
 ---@param remedy string
 ---@return string? fault if saving the graph alone would lose a weight
 function weights.loss_fault(graph, remedy)
-  local _, _, new = core.weight_facts(graph)
+  local new = core.weight_facts(graph).first_new
   return new and ("the weight '%s' is new or changed, and would be lost; %s"):format(new.name, remedy) or nil
 end
 

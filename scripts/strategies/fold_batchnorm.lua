@@ -22,7 +22,7 @@ end
 local function weight_of(node, input)
   local value = node:input(input) or error(("%s has no input '%s'"):format(node, input), 0)
   if value.tensor or not value.node.is_variable then return value.tensor and value.tensor:to("float64") end
-  error(("%s: its %s, '%s', has no weight; give the weights with --params"):format(node, input, value.name), 0)
+  error(("%s: '%s' has no data; give the weights with --params"):format(node, value.name), 0)
 end
 
 ---@param conv sg.Node

@@ -10,9 +10,12 @@
 ---@field dedup_inputs boolean
 ---@field options table
 ---@field on_error function the message handler for callbacks
----@field rules sg.core.Rule[]?
+---@field rules sg.core.Rule[]
+---@field trim sg.core.Rule[]
+---@field groups (sg.Node|false)[]?
+---@field labels table<sg.Node, string>? what a pattern calls each node
 ---@field review_subgraph (fun(subgraph: sg.Subgraph): boolean, any)?
----@field [string] any a selector's functions, if there are no rules
+---@field [string] any the other fields of a strategy, and a selector's functions
 
 ---@class sg.core.Tally
 ---@field operators integer
@@ -30,6 +33,11 @@
 ---@field begin_pass fun(self: sg.core.Run): sg.Graph
 ---@field end_pass fun(self: sg.core.Run, graph: sg.Graph, name: string)
 ---@field kept fun(self: sg.core.Run, position: integer): boolean
+---@field begin_strategy fun(self: sg.core.Run, description: sg.core.Stage): ... as `find` does
+---@field next_graph fun(self: sg.core.Run): sg.Graph?
+---@field put_first fun(self: sg.core.Run, node: sg.Node, position: integer)
+---@field review fun(self: sg.core.Run, description: sg.core.Stage): ... as `find` does
+---@field end_strategy fun(self: sg.core.Run)
 local Run = {}
 
 ---@param description sg.core.Stage
@@ -39,7 +47,7 @@ local Run = {}
 ---@return function called
 ---@return sg.Node|sg.Subgraph subject
 ---@return sg.Node? neighbour
-function Run:strategy(description) end
+function Run:find(description) end
 
 ---@class sg.core.OpInput
 ---@field name string
@@ -66,6 +74,11 @@ function Run:strategy(description) end
 ---@field name string?
 ---@field tensor sg.Tensor?
 
+---@class sg.core.WeightFacts
+---@field has_types boolean some shape, type or weight was given
+---@field has_weights boolean it has weights that are not new
+---@field first_new sg.Value|false
+
 ---@class sg.core
 ---@field version string
 ---@field types table<string, { methods: table, getters: table, setters: table }>
@@ -73,8 +86,9 @@ function Run:strategy(description) end
 ---@field fail fun(message: string): any
 ---@field set_own_folder fun(start_of_sources: string)
 ---files.c and params.c
----@field save fun(what: sg.Graph|sg.core.Run|userdata, path: string|false, ...: any)
+---@field save fun(what: sg.Graph|sg.core.Run|userdata|string, path: string|false, ...: any)
 ---@field real_path fun(path: string): string?
+---@field exists fun(path: string): boolean
 ---@field set_env fun(name: string, value: string?)
 ---@field read_params fun(path: string): sg.core.Array[]
 ---@field new_params fun(arrays: sg.core.Array[], has_numpy_shapes: boolean): userdata
@@ -87,16 +101,20 @@ function Run:strategy(description) end
 ---@field notes fun(graph: sg.Graph): table, table
 ---@field inputs_named fun(graph: sg.Graph, name: string): sg.Value[]
 ---@field has_node_named fun(graph: sg.Graph, name: string): boolean
----@field weight_facts fun(graph: sg.Graph): boolean, boolean, sg.Value|false
+---@field weight_facts fun(graph: sg.Graph): sg.core.WeightFacts
 ---node.c and value.c
 ---@field setting fun(node: sg.Node, key: string): string?, string?
----@field node_facts fun(node: sg.Node): boolean, integer?, boolean, boolean
+---@field is_known fun(node: sg.Node): boolean
+---@field expected_inputs fun(node: sg.Node): integer?
+---@field fits_body fun(node: sg.Node): boolean
+---@field file_id fun(node: sg.Node): integer?
 ---@field new_bodies fun(node: sg.Node): sg.Graph[]?
 ---@field node_is fun(node: sg.Node, spelling: string): boolean
 ---@field input_count fun(node: sg.Node): integer
 ---@field input_role fun(node: sg.Node, position: integer): string?, boolean
 ---@field node_place fun(node: sg.Node): sg.Graph?, integer?
 ---@field value_graph fun(value: sg.Value): sg.Graph
+---@field only_reader fun(node: sg.Node): sg.Node|false, integer
 ---@field weight fun(value: sg.Value): sg.Tensor?, boolean?
 ---@field stated_type fun(value: sg.Value): string?, sg.Shape?
 ---edit.c
@@ -104,6 +122,7 @@ function Run:strategy(description) end
 ---@field remove_node fun(node: sg.Node)
 ---@field set_attr fun(node: sg.Node, key: string, text: string?)
 ---@field set_input fun(node: sg.Node, position: integer, value: sg.Value): sg.Value|false
+---@field remove_last_input fun(node: sg.Node)
 ---@field set_body fun(node: sg.Node, position: integer, body: sg.Graph)
 ---@field replace fun(graph: sg.Graph, old: sg.Value, new: sg.Value)
 ---@field set_outputs fun(graph: sg.Graph, values: sg.Value[])
@@ -130,6 +149,7 @@ function Run:strategy(description) end
 ---@field take_asked_ops fun(graph: sg.Graph): table<string, true>
 ---run.c and subgraph.c
 ---@field new_run fun(graph: sg.Graph, name: string): sg.core.Run
+---@field description_of fun(subgraph: sg.Subgraph): sg.core.Stage
 ---@field lone_body fun(subgraph: sg.Subgraph): sg.Graph
 ---@field rename_subgraph fun(subgraph: sg.Subgraph, name: string)
 ---@field add_subgraph_attr fun(subgraph: sg.Subgraph, key: string, value: string): string?

@@ -41,11 +41,12 @@
 ---@field outputs sg.Value[]
 ---@field bodies sg.Graph[]
 ---@field is_variable boolean
+---@field is_removed boolean the only field that a removed node has
 ---@field is fun(self: sg.Node, op_or_group: string, ...: string): boolean
 ---@field input fun(self: sg.Node, name: string): sg.Value?
 ---@field param fun(self: sg.Node, key: string): any typed, or else the operator's default
 ---@field set_attr fun(self: sg.Node, key: string, value: any): sg.Node
----@field set_input fun(self: sg.Node, position_or_name: integer|string, value: sg.Operand): sg.Node
+---@field set_input fun(self: sg.Node, position_or_name: integer|string, value: sg.Operand?): sg.Node
 ---@field set_body fun(self: sg.Node, position: integer, body: sg.Graph): sg.Node
 
 ---@class sg.Value
@@ -85,6 +86,7 @@
 ---@field name string it can be set in the subgraph's review
 ---@field strategy string
 ---@field cost number
+---@field match table<string, sg.Node>? the nodes that its pattern names with `as`
 ---@field nodes sg.Node[]
 ---@field inputs sg.Value[]
 ---@field outputs sg.Value[]

@@ -47,10 +47,9 @@ local function count_ops(graph, rows, column)
   local subgraph_nodes = 0
   for _, node in ipairs(graph.nodes) do
     if not node.is_variable then
-      local is_known, _, is_subgraph = core.node_facts(node)
-      local row = rows[node.op] or { name = node.op, count = 0, inner = 0, is_known = is_known }
+      local row = rows[node.op] or { name = node.op, count = 0, inner = 0, is_known = core.is_known(node) }
       rows[node.op], row[column] = row, row[column] + 1
-      if is_subgraph then subgraph_nodes = subgraph_nodes + 1 end
+      if core.fits_body(node) then subgraph_nodes = subgraph_nodes + 1 end
       for _, body in ipairs(node.bodies) do
         count_ops(body, rows, "inner")
       end
@@ -80,7 +79,7 @@ return function(request)
     table.insert(value.is_aux and states or arguments, value)
   end
   local subgraph_nodes = count_ops(graph, by_op, "count")
-  local describe = core.weight_facts(graph) and typed_name_of or name_of
+  local describe = core.weight_facts(graph).has_types and typed_name_of or name_of
   local lines = {
     ("%s: %s graph of %s"):format(name, graph.format, terminal.count(graph:size(), "node")),
     name_values("Arguments", arguments, describe),

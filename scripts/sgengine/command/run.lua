@@ -35,12 +35,29 @@ local function prepare(request, is_from_environment)
   error(is_its_fault and job .. "\n  SGENGINE_BACKEND asks for it" or job, 0)
 end
 
+---Forgetting --params must not cost the weights that the file has now.
+---@param path string
+---@param graph sg.Graph
+local function check_weights_for(path, graph)
+  local missing = weights.missing(graph)
+  if not missing[1] then return end
+  local is_readable, args, aux = pcall(weights.read, path)
+  for _, name in ipairs(is_readable and missing or {}) do
+    if args[name] or aux[name] then
+      error(("%s has the weight '%s', which would be lost; give the weights with --params"):format(path, name), 0)
+    end
+  end
+  local warning = "sgengine: warning: %s will lack the weights that --params did not give: %s"
+  terminal.write(io.stderr, { warning:format(path, terminal.list(missing, 4)) })
+end
+
 ---@param request sg.command.Request
 ---@param graph sg.Graph
 ---@param run sg.core.Run
 local function save(request, graph, run)
   local fault = not request.params_out and weights.loss_fault(graph, "add --params-out FILE")
   if fault then error(fault, 0) end
+  if request.params_out then check_weights_for(request.params_out, graph) end
   local outputs = {
     { graph, request.output },
     { run, request.report },

@@ -10,7 +10,7 @@ local usage = {}
 ---@field verb string
 ---@field graph string
 ---@field strategy string
----@field name string? what `ops` is asked about
+---@field name string? for `ops` and `new`
 ---@field ops string[] Lua files
 ---@field output string
 ---@field params_out string?
@@ -89,7 +89,7 @@ local function clash(request)
     for position = 2, #row do
       others[#others + 1] = { row[position]:gsub("_", "-") .. "", request[row[position]] or "-" }
     end
-    for _, path in ipairs(request.ops) do
+    for _, path in ipairs(request.ops or {}) do
       others[#others + 1] = { "operators", path }
     end
     for _, other in ipairs(others) do
@@ -165,6 +165,7 @@ function usage.parse(arguments)
     check = parser:command("check", "Validate a graph."),
     info = parser:command("info", "Describe a graph."),
     ops = parser:command("ops", "Show the registry of operators."),
+    new = parser:command("new", "Start a strategy, with its spec and a .busted file."),
   }
   add_graph(commands.inline)
   add_output(commands.inline)
@@ -172,6 +173,7 @@ function usage.parse(arguments)
   add_model(commands.info)
   commands.ops:argument("name", "An operator, an alias or an @group."):argname("NAME"):args("?")
   add_ops(commands.ops)
+  commands.new:argument("name", "It writes NAME.lua and NAME_spec.lua."):argname("NAME")
 
   local request = parser:parse(arguments)
   finish(commands[request.verb], request)

@@ -94,7 +94,7 @@ local has_weights = setmetatable({}, { __mode = "k" })
 ---@return boolean
 function constants.seed(variable, solver)
   if core.weight(variable) then return not variable.is_aux or all_reads(variable, leaves_unchanged) end
-  if has_weights[solver] == nil then has_weights[solver] = select(2, core.weight_facts(solver.graph)) end
+  if has_weights[solver] == nil then has_weights[solver] = core.weight_facts(solver.graph).has_weights end
   return not has_weights[solver] and constants.is_read_as_weight(variable)
 end
 
@@ -105,7 +105,7 @@ end
 local function rule(node, inputs, _, solver)
   -- An unknown operator without inputs may be a source of data.
   local values = node.inputs
-  local is_constant = not core.node_is(node, "@random") and (values[1] ~= nil or core.node_facts(node))
+  local is_constant = not core.node_is(node, "@random") and (values[1] ~= nil or core.is_known(node))
   for position = 1, #values do
     if inputs[position] == nil then return nil end
     is_constant = is_constant and inputs[position]

@@ -63,8 +63,7 @@ end
 ---@param field "shape"|"dtype"|"is_constant"
 ---@return any fact nil if it cannot be known
 function inference.get(value, field)
-  core.stated_type(value) -- It raises for a value that was removed.
-  local fact = solver_of(core.value_graph(value), field).facts[value]
+  local fact = solver_of(assert(core.node_place(value.node)), field).facts[value]
   if fact == nil then return nil end
   return KINDS[field].whole(fact)
 end

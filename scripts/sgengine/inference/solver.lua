@@ -24,6 +24,7 @@ local core = require("sgengine.core")
 ---@field package defaults [sg.Value, any][]
 ---@field package doubted table<sg.Node, true> the nodes that were edited
 ---@field package before table<sg.Value, any> what their outputs had
+---@field package taught table<sg.Node, sg.Value[]> the inputs whose facts each node's rule has added to
 local Solver = {}
 Solver.__index = Solver
 
@@ -42,7 +43,7 @@ function Solver.new(graph, kind, is_body)
   local _, shared = core.notes(graph)
   local self = setmetatable({ graph = graph, kind = kind, attributes = shared.attributes }, Solver)
   self.facts, self.queue, self.is_queued, self.inner = {}, {}, {}, {}
-  self.defaults, self.doubted, self.before = {}, {}, {}
+  self.defaults, self.doubted, self.before, self.taught = {}, {}, {}, {}
   for _, node in ipairs(graph.nodes) do
     self:enqueue(node)
   end
@@ -135,7 +136,15 @@ function Solver:apply(node)
   -- So that a rule need not check for its first input, which nearly all of them need.
   if not ok and is_early then return end
   if not ok then error(given, 0) end
+  if given == false and type(completed) == "string" then error(completed, 0) end
+  local before = completed and self:partial(inputs)
   self:learn_all(inputs, completed, "input")
+  for position, input in ipairs(before and inputs or {}) do
+    if self.facts[input] ~= before[position] then
+      self.taught[node] = self.taught[node] or {}
+      table.insert(self.taught[node], input)
+    end
+  end
   self:learn_all(outputs, given, "output", node)
 end
 
@@ -163,6 +172,24 @@ function Solver:solve()
   self.defaults = {}
 end
 
+---Forgets what an edited node has taught, if that has gone no further than to nodes that are doubted.
+---@param node sg.Node
+---@return boolean succeeded
+function Solver:retract(node)
+  for _, value in ipairs(self.taught[node] or {}) do
+    if core.value_graph(value) then
+      for _, consumer in ipairs(value.consumers) do
+        if not self.doubted[consumer.node] then return false end
+      end
+      if not value.node.is_variable then return false end
+      self.facts[value] = nil
+      self:seed(value)
+    end
+  end
+  self.taught[node] = nil
+  return true
+end
+
 ---Brings the facts up to date after edits, at a cost that depends on the edits alone.
 ---@param nodes sg.Node[] those that were added or changed
 ---@return boolean succeeded false, or an error, if a fact has changed, which takes a new solver
@@ -180,6 +207,7 @@ function Solver:revise(nodes)
     end
   end
   for _, node in ipairs(nodes) do
+    if not self:retract(node) then return false end
     if core.node_place(node) and node.is_variable then self:seed(node.outputs[1]) end
   end
   self:solve()

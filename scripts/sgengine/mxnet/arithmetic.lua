@@ -37,16 +37,28 @@ local function scalar_type(node, inputs, outputs, solver)
   return nil
 end
 
+-- Automatic mixed precision leaves all other types as they are.
+local IS_AMP_TYPE = { float32 = true, float16 = true, bfloat16 = true }
+
+---@type sg.Rule
+local function amp_cast_type(node, inputs) return { IS_AMP_TYPE[inputs[1]] and node:param("dtype") or inputs[1] } end
+
 ---@type sg.Rule
 local function multicast_type(node, inputs)
-  local count, narrow, dtype = #node.inputs, node:param("cast_narrow"), nil
-  for position = 1, count do
-    local other = inputs[position]
-    if other == (narrow and "float16" or "float32") then dtype = other end
-    dtype = dtype or other
+  if not rule.all_known(inputs, #node.inputs) then return nil end
+  local narrow, outputs = node:param("cast_narrow"), {}
+  local common = narrow and "float32" or inputs[1]
+  for _, dtype in ipairs(inputs) do
+    if IS_AMP_TYPE[dtype] and (dtype == "float32") ~= narrow then common = dtype end
   end
-  return rule.all_known(inputs, count) and rule.repeated(dtype, count) or nil
+  for position, dtype in ipairs(inputs) do
+    outputs[position] = IS_AMP_TYPE[dtype] and common or dtype
+  end
+  return outputs
 end
+
+---@type sg.Rule
+local function sum_type(_, inputs) return { inputs[1] == "bool" and "int64" or inputs[1] } end
 
 ---@param data sg.Shape
 ---@param axes integer[]|integer|nil all of them if nil
@@ -139,7 +151,8 @@ return {
     _contrib_div_sqrt_dim _contrib_quadratic _contrib_gradientmultiplier _contrib_round_ste _contrib_sign_ste
     make_loss MakeLoss cast_storage _identity_with_attr_like_rhs
   ]] ] = rule.same_shape,
-  ["Cast amp_cast"] = { infer_type = rule.type_from("dtype", rule.same_type) },
+  Cast = { infer_type = rule.type_from("dtype", rule.same_type) },
+  amp_cast = { infer_type = amp_cast_type },
   amp_multicast = { infer_shape = function(_, inputs) return inputs end, infer_type = multicast_type },
   [ [[
     _plus_scalar _minus_scalar _rminus_scalar _mul_scalar _div_scalar _rdiv_scalar _mod_scalar _rmod_scalar
@@ -158,9 +171,10 @@ return {
 
   norm = { infer_type = rule.type_from("out_dtype", rule.same_type) },
   ["_np_max _np_min"] = { infer_shape = numpy_reduction },
-  ["_np_sum _np_prod"] = { infer_shape = numpy_reduction, infer_type = rule.type_from("dtype", rule.same_type) },
+  ["_np_sum _np_prod"] = { infer_shape = numpy_reduction, infer_type = rule.type_from("dtype", sum_type) },
+  ["_npi_std _npi_var"] = { infer_shape = numpy_reduction, infer_type = rule.type_from("dtype", rule.same_type) },
   ["_np_all _np_any"] = { infer_shape = numpy_reduction, infer_type = rule.fixed_type("bool") },
-  ["_npi_mean _npi_std _npi_var"] = { infer_shape = numpy_reduction, infer_type = rule.type_from("dtype", mean_type) },
+  _npi_mean = { infer_shape = numpy_reduction, infer_type = rule.type_from("dtype", mean_type) },
   ["_npi_argmax _npi_argmin"] = { infer_shape = numpy_reduction, infer_type = index_type },
   moments = function(node, inputs) return rule.repeated(classic_reduction(node, inputs[1], "axes"), 2) end,
   argmax_channel = forward(function(_, data) return rule.no_scalar(reduce(data, 1, false)) end),
@@ -169,6 +183,12 @@ return {
   ["batch_dot _linalg_gemm2"] = batch_dot,
   _npi_matmul = matmul,
   _contrib_interleaved_matmul_selfatt_qk = forward(attention_scores),
+  _contrib_interleaved_matmul_encdec_qk = forward(
+    function(node, queries, keys) return rule.with(attention_scores(node, queries), 3, keys[1]) end
+  ),
+  _contrib_interleaved_matmul_encdec_valatt = forward(
+    function(_, values, scores) return { scores[2], values[2], rule.divide(values[3], 2) } end
+  ),
   _contrib_interleaved_matmul_selfatt_valatt = function(node, inputs)
     local data = inputs[1]
     return { { data[1], data[2], rule.divide(data[3], 3) } }, { data, attention_scores(node, data) }

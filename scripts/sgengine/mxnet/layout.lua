@@ -257,7 +257,8 @@ end)
 local broadcast_axis = forward(function(node, data)
   local sizes, target = node:param("size"), rule.part(data)
   for index, axis in ipairs(node:param("axis")) do
-    target[axis_of(axis, #data)] = sizes[index] or 1
+    rule.expect(sizes[index], "a size for each axis, got %s", sizes)
+    target[axis_of(axis, #data)] = sizes[index]
   end
   return widen(data, target)
 end)

@@ -55,6 +55,7 @@ local function convolution(node, inputs)
   if not data then return nil, { nil, nil, { filters } } end
   local window = window_of(node, data)
   local sizes = slide(node, data, window.sizes, whole_windows)
+  rule.divide(filters, node:param("num_group"))
   local weight = window.arrange(filters, rule.divide(window.channels, node:param("num_group")), node:param("kernel"))
   return { window.arrange(data[1], filters, sizes) }, { data, weight, { filters } }
 end
@@ -72,14 +73,11 @@ local function deconvolution(node, inputs)
   local data, filters = inputs[1], required(node, "num_filter")
   local window, target, adjust = window_of(node, data), node:param("target_shape") or {}, node:param("adj") or {}
   local has_target = target[1] and math.max(table.unpack(target)) > 0
-  local sizes = slide(
-    node,
-    data,
-    window.sizes,
-    function(size, span, stride, pad, axis)
-      return has_target and target[axis] or (size - 1) * stride + span - 2 * pad + (adjust[axis] or 0)
-    end
-  )
+  local sizes = slide(node, data, window.sizes, function(size, span, stride, pad, axis)
+    local widest = (size - 1) * stride + span
+    expect(not has_target or target[axis] <= widest, "a target_shape that the kernel can reach, got %s", target)
+    return has_target and target[axis] or widest - 2 * pad + (adjust[axis] or 0)
+  end)
   local weight = window.arrange(window.channels, rule.divide(filters, node:param("num_group")), node:param("kernel"))
   return { window.arrange(data[1], filters, sizes) }, { data, weight, { filters } }
 end
@@ -97,6 +95,8 @@ local POOLED_SIZES = {
 local function pooling(node, inputs)
   local data = inputs[1]
   local window = window_of(node, data)
+  local is_same = node:param("pooling_convention") == "same" and not node:param("global_pool")
+  expect(not is_same or #data == 3, "an input of 3 dimensions under the convention 'same', got %s", data)
   local sizes = node:param("global_pool") and rule.repeated(1, #window.sizes)
     or slide(node, data, window.sizes, POOLED_SIZES[node:param("pooling_convention")])
   return { window.arrange(data[1], window.channels, sizes) }
@@ -139,12 +139,22 @@ local function scaled(size, scale)
   return math.floor(narrow(size * narrow(scale)))
 end
 
+---@param mode string such as "odd_scale" or "to_even_down"
+---@param size integer
+---@param scale number
+---@return integer
+local function by_parity(mode, size, scale)
+  if mode == "odd_scale" then return scaled(size - size % 2, scale) + size % 2 end
+  if size % 2 == (mode:find("odd") and 1 or 0) then return size end
+  return mode:find("up$") and size + 1 or size - 1
+end
+
 local bilinear_resize = forward(function(node, data, like)
   local mode = node:param("mode")
   if mode == "like" then return resized(data, like[3], like[4]) end
-  if mode ~= "size" then return nil end
   local down, across = node:param("scale_height"), node:param("scale_width")
   rule.expect_rank(data, 4)
+  if mode ~= "size" then return resized(data, by_parity(mode, data[3], down), by_parity(mode, data[4], across)) end
   return resized(
     data,
     down and scaled(data[3], down) or node:param("height"),
@@ -155,7 +165,12 @@ end)
 local crop = forward(function(node, data, like)
   local size = like and rule.part(like, 3) or node:param("h_w")
   local shape = resized(data, size[1], size[2])
-  expect(size[1] <= data[3] and size[2] <= data[4], "the crop %s to fit within %s", shape, data)
+  expect(
+    size[1] > 0 and size[2] > 0 and size[1] <= data[3] and size[2] <= data[4],
+    "the crop %s to fit within %s",
+    shape,
+    data
+  )
   return shape
 end)
 

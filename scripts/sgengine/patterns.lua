@@ -1,0 +1,178 @@
+-- Builds a selector from chains of operators. At a seed it looks down the graph for every length at
+-- which some pattern matches. The engine may withhold a node, as one that is taken or too large, so the
+-- filter keeps the longest match among the nodes that did join.
+local core = require("sgengine.core")
+local fields = require("sgengine.fields")
+
+---@class sg.PatternStep
+---@field [integer] string operators, aliases and @groups
+---@field where? fun(node: sg.Node, options: table, previous: sg.Node?): any, string?
+---@field optional? boolean
+---@field as? string its key in `subgraph.match`
+---@field chain_first? boolean the chain must be the first input; a commutative operator's are swapped
+
+local patterns = {}
+
+local STEP_TYPES = { where = "function", optional = "boolean", as = "string", chain_first = "boolean" }
+
+---@param step any
+---@return string? fault
+local function step_fault(step)
+  if type(step) ~= "table" or step[1] == nil then return 'expected a table of operators, such as { "relu" }' end
+  local named = {}
+  for key, value in pairs(step) do
+    if math.type(key) ~= "integer" or key > #step then
+      named[key] = value
+    elseif type(value) ~= "string" then
+      return "expected an operator's name, got " .. type(value)
+    end
+  end
+  return fields.fault(named, STEP_TYPES)
+end
+
+---@param list table
+---@return string? fault
+function patterns.fault(list)
+  local fault = fields.list_fault("patterns", list)
+  for number, pattern in ipairs(fault and {} or list) do
+    fault = fields.list_fault("pattern " .. number, pattern)
+    if fault or not pattern[1] then return fault or ("expected pattern %d to have a step"):format(number) end
+    for position, step in ipairs(pattern) do
+      fault = step_fault(step)
+      if fault then return ("step %d of pattern %d: %s"):format(position, number, fault) end
+    end
+  end
+  return fault
+end
+
+---The search from one seed.
+---@class sg.PatternSearch
+---@field options table
+---@field chain (sg.Node|false)[] the seed, and each node's only reader as far as it was looked for
+---@field positions integer[] where each of those reads the one before
+---@field taken sg.PatternStep[] the step of each node on the way that is being tried
+---@field matches table<integer, sg.PatternStep[]> the first such way of each length
+---@field longest integer
+---@field reason string?
+
+---@param list sg.PatternStep[][]
+---@param node sg.Node
+---@return table<sg.PatternStep, true> steps that name its operator
+local function steps_naming(list, node)
+  local steps = {}
+  for _, pattern in ipairs(list) do
+    for _, step in ipairs(pattern) do
+      for _, spelling in ipairs(step) do
+        if core.node_is(node, spelling) then steps[step] = true end
+      end
+    end
+  end
+  return steps
+end
+
+---@param search sg.PatternSearch
+---@param step sg.PatternStep
+---@param length integer of the chain up to the node
+---@return boolean
+local function fits(search, step, length)
+  local node = search.chain[length] --[[@as sg.Node]]
+  if step.chain_first and search.positions[length] > 1 then
+    if not core.node_is(node, "@commutative") or node.attrs.__swapped_input__ then return false end
+  end
+  if not step.where then return true end
+  local holds, reason = step.where(node, search.options, search.chain[length - 1] or nil)
+  if not holds and type(reason) == "string" then search.reason = reason end
+  return holds
+end
+
+---Tries the steps from `first` on for the node after the `length` that have matched.
+---@param search sg.PatternSearch
+---@param steps_of fun(node: sg.Node): table<sg.PatternStep, true>
+---@param pattern sg.PatternStep[]
+---@param first integer
+---@param length integer
+local function extend(search, steps_of, pattern, first, length)
+  local chain = search.chain
+  if pattern[first] and chain[length + 1] == nil then
+    chain[length + 1], search.positions[length + 1] = core.only_reader(chain[length] --[[@as sg.Node]])
+  end
+  local node = chain[length + 1]
+  for position = first, #pattern do
+    local step = pattern[position]
+    if node and steps_of(node)[step] and fits(search, step, length + 1) then
+      search.taken[length + 1] = step
+      extend(search, steps_of, pattern, position + 1, length + 1)
+    end
+    if not step.optional then return end
+  end
+  if length == 0 or search.matches[length] then return end
+  search.matches[length], search.longest = table.move(search.taken, 1, length, 1, {}), math.max(search.longest, length)
+end
+
+---@param search sg.PatternSearch
+---@param nodes sg.Node[] that have joined; keep_together may have brought others than the chain's
+---@return sg.Node[] kept
+---@return integer length of the match
+local function keep_longest(search, nodes)
+  local is_member, length = {}, 0
+  for _, node in ipairs(nodes) do
+    is_member[node] = true
+  end
+  for position = 1, search.longest do
+    if not is_member[search.chain[position]] then break end
+    if search.matches[position] then length = position end
+  end
+  if length == search.longest then return nodes, length end
+  local kept = {}
+  for position = length + 1, search.longest do
+    is_member[search.chain[position]] = nil
+  end
+  for _, node in ipairs(nodes) do
+    if is_member[node] then kept[#kept + 1] = node end
+  end
+  return kept, length
+end
+
+---@param list sg.PatternStep[][]
+---@param options table
+---@param run sg.core.Run
+---@param labels table<sg.Node, string> gets the `as` of each matched node
+---@return sg.Selector
+function patterns.selector(list, options, run, labels)
+  local by_op, search = {}, { options = options, taken = {}, positions = { 1 } }
+  local function steps_of(node)
+    local op = node.op
+    by_op[op] = by_op[op] or steps_naming(list, node)
+    return by_op[op]
+  end
+  local selector = {}
+
+  function selector.select(node)
+    if not next(steps_of(node)) then return false, "in no pattern" end
+    search.chain, search.matches, search.longest, search.reason = { node }, {}, 0, nil
+    for _, pattern in ipairs(list) do
+      extend(search, steps_of, pattern, 1, 0)
+    end
+    return search.longest > 0, search.reason or "no pattern matches here"
+  end
+
+  function selector.select_output(node, consumer)
+    for position = 2, search.longest do
+      if search.chain[position] == consumer then return search.chain[position - 1] == node end
+    end
+    return false
+  end
+
+  function selector.filter(nodes)
+    local kept, length = keep_longest(search, nodes)
+    for position = 1, length do
+      local node, step = search.chain[position], search.matches[length][position]
+      labels[node] = step.as
+      if step.chain_first and search.positions[position] > 1 then run:put_first(node, search.positions[position]) end
+    end
+    return kept, "the rest of its pattern is taken, or would not fit"
+  end
+  return selector
+end
+
+return patterns

@@ -1,0 +1,102 @@
+-- MXNet's MKLDNN back end, for inference: a pass, and then two strategies made of patterns. MXNet runs
+-- the result as it is saved. Its operators find their inputs by position and have one output.
+local sg = require("sgengine")
+
+---A copy, or a dropout that acts only in training, would keep its neighbours from being fused.
+---@param graph sg.Graph
+local function remove_identities(graph)
+  for _, node in ipairs(graph.nodes) do
+    local is_identity = node:is("_copy") or node:is("Dropout") and node:param("mode") == "training"
+    if is_identity and #node.outputs == 1 and not node.inputs[1].node.is_variable then
+      graph:replace(node, node.inputs[1]):remove_node(node)
+    end
+  end
+end
+
+---@param node sg.Node
+---@return boolean?, string
+local function has_kernels(node)
+  local dtype = node.inputs[1].dtype or "float32"
+  return dtype == "float32" or dtype == "bfloat16", "MKLDNN has no kernel for " .. dtype
+end
+
+---@param node sg.Node
+---@return boolean?, string
+local function is_plain_convolution(node)
+  if #node:param("kernel") == 1 then return false, "MKLDNN fuses no 1-D convolution" end
+  if (node:param("layout") or ""):find("C$") then return false, "MKLDNN needs the channels first" end
+  return has_kernels(node)
+end
+
+---It is folded into the filters, so it must scale their channels, and give nothing else.
+---@param node sg.Node
+---@param convolution sg.Node?
+---@return boolean
+local function is_foldable(node, _, convolution)
+  return node.inputs[1].node == convolution and node:param("axis") == 1 and #node.outputs == 1
+end
+
+---@param node sg.Node
+---@param _ table
+---@param previous sg.Node?
+---@return boolean
+local function is_fusable_activation(node, _, previous)
+  if node:is("Activation") then return node:param("act_type") ~= "softsign" end
+  if node:is("clip") then return node:param("a_min") == 0 end
+  if not node:is("LeakyReLU") then return true end
+  local kind = node:param("act_type")
+  return kind == "leaky" or kind == "gelu" or kind == "elu" and assert(previous):is("FullyConnected")
+end
+
+---The flags decide what runs: the body alone does not.
+---@param subgraph sg.Subgraph
+---@return boolean, table
+local function review_convolution(subgraph)
+  local name, flags, match = "sg_mkldnn_conv", {}, assert(subgraph.match)
+  local flag_of = { bn = "with_bn", add = "with_sum", act = match.add and "with_postsum_act" or "with_act" }
+  for _, part in ipairs({ "bn", "add", "act" }) do
+    if match[part] then
+      name, flags[flag_of[part]] = name .. "_" .. part, "true"
+    end
+  end
+  subgraph.name = name .. "_" .. subgraph.id
+  return true, flags
+end
+
+---@param subgraph sg.Subgraph
+---@return boolean, table
+local function review_fully_connected(subgraph)
+  local has_eltwise = subgraph.match.eltwise ~= nil
+  subgraph.name = ("sg_mkldnn_fully_connected%s_%d"):format(has_eltwise and "_eltwise" or "", subgraph.id)
+  return true, { with_eltwise = has_eltwise or nil }
+end
+
+local mkldnn = sg.partitioner("mkldnn", { options = {} }):add_pass("remove_identities", remove_identities)
+
+mkldnn:add_strategy("convolution", {
+  op = "_sg_mkldnn_conv",
+  dedup_inputs = false,
+  patterns = {
+    {
+      { "Convolution", where = is_plain_convolution },
+      { "BatchNorm", optional = true, as = "bn", where = is_foldable },
+      { "elemwise_add", optional = true, as = "add", chain_first = true },
+      { "Activation", "LeakyReLU", "clip", optional = true, as = "act", where = is_fusable_activation },
+    },
+  },
+  review_subgraph = review_convolution,
+})
+
+local ELTWISE = { "Activation", "LeakyReLU", "clip", "square", "sqrt", "exp", "abs" }
+
+return mkldnn:add_strategy("fully_connected", {
+  op = "_sg_mkldnn_fully_connected",
+  dedup_inputs = false,
+  patterns = {
+    {
+      { "FullyConnected", where = has_kernels },
+      { optional = true, as = "eltwise", where = is_fusable_activation, table.unpack(ELTWISE) },
+    },
+  },
+  review_subgraph = review_fully_connected,
+})
