@@ -23,6 +23,20 @@ describe("sgengine", function()
     assert.same({ status, "" }, { run.status, run.out })
   end
 
+  describe("new", function()
+    it("writes a strategy whose spec passes at once", function()
+      assert.equal(0, folder:shell("sgengine new my-npu && sgengine new other.lua").status)
+      assert.matches("4 successes / 0 failures / 0 errors", folder:shell("busted").out)
+    end)
+
+    it("overwrites nothing", function()
+      folder:write("s_spec.lua", "mine")
+      assert_ends(1, "s_spec.lua exists already", "rm s.lua; sgengine new s")
+      assert_ends(1, "expected a name of letters", [[sgengine new 'a"b']])
+      assert.same({ "g.json s_spec.lua", "mine" }, { folder:list(), folder:read("s_spec.lua") })
+    end)
+  end)
+
   describe("ops", function()
     it("shows an operator of a user's file", function()
       folder:write(

@@ -251,10 +251,30 @@ describe("a fault of other partitioners:", function()
     assert.equal(load_with("attrs", { 0, 0, 0 }), load_with("param", { 0, 0 }))
   end)
 
-  it(
-    "a node between two others in the file does not part them",
-    function() assert.equal("{a b} {c}", valid_groups(sketch("x->a, y->U, a->b, U->b, z->c; heads: b, c"))) end
-  )
+  it("a node between two others in the file does not part them, and on request neither does a missing edge", function()
+    local graph = sketch("x->a, y->U, a->b, U->b, z->c; heads: b, c")
+    assert.equal("{a b} {c}", valid_groups(graph))
+    assert.equal("{a b c}", valid_groups(graph, partition(graph, { grouping = "fewest" })))
+  end)
+
+  it("a cap on subgraphs keeps the costliest, not the largest", function()
+    local function cost_of(node) return node.name == "c" and 100 or 1 end
+    local result = partition(sketch("x->a, a->b, b->U, U->c; heads: c"), { cost_of = cost_of, max_count = 1 })
+    assert.partitioned({ { "c" } }, result)
+  end)
+
+  it("nodes that can only be compiled together stay together", function()
+    local function keep(graph) return { { graph:get_node("a"), graph:get_node("c") } } end
+    local result = partition(sketch("k->a, x->b, b->U, a->c, U->c; heads: c"), { keep_together = keep })
+    assert.partitioned({ { "b" }, { "a", "c" } }, result)
+  end)
+
+  it("a node whose value may not cross the boundary can be left, and no subgraph lacks an output", function()
+    local function review(subgraph) return subgraph.outputs[1].node.name ~= "a", "a list cannot cross" end
+    local result = partition(sketch("x->a, a->U; heads: U"), { review_subgraph = review })
+    assert.refused({ node = "a", detail = "a list cannot cross" }, result)
+    assert.refused({ node = "a", detail = "no output needs it" }, partition(notation("a=relu(x); U=sin(x); return U")))
+  end)
 
   it("the report names the operator that cuts a model into pieces", function()
     local result = partition(sketch("x->a, a->U, U->b, b->V, V->c; heads: c"))
@@ -282,11 +302,10 @@ describe("a fault of other partitioners:", function()
   end)
 
   it("an unsupported node and a group that is too small have different reasons", function()
-    local function review(subgraph) return #subgraph.nodes >= 2, "too small" end
-    local result = partition(sketch("x->a, a->U, U->b, b->c; heads: c"), { review_subgraph = review })
-    assert.equal("{b c}", groups(result))
-    assert.equal("unsupported", graphs.refusals(result, "U")[1].reason)
-    assert.equal("too small", graphs.refusals(result, "a")[1].detail)
+    local result = partition(sketch("x->a, a->U, U->b, b->c; heads: c"), { min_cost = 2 })
+    assert.partitioned({ { "b", "c" } }, result)
+    assert.refused({ node = "U", reason = "unsupported" }, result)
+    assert.refused({ node = "a", reason = "too_small" }, result)
   end)
 
   it("a review reads a weight", function()

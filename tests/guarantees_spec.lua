@@ -4,42 +4,16 @@ local execution = require("support.execution")
 local graphs = require("support.graphs")
 local random = require("support.random")
 local sg = require("sgengine")
+local strategies = require("support.strategies")
 
 local ROUNDS = tonumber(os.getenv("SGENGINE_ROUNDS")) or 300
-
-local function random_strategy(roll)
-  local odds = 3 + roll(7)
-  local function answer() return roll(10) <= odds, "no luck" end
-  local function filter(nodes)
-    for position = 1, #nodes do
-      if roll(6) == 1 then nodes[position] = nil end
-    end
-    return nodes
-  end
-  local function review(subgraph)
-    if roll(3) == 1 then subgraph.name = roll(2) == 1 and "n" or subgraph.nodes[1].name end
-    return roll(4) > 1, { size = #subgraph.nodes }
-  end
-  local selector = { select = answer, select_input = answer, select_output = answer }
-  if roll(2) == 1 then selector.filter = filter end
-  local kinds = {
-    { supported_ops = { "Op1", "Op2", "split", "_ones", "IdentityAttachKLSparseReg", "_CachedOp" } },
-    { supported_ops = function() return answer(), roll(2) == 1 and roll(2) or nil end },
-    { create_selector = function() return selector end },
-  }
-  local strategy = kinds[roll(#kinds)]
-  strategy.op = roll(2) == 1 and "_device_op" or nil
-  strategy.dedup_inputs = roll(2) == 1
-  strategy.review_subgraph = roll(2) == 1 and review or nil
-  return strategy
-end
 
 local function partition_at_random(graph, seed)
   local roll, partitioner = random.dice(seed), sg.partitioner("subgraph")
   for position = 1, roll(3) do
-    partitioner:add_strategy("s" .. position, random_strategy(roll))
+    partitioner:add_strategy("s" .. position, (strategies.random(roll)))
   end
-  return sg.partition(graph, partitioner)
+  return sg.partition(strategies.with_weights(sg, graph), partitioner)
 end
 
 -- Calls check(graph, result, symbol) for each seed.
@@ -70,6 +44,18 @@ local function describe_inputs(graph)
     inputs[input.name] = input.is_aux
   end
   return inputs
+end
+
+local function assert_within_bounds(subgraph, strategy)
+  local cost, bytes, seen = 0, 0, {}
+  for _, node in ipairs(subgraph.nodes) do
+    cost = cost + (strategy.cost_of and strategy.cost_of(node) or 1)
+  end
+  for _, value in ipairs(subgraph.inputs) do
+    bytes, seen[value] = bytes + (value.is_constant and not seen[value] and value.bytes or 0), true
+  end
+  assert(cost == subgraph.cost and cost >= (strategy.min_cost or 0) and cost <= (strategy.max_cost or cost), "cost")
+  assert(bytes <= (strategy.max_weight_bytes or bytes), "max_weight_bytes")
 end
 
 describe("a random run", function()
@@ -127,6 +113,23 @@ describe("a random run", function()
     end)
   end)
 
+  it("keeps every bound and every group", function()
+    for_random_runs(function(graph, _, _, seed)
+      local strategy, record = strategies.random(random.dice(-seed))
+      local subgraphs, subgraph_of = sg.partition(graph, strategy).subgraphs, {}
+      assert(#subgraphs <= (strategy.max_count or math.huge), "max_count")
+      for _, subgraph in ipairs(subgraphs) do
+        assert_within_bounds(subgraph, strategy)
+        for _, node in ipairs(subgraph.nodes) do
+          subgraph_of[node] = subgraph
+        end
+      end
+      for _, group in ipairs(record.groups or {}) do
+        assert(group[1].is_variable or group[2].is_variable or subgraph_of[group[1]] == subgraph_of[group[2]], "groups")
+      end
+    end)
+  end)
+
   it("gives new nodes new names", function()
     for_random_runs(function(graph, result)
       local taken = {}
@@ -157,10 +160,10 @@ describe("a random run", function()
       end
       assert.equal(graph:size() - #graph.inputs, #report.nodes)
       for _, entry in ipairs(report.nodes) do
-        local subgraph, strategies = subgraph_of[entry.id], sg.find_partitioner("subgraph").strategies
+        local subgraph, names = subgraph_of[entry.id], sg.find_partitioner("subgraph").strategies
         assert.equal(symbol.nodes[entry.id + 1].name, entry.name)
         assert.equal(subgraph and subgraph.name or cjson.null, entry.subgraph)
-        assert.equal(subgraph and subgraph.strategy, strategies[#entry.refusals + 1])
+        assert.equal(subgraph and subgraph.strategy, names[#entry.refusals + 1])
       end
     end)
   end)

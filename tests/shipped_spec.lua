@@ -68,3 +68,49 @@ describe("fold_batchnorm", function()
     assert.error_matches(function() run(TEXT, "fold_batchnorm") end, "give the weights with --params", 1, true)
   end)
 end)
+
+describe("mkldnn", function()
+  local CONV = "x -> c=Convolution{kernel=(1,1), num_filter=2}"
+
+  it("fuses across identities, with the other addend last", function()
+    local text = CONV .. " -> Dropout -> _copy -> n=BatchNorm; elemwise_add(y, n) -> Activation{act_type=relu}"
+    local node = sg.Graph.from_string(run(text, "mkldnn").graph:to_string()).outputs[1].node
+    assert.same({ "sg_mkldnn_conv_bn_add_act_0", "y" }, { node.name, node.inputs[8].name })
+    assert.same({ with_bn = "true", with_sum = "true", with_postsum_act = "true" }, node.attrs)
+  end)
+
+  it("leaves an activation whose input is a head or has a second reader", function()
+    for _, layer in ipairs({ CONV, "x -> c=FullyConnected{num_hidden=2}" }) do
+      assert.partitioned({ { "c" } }, run(layer .. " -> a=Activation{act_type=relu}; return c, a", "mkldnn"))
+      assert.partitioned({ { "c" } }, run(layer .. " -> Activation{act_type=relu}; sin(c)", "mkldnn"))
+    end
+  end)
+
+  it("leaves what MKLDNN cannot compute", function()
+    assert.partitioned({ { "c" } }, run(CONV .. " -> BatchNorm{axis=2}", "mkldnn"))
+    assert.partitioned({ { "c" } }, run(CONV .. " -> LeakyReLU{act_type=elu}", "mkldnn"))
+    assert.refused({ node = "f", detail = "float64" }, run("x:float64 -> f=FullyConnected{num_hidden=2}", "mkldnn"))
+  end)
+end)
+
+describe("pointwise", function()
+  it("fuses runs of elementwise operators, and on request those that broadcast", function()
+    local text = "x -> a=exp -> b=relu -> c=broadcast_add(y) -> d=sin"
+    assert.partitioned({ { "a", "b" } }, run(text, "pointwise"))
+    assert.partitioned({ { "a", "b", "c", "d" } }, run(text, "pointwise", { broadcast = true }))
+  end)
+end)
+
+describe("npu", function()
+  local TEXT = "[1,2,9,9] -> a=Convolution{kernel=(3,3), num_filter=2} -> b=relu"
+    .. " -> c=Convolution{kernel=(5,5), num_filter=2} -> d=relu -> f=Flatten -> s=softmax"
+
+  it("gives the DSP what passes a limit of the NPU", function()
+    local whole = { npu = { { "a", "b", "c", "d" } }, dsp = { { "f", "s" } } }
+    local cut = { npu = { { "a", "b" } }, dsp = { { "c", "d", "f", "s" } } }
+    assert.partitioned(whole, run("x:" .. TEXT, "npu"))
+    assert.partitioned(cut, run("x:" .. TEXT, "npu", { max_kernel = 3 }))
+    assert.partitioned(cut, run("x:" .. TEXT, "npu", { max_weight_bytes = 200 }))
+    assert.refused({ node = "a", strategy = "npu", detail = "float64" }, run("x:float64" .. TEXT, "npu"))
+  end)
+end)

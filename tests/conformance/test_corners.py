@@ -74,6 +74,72 @@ def test_a_graph_still_runs(name, unsupported, tmp_path):
     assert_same(graph, result, SHAPES)
 
 
+Z = sym.var("z")
+
+
+def reordered(first, second, third):
+    """Once `early` and `late` are one node, the walk meets `third` before `second`."""
+    early = sym.sin(first)
+    return sym.maximum(sym.maximum(early, second), early * third)
+
+
+def reordered_foreach(data=X):
+    return sym.contrib.foreach(lambda row, state: (sym.cos(row), reordered(row, state, sym.sum(Z, axis=0))), data, ROW)
+
+
+def reordered_while():
+    def step(value):
+        return [], [reordered(Y, value, Z) + value + 1]
+
+    return sym.contrib.while_loop(lambda value: sym.sum(reordered(value, Y, Z)) < 1000, step, [X], max_iterations=3)[1][
+        0
+    ]
+
+
+def nested():
+    def body(row, state):
+        outputs, final = reordered_foreach(sym.broadcast_mul(Y, row))
+        return outputs, sym.contrib.cond(sym.sum(row) > 0, lambda: reordered(final, state, row), lambda: sym.sin(state))
+
+    outputs, final = sym.contrib.foreach(body, X, ROW)
+    return sym.Group([outputs, final])
+
+
+def with_batch_norm():
+    return sym.contrib.foreach(lambda row, state: (sym.sin(sym.BatchNorm(state * Z)), state), X, Y)[0]
+
+
+CONTROL_FLOW = {
+    "foreach": lambda: sym.Group(reordered_foreach()),
+    "while_loop": reordered_while,
+    "cond": lambda: sym.Group(
+        [
+            sym.contrib.cond(sym.sum(X * X) * sign > 0, lambda: reordered(X, Y, Z), lambda: reordered(Z, X, Y) - X)
+            for sign in (1, -1)
+        ]
+    ),
+    "nested": nested,
+    "batch_norm": with_batch_norm,
+}
+
+
+def locs(graph):
+    return [(key, value) for node in graph["nodes"] for key, value in node.get("attrs", {}).items() if "_locs" in key]
+
+
+@pytest.mark.parametrize("name", CONTROL_FLOW)
+@pytest.mark.parametrize("fields", ["", "grouping = 'fewest', dedup_inputs = false"])
+def test_partitioned_bodies_give_the_same_numbers(name, fields, tmp_path):
+    with mx.name.NameManager():
+        graph = save(CONTROL_FLOW[name](), tmp_path)
+    result = partition(graph, tmp_path, [*SIMPLE, "BatchNorm"], fields)
+    bodies = [body for node in load(result)["nodes"] if node["op"] != "_CachedOp" for body in node.get("subgraphs", [])]
+    assert any(node["op"] == "_CachedOp" for body in bodies for node in body["nodes"])
+    if name in ("foreach", "while_loop", "cond"):
+        assert locs(load(result)) != locs(load(graph))
+    assert_same(graph, result, SHAPES + " z=4,3")
+
+
 def test_nested_subgraphs_with_attributes_run_in_gluon(tmp_path):
     graph = save(sym.cos(sym.sin(X - Y) * X) + Y, tmp_path)
     review = r"""review_subgraph = function() return true, { note = 'é"\\/\t', static_alloc = true } end"""

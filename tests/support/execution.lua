@@ -34,6 +34,7 @@ local function run_operator(node, inputs, trace)
   for position, cell in ipairs(inputs) do
     seen[position] = cell.content
   end
+  if node.op == "elemwise_add" then table.sort(seen) end -- A pattern may swap its inputs.
   assert(not trace.operators[uid], "an operator runs twice")
   trace.operators[uid] = ("%s '%s' (%s)"):format(node.op, node.name, table.concat(seen, ", "))
   trace.clock = trace.clock + 1

@@ -67,6 +67,8 @@ local function awkward_node(roll, nodes, with_control_deps)
     node = graphs.node("IdentityAttachKLSparseReg", nil, { edge(), { roll(2) - 1, 0, 1 } }, {})
   elseif kind == 3 then
     node = graphs.node("_ones", nil, {}, {})
+  elseif kind == 4 then
+    node = graphs.node("elemwise_add", nil, { edge(), edge() }, {})
   else
     node = graphs.node("Op" .. roll(3), nil, { edge(), roll(2) == 1 and edge() or nil }, {})
   end
