@@ -4,13 +4,28 @@ local sg = require("sgengine")
 
 local function blocks(page, language) return files.read(page):gmatch("```" .. language .. "\n(.-)```") end
 
-describe("the README's command", function()
-  it("prints what it shows", function()
-    local command, output = blocks("README.md", "console")():match("^%$ build/(.-)\n(.*)$")
-    local folder = files.folder()
-    finally(function() folder:remove() end)
-    assert.same({ status = 0, out = "", err = output }, folder:shell((command:gsub("scripts/", files.root .. "/%0"))))
-  end)
+-- Goes through a page: a Lua block that starts with a file's name is saved, and a console block is run.
+local function follow(page, folder)
+  for language, text in files.read(page):gmatch("```(%a+)\n(.-)```") do
+    local name = language == "lua" and text:match("^%-%- (%S+%.lua)\n")
+    if name then folder:write(name, text) end
+    local transcript = language == "console" and "\n" .. text or ""
+    for command, output in transcript:gsub("\n%$ ", "\n\1"):gmatch("\1([^\n]*)\n([^\1]*)") do
+      local line = command:gsub("^build/", ""):gsub("scripts/", files.root .. "/%0")
+      assert.same({ status = 0, out = output, err = "" }, folder:shell("{ " .. line .. "; } 2>&1"))
+    end
+  end
+end
+
+describe("the commands print what is shown", function()
+  for _, page in ipairs({ "README.md", "docs/tutorial.md" }) do
+    it("in " .. page, function()
+      local folder = files.folder()
+      finally(function() folder:remove() end)
+      folder:write("net.json", files.read("scripts/examples/resnet18-symbol.json"))
+      follow(page, folder)
+    end)
+  end
 end)
 
 describe("each strategy in the manual", function()

@@ -306,13 +306,13 @@ function editing.node.set_input(node, position_or_name, value)
   local graph, new = graph_of(node), value ~= nil and as_value("node:set_input", value)
   local count, position = core.input_count(node), position_or_name
   if type(position) == "string" then position = position_of(node, position, count) end
-  local old = not new and remove_input(node, position) or new and core.set_input(node, position, new)
+  local old = new and core.set_input(node, position, new) or not new and remove_input(node, position)
   local key = core.input_count(node) ~= count and count_key(graph, node.op)
   if key and core.setting(node, key) == tostring(count) then
     core.set_attr(node, key, tostring(core.input_count(node)))
   end
   note_edit(graph, node)
-  note_reads(graph, { new or old, old or nil })
+  note_reads(graph, { new or old, old or nil } --[[@as sg.Value[] ]])
   return node
 end
 

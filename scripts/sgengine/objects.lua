@@ -118,10 +118,11 @@ end
 ---@return table<string, sg.Node>?
 function Subgraph.getters.match(subgraph)
   local labels, match = core.description_of(subgraph).labels, {}
-  for _, node in ipairs(labels and subgraph.nodes or {}) do
+  if not labels then return nil end
+  for _, node in ipairs(subgraph.nodes) do
     if labels[node] then match[labels[node]] = match[labels[node]] or node end
   end
-  return labels and match
+  return match
 end
 
 ---Its inputs know what the values that they stand for know.

@@ -99,14 +99,15 @@ def reordered_while():
 def nested():
     def body(row, state):
         outputs, final = reordered_foreach(sym.broadcast_mul(Y, row))
-        return outputs, sym.contrib.cond(sym.sum(row) > 0, lambda: reordered(final, state, row), lambda: sym.sin(state))
+        return outputs, reordered(final, state, row)
 
-    outputs, final = sym.contrib.foreach(body, X, ROW)
-    return sym.Group([outputs, final])
+    return sym.contrib.cond(sym.sum(X * X) > 0, lambda: sym.contrib.foreach(body, X, ROW)[1], lambda: sym.sin(ROW))
 
 
 def with_batch_norm():
-    return sym.contrib.foreach(lambda row, state: (sym.sin(sym.BatchNorm(state * Z)), state), X, Y)[0]
+    return sym.contrib.foreach(
+        lambda row, state: (sym.sin(sym.BatchNorm(state * Z)), sym.broadcast_add(state, row)), X, Y
+    )[0]
 
 
 CONTROL_FLOW = {
@@ -133,8 +134,7 @@ def test_partitioned_bodies_give_the_same_numbers(name, fields, tmp_path):
     with mx.name.NameManager():
         graph = save(CONTROL_FLOW[name](), tmp_path)
     result = partition(graph, tmp_path, [*SIMPLE, "BatchNorm"], fields)
-    bodies = [body for node in load(result)["nodes"] if node["op"] != "_CachedOp" for body in node.get("subgraphs", [])]
-    assert any(node["op"] == "_CachedOp" for body in bodies for node in body["nodes"])
+    assert any("_CachedOp" in json.dumps(node.get("subgraphs")) for node in load(result)["nodes"])
     if name in ("foreach", "while_loop", "cond"):
         assert locs(load(result)) != locs(load(graph))
     assert_same(graph, result, SHAPES + " z=4,3")

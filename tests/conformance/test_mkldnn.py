@@ -34,7 +34,7 @@ CONVOLUTIONAL = [model for model in MODELS if model.loads and is_convolutional(m
 
 @over(CONVOLUTIONAL)
 def test_the_groups_are_those_of_mxnet(graph, tmp_path):
-    oracle("fuse", graph, tmp_path / "theirs.json")
+    oracle("fuse", graph, "-o", tmp_path / "theirs.json")
     assert groups(fused(graph, tmp_path)) == groups(tmp_path / "theirs.json")
 
 
