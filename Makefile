@@ -7,7 +7,7 @@ LUA_LIBS ?= -llua5.4
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 
-PACKAGES := gcc libc6-dev lua5.4 liblua5.4-dev lua-cjson lua-argparse libyajl-dev lua-busted
+PACKAGES := gcc libc6-dev lua5.4 liblua5.4-dev lua-cjson lua-argparse libyajl-dev lua-busted graphviz bsdutils
 C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Wall -Wextra -Wshadow -Iengine -Ibindings $(LUA_CFLAGS)
 COMPILE = $(CC) $(C_OPTIONS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 

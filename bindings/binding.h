@@ -8,6 +8,7 @@
 #include <lauxlib.h>
 #include <lua.h>
 
+#include "partition/cycle_path.h"
 #include "partition/trace.h"
 #include "support/sink.h"
 
@@ -35,6 +36,7 @@ typedef struct {
     const luaL_Reg *getters;   /* Each is given the object, and gives a field's value. */
     const luaL_Reg *functions; /* For the module, and so out of users' sight. */
     lua_CFunction get_element; /* If set, it is given the object and a key that is a number. */
+    const luaL_Reg *more_methods;
 } sgl_type;
 
 /* Pushes a table of the type's `methods`, `getters` and `setters`, to which Lua code may add. */
@@ -143,7 +145,7 @@ sg_dtype sgl_check_dtype(lua_State *L, int index);
 sg_shape sgl_check_shape(lua_State *L, int index);
 void sgl_push_shape(lua_State *L, const sg_shape *shape);
 
-/* run.c, subgraph.c and callbacks.c */
+/* run.c, history.c, subgraph.c and callbacks.c */
 
 /* The user values of a run: tables of the objects of its graphs and of its subgraphs, and of the
  * description of each stage's strategy. */
@@ -152,7 +154,14 @@ enum { SGL_RUN_GRAPHS = 1, SGL_RUN_SUBGRAPHS, SGL_RUN_DESCRIPTIONS };
 typedef struct {
     sg_run *run;
     sg_tally tally;
+    /* What history.c keeps from one question to the next. */
+    sg_path_finder finder;
+    const sg_plan *listed_plan;
+    sg_lists neighbours[2];
+    uint32_t last_scope;
 } sgl_run;
+
+extern const luaL_Reg sgl_history_methods[];
 
 sgl_run *sgl_check_run(lua_State *L, int index);
 void sgl_push_scope_graph(lua_State *L, int run_index, uint32_t stage, uint32_t scope);
@@ -169,6 +178,11 @@ sg_sink *sgl_new_buffer(lua_State *L);
 
 /* Pushes what the sink holds as a string, and releases it. */
 void sgl_push_buffer(lua_State *L, sg_sink *sink);
+
+/* files.c and terminal.c; a signal handler may call the first. */
+
+void sgl_remove_temporary_files(void);
+extern const luaL_Reg sgl_terminal_functions[];
 
 /* files.c, spellings.c, operators.c and edit.c */
 

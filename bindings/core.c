@@ -56,6 +56,7 @@ int luaopen_sgengine_core(lua_State *L) {
     }
     lua_setfield(L, MODULE, "types");
     add_functions(L, sgl_file_functions);
+    add_functions(L, sgl_terminal_functions);
     add_functions(L, sgl_spelling_functions);
     add_functions(L, sgl_operator_functions);
     add_functions(L, sgl_edit_functions);

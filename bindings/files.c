@@ -1,14 +1,16 @@
 /* Saving graphs, weights and reports, and what else is asked of the system. */
+#include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "binding.h"
+#include "formats/json_writer.h"
 #include "formats/mxnet/mxnet.h"
 #include "formats/mxnet/params.h"
 #include "formats/report.h"
 #include "support/file.h"
-
-enum { MOST_FILES = 4 };
 
 /* It has one of `graph`, `params`, `run` and `text`. */
 typedef struct {
@@ -43,21 +45,69 @@ static output check_output(lua_State *L, int what, int where) {
     return o;
 }
 
-/* core.save(graph, params, run or text, path or false, ...) replaces no file until all are whole.
- * Standard output, which `false` means, cannot be taken back, so it should come last. */
-static int save(lua_State *L) {
-    output outputs[MOST_FILES];
-    int count = lua_gettop(L) / 2;
-    luaL_argcheck(L, count <= MOST_FILES, 1, "too many files");
-    for (int i = 0; i < count; i++) outputs[i] = check_output(L, 2 * i + 1, 2 * i + 2);
-    sg_error err;
+/* The files that are being written. */
+static _Thread_local const output *volatile unfinished;
+static _Thread_local volatile size_t unfinished_count;
+
+void sgl_remove_temporary_files(void) {
+    for (size_t i = 0; i < unfinished_count; i++)
+        if (unfinished[i].file.temporary) unlink(unfinished[i].file.temporary);
+}
+
+static sg_status write_all(output *outputs, size_t count, sg_error *err) {
+    unfinished = outputs;
+    unfinished_count = count;
     sg_status status = SG_OK;
-    for (int i = 0; status == SG_OK && i < count; i++) status = prepare(&outputs[i], &err);
-    for (int i = 0; status == SG_OK && i < count; i++)
-        status = sg_file_commit(&outputs[i].file, &err);
-    for (int i = 0; i < count; i++) sg_file_release(&outputs[i].file);
-    if (status != SG_OK) sgl_raise(L, &err);
+    for (size_t i = 0; status == SG_OK && i < count; i++) status = prepare(&outputs[i], err);
+    /* Ctrl-C must not come between a graph and its weights. */
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    for (size_t i = 0; status == SG_OK && i < count; i++)
+        status = sg_file_commit(&outputs[i].file, err);
+    for (size_t i = 0; i < count; i++) sg_file_release(&outputs[i].file);
+    unfinished_count = 0;
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return status;
+}
+
+/* core.save(list) takes in turn a graph, params, run or text, and its path or false. It replaces no
+ * file until all are whole. Standard output, which `false` means, cannot be taken back, so it
+ * should come last. */
+static int save(lua_State *L) {
+    enum { LIST = 1, OUTPUTS, KEPT, WHAT, WHERE };
+    luaL_checktype(L, LIST, LUA_TTABLE);
+    lua_settop(L, LIST);
+    size_t count = lua_rawlen(L, LIST) / 2;
+    output *outputs = lua_newuserdatauv(L, count * sizeof *outputs, 0);
+    lua_newtable(L);
+    for (size_t i = 0; i < count; i++, lua_settop(L, KEPT)) {
+        lua_rawgeti(L, LIST, 2 * (lua_Integer)i + 1);
+        lua_rawgeti(L, LIST, 2 * (lua_Integer)i + 2);
+        outputs[i] = check_output(L, WHAT, WHERE);
+        lua_rawseti(L, KEPT, (lua_Integer)i + 1); /* It may be the owner of a finished graph. */
+    }
+    sg_error err;
+    if (write_all(outputs, count, &err) != SG_OK) sgl_raise(L, &err);
     return 0;
+}
+
+/* core.make_folder(path) gives true if it has made it, and false if it was there. */
+static int make_folder(lua_State *L) {
+    const char *path = sgl_check_path(L, 1);
+    bool is_new = mkdir(path, 0777) == 0;
+    if (!is_new && errno != EEXIST) sgl_fail(L, "%s: cannot create: %s", path, strerror(errno));
+    lua_pushboolean(L, is_new);
+    return 1;
+}
+
+/* core.quote(text) gives it as a JSON string. */
+static int quote(lua_State *L) {
+    sg_text text = sgl_check_text(L, 1);
+    sg_sink *sink = sgl_new_buffer(L);
+    sg_json_write_string(sink, text);
+    sgl_push_buffer(L, sink);
+    return 1;
 }
 
 /* core.real_path(path) gives the one spelling of a file that exists, or else nil. */
@@ -82,5 +132,10 @@ static int set_env(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg sgl_file_functions[] = {
-    {"save", save}, {"real_path", real_path}, {"exists", exists}, {"set_env", set_env}, {0}};
+const luaL_Reg sgl_file_functions[] = {{"save", save},
+                                       {"real_path", real_path},
+                                       {"exists", exists},
+                                       {"make_folder", make_folder},
+                                       {"quote", quote},
+                                       {"set_env", set_env},
+                                       {0}};

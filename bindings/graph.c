@@ -321,4 +321,4 @@ static const luaL_Reg functions[] = {
     {"weight_facts", weight_facts}, {0},
 };
 
-const sgl_type sgl_graph_type = {SGL_GRAPH, metamethods, methods, getters, functions, NULL};
+const sgl_type sgl_graph_type = {SGL_GRAPH, metamethods, methods, getters, .functions = functions};

@@ -42,11 +42,25 @@ static int run_command(lua_State *L) {
     return 1;
 }
 
+static void end_by_signal(int number) {
+    sgl_remove_temporary_files();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* A signal that the caller has set to be ignored, as nohup does, stays so. */
+static void clean_up_at(int number) {
+    if (signal(number, end_by_signal) == SIG_IGN) signal(number, SIG_IGN);
+}
+
 int main(int argc, char **argv) {
     (void)argc;
     /* These become failed writes, so that temporary files are removed. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    clean_up_at(SIGINT);
+    clean_up_at(SIGTERM);
+    clean_up_at(SIGHUP);
     lua_State *L = luaL_newstate();
     if (!L) {
         fputs("sgengine: not enough memory\n", stderr);

@@ -124,8 +124,8 @@ static int input_count(lua_State *L) {
     return 1;
 }
 
-/* core.input_role(node, position) gives the operator's name for that input, if it has one, and
- * whether the node writes it. */
+/* core.input_role(node, position) gives the operator's name for that input, if it has one,
+ * whether the node writes it, and whether it is a learned parameter. */
 static int input_role(lua_State *L) {
     node_view node = check_node(L);
     uint32_t position = (uint32_t)luaL_checkinteger(L, 2) - 1;
@@ -135,7 +135,8 @@ static int input_role(lua_State *L) {
     lua_pushstring(L, declared ? declared->name : NULL);
     lua_pushboolean(L, position < node.record->inputs.count &&
                            sg_node_input(node.graph, node.id, position).writes);
-    return 2;
+    lua_pushboolean(L, sg_input_is_weight(declared));
+    return 3;
 }
 
 /* core.node_place(node) gives its graph, and its position among all that the graph ever had. It
@@ -242,4 +243,4 @@ static const luaL_Reg functions[] = {
     {0},
 };
 
-const sgl_type sgl_node_type = {SGL_NODE, metamethods, methods, getters, functions, NULL};
+const sgl_type sgl_node_type = {SGL_NODE, metamethods, methods, getters, .functions = functions};

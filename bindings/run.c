@@ -82,9 +82,17 @@ static int new_run(lua_State *L) {
     return 1;
 }
 
-static int latest_graph(lua_State *L) {
-    sgl_push_scope_graph(L, 1, last_stage(sgl_check_run(L, 1)->run), 0);
+/* run:graph(step or nil) gives the graph that the step was given, or else the latest. */
+static int stage_graph(lua_State *L) {
+    uint32_t last = last_stage(sgl_check_run(L, 1)->run);
+    sgl_push_scope_graph(L, 1, (uint32_t)luaL_optinteger(L, 2, (lua_Integer)last + 1) - 1, 0);
     return 1;
+}
+
+/* run:continue_from(other) makes it leave alone the subgraph nodes that the other run has made. */
+static int continue_from(lua_State *L) {
+    sgl_check_run(L, 1)->run->number = sgl_check_run(L, 2)->run->number;
+    return 0;
 }
 
 /* run:next_graph() gives the one that run:find would work on, or nothing. */
@@ -113,7 +121,7 @@ static int end_strategy(lua_State *L) {
 
 /* run:begin_pass() gives a copy of the latest graph, for run:end_pass(graph, name). */
 static int begin_pass(lua_State *L) {
-    latest_graph(L);
+    stage_graph(L);
     sgl_push_finished(L, lua_gettop(L), false, NULL);
     sgl_check_graph(L, -1)->is_in_pass = true;
     return 1;
@@ -178,7 +186,6 @@ static int tally(lua_State *L) {
     lua_createtable(L, 0, 4);
     sgl_set_count(L, "operators", object->tally.operators);
     sgl_set_count(L, "taken", object->tally.taken);
-    sgl_set_count(L, "subgraphs", object->tally.subgraphs);
     sgl_set_count(L, "added", object->tally.added);
     sgl_set_count(L, "removed", object->tally.removed);
     lua_createtable(L, (int)object->tally.left_out.count, 0);
@@ -194,6 +201,9 @@ static int collect(lua_State *L) {
     sgl_run *object = luaL_checkudata(L, 1, SGL_RUN);
     sg_run_free(object->run);
     free(object->tally.left_out.items);
+    sg_path_finder_release(&object->finder);
+    sg_lists_release(&object->neighbours[SG_BACKWARD]);
+    sg_lists_release(&object->neighbours[SG_FORWARD]);
     *object = (sgl_run){0};
     return 0;
 }
@@ -210,7 +220,9 @@ static const luaL_Reg methods[] = {
     {"begin_pass", begin_pass},
     {"end_pass", end_pass},
     {"kept", kept},
-    {"graph", latest_graph},
+    {"graph", stage_graph},
+    {"continue_from", continue_from},
+    {"close", collect},
     {"subgraphs", subgraphs},
     {"report", report},
     {"tally", tally},
@@ -219,5 +231,8 @@ static const luaL_Reg methods[] = {
 
 static const luaL_Reg functions[] = {{"new_run", new_run}, {0}};
 
-const sgl_type sgl_run_type = {
-    .name = SGL_RUN, .metamethods = metamethods, .methods = methods, .functions = functions};
+const sgl_type sgl_run_type = {.name = SGL_RUN,
+                               .metamethods = metamethods,
+                               .methods = methods,
+                               .functions = functions,
+                               .more_methods = sgl_history_methods};

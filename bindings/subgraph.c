@@ -107,6 +107,45 @@ static int description_of(lua_State *L) {
     return 1;
 }
 
+static void put_id(sg_sink *sink, uint32_t id) {
+    sg_sink_put(sink, (sg_text){(const char *)&id, sizeof id});
+}
+
+static void put_member(sg_sink *sink, subgraph s, uint32_t node) {
+    const sg_graph *graph = s.plan->graph;
+    const sg_node *record = sg_graph_node(graph, node);
+    sg_span members = sg_lists_span(&s.plan->members, s.region);
+    put_id(sink, record->op);
+    for (uint32_t i = 0; i < record->inputs.count; i++) {
+        uint32_t value = sg_node_input(graph, node, i).value;
+        uint32_t input = s.plan->input_of_edge[record->inputs.first + i];
+        put_id(sink, input);
+        if (input != SG_NONE || value == SG_NONE) continue;
+        put_id(sink, sg_ids_search(&s.plan->members.ids.items[members.first], members.count,
+                                   sg_value_node(graph, value)));
+        put_id(sink, sg_value_index(graph, value));
+    }
+    sg_attrs attrs = sg_node_attrs(graph, node);
+    for (uint32_t i = 0; i < attrs.count; i++) {
+        if (sg_text_starts_with(sg_graph_string(graph, attrs.items[i].key), "__")) continue;
+        put_id(sink, attrs.items[i].key);
+        put_id(sink, attrs.items[i].value);
+    }
+    /* Bodies are not compared, so a node that has any is like no other. */
+    put_id(sink, record->bodies.count ? node : SG_NONE);
+}
+
+/* core.signature(subgraph) gives bytes that are equal for equal operators, attributes and wiring.
+ */
+static int signature(lua_State *L) {
+    subgraph s = check_subgraph(L);
+    sg_sink *sink = sgl_new_buffer(L);
+    for (uint32_t i = 0, node; (node = sg_lists_at(&s.plan->members, s.region, i)) != SG_NONE; i++)
+        put_member(sink, s, node);
+    sgl_push_buffer(L, sink);
+    return 1;
+}
+
 static int describe(lua_State *L) {
     lua_pushfstring(L, "subgraph '%s'", name_of(check_subgraph(L)).bytes);
     return 1;
@@ -149,6 +188,7 @@ static const luaL_Reg getters[] = {
 
 static const luaL_Reg functions[] = {{"lone_body", lone_body},
                                      {"description_of", description_of},
+                                     {"signature", signature},
                                      {"rename_subgraph", rename_subgraph},
                                      {"add_subgraph_attr", add_subgraph_attr},
                                      {0}};

@@ -267,4 +267,4 @@ static const luaL_Reg getters[] = {{"shape", get_shape}, {"dtype", get_dtype}, {
 static const luaL_Reg functions[] = {{"new_tensor", new_tensor}, {"dtypes", dtypes}, {0}};
 
 const sgl_type sgl_tensor_type = {SGL_TENSOR, metamethods, methods,
-                                  getters,    functions,   get_element};
+                                  getters,    functions,   .get_element = get_element};

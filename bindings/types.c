@@ -60,6 +60,7 @@ void sgl_open_type(lua_State *L, const sgl_type *type) {
         lua_setfield(L, metatable, "__metatable");
         lua_newtable(L);
         add_table(L, members, "methods", type->methods);
+        if (type->more_methods) luaL_setfuncs(L, type->more_methods, 0);
         add_table(L, members, "getters", type->getters);
         if (type->get_element) lua_pushcfunction(L, type->get_element);
         lua_pushcclosure(L, get_member, type->get_element ? 3 : 2);

@@ -78,8 +78,8 @@ describe("max_weight_bytes", function()
   it(
     "says which flags give a size that nobody knows",
     function()
-      assert.equal(
-        "strategy 'default': max_weight_bytes needs the size of 'w'; give the weights with --params, or the inputs' shapes with --shape",
+      assert.matches(
+        "^strategy 'default': max_weight_bytes needs the size of 'w'; .*%-%-params, .*%-%-shape$",
         message_of(bounded, graph("x" .. TEXT), 64)
       )
     end

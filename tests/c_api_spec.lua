@@ -8,7 +8,7 @@ describe("the C API", function()
   after_each(function() folder:remove() end)
 
   it("passes its tests, and saves what Lua reads", function()
-    folder:write("graph.json", graph("x -> a=exp -> b=log -> c=sin -> d=Mine{gain=2}(s)"):to_string())
+    folder:write("graph.json", graph("x -> a=exp -> b=log -> c=sin -> d=Vendor{gain=2}(s)"):to_string())
     assert.same({ status = 0, out = "", err = "" }, folder:shell('"${SGENGINE%/*}/c-api-tests"'))
     local node = sg.load(folder.path .. "/out.json").outputs[1].node
     assert.same({ "_device_op", { device = "npu0" }, true }, { node.op, node.attrs, node.inputs[2].is_aux })

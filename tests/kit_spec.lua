@@ -27,7 +27,8 @@ describe("the graph notation", function()
   it("says where the text is wrong", function()
     for text, expected in pairs({
       ["x -> "] = "expected an operator, at the end",
-      ["x -> a=Relu"] = "did you mean 'relu'?, at 'a=Relu'",
+      ["a=elemwise_add(x, b); b=relu(x)"] = "the name 'b' is taken, at 'b=relu(x)'",
+      ["x -> a=relu; y -> a"] = "expected an operator; give a node its inputs in brackets",
       ["x -> a=relu b"] = "expected ->, ; or a new line, at 'b'",
       ["x -> relu{a}"] = "expected key=value or }, at 'a}'",
       ["x:float[1]"] = "expected a dtype",

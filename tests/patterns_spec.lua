@@ -50,6 +50,12 @@ describe("a pattern", function()
     end
   )
 
+  it("tells a node why it could not go on a chain", function()
+    assert.refused({ node = "b", detail = "no tanh" }, match("x -> exp -> b=tanh"))
+    assert.refused({ node = "b", detail = "another reader" }, match("x -> a=exp -> b=sin; cos(a)"))
+    assert.refused({ node = "b", detail = "a bound" }, match("x -> a=exp -> b=sin", { max_cost = 1 }))
+  end)
+
   it("puts the chain first in a commutative operator, which inlining undoes", function()
     local text = "a=exp(x); b=elemwise_add(y, a)"
     local saved = sg.Graph.from_string(match(text).graph:to_string())
@@ -73,7 +79,7 @@ describe("a pattern", function()
   end)
 
   it("is checked, and its misspelt operators draw a warning", function()
-    assert.matches("step 1 of pattern 1: expected a table", message_of(match, "x", { patterns = { { "exp" } } }))
+    assert.matches("each a list of steps", message_of(match, "x", { patterns = { { "exp" } } }))
     assert.matches("did you mean 'optional'", message_of(match, "x", { patterns = { { { "exp", optinal = true } } } }))
     assert.matches("'Exp' in patterns", match("x -> exp", { patterns = { { { "Exp" } } } }).warnings[1])
   end)

@@ -87,6 +87,7 @@ describe("mkldnn", function()
   end)
 
   it("leaves what MKLDNN cannot compute", function()
+    assert.refused({ node = "c", detail = "not constant" }, run("w=sin(y); " .. CONV .. "(w)", "mkldnn"))
     assert.partitioned({ { "c" } }, run(CONV .. " -> BatchNorm{axis=2}", "mkldnn"))
     assert.partitioned({ { "c" } }, run(CONV .. " -> LeakyReLU{act_type=elu}", "mkldnn"))
     assert.refused({ node = "f", detail = "float64" }, run("x:float64 -> f=FullyConnected{num_hidden=2}", "mkldnn"))

@@ -59,16 +59,11 @@ static void write_within(sg_sink *sink, const sg_stage *stage, uint32_t scope) {
     sg_sink_print(sink, "]");
 }
 
-static sg_text name_of(const sg_stage *stage) {
-    if (stage->common) return sg_strings_get(&stage->common->words, stage->common->strategy);
-    return sg_graph_string(stage->graph, stage->pass_name);
-}
-
 static void write_subgraph(sg_sink *sink, const sg_stage *stage, const sg_plan *plan, uint32_t id) {
     const sg_region *region = &plan->regions.items[id];
     uint32_t item;
     write_field(sink, "{\"name\": ", sg_graph_string(plan->graph, region->name));
-    write_field(sink, ", \"strategy\": ", name_of(stage));
+    write_field(sink, ", \"strategy\": ", sg_stage_name(stage));
     write_within(sink, stage, plan->scope);
     sg_sink_print(sink, ", \"nodes\": [");
     for (uint32_t i = 0; (item = sg_lists_at(&plan->members, id, i)) != SG_NONE; i++) {
@@ -115,7 +110,7 @@ static void write_path(sg_sink *sink, const sg_graph *graph, const sg_ids *path)
 
 static void write_refusal(sg_sink *sink, const sg_run *run, sg_trace at, sg_path_finder *finder) {
     sg_refusal refusal = sg_trace_refusal(run, at);
-    write_field(sink, "{\"strategy\": ", name_of(&run->stages.items[at.stage]));
+    write_field(sink, "{\"strategy\": ", sg_stage_name(&run->stages.items[at.stage]));
     write_field(sink, ", \"reason\": ", sg_text_of(sg_reason_name(refusal.reason)));
     if (refusal.detail.bytes) write_field(sink, ", \"detail\": ", refusal.detail);
     if (refusal.reason == SG_REASON_CYCLE) {
@@ -148,7 +143,7 @@ static void write_refusals(sg_sink *sink, const sg_run *run, sg_trace at, sg_pat
     const sg_stage *stage = &run->stages.items[at.stage];
     if (stage == sg_run_last(run) || stage->common) return;
     if (written) sg_sink_print(sink, ", ");
-    write_field(sink, "{\"strategy\": ", name_of(stage));
+    write_field(sink, "{\"strategy\": ", sg_stage_name(stage));
     sg_sink_print(sink, ", \"reason\": \"removed\"}");
 }
 

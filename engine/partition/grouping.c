@@ -54,13 +54,15 @@ static sg_status join_regions(sg_grouping *g) {
     return status == SG_OK ? sg_group_fewest(g, true) : status;
 }
 
-static void add_up_costs(const sg_grouping *g) {
-    for (uint32_t region = 0; region < g->plan->regions.count; region++) {
+static void sum_up_regions(const sg_grouping *g) {
+    for (uint32_t id = 0; id < g->plan->regions.count; id++) {
+        sg_region *region = &g->plan->regions.items[id];
         long double cost = 0;
-        for (uint32_t i = 0, node; (node = sg_lists_at(&g->plan->members, region, i)) != SG_NONE;
-             i++)
+        for (uint32_t i = 0, node; (node = sg_lists_at(&g->plan->members, id, i)) != SG_NONE; i++) {
             cost += g->scale.costs ? g->scale.costs[node] : 1;
-        g->plan->regions.items[region].cost = (double)cost;
+            if (g->ids && g->ids[node].is_set) region->id = g->ids[node];
+        }
+        region->cost = (double)cost;
     }
 }
 
@@ -94,7 +96,7 @@ static sg_status group(sg_grouping *g) {
     if (grows && strategy->fewest) SG_TRY(join_regions(g));
     SG_TRY(check_bounds(g, strategy->bounds.min_cost));
     if (!number_regions(g->plan)) return SG_OUT_OF_MEMORY(g->err);
-    add_up_costs(g);
+    sum_up_regions(g);
     return SG_OK;
 }
 

@@ -5,12 +5,6 @@
 
 #include "partition/scale.h"
 
-/* A node's id from a supported_ops function. */
-typedef struct {
-    bool is_set;
-    int64_t value;
-} sg_node_id;
-
 typedef struct {
     sg_plan *plan;
     const sg_strategy *strategy;

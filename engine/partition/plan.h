@@ -32,8 +32,15 @@ typedef struct {
     bool was_offered;    /* To a selector, as a neighbour. */
 } sg_verdict;
 
+/* A node's id from a supported_ops function. */
+typedef struct {
+    bool is_set;
+    int64_t value;
+} sg_node_id;
+
 typedef struct {
     double cost;
+    sg_node_id id;
     uint32_t name;
     bool accepted;
     sg_span attrs;

@@ -40,6 +40,12 @@ static inline sg_scope *sg_run_scope(const sg_run *run, uint32_t stage, uint32_t
     return &run->stages.items[stage].scopes.items[scope];
 }
 
+/* That of its strategy or pass. */
+static inline sg_text sg_stage_name(const sg_stage *stage) {
+    if (stage->common) return sg_strings_get(&stage->common->words, stage->common->strategy);
+    return sg_graph_string(stage->graph, stage->pass_name);
+}
+
 /* After a failure of any of these, the run must not be continued or reported. */
 
 /* Adds a stage for what an editor has made of the latest graph, less what no output needs. */

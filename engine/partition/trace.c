@@ -70,8 +70,6 @@ static bool count_refusal(const sg_run *run, sg_trace trace, sg_tally *tally,
 }
 
 bool sg_run_tally(const sg_run *run, sg_tally *tally) {
-    for (const sg_stage *stage = run->stages.items; stage < sg_run_last(run); stage++)
-        tally->subgraphs += stage->common ? stage->common->accepted : 0;
     sg_strings distinct = {0};
     bool ok = true;
     for (sg_trace cursor = {0}, start; ok && sg_trace_start(run, &cursor, &start);) {

@@ -38,7 +38,7 @@ typedef struct {
 
 typedef struct {
     uint32_t operators; /* Those that passes removed do not count. */
-    uint32_t taken, subgraphs, added, removed;
+    uint32_t taken, added, removed;
     SG_ARRAY(sg_tally_row) left_out;
 } sg_tally;
 

@@ -72,3 +72,11 @@ const sg_exclusion *sg_op_exclusion(const sg_op *holder, const sg_op *op) {
         if (sg_op_matches(op, sg_text_of(rule->spelling))) return rule;
     return NULL;
 }
+
+bool sg_input_is_weight(const sg_input *input) {
+    static const char *const names[] = {"weight",      "bias",       "gamma",      "beta",
+                                        "moving_mean", "moving_var", "moving_avg", "parameters"};
+    for (size_t i = 0; input && i < sizeof names / sizeof *names; i++)
+        if (strcmp(input->name, names[i]) == 0) return true;
+    return false;
+}

@@ -84,6 +84,9 @@ uint32_t sg_op_input_count(const sg_op *op, sg_attrs attrs);
 sg_outputs sg_op_outputs(const sg_op *op, sg_attrs attrs);
 bool sg_op_writes(const sg_op *op, sg_attrs attrs, uint32_t position);
 
+/* Whether the input is a learned parameter, such as a weight or a bias. Accepts NULL. */
+bool sg_input_is_weight(const sg_input *input);
+
 /* What keeps `op` out of the subgraph operator `holder`, or NULL. */
 const sg_exclusion *sg_op_exclusion(const sg_op *holder, const sg_op *op);
 

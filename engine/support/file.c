@@ -34,15 +34,16 @@ static sg_status cannot_write(const sg_file *file, int failure, sg_error *err) {
     return SG_FAIL(err, SG_ERR_IO, "%s: cannot write: %s", file->name, strerror(failure));
 }
 
-/* The name does not build on the target's, which may already be as long as a name can be. */
+/* The name does not build on the target's, which may already be as long as a name can be.
+ * The address tells apart the files that are open at once. */
 static FILE *create_temporary(sg_file *file) {
     const char *slash = strrchr(file->target, '/');
     int folder_length = slash ? (int)(slash - file->target) + 1 : 0;
     size_t size = (size_t)folder_length + 64;
     char *path = malloc(size);
     for (unsigned attempt = 0; path; attempt++) {
-        snprintf(path, size, "%.*s.sgengine-%ld-%u", folder_length, file->target, (long)getpid(),
-                 attempt);
+        snprintf(path, size, "%.*s.sgengine-%ld-%p-%u", folder_length, file->target, (long)getpid(),
+                 (void *)file, attempt);
         FILE *stream = fopen(path, "wbx");
         if (stream) {
             file->temporary = path;
@@ -80,7 +81,9 @@ static void close_stream(sg_sink *sink) {
 sg_status sg_file_finish(sg_file *file, sg_error *err) {
     sg_sink_flush(&file->sink);
     close_stream(&file->sink);
-    return file->sink.failure ? cannot_write(file, file->sink.failure, err) : SG_OK;
+    int failure = file->sink.failure;
+    sg_sink_release(&file->sink); /* Thousands of files may be waiting to be committed. */
+    return failure ? cannot_write(file, failure, err) : SG_OK;
 }
 
 sg_status sg_file_commit(sg_file *file, sg_error *err) {

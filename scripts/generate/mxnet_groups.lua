@@ -50,6 +50,8 @@ return {
     _npi_exponential _npi_gamma _npi_gumbel _npi_logistic _npi_multinomial _npi_normal* _npi_pareto _npi_powerd
     _npi_rayleigh _npi_uniform* _npi_weibull
   ]],
+  -- These read only the shape of their input.
+  shape = "shape_array size_array",
   control_flow = "_foreach _while_loop _cond",
   -- The shape of the output is known only by running.
   dynamic_shape = "_cond _while_loop _contrib_boolean_mask _npi_bincount _npi_delete _npi_unique _npx_nonzero",

@@ -23,7 +23,7 @@ end
 ---@param graph sg.Graph
 ---@param values sg.Value[]
 local function note_reads(graph, values)
-  local state = (core.notes(graph).inferred or {}).is_constant
+  local state = (core.notes(graph).inferred or {}).kind
   for _, value in ipairs(state and values or {}) do
     if core.value_graph(value) and value.node.is_variable then table.insert(state.edited, value.node) end
   end
@@ -114,7 +114,7 @@ end
 ---@param shape sg.Shape?
 ---@param dtype string?
 ---@return table<string, string> attrs from which MXNet, too, learns them
-local function declaration(shape, dtype)
+function editing.declaration(shape, dtype)
   core.check_type(shape, dtype)
   return {
     __shape__ = shape and attr_text.write(tables.map(shape, math.tointeger)),
@@ -128,7 +128,7 @@ end
 ---@param dtype? string
 ---@return sg.Value
 function editing.graph.add_input(graph, name, shape, dtype)
-  local value = graph:add_node(name, "null", {}, declaration(shape, dtype)).outputs[1]
+  local value = graph:add_node(name, "null", {}, editing.declaration(shape, dtype)).outputs[1]
   -- Outside MXNet's numpy mode, the attribute cannot say that a shape is a scalar's or is empty.
   if shape and (dtype or not shape[1] or math.min(table.unpack(shape)) == 0) then
     core.state_type(value, shape, dtype)
@@ -143,7 +143,7 @@ end
 ---@param is_aux boolean
 ---@return sg.Value
 local function add_weight(graph, name, tensor, is_aux)
-  local attrs, node = declaration(tensor.shape, tensor.dtype), type(name) == "string" and graph:get_node(name)
+  local attrs, node = editing.declaration(tensor.shape, tensor.dtype), type(name) == "string" and graph:get_node(name)
   if node and node.is_variable and not core.file_id(node) and not core.weight(node.outputs[1]) then
     node:set_attr("__shape__", attrs.__shape__):set_attr("__dtype__", attrs.__dtype__)
   else
@@ -189,10 +189,10 @@ function editing.set_weight(graph, variable, tensor, is_aux)
   local is_new = notes.changed ~= nil or old ~= nil and old ~= tensor
   -- MXNet would refuse the weight if the file went on saying another type.
   if is_new and core.setting(node, "__dtype__") and not (old and old.dtype == tensor.dtype) then
-    node:set_attr("__dtype__", declaration(nil, tensor.dtype).__dtype__)
+    node:set_attr("__dtype__", editing.declaration(nil, tensor.dtype).__dtype__)
   end
   -- A first weight changes what counts as constant everywhere.
-  if notes.inferred and not old then notes.inferred.is_constant = nil end
+  if notes.inferred and not old then notes.inferred.kind = nil end
   core.set_weight(variable, tensor, is_aux, is_new or select(2, core.weight(variable)))
   note_edit(graph, node)
 end
@@ -312,7 +312,7 @@ function editing.node.set_input(node, position_or_name, value)
     core.set_attr(node, key, tostring(core.input_count(node)))
   end
   note_edit(graph, node)
-  note_reads(graph, { new or old, old or nil } --[[@as sg.Value[] ]])
+  note_reads(graph, { new or old or nil, old or nil })
   return node
 end
 

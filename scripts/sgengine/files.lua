@@ -6,7 +6,7 @@ local files = {}
 ---One spelling for a file, even if it does not exist yet.
 ---@param path string
 ---@return string
-local function identity(path)
+function files.identity(path)
   local folder, name = path:match("^(.-)([^/]*)$")
   return core.real_path(path) or (core.real_path(folder .. ".") or folder) .. "/" .. name
 end
@@ -14,6 +14,6 @@ end
 ---@param a string
 ---@param b string
 ---@return boolean same false for /dev/null, which any number of files may be
-function files.are_same(a, b) return a ~= "/dev/null" and identity(a) == identity(b) end
+function files.are_same(a, b) return a ~= "/dev/null" and files.identity(a) == files.identity(b) end
 
 return files

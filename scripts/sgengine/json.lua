@@ -3,7 +3,8 @@
 local core = require("sgengine.core")
 local tables = require("sgengine.tables")
 
-local json = {}
+-- `NULL` is for json.encode.
+local json = { NULL = function() end }
 
 local MOST_DEPTH = 256
 
@@ -48,6 +49,26 @@ local function encode(value, key, depth)
     function(name) return encode(tostring(name), nil, depth) .. ":" .. encode(value[name], name, depth + 1) end
   )
   return "{" .. table.concat(members, ",") .. "}"
+end
+
+---JSON has no need to escape these, but a terminal would obey them.
+---@param text string
+---@return string
+local function quote(text)
+  local function escape(character) return ("\\u%04x"):format(character:byte(-1)) end
+  return (core.quote(text):gsub("\127", escape):gsub("\194[\128-\159]", escape))
+end
+
+---For data of our own making, whose only empty tables are lists. Keys are sorted.
+---@param value any
+---@return string
+function json.encode(value)
+  if type(value) == "string" then return quote(value) end
+  if type(value) == "number" then return ("%.0f"):format(value) end
+  if type(value) ~= "table" then return type(value) == "boolean" and tostring(value) or "null" end
+  if value[1] ~= nil or not next(value) then return "[" .. table.concat(tables.map(value, json.encode), ", ") .. "]" end
+  local function member(key) return quote(key) .. ": " .. json.encode(value[key]) end
+  return "{" .. table.concat(tables.map(tables.sorted_keys(value), member), ", ") .. "}"
 end
 
 ---@param symbol table

@@ -104,14 +104,26 @@ function Reader:add_weights(node)
   end
 end
 
+---An unknown operator may be the user's own, so a near miss is only a warning.
+---@param op string
+---@param at integer
+function Reader:doubt(op, at)
+  if core.has_node_named(self.graph, op) then
+    self:fail("expected an operator; give a node its inputs in brackets", at)
+  end
+  local meant = spelling.nearest(op, core.op_spellings(self.graph))
+  if meant and math.abs(#meant - #op) <= 1 and #op > 3 then
+    io.stderr:write(("graph: warning: unknown operator '%s'; did you mean '%s'?\n"):format(op, meant))
+  end
+end
+
 ---@param inputs sg.Value[]
 ---@return sg.Value
 function Reader:read_operator(inputs)
   local at, name = self.at, self:take("(" .. NAME .. ")%s*=")
   local op = self:expect("(" .. OP .. ")", "an operator")
-  -- Any other unknown name is an operator of the user's own.
-  local meant = not core.knows_op(self.graph, op) and spelling.nearest(op, core.op_spellings(self.graph))
-  if meant and meant:lower() == op:lower() then self:fail(("did you mean '%s'?"):format(meant), at) end
+  if name and core.has_node_named(self.graph, name) then self:fail(("the name '%s' is taken"):format(name), at) end
+  if not core.knows_op(self.graph, op) then self:doubt(op, at) end
   local attrs = self:take("{") and self:read_attrs() or {}
   if self:take("%(%s*") and not self:take("%)") then
     self:read_values(inputs)

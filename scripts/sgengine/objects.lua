@@ -90,7 +90,17 @@ function Value.getters.dtype(value) return require("sgengine.inference").get(val
 
 ---@param value sg.Value
 ---@return boolean
-function Value.getters.is_constant(value) return require("sgengine.inference").get(value, "is_constant") or false end
+function Value.getters.is_constant(value) return require("sgengine.inference").get(value, "kind") == "constant" end
+
+---@param node sg.Node
+---@return "constant"|"shape"|"data"
+function Node.getters.kind(node)
+  local inference, kind = require("sgengine.inference"), "constant"
+  for _, value in ipairs(node.outputs) do
+    if value then kind = require("sgengine.inference.kinds").join(kind, inference.get(value, "kind") or "data") end
+  end
+  return kind
+end
 
 local DTYPES = core.dtypes()
 

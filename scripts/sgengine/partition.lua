@@ -19,6 +19,7 @@ local partition = { NO_BACKEND = "NONE" }
 ---@field graph sg.Graph
 ---@field subgraphs sg.Subgraph[]
 ---@field warnings string[]
+---@field explain fun(self: sg.Result, node: sg.Node|string|integer): string by a name, a glob or an id too
 ---@field report fun(self: sg.Result): table
 
 ---All that a run needs but the graph.
@@ -88,18 +89,42 @@ function partition.prepare(strategy, backend, given_options)
   return { name = found.name, steps = steps, options = options.resolve(defaults, given_options or {}) }
 end
 
+---@param run sg.core.Run
+---@param steps sg.Step[]
+---@param given_options table
+---@return string[] warnings
+function partition.run_steps(run, steps, given_options)
+  local warnings = {}
+  for _, step in ipairs(steps) do
+    local kind = step.pass and require("sgengine.pass") or stage
+    tables.append(warnings, kind.run(run, step --[[@as any]], given_options))
+  end
+  return warnings
+end
+
+---@param run sg.core.Run
+---@param query any
+---@return string
+local function explain(run, query)
+  local is_query = type(query) == "string" or math.type(query) == "integer" or getmetatable(query) == "sg.Node"
+  if not is_query then core.fail("result:explain: expected a node, its name or its id, got " .. type(query)) end
+  local words, lines = require("sgengine.explain.node"), {}
+  for _, node in ipairs(require("sgengine.explain.lookup").nodes(run, query)) do
+    tables.append(lines, words.lines(words.facts(run, node)))
+  end
+  return require("sgengine.terminal").render(lines):sub(1, -2)
+end
+
 ---@param graph sg.Graph
 ---@param job sg.Job
 ---@return sg.Result
 ---@return sg.core.Run run from which the command takes the summary and the report
 function partition.run(graph, job)
-  local run, warnings = core.new_run(graph, job.name), {}
-  for _, step in ipairs(job.steps) do
-    local kind = step.pass and require("sgengine.pass") or stage
-    tables.append(warnings, kind.run(run, step --[[@as any]], job.options))
-  end
+  local run = core.new_run(graph, job.name)
+  local warnings = partition.run_steps(run, job.steps, job.options)
   local final = job.steps[1] and run:graph() or graph:copy()
   local result = { graph = final, warnings = warnings, report = function() return json.decode(run:report()) end }
+  function result.explain(_, query) return explain(run, query) end
   -- There may be a great many subgraphs, so their objects are made only for a caller who looks.
   local function list_subgraphs(_, key)
     if key ~= "subgraphs" then return nil end

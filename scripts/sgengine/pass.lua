@@ -48,7 +48,7 @@ local function weight_fault(before, nodes)
   if not core.weight_facts(before).has_weights then return nil end
   for _, entry in ipairs(nodes) do
     local value = entry[2] > before:size() and entry[1].is_variable and entry[1].outputs[1]
-    if value and not core.weight(value) and require("sgengine.inference.constants").is_read_as_weight(value) then
+    if value and not core.weight(value) and require("sgengine.inference.kinds").is_read_as_weight(value) then
       return ("the new weight '%s' has no data; make it with add_param or alloc_arg"):format(value.name)
     end
   end

@@ -35,7 +35,9 @@ end
 function patterns.fault(list)
   local fault = fields.list_fault("patterns", list)
   for number, pattern in ipairs(fault and {} or list) do
-    fault = fields.list_fault("pattern " .. number, pattern)
+    local is_step = type(pattern) == "table" and type(pattern[1]) == "string"
+    fault = is_step and 'expected a list of patterns, each a list of steps, as in { { { "exp" }, { "sin" } } }'
+      or fields.list_fault("pattern " .. number, pattern)
     if fault or not pattern[1] then return fault or ("expected pattern %d to have a step"):format(number) end
     for position, step in ipairs(pattern) do
       fault = step_fault(step)
@@ -53,7 +55,7 @@ end
 ---@field taken sg.PatternStep[] the step of each node on the way that is being tried
 ---@field matches table<integer, sg.PatternStep[]> the first such way of each length
 ---@field longest integer
----@field reason string?
+---@field reasons table<sg.Node, string> why a node could not go on some chain; it outlasts the seed
 
 ---@param list sg.PatternStep[][]
 ---@param node sg.Node
@@ -81,7 +83,7 @@ local function fits(search, step, length)
   end
   if not step.where then return true end
   local holds, reason = step.where(node, search.options, search.chain[length - 1] or nil)
-  if not holds and type(reason) == "string" then search.reason = reason end
+  if not holds and type(reason) == "string" then search.reasons[node] = reason end
   return holds
 end
 
@@ -133,13 +135,27 @@ local function keep_longest(search, nodes)
   return kept, length
 end
 
+---@param search sg.PatternSearch
+---@param steps_of fun(node: sg.Node): table<sg.PatternStep, true>
+---@param seed sg.Node
+---@return string
+local function why_unmatched(search, steps_of, seed)
+  for _, node in ipairs(search.chain) do
+    if search.reasons[node] then return search.reasons[node] end
+  end
+  if search.chain[2] == false then return "its value has several readers, or is an output" end
+  local producer = seed.inputs[1] and seed.inputs[1].node
+  local is_shared = producer and next(steps_of(producer)) and not core.only_reader(producer)
+  return is_shared and "its input has another reader, or is an output" or "no pattern matches here"
+end
+
 ---@param list sg.PatternStep[][]
 ---@param options table
 ---@param run sg.core.Run
 ---@param labels table<sg.Node, string> gets the `as` of each matched node
 ---@return sg.Selector
 function patterns.selector(list, options, run, labels)
-  local by_op, search = {}, { options = options, taken = {}, positions = { 1 } }
+  local by_op, search = {}, { options = options, taken = {}, positions = { 1 }, reasons = {} }
   local function steps_of(node)
     local op = node.op
     by_op[op] = by_op[op] or steps_naming(list, node)
@@ -149,11 +165,11 @@ function patterns.selector(list, options, run, labels)
 
   function selector.select(node)
     if not next(steps_of(node)) then return false, "in no pattern" end
-    search.chain, search.matches, search.longest, search.reason = { node }, {}, 0, nil
+    search.chain, search.matches, search.longest = { node }, {}, 0
     for _, pattern in ipairs(list) do
       extend(search, steps_of, pattern, 1, 0)
     end
-    return search.longest > 0, search.reason or "no pattern matches here"
+    return search.longest > 0, search.longest == 0 and why_unmatched(search, steps_of, node) or nil
   end
 
   function selector.select_output(node, consumer)
@@ -169,6 +185,9 @@ function patterns.selector(list, options, run, labels)
       local node, step = search.chain[position], search.matches[length][position]
       labels[node] = step.as
       if step.chain_first and search.positions[position] > 1 then run:put_first(node, search.positions[position]) end
+    end
+    for position = length + 1, search.longest do
+      search.reasons[search.chain[position]] = "its pattern has a node that is taken, or would pass a bound"
     end
     return kept, "the rest of its pattern is taken, or would not fit"
   end

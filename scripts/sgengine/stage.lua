@@ -126,7 +126,7 @@ end
 ---@param options table
 ---@return sg.core.Stage description of all that is the same for every graph
 local function describe(strategy, options)
-  ---@type sg.core.Stage
+  ---@type table
   local description = {
     name = strategy.name,
     op = strategy.op,
@@ -135,7 +135,7 @@ local function describe(strategy, options)
     fewest = strategy.grouping == "fewest",
     options = options,
     on_error = on_error,
-    rules = rules.from(strategy.supported_ops or {}),
+    rules = tables.append(rules.from(strategy.also_supports or {}), rules.from(strategy.supported_ops or {})),
     trim = rules.from(strategy.trim or {}),
     cost_of = strategy.cost_of,
     review_subgraph = strategy.review_subgraph and checked_review(strategy.review_subgraph, options),
@@ -145,7 +145,14 @@ local function describe(strategy, options)
     description[name] = bound_of(strategy, name, options)
   end
   if (description.min_cost or 0) > (description.max_cost or math.huge) then
-    error(("strategy '%s': expected min_cost not to be above max_cost"):format(strategy.name), 0)
+    error(
+      ("strategy '%s': expected min_cost not to be above max_cost, got %s and %s"):format(
+        strategy.name,
+        description.min_cost,
+        description.max_cost
+      ),
+      0
+    )
   end
   description.weigh = (description.max_weight_bytes or math.huge) < math.huge and weigh or nil
   return description
@@ -196,6 +203,7 @@ end
 local function find_and_review(run, strategy, description)
   local graphs = {}
   check_outcome(strategy, run:begin_strategy(description))
+  -- The next graph stays the same until `find` has had it, and a review may bring up further ones.
   while run:next_graph() do
     for graph in run.next_graph, run do
       graphs[#graphs + 1] = graph
@@ -205,7 +213,7 @@ local function find_and_review(run, strategy, description)
     end
     check_outcome(strategy, run:review(description))
   end
-  run:end_strategy()
+  if not strategy.only_plans then run:end_strategy() end
   return graphs
 end
 

@@ -35,6 +35,8 @@ local rules = require("sgengine.rules")
 
 ---@class sg.Strategy: sg.StrategyFields
 ---@field name string
+---@field also_supports? string[] in a trial for advice
+---@field only_plans? boolean the same; the run cannot go on after it
 
 local strategy = { BOUNDS = { "min_cost", "max_cost", "max_weight_bytes", "max_count" } }
 
@@ -64,6 +66,7 @@ function strategy.bound_fault(name, bound)
   if bound == nil or type(bound) == "number" and bound >= 0 and (name ~= "max_count" or math.floor(bound) == bound) then
     return nil
   end
+  if type(bound) ~= "number" then return fields.type_fault(name, bound, "number") end
   return ("expected %s to be a %snumber of 0 or more, got %s"):format(
     name,
     name == "max_count" and "whole " or "",

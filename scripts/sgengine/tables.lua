@@ -31,6 +31,17 @@ end
 ---@return T[] list
 function tables.append(list, more) return table.move(more, 1, #more, #list + 1, list) end
 
+---@generic T
+---@param list T[]
+---@return table<T, true>
+function tables.set(list)
+  local set = {}
+  for _, item in ipairs(list) do
+    set[item] = true
+  end
+  return set
+end
+
 ---@param into table
 ---@param from table
 ---@return table into

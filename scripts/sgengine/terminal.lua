@@ -1,24 +1,58 @@
 -- Text for people to read.
+local core = require("sgengine.core")
+
 -- The command points io.stdout at standard error, for the sake of users' Lua.
 local terminal = { stdout = io.stdout }
+
+---@alias sg.Line string|{ [1]: string, style: "heading"|"good"|"bad" }
+
+local STYLES = { heading = "\27[1m", good = "\27[32m", bad = "\27[33m" }
 
 ---@param character string
 ---@return string
 local function escape(character) return ("\\x%02x"):format(character:byte(-1)) end
 
 ---Names come from files, and a control character in one could command the terminal.
----@param stream file*
----@param lines string[]
-function terminal.write(stream, lines)
-  local safe = {}
+---@param text string
+---@return string
+function terminal.visible(text)
+  return (text:gsub(utf8.len(text) and "[\0-\8\10-\31\127]" or "[^\t -~]", escape):gsub("\194[\128-\159]", escape))
+end
+
+---@param lines sg.Line[]
+---@param has_colour? boolean
+---@return string text in which each line ends with a break
+function terminal.render(lines, has_colour)
+  local texts = {}
   for position, line in ipairs(lines) do
-    safe[position] = line:gsub("[\0-\8\10-\31\127]", escape):gsub("\194[\128-\159]", escape) .. "\n"
+    local text, style = terminal.visible(type(line) == "table" and line[1] or line --[[@as string]]), STYLES[line.style]
+    texts[position] = has_colour and style and style .. text .. "\27[0m\n" or text .. "\n"
   end
-  local ok, fault = stream:write(table.concat(safe))
+  return table.concat(texts)
+end
+
+---@param stream file*
+---@param lines sg.Line[]
+function terminal.write(stream, lines)
+  local has_colour = core.is_terminal(stream) and (os.getenv("NO_COLOR") or "") == "" and os.getenv("TERM") ~= "dumb"
+  core.erase_progress()
+  local ok, fault = stream:write(terminal.render(lines, has_colour))
   if ok then
     ok, fault = stream:flush()
   end
   if not ok and stream == terminal.stdout then error("standard output: cannot write: " .. fault, 0) end
+end
+
+---@param bytes number
+---@return string text such as "12 bytes" or "3.2 MB"
+function terminal.size(bytes)
+  local units, unit = { "kB", "MB", "GB", "TB" }, 0
+  while bytes >= 999.95 and units[unit + 1] do
+    bytes, unit = bytes / 1000, unit + 1
+  end
+  if unit == 0 then return terminal.count(math.floor(bytes), "byte") end
+  local tenths = math.floor(bytes * 10 + 0.5) -- The locale would choose the decimal mark of "%.1f".
+  return ("%.0f.%.0f %s"):format(math.floor(tenths / 10), tenths % 10, units[unit])
 end
 
 ---@param count integer

@@ -147,7 +147,7 @@ end
 function weights.missing(graph)
   local names = {}
   for _, input in ipairs(graph.inputs) do
-    if not input.tensor and require("sgengine.inference.constants").is_read_as_weight(input) then
+    if not input.tensor and require("sgengine.inference.kinds").is_read_as_weight(input) then
       names[#names + 1] = input.name
     end
   end
@@ -184,10 +184,10 @@ function weights.save(graph, path, settings)
   fields.check_settings("graph:save", settings, { params = "string or boolean" })
   local params = settings and settings.params
   if params == nil then fields.check("graph:save", weights.loss_fault(graph, "add { params = FILE }")) end
-  if not params then return core.save(graph, path) end
+  if not params then return core.save({ graph, path }) end
   fields.check_argument("graph:save", "params", params, "string")
   fields.check("graph:save", files.are_same(params, path) and "expected two files" or nil)
-  core.save(graph, path, weights.to_params(graph), params)
+  core.save({ graph, path, weights.to_params(graph), params })
 end
 
 return weights

@@ -13,9 +13,20 @@ local function remove_identities(graph)
   end
 end
 
+---A fused node prepares its weights once, and would miss any change to them.
+---@param node sg.Node
+---@return boolean
+local function has_fixed_weights(node)
+  for position, input in ipairs(node.inputs) do
+    if position > 1 and not input.is_constant then return false end
+  end
+  return true
+end
+
 ---@param node sg.Node
 ---@return boolean?, string
 local function has_kernels(node)
+  if not has_fixed_weights(node) then return false, "its weights are not constant" end
   local dtype = node.inputs[1].dtype or "float32"
   return dtype == "float32" or dtype == "bfloat16", "MKLDNN has no kernel for " .. dtype
 end
@@ -23,7 +34,7 @@ end
 ---@param node sg.Node
 ---@return boolean?, string
 local function is_plain_convolution(node)
-  if #node:param("kernel") == 1 then return false, "MKLDNN fuses no 1-D convolution" end
+  if #(node:param("kernel") or {}) < 2 then return false, "MKLDNN fuses only 2-D and 3-D convolutions" end
   if (node:param("layout") or ""):find("C$") then return false, "MKLDNN needs the channels first" end
   return has_kernels(node)
 end
@@ -33,7 +44,10 @@ end
 ---@param convolution sg.Node?
 ---@return boolean
 local function is_foldable(node, _, convolution)
-  return node.inputs[1].node == convolution and node:param("axis") == 1 and #node.outputs == 1
+  return node.inputs[1].node == convolution
+    and node:param("axis") == 1
+    and #node.outputs == 1
+    and has_fixed_weights(node)
 end
 
 ---@param node sg.Node
@@ -75,6 +89,7 @@ local mkldnn = sg.partitioner("mkldnn", { options = {} }):add_pass("remove_ident
 
 mkldnn:add_strategy("convolution", {
   op = "_sg_mkldnn_conv",
+  recurse = false, -- A fused sum rebinds its output, which a loop would then not see.
   dedup_inputs = false,
   patterns = {
     {
@@ -91,6 +106,7 @@ local ELTWISE = { "Activation", "LeakyReLU", "clip", "square", "sqrt", "exp", "a
 
 return mkldnn:add_strategy("fully_connected", {
   op = "_sg_mkldnn_fully_connected",
+  recurse = false,
   dedup_inputs = false,
   patterns = {
     {

@@ -16,11 +16,16 @@ local board = sg.partitioner("npu", {
 ---@param options table
 ---@return boolean, string?
 local function has_supported_type(node, options)
-  local dtype = node.outputs[1].dtype
-  for _, supported in ipairs(options.dtypes) do
-    if (dtype or supported) == supported then return true end
+  local is_supported = {}
+  for _, dtype in ipairs(options.dtypes) do
+    is_supported[dtype] = true
   end
-  return false, ("the type %s is not in dtypes"):format(dtype)
+  for _, value in ipairs({ node.outputs[1], node.inputs[1] or nil }) do
+    if value.dtype and not is_supported[value.dtype] then
+      return false, ("the type %s is not in dtypes"):format(value.dtype)
+    end
+  end
+  return true
 end
 
 ---@param node sg.Node

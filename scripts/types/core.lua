@@ -20,13 +20,43 @@
 ---@class sg.core.Tally
 ---@field operators integer
 ---@field taken integer
----@field subgraphs integer
 ---@field added integer
 ---@field removed integer
 ---@field left_out { op: string, reason: string, detail: string?, count: integer }[]
 
+---@class sg.core.Traffic
+---@field subgraphs integer
+---@field without_data integer
+---@field nodes integer
+---@field transfers integer
+
+---@class sg.core.Refusal
+---@field strategy string
+---@field reason string
+---@field detail string?
+---@field path sg.Node[]?
+
+---@class sg.core.Fate
+---@field refusals sg.core.Refusal[]
+---@field subgraph sg.Subgraph?
+---@field removed_by string?
+---@field node sg.Node as the step that took or removed it saw it, or as the result has it; or the loop that was taken
+
+---@class sg.core.Split
+---@field node sg.Node
+---@field subgraph sg.Subgraph
+---@field ids_differ boolean
+---@field path sg.Node[]?
+
 ---@class sg.core.Run
----@field graph fun(self: sg.core.Run): sg.Graph the latest
+---@field graph fun(self: sg.core.Run, step: integer?): sg.Graph
+---@field continue_from fun(self: sg.core.Run, other: sg.core.Run)
+---@field close fun(self: sg.core.Run)
+---@field fate fun(self: sg.core.Run, node: sg.Node, with_paths: boolean?): sg.core.Fate
+---@field splits fun(self: sg.core.Run, node: sg.Node): sg.core.Split[]
+---@field origins fun(self: sg.core.Run): sg.Node[]
+---@field traffic fun(self: sg.core.Run, steps: integer?): sg.core.Traffic
+---@field unsupported fun(self: sg.core.Run, step: integer): table<string, integer>
 ---@field subgraphs fun(self: sg.core.Run): sg.Subgraph[]
 ---@field report fun(self: sg.core.Run): string
 ---@field tally fun(self: sg.core.Run): sg.core.Tally
@@ -86,12 +116,19 @@ function Run:find(description) end
 ---@field fail fun(message: string): any
 ---@field set_own_folder fun(start_of_sources: string)
 ---files.c and params.c
----@field save fun(what: sg.Graph|sg.core.Run|userdata|string, path: string|false, ...: any)
+---@field save fun(contents_and_paths: any[])
+---@field make_folder fun(path: string): boolean
+---@field quote fun(text: string): string
 ---@field real_path fun(path: string): string?
 ---@field exists fun(path: string): boolean
 ---@field set_env fun(name: string, value: string?)
 ---@field read_params fun(path: string): sg.core.Array[]
 ---@field new_params fun(arrays: sg.core.Array[], has_numpy_shapes: boolean): userdata
+---terminal.c
+---@field start_progress fun()
+---@field progress fun(task: string?)
+---@field erase_progress fun()
+---@field is_terminal fun(stream: file*): boolean
 ---graph.c
 ---@field read_graph fun(path: string?): sg.Graph nil means standard input
 ---@field parse_graph fun(text: string): sg.Graph
@@ -111,7 +148,7 @@ function Run:find(description) end
 ---@field new_bodies fun(node: sg.Node): sg.Graph[]?
 ---@field node_is fun(node: sg.Node, spelling: string): boolean
 ---@field input_count fun(node: sg.Node): integer
----@field input_role fun(node: sg.Node, position: integer): string?, boolean
+---@field input_role fun(node: sg.Node, position: integer): string?, boolean, boolean
 ---@field node_place fun(node: sg.Node): sg.Graph?, integer?
 ---@field value_graph fun(value: sg.Value): sg.Graph
 ---@field only_reader fun(node: sg.Node): sg.Node|false, integer
@@ -150,6 +187,7 @@ function Run:find(description) end
 ---run.c and subgraph.c
 ---@field new_run fun(graph: sg.Graph, name: string): sg.core.Run
 ---@field description_of fun(subgraph: sg.Subgraph): sg.core.Stage
+---@field signature fun(subgraph: sg.Subgraph): string
 ---@field lone_body fun(subgraph: sg.Subgraph): sg.Graph
 ---@field rename_subgraph fun(subgraph: sg.Subgraph, name: string)
 ---@field add_subgraph_attr fun(subgraph: sg.Subgraph, key: string, value: string): string?

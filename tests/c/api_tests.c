@@ -1,5 +1,5 @@
 /* Tests of sgengine.h, which tests/c_api_spec.lua runs in a folder that has graph.json:
- *   x -> a=exp -> b=log -> c=sin -> d=Mine{gain=2}(s) */
+ *   x -> a=exp -> b=log -> c=sin -> d=Vendor{gain=2}(s) */
 #include <sgengine.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -58,7 +58,7 @@ static void test_reading(void) {
 }
 
 static void test_lists(void) {
-    DO(sg_engine_add_to_group(engine, "Mine", "ours", &err));
+    DO(sg_engine_add_to_group(engine, "Vendor", "ours", &err));
     DO(sg_partitioner_set_op_list(backend, "s", LIST("exp", "sin", "@ours"), &err));
     CHECK(gives("p", "{a}b{cd}"));
     FAILS(sg_partitioner_set_op_list(backend, "t", 0, NULL, &err), SG_ERR_INVALID, "no strategy");
@@ -117,7 +117,7 @@ static sg_choice review(sg_call *call, const sg_graph *subgraph, uint32_t id, vo
 
 /* The spec reads the two files. */
 static void test_review_and_saving(void) {
-    DO(sg_partitioner_set_op_list(backend, "s", LIST("exp", "Mine"), &err));
+    DO(sg_partitioner_set_op_list(backend, "s", LIST("exp", "Vendor"), &err));
     DO(sg_partitioner_set_review_subgraph(backend, "s", review, NULL, &err));
     sg_result *result = NULL;
     DO(sg_partition(engine, graph, "p", &result, &err));
@@ -147,7 +147,7 @@ static void test_hooks(void) {
 
 int main(void) {
     DO(sg_engine_new(&engine, &err));
-    DO(sg_engine_add_op(engine, "Mine", 2, 1, 1, &err));
+    DO(sg_engine_add_op(engine, "Vendor", 2, 1, 1, &err));
     DO(sg_graph_load(engine, "graph.json", &graph, &err));
     DO(sg_engine_add_partitioner(engine, "p", &backend, &err));
     DO(sg_partitioner_add_strategy(backend, "s", "_device_op", &err));

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from harness import ZOO
+from harness import ZOO, mx
+from mxnet_oracle import random_value
 
 CORPUS = Path(os.environ["CORPUS"]) if os.environ.get("CORPUS") else None
 
@@ -43,3 +44,19 @@ MODELS = corpus_models() + [zoo_model(name) for name in ZOO]
 
 def over(models):
     return pytest.mark.parametrize("model", models, ids=[model.name for model in models])
+
+
+def save_with_random_weights(name, folder):
+    """Returns the paths of a zoo model for inputs of 32 by 32, and of its weights."""
+    symbol = mx.gluon.model_zoo.vision.get_model(name)(mx.sym.var("data"))
+    arguments, _, states = symbol.infer_shape(data=(2, 3, 32, 32))
+    names = [f"arg:{name}" for name in symbol.list_arguments()] + [
+        f"aux:{name}" for name in symbol.list_auxiliary_states()
+    ]
+    weights = {
+        name: mx.nd.array(random_value(name, shape, False, 1, 0)) for name, shape in zip(names, arguments + states)
+    }
+    del weights["arg:data"]
+    symbol.save(str(folder / "graph.json"))
+    mx.nd.save(str(folder / "graph.params"), weights)
+    return folder / "graph.json", folder / "graph.params"

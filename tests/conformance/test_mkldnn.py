@@ -71,7 +71,7 @@ CORNERS = {
         [op(sym.FullyConnected(X, num_hidden=3)) for op in (sym.square, sym.exp, sym.abs, lambda y: sym.clip(y, 0, 1))]
     ),
     "in_a_loop": lambda: sym.contrib.foreach(
-        lambda row, state: (relu(convolution(sym.expand_dims(row, 0))), state), X, sym.sum(X)
+        lambda row, state: (convolution(rows := sym.expand_dims(row, 0)) + rows, state), convolution(X), sym.sum(X)
     )[0],
 }
 

@@ -5,8 +5,7 @@ import json
 import numpy as np
 import pytest
 from harness import load, lua, mx, sgengine
-from models import CORPUS
-from mxnet_oracle import random_value
+from models import CORPUS, save_with_random_weights
 
 LIST = """
 local arrays = {}
@@ -92,15 +91,4 @@ def test_folding_batchnorm_keeps_the_outputs_of_a_trained_model(tmp_path):
 
 @pytest.mark.parametrize("name", ["resnet18_v1", "resnet50_v1", "mobilenetv2_0.25"])
 def test_folding_batchnorm_keeps_the_outputs_with_random_weights(name, tmp_path):
-    symbol = mx.gluon.model_zoo.vision.get_model(name)(mx.sym.var("data"))
-    arguments, _, states = symbol.infer_shape(data=(2, 3, 32, 32))
-    names = [f"arg:{name}" for name in symbol.list_arguments()] + [
-        f"aux:{name}" for name in symbol.list_auxiliary_states()
-    ]
-    weights = {
-        name: mx.nd.array(random_value(name, shape, False, 1, 0)) for name, shape in zip(names, arguments + states)
-    }
-    del weights["arg:data"]
-    symbol.save(str(tmp_path / "graph.json"))
-    mx.nd.save(str(tmp_path / "graph.params"), weights)
-    check_folding(tmp_path / "graph.json", tmp_path / "graph.params", tmp_path)
+    check_folding(*save_with_random_weights(name, tmp_path), tmp_path)

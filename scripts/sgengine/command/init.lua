@@ -1,4 +1,5 @@
 -- The command's entry: it runs a verb, prints any error, and gives the exit status.
+local core = require("sgengine.core")
 local failure = require("sgengine.failure")
 local terminal = require("sgengine.terminal")
 local usage = require("sgengine.command.usage")
@@ -12,6 +13,7 @@ local function divert_prints()
     for i = 1, texts.n do
       texts[i] = tostring(texts[i])
     end
+    core.erase_progress()
     io.stderr:write(table.concat(texts, "\t"), "\n")
   end)
 end
@@ -21,7 +23,10 @@ end
 return function(arguments)
   local request = usage.parse(arguments)
   divert_prints()
+  if not request.quiet then core.start_progress() end
   local ok, fault = pcall(require("sgengine.command." .. request.verb), request)
+  core.progress()
+  core.erase_progress()
   if ok then return 0 end
   local lines = {}
   for line in ("sgengine: " .. failure.message(fault)):gmatch("[^\n]+") do

@@ -1,6 +1,6 @@
 -- sgengine inline
-local core = require("sgengine.core")
 local input = require("sgengine.command.input")
+local output = require("sgengine.command.output")
 
 ---@param request sg.command.Request
-return function(request) core.save(input.read_graph(request):inline(), request.output ~= "-" and request.output) end
+return function(request) output.save({ { input.read_graph(request):inline(), request.output } }) end

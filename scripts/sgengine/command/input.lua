@@ -19,7 +19,9 @@ end
 function input.read_graph(request)
   input.load_ops(request)
   local path = request.graph ~= "-" and request.graph or nil
+  core.progress(path and "reading")
   local graph = core.read_graph(path)
+  core.progress("working")
   local unmatched = weights.apply_settings(graph, request)
   if unmatched[1] then
     local warning = "sgengine: warning: %s: arrays that match no input are left out: %s"

@@ -1,5 +1,6 @@
 -- sgengine new
 local core = require("sgengine.core")
+local output = require("sgengine.command.output")
 local terminal = require("sgengine.terminal")
 
 local STRATEGY = [[
@@ -80,6 +81,7 @@ return function(request)
   if not name:find("^[%w_\128-\255][-%w_.\128-\255]*$") or not utf8.len(name) then
     error(("expected a name of letters, digits, '_' and '-', got '%s'"):format(name), 0)
   end
+  if name == "sgengine" then error("expected another name, as sgengine.lua would hide the module", 0) end
   local paths = { folder .. name .. ".lua", folder .. name .. "_spec.lua", folder .. ".busted" }
   local texts = { STRATEGY:gsub("NAME", name) .. "", SPEC:gsub("NAME", name) .. "", BUSTED:format(search_paths()) }
   -- One .busted serves all the strategies of a folder.
@@ -87,9 +89,9 @@ return function(request)
   local outputs = {}
   for position, path in ipairs(paths) do
     if core.exists(path) then error(path .. " exists already; nothing was written", 0) end
-    table.move({ texts[position], path }, 1, 2, #outputs + 1, outputs)
+    outputs[position] = { texts[position], path }
   end
-  core.save(table.unpack(outputs))
+  output.save_in(folder, outputs)
   local where = folder == "" and "" or " in " .. folder
   terminal.write(terminal.stdout, { ("Wrote %s. Run busted%s to test it."):format(table.concat(paths, ", "), where) })
 end

@@ -15,6 +15,11 @@ local usage = {}
 ---@field output string
 ---@field params_out string?
 ---@field report string?
+---@field split string?
+---@field nodes string[]
+---@field json boolean?
+---@field overview boolean?
+---@field detail boolean?
 ---@field backend string?
 ---@field options table<string, string>
 ---@field quiet boolean?
@@ -34,17 +39,19 @@ local function add_ops(command)
 end
 
 ---@param command table
+---@return table argument
 local function add_graph(command)
-  command:argument("graph", "An MXNet symbol file, or - for standard input."):argname("GRAPH")
   add_ops(command)
+  return command:argument("graph", "An MXNet symbol file, or - for standard input."):argname("GRAPH")
 end
 
 ---@param command table
+---@return table argument
 local function add_model(command)
-  add_graph(command)
   command:option("--params", "Read the model's weights from FILE."):argname("FILE")
   command:option("--shape", "Give an input's shape, as in data=1,3,224,224."):argname("NAME=SIZES"):count("*")
   command:option("--dtype", "Give an input's type, as in data=float16."):argname("NAME=TYPE"):count("*")
+  return add_graph(command)
 end
 
 ---@param command table
@@ -52,23 +59,82 @@ local function add_output(command)
   command:option("-o --output", "Write the graph to FILE, not to standard output."):argname("FILE")
 end
 
----@param parser table
----@return table command
-local function add_run(parser)
-  local run = parser:command("run", "Partition a graph with a strategy.")
-  run:epilog("Example: sgengine run npu.lua resnet-symbol.json -o out-symbol.json -O max_kernel=3")
-  run
-    :argument("strategy", "A Lua file that returns a partitioner or a table of fields, or a shipped one's name.")
-    :argname("STRATEGY")
-  add_model(run)
-  add_output(run)
-  run:option("--params-out", "Write the result's weights to FILE."):argname("FILE")
-  run:option("-O --option", "Set one of the strategy's options."):argname("KEY=VALUE"):count("*")
-  run:option("--backend", "Choose among the partitioners of the file; NONE turns partitioning off."):argname("NAME")
-  run:option("--report", "Write where each node went, and why, to FILE as JSON."):argname("FILE")
-  run:mutex(run:flag("-q --quiet", "Print no summary."), run:flag("-v --verbose", "List every subgraph and reason."))
-  return run
+---@param command table
+---@return table argument
+local function add_strategy(command)
+  local help = "A Lua file that returns a partitioner or a table of fields, or a shipped one's name."
+  command:option("-O --option", "Set one of the strategy's options."):argname("KEY=VALUE"):count("*")
+  command:option("--backend", "Choose among the partitioners of the file; NONE turns partitioning off."):argname("NAME")
+  return command:argument("strategy", help):argname("STRATEGY")
 end
+
+---For each verb, its summary and the function that adds its arguments.
+---@type [string, string, fun(command: table)][]
+local VERBS = {
+  {
+    "run",
+    "Partition a graph with a strategy.",
+    function(run)
+      run:epilog("Example: sgengine run npu.lua resnet-symbol.json -o out-symbol.json -O max_kernel=3")
+      add_strategy(run)
+      add_model(run)
+      add_output(run)
+      run:option("--params-out", "Write the result's weights to FILE."):argname("FILE")
+      run:option("--report", "Write where each node went, and why, to FILE as JSON."):argname("FILE")
+      run:option("--split", "Write each subgraph to DIR as a model of its own, with a manifest."):argname("DIR")
+      run:mutex(
+        run:flag("-q --quiet", "Print no summary."),
+        run:flag("-v --verbose", "List every subgraph and reason.")
+      )
+    end,
+  },
+  {
+    "explain",
+    "Say why nodes are where they are, and what to support next.",
+    function(explain)
+      add_strategy(explain)
+      add_model(explain)
+      explain
+        :argument("nodes", "A name, a glob or an id. With none, the whole run is explained.")
+        :argname("NODE")
+        :args("*")
+      explain:flag("--json", "Give the same as JSON.")
+    end,
+  },
+  {
+    "draw",
+    "Draw a graph and its subgraphs.",
+    function(draw)
+      add_strategy(draw):args("?")
+      add_model(draw):args("?")
+      draw:option("-o --output", "Write a .dot, .svg or .png file, not dot to standard output."):argname("FILE")
+      draw:mutex(draw:flag("--overview", "Draw each subgraph as one box."), draw:flag("--detail", "Draw every node."))
+    end,
+  },
+  {
+    "inline",
+    "Undo partitioning.",
+    function(inline)
+      add_graph(inline)
+      add_output(inline)
+    end,
+  },
+  { "check", "Validate a graph.", add_model },
+  { "info", "Describe a graph.", add_model },
+  {
+    "ops",
+    "Show the registry of operators.",
+    function(ops)
+      ops:argument("name", "An operator, an alias or an @group."):argname("NAME"):args("?")
+      add_ops(ops)
+    end,
+  },
+  {
+    "new",
+    "Start a strategy, with its spec and a .busted file.",
+    function(new) new:argument("name", "It writes NAME.lua and NAME_spec.lua."):argname("NAME") end,
+  },
+}
 
 -- A graph may replace the graph that it was made from, and weights the weights.
 local CLASHES = {
@@ -136,6 +202,22 @@ end
 
 ---@param command table
 ---@param request table
+local function finish_draw(command, request)
+  if not request.graph then
+    request.graph, request.strategy = request.strategy, nil
+  end
+  if not request.graph then refuse(command, "missing argument 'graph'") end
+  local ending = request.output:lower():match("%.([^./]*)$")
+  if ending and not ({ dot = true, gv = true, svg = true, png = true })[ending] then
+    refuse(command, ("expected -o to name a .dot, .svg or .png file, got '%s'"):format(request.output))
+  end
+  if files.are_same(request.output, request.graph) and request.graph ~= "-" then
+    refuse(command, "--output would overwrite the graph")
+  end
+end
+
+---@param command table
+---@param request table
 local function finish(command, request)
   -- An option's value may hold "=", and so may an input's name.
   request.options = read_settings(command, request.option, "^([^=]+)=(.*)$", tostring, "-O KEY=VALUE")
@@ -144,6 +226,7 @@ local function finish(command, request)
   request.dtypes =
     read_settings(command, request.dtype, "^(.*)=(.*)$", read_dtype, "a type, as in --dtype data=float16")
   request.output = request.output or "-"
+  if request.verb == "draw" then finish_draw(command, request) end
   local fault = clash(request)
   if fault then refuse(command, fault) end
 end
@@ -159,22 +242,12 @@ function usage.parse(arguments)
     print("sgengine " .. core.version)
     os.exit(0, true)
   end)
-  local commands = {
-    run = add_run(parser),
-    inline = parser:command("inline", "Undo partitioning."),
-    check = parser:command("check", "Validate a graph."),
-    info = parser:command("info", "Describe a graph."),
-    ops = parser:command("ops", "Show the registry of operators."),
-    new = parser:command("new", "Start a strategy, with its spec and a .busted file."),
-  }
-  add_graph(commands.inline)
-  add_output(commands.inline)
-  add_model(commands.check)
-  add_model(commands.info)
-  commands.ops:argument("name", "An operator, an alias or an @group."):argname("NAME"):args("?")
-  add_ops(commands.ops)
-  commands.new:argument("name", "It writes NAME.lua and NAME_spec.lua."):argname("NAME")
-
+  local commands = {}
+  for _, verb in ipairs(VERBS) do
+    commands[verb[1]] = parser:command(verb[1], verb[2])
+    -- Declaring arguments takes a good part of a short run.
+    if verb[1] == arguments[1] then verb[3](commands[verb[1]]) end
+  end
   local request = parser:parse(arguments)
   finish(commands[request.verb], request)
   return request

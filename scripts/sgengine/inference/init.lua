@@ -8,7 +8,7 @@ local core = require("sgengine.core")
 local KINDS = {
   shape = require("sgengine.inference.shapes"),
   dtype = require("sgengine.inference.dtypes"),
-  is_constant = require("sgengine.inference.constants"),
+  kind = require("sgengine.inference.kinds"),
 }
 
 ---@class sg.Inferred
@@ -60,7 +60,7 @@ local function solver_of(graph, field)
 end
 
 ---@param value sg.Value
----@param field "shape"|"dtype"|"is_constant"
+---@param field "shape"|"dtype"|"kind"
 ---@return any fact nil if it cannot be known
 function inference.get(value, field)
   local fact = solver_of(assert(core.node_place(value.node)), field).facts[value]

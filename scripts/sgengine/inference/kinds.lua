@@ -1,33 +1,26 @@
--- Whether a value is constant, as a kind of fact.
+-- Whether a value is "constant", depends only on the "shape" of the data, or is "data", as a kind of fact.
 local bodies = require("sgengine.bodies")
 local core = require("sgengine.core")
 
-local constants = { noun = "constancy", show = tostring }
+local kinds = { noun = "kind", show = tostring }
 
-local WEIGHT_NAMES = {
-  weight = true,
-  bias = true,
-  gamma = true,
-  beta = true,
-  moving_mean = true,
-  moving_var = true,
-  moving_avg = true,
-  parameters = true,
-}
+local RANKS = { constant = 1, shape = 2, data = 3 }
 
----@param fact boolean?
----@return boolean?
-function constants.whole(fact) return fact end
+---@param fact string?
+---@return string?
+function kinds.whole(fact) return fact end
 
-constants.accept = constants.whole
+kinds.accept = kinds.whole
 
----@param old boolean
----@param new boolean
----@return boolean?
-function constants.merge(old, new)
-  if old == new then return old end
-  return nil
-end
+---@param old string
+---@param new string
+---@return string?
+function kinds.merge(old, new) return old == new and old or nil end
+
+---@param a string
+---@param b string
+---@return string kind of what is computed from both
+function kinds.join(a, b) return RANKS[a] > RANKS[b] and a or b end
 
 ---For each input of a node with bodies, the variables that it feeds there.
 ---@type table<sg.Graph[], table<integer, [sg.Value, sg.Source][]>>
@@ -55,7 +48,7 @@ end
 
 ---Whether every read of the value passes the test, which sees through bodies to the operators there.
 ---@param value sg.Value
----@param test fun(name: string?, writes: boolean): boolean
+---@param test fun(name: string?, writes: boolean, is_weight: boolean?): boolean
 ---@return boolean
 local function all_reads(value, test)
   for _, consumer in ipairs(value.consumers) do
@@ -77,55 +70,57 @@ local function leaves_unchanged(name, writes) return not writes or (name or ""):
 
 ---@param name string?
 ---@param writes boolean
+---@param is_weight boolean?
 ---@return boolean
-local function reads_as_weight(name, writes) return WEIGHT_NAMES[name] ~= nil and leaves_unchanged(name, writes) end
+local function reads_as_weight(name, writes, is_weight) return is_weight == true and leaves_unchanged(name, writes) end
 
 ---@param variable sg.Value
 ---@return boolean
-function constants.is_read_as_weight(variable)
-  return variable.consumer_count > 0 and all_reads(variable, reads_as_weight)
-end
+function kinds.is_read_as_weight(variable) return variable.consumer_count > 0 and all_reads(variable, reads_as_weight) end
 
 ---@type table<sg.Solver, boolean>
 local has_weights = setmetatable({}, { __mode = "k" })
 
 ---@param variable sg.Value
 ---@param solver sg.Solver
----@return boolean
-function constants.seed(variable, solver)
-  if core.weight(variable) then return not variable.is_aux or all_reads(variable, leaves_unchanged) end
+---@return string
+function kinds.seed(variable, solver)
+  if core.weight(variable) then
+    return (not variable.is_aux or all_reads(variable, leaves_unchanged)) and "constant" or "data"
+  end
   if has_weights[solver] == nil then has_weights[solver] = core.weight_facts(solver.graph).has_weights end
-  return not has_weights[solver] and constants.is_read_as_weight(variable)
+  return not has_weights[solver] and kinds.is_read_as_weight(variable) and "constant" or "data"
 end
 
 ---@param node sg.Node
----@param inputs boolean[]
+---@param inputs string[]
 ---@param solver sg.Solver
----@return boolean[]? outputs
+---@return string[]? outputs
 local function rule(node, inputs, _, solver)
-  -- An unknown operator without inputs may be a source of data.
   local values = node.inputs
-  local is_constant = not core.node_is(node, "@random") and (values[1] ~= nil or core.is_known(node))
-  for position = 1, #values do
-    if inputs[position] == nil then return nil end
-    is_constant = is_constant and inputs[position]
+  -- An unknown operator without inputs may be a source of data.
+  local kind = (core.node_is(node, "@random") or values[1] == nil and not core.is_known(node)) and "data" or "constant"
+  for position, value in ipairs(values) do
+    if value and not inputs[position] then return nil end
+    kind = value and kinds.join(kind, inputs[position]) or kind
   end
-  local outputs = {}
+  if kind == "data" and core.node_is(node, "@shape") then kind = "shape" end
   for index, body in ipairs(bodies.of(node)) do
     local inner = {}
     for place, source in pairs(bodies.sources(node, index)) do
-      inner[place] = not source.role and inputs[source.position] or false
+      inner[place] = not source.role and inputs[source.position] or "data"
     end
     local given = solver:through(body, inner, {})
     if bodies.stands_for_body(node) and #body.inputs == #values then return given end
   end
+  local outputs = {}
   for index = 1, #node.outputs do
-    outputs[index] = is_constant
+    outputs[index] = kind
   end
   return outputs
 end
 
 ---@return function
-function constants.rule() return rule end
+function kinds.rule() return rule end
 
-return constants
+return kinds

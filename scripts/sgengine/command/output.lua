@@ -1,0 +1,55 @@
+-- Writes the files of a verb.
+local core = require("sgengine.core")
+local files = require("sgengine.files")
+local tables = require("sgengine.tables")
+local terminal = require("sgengine.terminal")
+
+local output = {}
+
+---What core.save can write, and where: a path, "-" for standard output, or false for nowhere.
+---@alias sg.Output [any, string|false|nil]
+
+---@param outputs sg.Output[]
+function output.save(outputs)
+  local list, last = {}, {} -- Standard output cannot be taken back.
+  for _, each in ipairs(outputs) do
+    if each[2] == "-" then last = { each[1], false } end
+    if each[2] and each[2] ~= "-" then tables.append(list, each) end
+  end
+  core.progress(not (last[1] and core.is_terminal(terminal.stdout)) and "writing" or nil)
+  core.erase_progress()
+  core.save(tables.append(list, last))
+end
+
+---The same, in a folder that is made first. After a failure it is removed again.
+---@param folder string
+---@param outputs sg.Output[]
+function output.save_in(folder, outputs)
+  local made = {}
+  for stop in (folder .. "/"):gmatch("[^/]()/") do
+    if core.make_folder(folder:sub(1, stop - 1)) then table.insert(made, 1, folder:sub(1, stop - 1)) end
+  end
+  local ok, fault = pcall(output.save, outputs)
+  for _, path in ipairs(ok and {} or made) do
+    os.remove(path)
+  end
+  if not ok then error(fault, 0) end
+end
+
+---Raises if one of these files, whose names the user did not choose, is one that the user named.
+---@param outputs sg.Output[]
+---@param request sg.command.Request
+function output.check_apart(outputs, request)
+  local named = {}
+  for _, key in ipairs({ "graph", "strategy", "params", "params_out", "output", "report" }) do
+    if request[key] then named[files.identity(request[key])] = key:gsub("_", "-") end
+  end
+  for _, each in ipairs(outputs) do
+    local key = named[
+      files.identity(each[2] --[[@as string]])
+    ]
+    if key then error(("--split would overwrite the %s, %s"):format(key, each[2]), 0) end
+  end
+end
+
+return output

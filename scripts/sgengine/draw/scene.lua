@@ -1,0 +1,147 @@
+-- Decides what a picture shows: boxes, the subgraphs around them, and arrows. Weights are left out.
+local bodies = require("sgengine.bodies")
+local core = require("sgengine.core")
+local tables = require("sgengine.tables")
+local terminal = require("sgengine.terminal")
+
+---@class sg.draw.Cluster
+---@field name string
+---@field family string the strategy, or else the subgraph's operator
+---@field number integer
+
+---@class sg.draw.Box
+---@field lines string[]
+---@field role "input"|"output"|"host"|"member"|"subgraph"
+---@field cluster sg.draw.Cluster? the one that it is in, or stands for
+---@field arrows { from: sg.draw.Box, value: sg.Value? }[] that lead to it; no value from a body to its node
+---@field [string] any
+
+---@class sg.draw.Scene
+---@field boxes sg.draw.Box[] each after those that feed it
+---@field families string[]
+---@field is_overview boolean
+---@field reasons table<sg.Node, string>
+---@field strategies table<string, string> by subgraph
+---@field clusters integer
+local Scene = {}
+Scene.__index = Scene
+
+---@alias sg.draw.Sources table<sg.Value, sg.draw.Box>
+
+---@param box table
+---@param inputs (sg.Value|false)[]
+---@param sources sg.draw.Sources
+---@return sg.draw.Box
+function Scene:add(box, inputs, sources)
+  local seen = {}
+  box.arrows = {}
+  for _, value in ipairs(inputs) do
+    local from = sources[value]
+    if from and not seen[from] then table.insert(box.arrows, { from = from, value = value }) end
+    seen[from or box] = true
+  end
+  self.boxes[#self.boxes + 1] = box
+  return box
+end
+
+---@param graph sg.Graph
+---@return string[] lines on its operators
+local function contents(graph)
+  local counts, total = {}, 0
+  for _, node in ipairs(graph.nodes) do
+    if not node.is_variable then
+      counts[node.op], total = (counts[node.op] or 0) + 1, total + 1
+    end
+  end
+  local ops = tables.sorted_keys(counts)
+  table.sort(ops, function(a, b) return counts[a] > counts[b] or counts[a] == counts[b] and a < b end)
+  local lines = { terminal.count(total, "node") }
+  for position = 1, math.min(#ops, 2) do
+    lines[position + 1] = counts[ops[position]]
+      .. " "
+      .. ops[position]
+      .. (position == 2 and #ops > 2 and ", ..." or "")
+  end
+  return lines
+end
+
+---@param node sg.Node
+---@return sg.draw.Cluster
+function Scene:new_cluster(node)
+  local family = self.strategies[node.name] or node.op
+  if not tables.set(self.families)[family] then table.insert(self.families, family) end
+  self.clusters = self.clusters + 1
+  return { name = node.name, family = family, number = self.clusters }
+end
+
+---@param node sg.Node that stands for its body
+---@param sources sg.draw.Sources
+---@param cluster sg.draw.Cluster
+function Scene:open(node, sources, cluster)
+  local body, inner, inputs = bodies.of(node)[1], {}, node.inputs
+  for position, input in ipairs(body.inputs) do
+    inner[input] = sources[inputs[position]] or false
+  end
+  self:add_nodes(body, inner, cluster)
+  local outputs = node.outputs
+  for position, output in ipairs(body.outputs) do
+    if outputs[position] then sources[outputs[position]] = inner[output] end
+  end
+end
+
+---@param node sg.Node
+---@param sources sg.draw.Sources
+---@param cluster sg.draw.Cluster?
+---@return sg.draw.Box
+function Scene:add_operator(node, sources, cluster)
+  local ends = {}
+  for _, body in ipairs(not cluster and core.node_is(node, "@control_flow") and bodies.of(node) or {}) do
+    local inner = {}
+    self:add_nodes(body, inner)
+    for _, output in ipairs(body.outputs) do
+      ends[#ends + 1] = inner[output] and { from = inner[output] } or nil
+    end
+  end
+  local lines = { node.op, node.name, self.reasons[node] }
+  local box =
+    self:add({ lines = lines, role = cluster and "member" or "host", cluster = cluster }, node.inputs, sources)
+  tables.append(box.arrows, ends)
+  return box
+end
+
+---@param graph sg.Graph
+---@param sources sg.draw.Sources gets the box of each value; false for one that is hidden
+---@param cluster sg.draw.Cluster?
+function Scene:add_nodes(graph, sources, cluster)
+  for _, node in ipairs(graph.nodes) do
+    local outputs, box = node.outputs, nil
+    if core.input_count(node) == 0 and outputs[1] and (sources[outputs[1]] ~= nil or outputs[1].is_constant) then
+      box = sources[outputs[1]] or false
+    elseif node.is_variable then
+      box = self:add({ lines = { node.name }, role = "input" }, {}, sources)
+    elseif not core.fits_body(node) then
+      box = self:add_operator(node, sources, cluster)
+    elseif self.is_overview then
+      local lines = tables.append({ node.name }, contents(bodies.of(node)[1]))
+      box = self:add({ lines = lines, role = "subgraph", cluster = self:new_cluster(node) }, node.inputs, sources)
+    else
+      self:open(node, sources, cluster or self:new_cluster(node))
+    end
+    for _, value in ipairs(box ~= nil and outputs or {}) do
+      sources[value] = box
+    end
+  end
+end
+
+---@param graph sg.Graph
+---@param settings { is_overview: boolean, reasons: table<sg.Node, string>, strategies: table<string, string> }
+---@return sg.draw.Scene
+return function(graph, settings)
+  local scene = setmetatable(tables.merge({ boxes = {}, families = {}, clusters = 0 }, settings), Scene)
+  local sources = {}
+  scene:add_nodes(graph, sources)
+  for position, output in ipairs(graph.outputs) do
+    scene:add({ lines = { "output " .. position - 1 }, role = "output" }, { output }, sources)
+  end
+  return scene
+end

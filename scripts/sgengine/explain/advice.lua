@@ -1,0 +1,177 @@
+-- Finds which operators a strategy should support next, by partitioning again with each set of them.
+local core = require("sgengine.core")
+local failure = require("sgengine.failure")
+local gaps = require("sgengine.explain.gaps")
+local partition = require("sgengine.partition")
+local tables = require("sgengine.tables")
+
+local advice = {}
+
+local MOST_OPS = 3
+
+-- Beyond single operators, sets are tried until this many nodes have been partitioned, or so many times.
+local WORK, LEAST_TRIALS, MOST_TRIALS = 1500000, 24, 400
+
+---@class sg.Advice: sg.core.Traffic
+---@field strategy string
+---@field ops string[]
+---@field gain number
+
+---The trials of one strategy.
+---@class sg.Adviser
+---@field run sg.core.Run
+---@field job sg.Job
+---@field step integer
+---@field earlier sg.core.Traffic of the steps before it
+---@field now sg.core.Traffic
+---@field tried table<string, sg.Advice|false> by the names of the operators
+---@field found sg.Advice[]
+---@field notes string[]
+---@field trials_left number
+local Adviser = {}
+Adviser.__index = Adviser
+
+---A subgraph with data costs a call and a wait as well as its transfers; one without would stay on the host.
+---@param traffic sg.core.Traffic
+---@return number
+local function burden(traffic)
+  return 2 * (traffic.subgraphs - traffic.without_data) + traffic.without_data / 4 + traffic.transfers
+end
+
+---@param ops string[]
+---@return sg.core.Traffic
+function Adviser:partition(ops)
+  local trial = core.new_run(self.run:graph(self.step), self.job.name)
+  trial:continue_from(self.run)
+  local steps = table.move(self.job.steps, self.step, #self.job.steps, 1, {})
+  steps[1] = tables.merge({ also_supports = ops }, steps[1])
+  -- Only counts are needed, so the last graph is never built.
+  steps[#steps] = tables.merge({ only_plans = true }, steps[#steps])
+  partition.run_steps(trial, steps, self.job.options)
+  local traffic = trial:traffic()
+  trial:close()
+  for key, count in pairs(self.earlier) do
+    traffic[key] = traffic[key] + count
+  end
+  return traffic
+end
+
+---@param ops string[] sorted
+---@return sg.Advice|false outcome false if the strategy failed
+function Adviser:try(ops)
+  local key = table.concat(ops, "\0")
+  if self.tried[key] ~= nil then return self.tried[key] end
+  if #ops > 1 then self.trials_left = self.trials_left - 1 end
+  core.progress("trying " .. table.concat(ops, ", "):gsub("[^ -~]", "?"))
+  local ok, outcome = pcall(self.partition, self, ops)
+  self.tried[key] = ok and tables.merge(outcome, { ops = ops, gain = burden(self.now) - burden(outcome) })
+  if ok then
+    self.found[#self.found + 1] = tables.merge(outcome, { strategy = self.job.steps[self.step].name }) --[[@as sg.Advice]]
+  elseif #ops == 1 then
+    self.notes[#self.notes + 1] = ("%s could not be tried: %s"):format(ops[1], failure.message(outcome):match("[^\n]*"))
+  end
+  return self.tried[key]
+end
+
+---@param a sg.Advice
+---@param b sg.Advice
+---@return boolean
+local function is_better(a, b)
+  if a.gain ~= b.gain then return a.gain > b.gain end
+  if #a.ops ~= #b.ops then return #a.ops < #b.ops end
+  if a.nodes ~= b.nodes then return a.nodes > b.nodes end
+  return a.strategy .. table.concat(a.ops, " ") < b.strategy .. table.concat(b.ops, " ")
+end
+
+---Adds each operator to each of the best sets so far, while trials last.
+---@param size integer of those sets
+function Adviser:extend(size)
+  local ranked = tables.append({}, self.found)
+  table.sort(ranked, is_better)
+  for _, base in ipairs(ranked) do
+    for _, single in ipairs(#base.ops == size and ranked or {}) do
+      if self.trials_left <= 0 then return end
+      local ops = #single.ops == 1 and tables.sorted_keys(tables.set(tables.append({ single.ops[1] }, base.ops)))
+      if ops and #ops > size then self:try(ops) end
+    end
+  end
+end
+
+---@param counts table<string, integer> the operators that the strategy does not support
+function Adviser:search(counts)
+  for _, op in ipairs(tables.sorted_keys(counts)) do
+    if not self:try({ op }) then counts[op] = nil end
+  end
+  local spare = self.trials_left / 3
+  for _, ops in ipairs(gaps.sets(self.run:graph(self.step + 1), counts, MOST_OPS)) do
+    if self.trials_left > spare then self:try(ops) end
+  end
+  local left = self.trials_left
+  self.trials_left = left * 2 / 3
+  self:extend(1)
+  self.trials_left = self.trials_left + left / 3
+  self:extend(2)
+end
+
+---A set is worth telling of only if its parts, each by itself, do not add up to nearly as much.
+---@param entry sg.Advice
+---@return boolean
+function Adviser:is_news(entry)
+  if #entry.ops == 1 then return true end
+  for position, op in ipairs(entry.ops) do
+    local others = tables.append({}, entry.ops)
+    table.remove(others, position)
+    local alone, rest = self.tried[op], self:try(others)
+    if math.max(0, alone and alone.gain or 0) + math.max(0, rest and rest.gain or 0) >= entry.gain * 0.97 then
+      return false
+    end
+  end
+  return true
+end
+
+---@param most integer
+---@return sg.Advice[]
+function Adviser:best(most)
+  local ranked, best = tables.append({}, self.found), {}
+  table.sort(ranked, is_better)
+  local checks_left = 2 * most -- Each may take further trials.
+  for _, entry in ipairs(ranked) do
+    local helps = entry.gain > 0 or entry.gain == 0 and entry.nodes > self.now.nodes
+    helps = helps and entry.subgraphs - entry.without_data <= self.now.subgraphs - self.now.without_data
+    -- The last place is kept for a single operator, which is the least work.
+    helps = helps and (#entry.ops == 1 or #best < most - 1)
+    if #entry.ops > 2 then checks_left = checks_left - 1 end
+    if helps and #best < most and (#entry.ops <= 2 or checks_left >= 0) and self:is_news(entry) then
+      best[#best + 1] = entry
+    end
+  end
+  return best
+end
+
+---@param run sg.core.Run
+---@param job sg.Job
+---@param most integer
+---@return sg.Advice[] ranked
+---@return string[] notes on what could not be advised
+function advice.find(run, job, most)
+  local ranked, notes, now = {}, {}, run:traffic()
+  local trials = math.min(MOST_TRIALS, math.max(LEAST_TRIALS, WORK / (run:graph(1):size() + 1))) / #job.steps
+  for step, strategy in ipairs(job.steps) do
+    if strategy.supported_ops then
+      local state = { run = run, job = job, step = step, now = now, earlier = run:traffic(step - 1), notes = notes }
+      local adviser = setmetatable(tables.merge(state, { tried = {}, found = {}, trials_left = trials }), Adviser)
+      adviser:search(run:unsupported(step))
+      tables.append(ranked, adviser:best(most))
+    elseif not strategy.pass then
+      local kind = strategy.patterns and "patterns" or "a selector"
+      notes[#notes + 1] = ("'%s' cannot be advised: with %s, there is no list to add an operator to"):format(
+        strategy.name,
+        kind
+      )
+    end
+  end
+  table.sort(ranked, is_better)
+  return table.move(ranked, 1, math.min(most, #ranked), 1, {}), notes
+end
+
+return advice

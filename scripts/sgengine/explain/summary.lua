@@ -1,0 +1,98 @@
+-- What `sgengine run` says when it is done.
+local core = require("sgengine.core")
+local tables = require("sgengine.tables")
+local terminal = require("sgengine.terminal")
+
+-- With the headline, the heading and the line that counts the rest, that makes a dozen.
+local MOST_ROWS_AND_NOTES = 9
+
+local summary = {}
+
+---@class sg.Summary: sg.core.Tally, sg.core.Traffic
+
+---@param run sg.core.Run
+---@return table facts an sg.Summary, with the commonest refusals first
+function summary.facts(run)
+  local facts = tables.merge(run:tally(), run:traffic())
+  local function key_of(row) return row.op .. "\0" .. row.reason .. (row.detail and ": " .. row.detail or "") end
+  table.sort(
+    facts.left_out,
+    function(a, b) return a.count > b.count or a.count == b.count and key_of(a) < key_of(b) end
+  )
+  return facts
+end
+
+---@param facts sg.Summary
+---@return sg.Line
+function summary.headline(facts)
+  -- Rounded down, so that 100% means all.
+  local percent = facts.operators > 0 and math.floor(facts.taken * 100 / facts.operators) or 0
+  local subgraphs, nodes = terminal.count(facts.subgraphs, "subgraph"), terminal.count(facts.operators, "operator node")
+  local idle = facts.without_data > 0 and ("; %s without data"):format(terminal.count(facts.without_data, "subgraph"))
+    or ""
+  return { ("%s, holding %d of %s (%d%%)%s"):format(subgraphs, facts.taken, nodes, percent, idle), style = "heading" }
+end
+
+---@param subgraph sg.Subgraph
+---@return string
+local function describe(subgraph)
+  local nodes = subgraph.nodes
+  return ("  %s (%s): %s, %s, %s; %s"):format(
+    subgraph.name,
+    subgraph.strategy,
+    terminal.count(#nodes, "node"),
+    terminal.count(#subgraph.inputs, "input"),
+    terminal.count(#subgraph.outputs, "output"),
+    #nodes == 1 and nodes[1].name or nodes[1].name .. " to " .. nodes[#nodes].name
+  )
+end
+
+---@param facts sg.Summary
+---@param most number
+---@param flag string that lists them all
+---@return sg.Line[]
+function summary.left_out(facts, most, flag)
+  local rows, rest = {}, 0
+  for position, row in ipairs(facts.left_out) do
+    local note = row.reason .. (row.detail and ": " .. row.detail or "")
+    rows[position] = position <= most and { count = row.count, name = row.op, note = note } or nil
+    rest = rest + (position > most and row.count or 0)
+  end
+  local lines = tables.append({ rows[1] and { "Left out:", style = "heading" } }, terminal.columns(rows))
+  if rest > 0 then lines[#lines + 1] = ("  and %s; %s lists them"):format(terminal.count(rest, "more node"), flag) end
+  return lines
+end
+
+---@param tally sg.core.Tally
+---@return string?
+local function note_on_passes(tally)
+  if tally.added + tally.removed == 0 then return nil end
+  return ("Passes removed %s and added %d."):format(terminal.count(tally.removed, "operator node"), tally.added)
+end
+
+---What a user must do differently to run the result.
+---@param graph sg.Graph
+---@return string[]
+local function notes_on(graph)
+  local inputs_moved, needs_state_order = core.order_facts(graph)
+  local notes = { inputs_moved and "The order of the model's inputs has changed: bind them by name." or nil }
+  if needs_state_order then
+    notes[#notes + 1] = "Control dependencies keep a shared state in order: bind with MXNET_SUBGRAPH_BACKEND=NONE."
+  end
+  return notes
+end
+
+---@param result sg.Result
+---@param run sg.core.Run
+---@param verbose boolean?
+---@param more_notes string[]
+---@return sg.Line[]
+function summary.lines(result, run, verbose, more_notes)
+  local facts = summary.facts(run)
+  local lines = tables.append({ summary.headline(facts) }, verbose and tables.map(result.subgraphs, describe) or {})
+  local notes = tables.append(tables.append({ note_on_passes(facts) }, notes_on(result.graph)), more_notes)
+  tables.append(lines, summary.left_out(facts, verbose and math.huge or MOST_ROWS_AND_NOTES - #notes, "-v"))
+  return tables.append(lines, notes)
+end
+
+return summary

@@ -1,0 +1,63 @@
+local files = require("support.files")
+local graph = require("sgengine.busted").graph
+local graphs = require("support.graphs")
+
+describe("sgengine draw", function()
+  local folder
+  before_each(function()
+    folder = files.folder()
+    folder:write("g.json", graph("x:[1,8] -> f=FullyConnected{num_hidden=4} -> r=relu -> s=softmax"):to_string())
+    folder:write("s.lua", "return { supported_ops = { 'FullyConnected', 'relu' } }")
+  end)
+  after_each(function() folder:remove() end)
+
+  local function texts(arguments)
+    assert.same({ status = 0, out = "", err = "" }, folder:shell("sgengine draw " .. arguments .. " -o p.svg"))
+    local found = {}
+    for text in folder:read("p.svg"):gmatch("<text[^>]*>([^<]*)") do
+      found[text:match("^%s*(.-)%s*$")] = true
+    end
+    return found
+  end
+
+  it("shows clusters, reasons, shapes on the crossing edges and a legend, but no weights", function()
+    local found = texts("s.lua g.json")
+    for _, text in ipairs({
+      "subgraph_0",
+      "not in supported_ops",
+      "1×8",
+      "1×4",
+      "subgraph of default",
+      "left out",
+      "r",
+    }) do
+      assert.is_true(found[text], text)
+    end
+    assert.is_nil(found.f_weight)
+  end)
+
+  it("draws a partitioned file by itself, and a large one as an overview in columns", function()
+    folder:write("long.json", graph("x" .. (" -> relu -> relu -> sin"):rep(100)):to_string())
+    folder:shell("sgengine run s.lua long.json -o cut.json")
+    local found = texts("cut.json")
+    assert.same({ true, true }, { found.subgraph_99, found["2 relu"], found.relu_7 })
+    assert.matches("later column", folder:read("p.svg"))
+    assert.is_true(texts("cut.json --detail").relu_7)
+  end)
+
+  it("keeps names as text", function()
+    local name = [[<b>"\N\&amp;]]
+    folder:write(
+      "odd.json",
+      graphs.encode(graphs.sketch_symbol("x->a, a->U; heads: U", { a = { name = name }, U = { name = "" } }))
+    )
+    assert.is_true(texts("s.lua odd.json")[ [[&lt;b&gt;&quot;\N\&amp;amp;]] ])
+  end)
+
+  it("writes dot without Graphviz, and says that it is missing for a picture", function()
+    assert.matches("^digraph", folder:shell("PATH=/nowhere sgengine draw g.json").out)
+    local run = folder:shell("PATH=/nowhere sgengine draw g.json -o p.png")
+    assert.matches("needs Graphviz.* draw to a .dot file", run.err)
+    assert.same({ 1, 2 }, { run.status, folder:shell("sgengine draw g.json -o p.pdf").status, folder:read("p.png") })
+  end)
+end)
