@@ -47,7 +47,7 @@ pool1 (Pooling, id 2) is left out
   end)
 
   it("takes a node, an id, a glob or a subgraph's name, and suggests a spelling", function()
-    for _, query in ipairs({ result.subgraphs[2].nodes[1], 3, "3", "a?d*", "subgraph_1" }) do
+    for _, query in ipairs({ result.subgraphs[2].nodes[1], 3, "3", "a?d*", "subgraph_1", "sub*1", result.graph.outputs[1].node }) do
       assert.equal(result:explain("add2"), result:explain(query))
     end
     assert.matches("is an input of the model", result:explain("x"))
@@ -158,7 +158,7 @@ describe("sgengine explain", function()
       assert.equal(
         [[
 3 subgraphs, holding 3 of 7 operator nodes (42%)
-6 values cross a subgraph's boundary: 24.0 kB
+6 transfers into and out of subgraphs: 24.0 kB
   the largest is cos_1_output, 4.0 kB
 Left out:
   2 cos  unsupported: not in supported_ops
@@ -189,6 +189,18 @@ Advice:
     )
     local strict = "{ supported_ops = { 'exp' }, cost_of = function(node) return ({ exp = 1 })[node.op] end }"
     assert.matches("sin could not be tried: ", explain("x -> exp -> sin", strict))
+  end)
+
+  it("advises a strategy that takes nothing yet, and never to take less", function()
+    local text = explain("x -> exp -> sin -> sin", "{ supported_ops = { 'exp' }, min_cost = 3 }")
+    assert.matches("support sin: 0 subgraphs become 1, 0 transfers become 2, 3 nodes taken", text, 1, true)
+    local small = "{ supported_ops = { 'exp' }, review_subgraph = function(s) return #s.nodes == 1 end }"
+    assert.not_matches("support sin", explain("x -> exp -> sin -> exp", small))
+  end)
+
+  it("does not advise a strategy that remembers its last run", function()
+    local once = "{ supported_ops = { 'exp' }, review_subgraph = function() N = (N or 0) + 1 return N == 1 end }"
+    assert.matches("cannot be advised: a second run gives another result", explain("x -> exp -> sin", once))
   end)
 
   it("counts apart the subgraphs that touch no data", function()

@@ -40,6 +40,7 @@ describe("--split", function()
 
   it("writes nothing if anything fails, nor over the input", function()
     assert.equal(1, folder:shell("sgengine run s.lua g.json --split a/b -o missing/o.json").status)
+    assert.equal(2, folder:shell("sgengine run s.lua g.json --split ''").status)
     assert.equal("g.json g.params s.lua", folder:list())
     local run = folder:shell("cp g.json manifest.json; sgengine run s.lua manifest.json --split .")
     assert.matches("would overwrite the graph", run.err)

@@ -52,12 +52,16 @@ local function encode(value, key, depth)
 end
 
 ---JSON has no need to escape these, but a terminal would obey them.
+---@param text string JSON
+---@return string
+function json.visible(text)
+  local function escape(character) return ("\\u%04x"):format(character:byte(-1)) end
+  return (text:gsub("\127", escape):gsub("\194[\128-\159]", escape))
+end
+
 ---@param text string
 ---@return string
-local function quote(text)
-  local function escape(character) return ("\\u%04x"):format(character:byte(-1)) end
-  return (core.quote(text):gsub("\127", escape):gsub("\194[\128-\159]", escape))
-end
+local function quote(text) return json.visible(core.quote(text)) end
 
 ---For data of our own making, whose only empty tables are lists. Keys are sorted.
 ---@param value any

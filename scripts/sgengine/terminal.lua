@@ -71,7 +71,7 @@ end
 
 ---@param text string
 ---@return integer
-local function width(text) return utf8.len(text) or #text end
+local function width(text) return (utf8.len(terminal.visible(text))) or #text end
 
 ---Indented lines of a count, a name and perhaps a note, in columns.
 ---@param rows { count: integer, name: string, note: string? }[]

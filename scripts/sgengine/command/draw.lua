@@ -3,6 +3,7 @@ local bodies = require("sgengine.bodies")
 local core = require("sgengine.core")
 local input = require("sgengine.command.input")
 local make_scene = require("sgengine.draw.scene")
+local node_words = require("sgengine.explain.node")
 local output = require("sgengine.command.output")
 local terminal = require("sgengine.terminal")
 local to_dot = require("sgengine.draw.dot")
@@ -39,12 +40,7 @@ local function read(request)
   end
   for _, node in ipairs(outcome.run:origins()) do
     local fate = outcome.run:fate(node)
-    -- As in the summary, the strategy that came closest to taking it has the word.
-    for position, refusal in ipairs(fate.subgraph and {} or fate.refusals) do
-      if position == 1 or refusal.reason ~= "unsupported" then
-        settings.reasons[fate.node] = refusal.detail or refusal.reason
-      end
-    end
+    if not fate.subgraph then settings.reasons[fate.node] = node_words.reason(fate.refusals) end
   end
   return outcome.run:graph(), settings
 end

@@ -8,6 +8,10 @@ require("sgengine.objects")
 ---Standard output is for what the verb gives, so what users' Lua prints goes to standard error.
 local function divert_prints()
   rawset(io, "stdout", io.output(io.stderr))
+  rawset(io, "write", function(...)
+    core.erase_progress()
+    return io.output():write(...)
+  end)
   rawset(_G, "print", function(...)
     local texts = table.pack(...)
     for i = 1, texts.n do

@@ -1,6 +1,7 @@
 -- Writes the files of a verb.
 local core = require("sgengine.core")
 local files = require("sgengine.files")
+local json = require("sgengine.json")
 local tables = require("sgengine.tables")
 local terminal = require("sgengine.terminal")
 
@@ -9,6 +10,15 @@ local output = {}
 ---What core.save can write, and where: a path, "-" for standard output, or false for nowhere.
 ---@alias sg.Output [any, string|false|nil]
 
+---@param content any
+---@return string
+local function for_terminal(content)
+  if type(content) == "string" then return content end
+  if getmetatable(content) == "sg.Run" then return json.visible(content:report()) end
+  if content.format == "onnx" then error("an ONNX file is not for a terminal; add -o FILE", 0) end
+  return json.visible(content:to_string())
+end
+
 ---@param outputs sg.Output[]
 function output.save(outputs)
   local list, last = {}, {} -- Standard output cannot be taken back.
@@ -16,7 +26,8 @@ function output.save(outputs)
     if each[2] == "-" then last = { each[1], false } end
     if each[2] and each[2] ~= "-" then tables.append(list, each) end
   end
-  core.progress(not (last[1] and core.is_terminal(terminal.stdout)) and "writing" or nil)
+  if last[1] and core.is_terminal(terminal.stdout) then last[1] = for_terminal(last[1]) end
+  core.progress(not last[1] and "writing" or nil) -- A pager may have the screen.
   core.erase_progress()
   core.save(tables.append(list, last))
 end

@@ -146,6 +146,9 @@ local CLASHES = {
 ---@param request sg.command.Request
 ---@return string? fault
 local function clash(request)
+  for _, key in ipairs({ "output", "report", "params_out", "split" }) do
+    if request[key] == "" then return ("expected --%s to have a path, but it is empty"):format(key:gsub("_", "-")) end
+  end
   if request.params_out == "-" then return "expected --params-out to name a file" end
   if request.report == "-" and request.output == "-" then
     return "the report and the graph cannot both go to standard output; add -o FILE"

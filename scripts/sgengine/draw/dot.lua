@@ -47,6 +47,7 @@ end
 ---@field links table<sg.draw.Box, table> for a box that a later column reads: its number, and those columns
 ---@field has_shape table<string, true>
 ---@field link_count integer
+---@field has_bodies boolean?
 local Page = {}
 Page.__index = Page
 
@@ -118,6 +119,7 @@ function Page:add_arrows(box)
     local start = self:link(arrow.from, box.column)
     local crosses = arrow.from.cluster ~= box.cluster or arrow.from.role == "input" or box.role == "output"
     if crosses and arrow.value then start = self:pass_shape(start, arrow.value, box.column) end
+    self.has_bodies = self.has_bodies or not arrow.value
     table.insert(self.arrows, ("%s -> %s%s;"):format(start, box.id, arrow.value and "" or " [style=dashed]"))
   end
 end
@@ -135,6 +137,7 @@ function Page:legend(families)
   cells[#cells + 1] = cell:format(HOST_BORDER, HOST_FILL, families[1] and "left out" or "operator")
   cells[#cells + 1] = "<td>Weights are hidden."
     .. (self.columns[2] and " A number goes on in a later column." or "")
+    .. (self.has_bodies and " A dashed arrow leads from a body to its loop or branch." or "")
     .. "</td>"
   return '<<table border="0" cellspacing="8" cellpadding="4"><tr>' .. table.concat(cells) .. "</tr></table>>"
 end

@@ -97,7 +97,12 @@ function Scene:add_operator(node, sources, cluster)
   local ends = {}
   for _, body in ipairs(not cluster and core.node_is(node, "@control_flow") and bodies.of(node) or {}) do
     local inner = {}
+    local first = #self.boxes + 1
     self:add_nodes(body, inner)
+    for position = first, #self.boxes do
+      local box = self.boxes[position]
+      if box.role == "input" then box.lines[2] = box.lines[2] or "in " .. node.name end
+    end
     for _, output in ipairs(body.outputs) do
       ends[#ends + 1] = inner[output] and { from = inner[output] } or nil
     end

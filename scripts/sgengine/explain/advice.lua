@@ -9,6 +9,9 @@ local advice = {}
 
 local MOST_OPS = 3
 
+-- A set is no news if its parts, each by itself, gain this share of what it does.
+local NEARLY_ALL = 0.97
+
 -- Beyond single operators, sets are tried until this many nodes have been partitioned, or so many times.
 local WORK, LEAST_TRIALS, MOST_TRIALS = 1500000, 24, 400
 
@@ -38,6 +41,15 @@ local function burden(traffic)
   return 2 * (traffic.subgraphs - traffic.without_data) + traffic.without_data / 4 + traffic.transfers
 end
 
+---Taking less would always save transfers, and the first subgraph always costs some.
+---@param now sg.core.Traffic
+---@param outcome sg.core.Traffic
+---@return number
+local function gain_of(now, outcome)
+  if outcome.nodes < now.nodes then return -math.huge end
+  return now.nodes == 0 and outcome.nodes or burden(now) - burden(outcome)
+end
+
 ---@param ops string[]
 ---@return sg.core.Traffic
 function Adviser:partition(ops)
@@ -64,13 +76,21 @@ function Adviser:try(ops)
   if #ops > 1 then self.trials_left = self.trials_left - 1 end
   core.progress("trying " .. table.concat(ops, ", "):gsub("[^ -~]", "?"))
   local ok, outcome = pcall(self.partition, self, ops)
-  self.tried[key] = ok and tables.merge(outcome, { ops = ops, gain = burden(self.now) - burden(outcome) })
+  self.tried[key] = false
   if ok then
-    self.found[#self.found + 1] = tables.merge(outcome, { strategy = self.job.steps[self.step].name }) --[[@as sg.Advice]]
+    local entry = { ops = ops, gain = gain_of(self.now, outcome), strategy = self.job.steps[self.step].name }
+    self.tried[key], self.found[#self.found + 1] = tables.merge(entry, outcome), entry
   elseif #ops == 1 then
     self.notes[#self.notes + 1] = ("%s could not be tried: %s"):format(ops[1], failure.message(outcome):match("[^\n]*"))
   end
   return self.tried[key]
+end
+
+---Callbacks that remember an earlier run would break every promise.
+---@return boolean
+function Adviser:is_repeatable()
+  local ok, again = pcall(self.partition, self, {})
+  return ok and again.nodes == self.now.nodes and burden(again) == burden(self.now)
 end
 
 ---@param a sg.Advice
@@ -122,7 +142,7 @@ function Adviser:is_news(entry)
     local others = tables.append({}, entry.ops)
     table.remove(others, position)
     local alone, rest = self.tried[op], self:try(others)
-    if math.max(0, alone and alone.gain or 0) + math.max(0, rest and rest.gain or 0) >= entry.gain * 0.97 then
+    if math.max(0, alone and alone.gain or 0) + math.max(0, rest and rest.gain or 0) >= entry.gain * NEARLY_ALL then
       return false
     end
   end
@@ -137,7 +157,8 @@ function Adviser:best(most)
   local checks_left = 2 * most -- Each may take further trials.
   for _, entry in ipairs(ranked) do
     local helps = entry.gain > 0 or entry.gain == 0 and entry.nodes > self.now.nodes
-    helps = helps and entry.subgraphs - entry.without_data <= self.now.subgraphs - self.now.without_data
+    local adds_subgraphs = entry.subgraphs - entry.without_data > self.now.subgraphs - self.now.without_data
+    helps = helps and (self.now.nodes == 0 or not adds_subgraphs)
     -- The last place is kept for a single operator, which is the least work.
     helps = helps and (#entry.ops == 1 or #best < most - 1)
     if #entry.ops > 2 then checks_left = checks_left - 1 end
@@ -157,17 +178,16 @@ function advice.find(run, job, most)
   local ranked, notes, now = {}, {}, run:traffic()
   local trials = math.min(MOST_TRIALS, math.max(LEAST_TRIALS, WORK / (run:graph(1):size() + 1))) / #job.steps
   for step, strategy in ipairs(job.steps) do
-    if strategy.supported_ops then
-      local state = { run = run, job = job, step = step, now = now, earlier = run:traffic(step - 1), notes = notes }
-      local adviser = setmetatable(tables.merge(state, { tried = {}, found = {}, trials_left = trials }), Adviser)
+    local state = { run = run, job = job, step = step, now = now, earlier = run:traffic(step - 1), notes = notes }
+    local adviser = setmetatable(tables.merge(state, { tried = {}, found = {}, trials_left = trials }), Adviser)
+    local obstacle = strategy.patterns and "with patterns, there is no list to add an operator to"
+      or strategy.create_selector and "with a selector, there is no list to add an operator to"
+      or not strategy.pass and not adviser:is_repeatable() and "a second run gives another result"
+    if obstacle then
+      notes[#notes + 1] = ("'%s' cannot be advised: %s"):format(strategy.name, obstacle)
+    elseif not strategy.pass then
       adviser:search(run:unsupported(step))
       tables.append(ranked, adviser:best(most))
-    elseif not strategy.pass then
-      local kind = strategy.patterns and "patterns" or "a selector"
-      notes[#notes + 1] = ("'%s' cannot be advised: with %s, there is no list to add an operator to"):format(
-        strategy.name,
-        kind
-      )
     end
   end
   table.sort(ranked, is_better)

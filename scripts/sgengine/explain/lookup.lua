@@ -2,6 +2,7 @@
 local bodies = require("sgengine.bodies")
 local core = require("sgengine.core")
 local spelling = require("sgengine.spelling")
+local tables = require("sgengine.tables")
 
 local lookup = {}
 
@@ -27,13 +28,14 @@ end
 ---@return sg.Node? owner of the body that it is in
 function lookup.owner(node) return (bodies.owner(assert(core.node_place(node)))) end
 
----@param origins sg.Node[]
+---@param run sg.core.Run
 ---@param query string
 ---@return string
-local function unknown(origins, query)
+local function unknown(run, query)
+  if query:find("[*?]") then return ("no node matches '%s'"):format(query) end
   local names = {}
-  for _, node in ipairs(origins) do
-    names[node.name] = true
+  for _, named in ipairs(tables.append(run:origins(), run:subgraphs())) do
+    names[named.name] = true
   end
   local nearest = spelling.nearest(query, names)
   local advice = nearest and ("did you mean '%s'?"):format(nearest)
@@ -49,6 +51,7 @@ function lookup.nodes(run, query)
   local origins = run:origins()
   if getmetatable(query) == "sg.Node" then
     ---@cast query sg.Node
+    if core.fits_body(query) and not core.file_id(query) then return lookup.nodes(run, query.name) end
     -- It may be of a later graph, such as a member of a second strategy's subgraph.
     local function is_same(node) return node.name == query.name and core.file_id(node) == core.file_id(query) end
     return filter(origins, function(node) return node == query end) or filter(origins, is_same) or { query }
@@ -57,16 +60,17 @@ function lookup.nodes(run, query)
   local id, pattern = math.tointeger(tonumber(text:match("^#?(%d+)$") or "")), pattern_of(text)
   local function is_named(node) return type(query) == "string" and node.name == text end
   local function is_numbered(node) return id and core.file_id(node) == id and not lookup.owner(node) end
+  local function matches(node) return node.name:find(pattern) end
   local function is_member(node)
     local subgraph = run:fate(node).subgraph
-    return subgraph and subgraph.name == text
+    return subgraph and (subgraph.name == text or matches(subgraph))
   end
   return filter(origins, is_named)
     or filter(graph.nodes, is_named)
     or filter(graph.nodes, is_numbered)
-    or text:find("[*?]") and filter(origins, function(node) return node.name:find(pattern) end)
+    or text:find("[*?]") and (filter(origins, matches) or filter(graph.nodes, matches))
     or filter(origins, is_member)
-    or core.fail(unknown(origins, text))
+    or core.fail(unknown(run, text))
 end
 
 return lookup

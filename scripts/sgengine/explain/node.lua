@@ -16,9 +16,16 @@ local MOST_STEPS = 10
 ---@field subgraph string? the one that it is in, or stands for
 ---@field reason string? why it was left out
 
----@param refusal sg.core.Refusal
----@return string
-function explain.words(refusal) return refusal.detail or refusal.reason end
+---As in the summary, the strategy that came closest to taking the node has the word.
+---@param refusals sg.core.Refusal[]
+---@return string?
+function explain.reason(refusals)
+  local closest = refusals[1]
+  for _, refusal in ipairs(refusals) do
+    if refusal.reason ~= "unsupported" then closest = refusal end
+  end
+  return closest and (closest.detail or closest.reason)
+end
 
 ---@param run sg.core.Run
 ---@param path sg.Node[]? in one graph of the run
@@ -29,7 +36,7 @@ local function steps_of(run, path)
       local fate = run:fate(node)
       local step = { id = core.file_id(node) or json.NULL, name = node.name, op = node.op }
       if fate.refusals[1] then
-        step.reason = explain.words(fate.refusals[1])
+        step.reason = explain.reason(fate.refusals)
       else
         step.subgraph = fate.subgraph and fate.subgraph.name or node.name
       end
@@ -157,7 +164,8 @@ local function headline(facts)
   local last = facts.refusals[#facts.refusals]
   local verdict = facts.strategy and ("is in %s, of strategy '%s'"):format(facts.subgraph, facts.strategy)
     or last and last.reason == "removed" and ("was removed by the pass '%s'"):format(last.strategy)
-    or "is left out"
+    or last and "is left out"
+    or "is left out, as no strategy was offered it"
   return { ("%s (%s%s) %s"):format(facts.name, facts.op, place, verdict), style = facts.strategy and "good" or "bad" }
 end
 

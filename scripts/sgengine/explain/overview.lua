@@ -89,7 +89,7 @@ end
 ---@param boundary table
 ---@return sg.Line[]
 local function describe_boundary(boundary)
-  local line = terminal.count(boundary.transfers, "value") .. " cross a subgraph's boundary"
+  local line = terminal.count(boundary.transfers, "transfer") .. " into and out of subgraphs"
   if boundary.bytes == json.NULL then
     return { line .. (boundary.transfers > 0 and "; --shape gives their sizes" or "") }
   end
@@ -136,6 +136,7 @@ local function describe_advice(entry, facts, names_strategy)
     )
   end
   effects[#effects + 1] = change(facts.boundary.transfers, entry.transfers, "transfer")
+  if facts.taken == 0 then effects[#effects + 1] = terminal.count(entry.more_nodes, "node") .. " taken" end
   effects[1] = effects[1] or terminal.count(entry.more_nodes, "more node") .. " taken, at no cost"
   local place = names_strategy and (" in '%s'"):format(entry.strategy) or ""
   return { ("  support %s%s: %s"):format(ops, place, table.concat(effects, ", ")), style = "good" }
@@ -156,7 +157,7 @@ function overview.lines(facts, job)
     lines[#lines + 1] = "  " .. facts.notes[position]
   end
   if not (facts.advice[1] or facts.notes[1]) then
-    lines[#lines + 1] = "  no operator, nor small set of them, would help"
+    lines[#lines + 1] = "  no operator, nor small set of them, would save a subgraph or a transfer"
   end
   return lines
 end
