@@ -7,7 +7,8 @@ LUA_LIBS ?= -llua5.4
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 
-PACKAGES := gcc libc6-dev lua5.4 liblua5.4-dev lua-cjson lua-argparse libyajl-dev lua-busted graphviz bsdutils
+PACKAGES := gcc libc6-dev lua5.4 liblua5.4-dev lua-cjson lua-argparse libyajl-dev libnanopb-dev \
+	lua-busted graphviz bsdutils
 C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Wall -Wextra -Wshadow -Iengine -Ibindings $(LUA_CFLAGS)
 COMPILE = $(CC) $(C_OPTIONS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
@@ -16,12 +17,13 @@ MODULE := $(BUILD)/lib/sgengine/core.so
 C_LIBRARY := $(BUILD)/lib/libsgengine.a
 C_EXAMPLE := $(BUILD)/partition-example
 C_TESTS := $(BUILD)/c-api-tests
-ENGINE_LIBS := -lyajl -lm
+ENGINE_LIBS := -lyajl -lprotobuf-nanopb -lm
 
 ENGINE_SOURCES := $(wildcard engine/*/*.c engine/*/*/*.c)
 SOURCES := $(ENGINE_SOURCES) $(wildcard bindings/*.c scripts/examples/*.c tests/c/*.c)
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
-ENGINE_OBJECTS := $(call objects,$(ENGINE_SOURCES)) $(BUILD)/generated/mxnet_catalog.o
+ENGINE_OBJECTS := $(call objects,$(ENGINE_SOURCES)) $(BUILD)/generated/mxnet_catalog.o \
+	$(BUILD)/generated/onnx_catalog.o
 CORE_OBJECTS := $(ENGINE_OBJECTS) $(call objects,$(filter-out %/main.c,$(wildcard bindings/*.c)))
 COMMAND_OBJECTS := $(call objects,bindings/main.c) $(BUILD)/generated/modules.o
 LIBRARY := $(wildcard scripts/sgengine/*.lua scripts/sgengine/*/*.lua scripts/strategies/*.lua)
@@ -32,6 +34,7 @@ LUA_ENV := LUA_PATH_5_4='scripts/?.lua;scripts/?/init.lua;;' LUA_CPATH_5_4='$(BU
 
 .PHONY: all deps demo test clean
 .DELETE_ON_ERROR:
+.SECONDARY: $(BUILD)/generated/mxnet_catalog.c $(BUILD)/generated/onnx_catalog.c
 
 all: $(COMMAND) $(MODULE) $(C_EXAMPLE)
 
@@ -79,10 +82,10 @@ $(BUILD)/objects/%.o: %.c | $(AFTER_DEPS)
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 	$(COMPILE)
 
-$(BUILD)/generated/mxnet_catalog.c: engine/registry/mxnet-operators.json \
-		$(wildcard scripts/generate/mxnet_*.lua) scripts/generate/operators.lua | $(AFTER_DEPS)
+$(BUILD)/generated/%_catalog.c: engine/registry/%-operators.json $(wildcard scripts/generate/*.lua) \
+		| $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(LUA_ENV) $(LUA) scripts/generate/operators.lua $< > $@
+	$(LUA_ENV) $(LUA) scripts/generate/$*_catalog.lua $< > $@
 
 $(BUILD)/generated/modules.c: $(LIBRARY) scripts/generate/embed.lua | $(AFTER_DEPS)
 	@mkdir -p $(@D)

@@ -140,10 +140,19 @@ sg_editor *sgl_begin_edit(lua_State *L, sgl_graph *object);
 /* tensor.c */
 
 sg_tensor *sgl_check_tensor(lua_State *L, int index);
+sg_tensor **sgl_new_tensor(lua_State *L); /* Pushes the owner of a tensor that is yet to be made. */
 void sgl_push_tensor(lua_State *L, sg_tensor *tensor);
 sg_dtype sgl_check_dtype(lua_State *L, int index);
 sg_shape sgl_check_shape(lua_State *L, int index);
 void sgl_push_shape(lua_State *L, const sg_shape *shape);
+
+/* onnx.c */
+
+bool sgl_is_onnx(const sg_graph *graph);
+void sgl_push_onnx_attr(lua_State *L, const sg_graph *graph, uint32_t node, uint32_t index);
+void sgl_push_onnx_attrs(lua_State *L, const sg_graph *graph, uint32_t node);
+int sgl_push_stored_weight(lua_State *L, const sg_graph *graph, sg_text stored); /* Gives 0 or 1. */
+extern const luaL_Reg sgl_onnx_functions[];
 
 /* run.c, history.c, subgraph.c and callbacks.c */
 

@@ -60,6 +60,7 @@ int luaopen_sgengine_core(lua_State *L) {
     add_functions(L, sgl_spelling_functions);
     add_functions(L, sgl_operator_functions);
     add_functions(L, sgl_edit_functions);
+    add_functions(L, sgl_onnx_functions);
     add_functions(L, error_functions);
     lua_getiuservalue(L, ENGINE, 1);
     lua_setfield(L, MODULE, "shared");

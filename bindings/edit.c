@@ -8,46 +8,59 @@ sg_editor *sgl_begin_edit(lua_State *L, sgl_graph *object) {
     return &object->editor;
 }
 
+static sg_attr_type type_of_attrs(const sgl_graph *owner) {
+    return sgl_is_onnx(owner->editor.graph) ? SG_ATTR_ENCODED : SG_ATTR_STRING;
+}
+
 static uint32_t check_own_value(lua_State *L, int index, const sgl_graph *owner) {
     const sgl_handle *value = sgl_check_value(L, index);
     if (value->owner != owner) sgl_fail(L, "expected a value of this graph, got one of another");
     return value->id;
 }
 
+/* In ONNX, `false` is an absent input. */
+static uint32_t check_input(lua_State *L, int index, const sgl_graph *owner) {
+    bool is_absent = !lua_toboolean(L, index) && sgl_is_onnx(owner->editor.graph);
+    return is_absent ? SG_NONE : check_own_value(L, index, owner);
+}
+
 /* Pushes a userdata that holds the ids of the values in the list at `index`. */
 static const uint32_t *check_values(lua_State *L, int index, const sgl_graph *owner,
-                                    uint32_t *count) {
+                                    bool are_inputs, uint32_t *count) {
     luaL_checktype(L, index, LUA_TTABLE);
     *count = (uint32_t)lua_rawlen(L, index);
     uint32_t *ids = lua_newuserdatauv(L, *count * sizeof *ids, 0);
     for (uint32_t i = 0; i < *count; i++) {
         lua_rawgeti(L, index, (lua_Integer)i + 1);
-        ids[i] = check_own_value(L, -1, owner);
+        ids[i] = are_inputs ? check_input(L, -1, owner) : check_own_value(L, -1, owner);
         lua_pop(L, 1);
     }
     return ids;
 }
 
 /* Likewise for a list of keys and values in turn, whose texts it borrows. */
-static const sg_setting *check_settings(lua_State *L, int index, uint32_t *count) {
+static const sg_setting *check_settings(lua_State *L, int index, sg_attr_type type, uint32_t *count) {
     luaL_checktype(L, index, LUA_TTABLE);
     *count = (uint32_t)(lua_rawlen(L, index) / 2);
     sg_setting *settings = lua_newuserdatauv(L, *count * sizeof *settings, 0);
     for (uint32_t i = 0; i < *count; i++) {
         lua_rawgeti(L, index, 2 * (lua_Integer)i + 1);
         lua_rawgeti(L, index, 2 * (lua_Integer)i + 2);
-        settings[i] = (sg_setting){sgl_check_text(L, -2), sgl_check_text(L, -1)};
+        settings[i] = (sg_setting){sgl_check_text(L, -2), sgl_check_text(L, -1), type};
         lua_pop(L, 2);
     }
     return settings;
 }
 
-/* core.add_node(graph, name, op, inputs, keys_and_values) */
+/* core.add_node(graph, name, op, inputs, keys_and_values, output_count or nil) */
 static int add_node(lua_State *L) {
     sgl_graph *object = sgl_check_graph(L, 1);
     sg_new_node node = {.name = sgl_check_text(L, 2), .op = sgl_check_text(L, 3)};
-    node.attrs = check_settings(L, 5, &node.attr_count);
-    node.inputs = check_values(L, 4, object, &node.input_count);
+    lua_Integer output_count = luaL_optinteger(L, 6, 0);
+    if (output_count > SG_MOST_OUTPUTS) sgl_fail(L, "expected at most %d outputs on a node", SG_MOST_OUTPUTS);
+    node.output_count = (uint32_t)output_count;
+    node.attrs = check_settings(L, 5, type_of_attrs(object), &node.attr_count);
+    node.inputs = check_values(L, 4, object, true, &node.input_count);
     sg_error err;
     if (sg_editor_add_node(sgl_begin_edit(L, object), &node, &err) != SG_OK)
         sgl_fail(L, "%s", err.message);
@@ -65,7 +78,7 @@ static int remove_node(lua_State *L) {
 /* core.set_attr(node, key, text or nil) */
 static int set_attr(lua_State *L) {
     const sgl_handle *node = sgl_check_node(L, 1);
-    sg_setting setting = {sgl_check_text(L, 2), sgl_to_text(L, 3)};
+    sg_setting setting = {sgl_check_text(L, 2), sgl_to_text(L, 3), type_of_attrs(node->owner)};
     sg_editor *editor = sgl_begin_edit(L, node->owner);
     sg_span outputs = sg_graph_node(editor->graph, node->id)->outputs;
     sg_error err;
@@ -91,7 +104,7 @@ static const sg_node *record_of(const sgl_handle *node) {
 static int set_input(lua_State *L) {
     const sgl_handle *node = sgl_check_node(L, 1);
     uint32_t position = check_position(L, 2, record_of(node)->inputs.count + 1);
-    uint32_t value = check_own_value(L, 3, node->owner);
+    uint32_t value = check_input(L, 3, node->owner);
     bool appends = position == record_of(node)->inputs.count;
     lua_getiuservalue(L, 1, 1);
     sgl_push_value(L, -1,
@@ -107,6 +120,7 @@ static int set_input(lua_State *L) {
 static int remove_last_input(lua_State *L) {
     const sgl_handle *node = sgl_check_node(L, 1);
     if (!record_of(node)->inputs.count) sgl_fail(L, "expected a node with an input");
+    if (sg_node_captures(node->owner->editor.graph, node->id)) sgl_fail(L, "a body reads the last input");
     sg_editor_remove_last_input(sgl_begin_edit(L, node->owner), node->id);
     return 0;
 }
@@ -117,7 +131,7 @@ static int set_body(lua_State *L) {
     uint32_t index = check_position(L, 2, record_of(node)->bodies.count);
     /* MXNet would drop an unneeded variable, and then bind the others wrongly. */
     sg_graph *body = sgl_push_finished(L, 3, true, NULL);
-    if (body->facts.count) sgl_fail(L, "expected a body without weights; they belong to the model");
+    if (body->facts.count && !sgl_is_onnx(body)) sgl_fail(L, "expected a body without weights; they belong to the model");
     sg_error err;
     if (sg_editor_set_body(sgl_begin_edit(L, node->owner), node->id, index, body, &err) != SG_OK)
         sgl_fail(L, "%s", err.message);
@@ -136,7 +150,7 @@ static int replace(lua_State *L) {
 static int set_outputs(lua_State *L) {
     sgl_graph *object = sgl_check_graph(L, 1);
     uint32_t count;
-    const uint32_t *values = check_values(L, 2, object, &count);
+    const uint32_t *values = check_values(L, 2, object, false, &count);
     if (!sg_editor_set_outputs(sgl_begin_edit(L, object), values, count)) sgl_out_of_memory(L);
     return 0;
 }

@@ -7,7 +7,7 @@
 
 #include "binding.h"
 #include "formats/json_writer.h"
-#include "formats/mxnet/mxnet.h"
+#include "formats/model.h"
 #include "formats/mxnet/params.h"
 #include "formats/report.h"
 #include "support/file.h"
@@ -25,7 +25,7 @@ typedef struct {
 
 static sg_status prepare(output *o, sg_error *err) {
     SG_TRY(sg_file_open(&o->file, o->path, err));
-    if (o->graph) SG_TRY(sg_mxnet_write(o->registry, o->graph, &o->file.sink, err));
+    if (o->graph) SG_TRY(sg_model_write_file(o->registry, o->graph, &o->file, err));
     if (o->params) sg_params_write(o->params, &o->file.sink);
     if (o->run) sg_report_write(o->run, &o->file.sink);
     sg_sink_put(&o->file.sink, o->text);
@@ -54,6 +54,13 @@ void sgl_remove_temporary_files(void) {
         if (unfinished[i].file.temporary) unlink(unfinished[i].file.temporary);
 }
 
+/* Only a whole model has external data, and that comes first. */
+static sg_status place_external_data(const output *outputs, size_t count, sg_error *err) {
+    if (!count || !outputs[0].graph) return SG_OK;
+    for (size_t i = 0; i < count; i++) SG_TRY(sg_model_check_spared(outputs[0].graph, &outputs[i].file, err));
+    return sg_model_copy_data(outputs[0].graph, &outputs[0].file, err);
+}
+
 static sg_status write_all(output *outputs, size_t count, sg_error *err) {
     unfinished = outputs;
     unfinished_count = count;
@@ -63,6 +70,7 @@ static sg_status write_all(output *outputs, size_t count, sg_error *err) {
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
+    if (status == SG_OK) status = place_external_data(outputs, count, err);
     for (size_t i = 0; status == SG_OK && i < count; i++)
         status = sg_file_commit(&outputs[i].file, err);
     for (size_t i = 0; i < count; i++) sg_file_release(&outputs[i].file);

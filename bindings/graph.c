@@ -1,8 +1,7 @@
 /* sg.Graph. An object shares its graph with others until it is edited; see edit/editor.h. */
 #include "binding.h"
-#include "formats/mxnet/mxnet.h"
+#include "formats/model.h"
 #include "graph/inline.h"
-#include "support/file.h"
 
 enum { BYTES_PER_NODE = 256 };
 
@@ -187,7 +186,7 @@ static int to_string(lua_State *L) {
     sg_graph *graph = sgl_push_finished(L, 1, false, NULL);
     sg_sink *sink = sgl_new_buffer(L);
     sg_error err;
-    if (sg_mxnet_write(registry, graph, sink, &err) != SG_OK) sgl_raise(L, &err);
+    if (sg_model_write(registry, graph, sink, &err) != SG_OK) sgl_raise(L, &err);
     sgl_push_buffer(L, sink);
     return 1;
 }
@@ -203,38 +202,30 @@ static int collect(lua_State *L) {
     return 0;
 }
 
-/* `file`, if there is one, holds the text, and is released as soon as that is read. */
-static int push_parsed(lua_State *L, sg_text text, const char *name, sg_sink *file) {
+/* core.parse_graph(text, has_no_file) */
+static int parse_graph(lua_State *L) {
+    sg_text text = sgl_check_text(L, 1);
+    bool has_no_file = lua_toboolean(L, 2);
     lua_pushvalue(L, SGL_ENGINE);
-    const sgl_graph *object = new_graph_of_engine(L);
+    const sg_registry *registry = new_graph_of_engine(L)->editor.registry;
     sg_graph *graph = NULL;
     sg_error err;
-    sg_status status = sg_mxnet_read(object->editor.registry, text, name, &graph, &err);
-    if (file) sg_sink_release(file);
-    if (status != SG_OK) sgl_raise(L, &err);
+    if (sg_model_parse(registry, text, "graph text", &graph, &err) != SG_OK) sgl_raise(L, &err);
+    graph->pool->has_no_file = has_no_file;
     sgl_adopt_graph(L, graph);
-    return 1;
-}
-
-/* core.parse_graph(text) */
-static int parse_graph(lua_State *L) {
-    return push_parsed(L, sgl_check_text(L, 1), "graph text", NULL);
-}
-
-/* core.new_graph() */
-static int new_graph(lua_State *L) {
-    push_parsed(L, sg_text_of("{\"nodes\":[],\"heads\":[]}"), "new graph", NULL);
-    graph_at(L, -1)->pool->has_no_file = true;
     return 1;
 }
 
 /* core.read_graph(path or nil) */
 static int read_graph(lua_State *L) {
     const char *path = lua_isnoneornil(L, 1) ? NULL : sgl_check_path(L, 1);
-    sg_sink *file = sgl_new_buffer(L);
+    lua_pushvalue(L, SGL_ENGINE);
+    const sg_registry *registry = new_graph_of_engine(L)->editor.registry;
+    sg_graph *graph = NULL;
     sg_error err;
-    if (sg_file_read(path, file, &err) != SG_OK) sgl_raise(L, &err);
-    return push_parsed(L, sg_sink_text(file), path ? path : "standard input", file);
+    if (sg_model_read(registry, path, &graph, &err) != SG_OK) sgl_raise(L, &err);
+    sgl_adopt_graph(L, graph);
+    return 1;
 }
 
 /* core.graph_attrs(graph) gives the attributes as text, and the keys of those that are JSON. */
@@ -280,14 +271,14 @@ static int weight_facts(lua_State *L) {
     uint32_t first_new = SG_NONE;
     for (uint32_t i = graph->facts.count ? graph->inputs.count : 0; i-- > 0;) {
         sg_facts facts = sg_value_facts(graph, graph->inputs.items[i]);
-        has_given |= facts.weight && !facts.is_new;
+        has_given |= sg_facts_have_weight(facts) && !facts.is_new;
         if (facts.is_new &&
             !sg_graph_node(graph, sg_value_node(graph, graph->inputs.items[i]))->is_removed)
             first_new = graph->inputs.items[i];
     }
     lua_createtable(L, 0, 3);
     sgl_set_flag(L, "has_types", graph->facts.count > 0);
-    sgl_set_flag(L, "has_weights", has_given);
+    sgl_set_flag(L, "has_weights", has_given || graph->pool->format->holds_weights);
     sgl_push_value(L, 1, first_new);
     lua_setfield(L, -2, "first_new");
     return 1;
@@ -316,7 +307,7 @@ static const luaL_Reg getters[] = {
 static const luaL_Reg functions[] = {
     {"parse_graph", parse_graph},   {"read_graph", read_graph},
     {"graph_attrs", graph_attrs},   {"order_facts", order_facts},
-    {"new_graph", new_graph},       {"notes", notes},
+           {"notes", notes},
     {"inputs_named", inputs_named}, {"has_node_named", has_node_named},
     {"weight_facts", weight_facts}, {0},
 };

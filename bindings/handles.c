@@ -23,7 +23,8 @@ void sgl_push_node(lua_State *L, int graph_index, uint32_t id) {
 }
 
 void sgl_push_value(lua_State *L, int graph_index, uint32_t id) {
-    if (id == SG_NONE)
+    const sgl_graph *owner = lua_touserdata(L, graph_index);
+    if (id == SG_NONE || sg_value_is_absent(owner->editor.graph, id))
         lua_pushboolean(L, false);
     else
         sgl_push_handle(L, graph_index, SGL_GRAPH_VALUES, id);

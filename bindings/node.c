@@ -39,7 +39,10 @@ static int get_is_variable(lua_State *L) {
 
 static int get_attrs(lua_State *L) {
     node_view node = check_node(L);
-    sgl_push_attrs(L, sg_node_attrs(node.graph, node.id));
+    if (sgl_is_onnx(node.graph))
+        sgl_push_onnx_attrs(L, node.graph, node.id);
+    else
+        sgl_push_attrs(L, sg_node_attrs(node.graph, node.id));
     return 1;
 }
 
@@ -98,10 +101,12 @@ static int input(lua_State *L) {
     node_view node = check_node(L);
     sg_text name = sgl_check_text(L, 2);
     const sg_op *op = find_op(node);
-    for (uint32_t i = 0; op && i < node.record->inputs.count; i++) {
+    uint32_t count = node.record->inputs.count - sg_node_captures(node.graph, node.id);
+    for (uint32_t i = 0; op && i < count; i++) {
         const sg_input *declared = sg_op_input(op, sg_node_attrs(node.graph, node.id), i);
         if (!declared) break;
         if (!sg_text_is(name, declared->name)) continue;
+        if (sg_node_input(node.graph, node.id, i).value == SG_NONE) break;
         lua_getiuservalue(L, 1, 1);
         sgl_push_value(L, -1, sg_node_input(node.graph, node.id, i).value);
         return 1;
@@ -121,6 +126,23 @@ static int node_is(lua_State *L) {
 /* core.input_count(node) */
 static int input_count(lua_State *L) {
     lua_pushinteger(L, check_node(L).record->inputs.count);
+    return 1;
+}
+
+/* core.capture_count(node) gives how many of its last inputs its bodies capture. */
+static int capture_count(lua_State *L) {
+    node_view node = check_node(L);
+    lua_pushinteger(L, sg_node_captures(node.graph, node.id));
+    return 1;
+}
+
+/* core.op_key(node) gives its operator as the registry names it. */
+static int op_key(lua_State *L) {
+    node_view node = check_node(L);
+    const sg_pool *pool = node.graph->pool;
+    if (node.record->op == SG_NONE || strcmp(pool->format->name, sg_registry_default_domain(node.registry)) == 0)
+        return get_op(L);
+    sgl_push_text(L, sg_strings_get(&pool->ops, node.record->op));
     return 1;
 }
 
@@ -162,16 +184,22 @@ static int describe(lua_State *L) {
     return 1;
 }
 
-/* core.setting(node, key) gives the attribute or its default, and the parameter's type. */
+/* core.setting(node, key) gives the attribute or its default, and the parameter's type. A third
+ * result is true if the first is a value, and not text. */
 static int setting(lua_State *L) {
     node_view node = check_node(L);
     sg_text key = sgl_check_text(L, 2);
     const sg_op *op = find_op(node);
-    const sg_param *param = op ? sg_op_param(op, key) : NULL;
     sg_attrs attrs = sg_node_attrs(node.graph, node.id);
-    sgl_push_text(L, param ? sg_op_setting(op, attrs, key.bytes) : sg_attrs_get(attrs, key.bytes));
+    const sg_param *param = op ? sg_op_param(op, key, attrs.opset) : NULL;
+    uint32_t index = sgl_is_onnx(node.graph) ? sg_attrs_find(attrs, key) : SG_NONE;
+    if (index != SG_NONE)
+        sgl_push_onnx_attr(L, node.graph, node.id, index);
+    else
+        sgl_push_text(L, param ? sg_op_setting(op, attrs, key.bytes) : sg_attrs_get(attrs, key.bytes));
     lua_pushstring(L, param ? param->type : NULL);
-    return 2;
+    lua_pushboolean(L, index != SG_NONE);
+    return 3;
 }
 
 /* core.is_known(node) tells whether the registry has its operator. */
@@ -180,11 +208,16 @@ static int is_known(lua_State *L) {
     return 1;
 }
 
-/* core.expected_inputs(node) gives the count that the registry says, or nil. */
+/* core.expected_inputs(node) gives the count that the registry says, or nil. In ONNX it is the
+ * least. */
 static int expected_inputs(lua_State *L) {
     node_view node = check_node(L);
     const sg_op *op = find_op(node);
     uint32_t count = op ? sg_op_input_count(op, sg_node_attrs(node.graph, node.id)) : SG_NONE;
+    if (op && sgl_is_onnx(node.graph)) {
+        const sg_input *declared;
+        for (count = 0; (declared = sg_op_input(op, sg_node_attrs(node.graph, node.id), count)) && !declared->is_optional;) count++;
+    }
     if (count == SG_NONE)
         lua_pushnil(L);
     else
@@ -238,6 +271,8 @@ static const luaL_Reg functions[] = {
     {"new_bodies", new_bodies},
     {"node_is", node_is},
     {"input_count", input_count},
+    {"capture_count", capture_count},
+    {"op_key", op_key},
     {"input_role", input_role},
     {"node_place", node_place},
     {0},

@@ -9,6 +9,17 @@ static void set_string(lua_State *L, const char *key, const char *string) {
     sgl_set_text(L, key, sg_text_of(string));
 }
 
+/* Only the operators of the default domain go by their bare names. */
+static void push_name(lua_State *L, const sg_op *op) {
+    bool is_bare = strcmp(op->domain, sg_registry_default_domain(registry_of(L))) == 0;
+    lua_pushfstring(L, "%s%s%s", is_bare ? "" : op->domain, is_bare ? "" : ":", op->name);
+}
+
+static void set_opsets(lua_State *L, sg_opsets opsets) {
+    if (opsets.first) sgl_set_count(L, "first_opset", opsets.first);
+    if (opsets.last) sgl_set_count(L, "last_opset", opsets.last);
+}
+
 static void set_names(lua_State *L, const char *key, const char *const *names) {
     lua_newtable(L);
     for (lua_Integer i = 0; names[i]; i++) {
@@ -27,6 +38,7 @@ static void set_params(lua_State *L, const sg_param *params) {
         set_string(L, "default", params[i].default_text);
         set_string(L, "description", params[i].description);
         sgl_set_flag(L, "required", params[i].is_required);
+        set_opsets(L, params[i].opsets);
         lua_rawseti(L, -2, i + 1);
     }
     lua_setfield(L, -2, "params");
@@ -39,6 +51,9 @@ static void set_inputs(lua_State *L, const sg_op *op) {
         set_string(L, "name", op->inputs[i].name);
         set_string(L, "only_if", op->inputs[i].only_if);
         set_string(L, "equals", op->inputs[i].equals);
+        sgl_set_flag(L, "is_optional", op->inputs[i].is_optional);
+        sgl_set_flag(L, "is_variadic", op->inputs[i].is_variadic);
+        set_opsets(L, op->inputs[i].opsets);
         sgl_set_flag(L, "is_state",
                      op->names_its_states ? op->inputs[i].is_state
                                           : sg_op_writes(op, (sg_attrs){0}, i));
@@ -54,7 +69,9 @@ static int find_op(lua_State *L) {
     const sg_op *op = sg_registry_find(registry_of(L), domain, name);
     if (!op) return 0;
     lua_newtable(L);
-    set_string(L, "name", op->name);
+    push_name(L, op);
+    lua_setfield(L, -2, "name");
+    set_string(L, "output_types", op->output_types);
     set_string(L, "description", op->description);
     set_string(L, "return_type", op->return_type);
     set_string(L, "key_var_num_args", op->key_var_num_args);
@@ -78,7 +95,7 @@ static int op_names(lua_State *L) {
     lua_newtable(L);
     for (const sg_op *op; (op = sg_registry_next(registry_of(L), &cursor));) {
         if (group.bytes && !sg_op_matches(op, group)) continue;
-        lua_pushstring(L, op->name);
+        push_name(L, op);
         lua_rawseti(L, -2, ++count);
     }
     return 1;
@@ -135,7 +152,7 @@ static int add_op_group(lua_State *L) {
 /* core.add_op_param(name, key, type, default, description, is_required, hides_other_attrs) */
 static int add_op_param(lua_State *L) {
     sg_param param = {luaL_checkstring(L, 2), luaL_checkstring(L, 3), luaL_optstring(L, 4, NULL),
-                      luaL_optstring(L, 5, NULL), lua_toboolean(L, 6)};
+                      luaL_optstring(L, 5, NULL), lua_toboolean(L, 6), {0}};
     sg_op *op = define(L);
     if (!sg_op_add_param(registry_of(L), op, param)) sgl_out_of_memory(L);
     op->hides_other_attrs |= lua_toboolean(L, 7);

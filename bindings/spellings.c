@@ -13,7 +13,7 @@ static int knows_op(lua_State *L) {
         known = sg_op_answers_to(pool, op, NULL, spelling);
     size_t cursor = 0;
     for (const sg_op *op; !known && (op = sg_registry_next(editor->registry, &cursor));)
-        known = sg_op_matches(op, spelling);
+        known = sg_text_starts_with(spelling, "@") && sg_op_matches(op, spelling);
     lua_pushboolean(L, known);
     return 1;
 }
@@ -32,9 +32,10 @@ static int op_spellings(lua_State *L) {
     size_t cursor = 0;
     lua_newtable(L);
     for (const sg_op *op; (op = sg_registry_next(editor->registry, &cursor));) {
+        for (const char *const *group = op->groups; *group; group++) add_to_set(L, "@", *group);
+        if (strcmp(op->domain, pool->format->name) != 0) continue;
         add_to_set(L, "", op->name);
         for (const char *const *alias = op->aliases; *alias; alias++) add_to_set(L, "", *alias);
-        for (const char *const *group = op->groups; *group; group++) add_to_set(L, "@", *group);
     }
     for (uint32_t op = 0; op < pool->ops.texts.count; op++)
         add_to_set(L, "", sg_pool_op_name(pool, op).bytes);

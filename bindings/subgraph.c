@@ -91,12 +91,25 @@ static int get_outputs(lua_State *L) {
     return 1;
 }
 
-/* core.lone_body(subgraph) */
-static int lone_body(lua_State *L) {
+/* core.piece(subgraph, nodes) takes the nodes as sg_plan_piece does. It gives the piece, and the
+ * values that its inputs stand for. */
+static int piece(lua_State *L) {
+    luaL_checktype(L, 2, LUA_TTABLE);
     subgraph s = check_subgraph(L);
-    sgl_new_graph(L, -1);
-    sgl_adopt_graph(L, sg_plan_lone_body(s.plan, s.region));
-    return 1;
+    int graph = lua_gettop(L);
+    sg_ids nodes = {.count = (uint32_t)lua_rawlen(L, 2)};
+    size_t most_inputs = (size_t)nodes.count + s.plan->regions.items[s.region].inputs.count;
+    nodes.items = lua_newuserdatauv(L, (nodes.count + most_inputs) * sizeof *nodes.items, 0);
+    for (uint32_t i = 0; i < nodes.count; i++, lua_pop(L, 1)) {
+        lua_rawgeti(L, 2, (lua_Integer)i + 1);
+        nodes.items[i] = sgl_check_node(L, -1)->id;
+    }
+    sg_ids_sort(nodes.items, nodes.count);
+    uint32_t *entering = nodes.items + nodes.count;
+    const sgl_graph *made = sgl_new_graph(L, graph);
+    sgl_adopt_graph(L, sg_plan_piece(s.plan, s.region, nodes, entering));
+    sgl_push_list(L, graph, sgl_push_value, entering, (sg_span){0, made->editor.graph->inputs.count});
+    return 2;
 }
 
 /* core.description_of(subgraph) gives what run:begin_strategy got. */
@@ -174,7 +187,7 @@ static int add_subgraph_attr(lua_State *L) {
     sg_error err;
     sg_plan *plan = check_under_review(L);
     if (sg_plan_add_attr(plan, key, value, &err) != SG_OK) sgl_raise(L, &err);
-    const sg_param *param = plan->common->holder ? sg_op_param(plan->common->holder, key) : NULL;
+    const sg_param *param = plan->common->holder ? sg_op_param(plan->common->holder, key, 0) : NULL;
     lua_pushstring(L, param ? param->type : NULL);
     return 1;
 }
@@ -186,7 +199,7 @@ static const luaL_Reg getters[] = {
     {"nodes", get_nodes}, {"inputs", get_inputs}, {"outputs", get_outputs},   {0},
 };
 
-static const luaL_Reg functions[] = {{"lone_body", lone_body},
+static const luaL_Reg functions[] = {{"piece", piece},
                                      {"description_of", description_of},
                                      {"signature", signature},
                                      {"rename_subgraph", rename_subgraph},

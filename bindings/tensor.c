@@ -9,13 +9,12 @@ sg_tensor *sgl_check_tensor(lua_State *L, int index) {
     return *object;
 }
 
-/* Pushes the owner of a tensor that is yet to be made. */
-static sg_tensor **new_object(lua_State *L) {
+sg_tensor **sgl_new_tensor(lua_State *L) {
     return sgl_new_object(L, SGL_TENSOR, sizeof(sg_tensor *), 0);
 }
 
 void sgl_push_tensor(lua_State *L, sg_tensor *tensor) {
-    sg_tensor **object = new_object(L);
+    sg_tensor **object = sgl_new_tensor(L);
     *object = sg_tensor_share(tensor);
 }
 
@@ -106,7 +105,7 @@ static int new_tensor(lua_State *L) {
     lua_settop(L, 3);
     sg_shape shape = sgl_check_shape(L, 1);
     sg_dtype dtype = sgl_check_dtype(L, 2);
-    sg_tensor **object = new_object(L);
+    sg_tensor **object = sgl_new_tensor(L);
     sg_error err;
     sg_status status = sg_tensor_new(dtype, &shape, object, &err);
     if (status == SG_OK) fill(L, *object, 3);
@@ -119,7 +118,7 @@ static sg_dtype widen_operand(lua_State *L, int index, int other) {
     if (lua_type(L, index) != LUA_TNUMBER) return sgl_check_tensor(L, index)->dtype;
     sg_dtype beside = sgl_check_tensor(L, other)->dtype;
     sg_dtype own = lua_isinteger(L, index) ? SG_INT64 : SG_FLOAT64;
-    sg_tensor **object = new_object(L);
+    sg_tensor **object = sgl_new_tensor(L);
     sg_error err;
     if (sg_tensor_new(own, &(sg_shape){0}, object, &err) != SG_OK) sgl_fail(L, "%s", err.message);
     set_element(L, *object, 0, index);
@@ -133,7 +132,7 @@ static int combine(lua_State *L, sg_operation operation) {
     const sg_tensor *a = sgl_check_tensor(L, 1), *b = sgl_check_tensor(L, 2);
     sg_dtype dtype = sg_dtype_common(left, right);
     sg_error err;
-    return give_made(L, sg_tensor_combine(operation, a, b, dtype, new_object(L), &err), &err);
+    return give_made(L, sg_tensor_combine(operation, a, b, dtype, sgl_new_tensor(L), &err), &err);
 }
 
 static int add(lua_State *L) { return combine(L, SG_ADD); }
@@ -154,13 +153,13 @@ static int convert(lua_State *L) {
     lua_settop(L, 1);
     if (dtype == tensor->dtype) return 1;
     sg_error err;
-    return give_made(L, sg_tensor_convert(tensor, dtype, new_object(L), &err), &err);
+    return give_made(L, sg_tensor_convert(tensor, dtype, sgl_new_tensor(L), &err), &err);
 }
 
 static int square_root(lua_State *L) {
     const sg_tensor *tensor = sgl_check_tensor(L, 1);
     sg_error err;
-    return give_made(L, sg_tensor_sqrt(tensor, new_object(L), &err), &err);
+    return give_made(L, sg_tensor_sqrt(tensor, sgl_new_tensor(L), &err), &err);
 }
 
 static int reshape(lua_State *L) {
@@ -169,7 +168,7 @@ static int reshape(lua_State *L) {
     if (sg_shape_count(&shape) != tensor->count)
         sgl_fail(L, "cannot reshape %s to %s", sg_shape_show(&tensor->shape).text,
                  sg_shape_show(&shape).text);
-    sg_tensor **object = new_object(L);
+    sg_tensor **object = sgl_new_tensor(L);
     *object = sg_tensor_view(tensor->dtype, &shape, tensor->storage, tensor->bytes);
     if (!*object) sgl_out_of_memory(L);
     return 1;

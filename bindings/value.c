@@ -117,10 +117,24 @@ static int only_reader(lua_State *L) {
 static int weight(lua_State *L) {
     value_view value = check_value(L);
     sg_facts facts = sg_value_facts(value.graph, value.id);
-    if (!facts.weight) return 0;
+    if (!facts.weight) return sgl_push_stored_weight(L, value.graph, facts.stored_weight);
     sgl_push_tensor(L, facts.weight);
     lua_pushboolean(L, facts.is_new);
     return 2;
+}
+
+/* core.has_weight(value) counts one of a type that no tensor can have, and reads none. */
+static int has_weight(lua_State *L) {
+    value_view value = check_value(L);
+    lua_pushboolean(L, sg_facts_have_weight(sg_value_facts(value.graph, value.id)));
+    return 1;
+}
+
+/* core.is_captured(value) */
+static int is_captured(lua_State *L) {
+    value_view value = check_value(L);
+    lua_pushboolean(L, sg_value_facts(value.graph, value.id).binding == SG_CAPTURED);
+    return 1;
 }
 
 /* core.stated_type(value) gives the dtype and the shape that core.state_type was given. */
@@ -151,7 +165,7 @@ static const luaL_Reg getters[] = {
 
 static const luaL_Reg functions[] = {{"value_graph", value_graph},
                                      {"only_reader", only_reader},
-                                     {"weight", weight},
+                                     {"weight", weight}, {"has_weight", has_weight}, {"is_captured", is_captured},
                                      {"stated_type", stated_type},
                                      {0}};
 

@@ -1,4 +1,4 @@
-/* sgengine's C API: load an MXNet symbol file, partition it with C callbacks, and save the result.
+/* sgengine's C API: load an MXNet or ONNX model, partition it with C callbacks, and save the result.
  * docs/c.md is its manual, and scripts/examples/partition.c an example.
  *
  * An engine and all that comes from it belong to one thread at a time; there is no global state.
@@ -31,7 +31,7 @@ typedef struct {
     char message[1024];
 } sg_error;
 
-/* The engine holds the operators, MXNet's among them, and the partitioners. */
+/* The engine holds the operators, the built-in ones among them, and the partitioners. */
 
 typedef struct sg_engine sg_engine;
 
@@ -62,7 +62,8 @@ sg_status sg_graph_save(const sg_engine *engine, const sg_graph *graph, const ch
 
 uint32_t sg_graph_size(const sg_graph *graph);
 
-/* These give NULL or SG_NO_NODE where there is no such node, attribute, input or body. */
+/* These give NULL or SG_NO_NODE where there is no such node, attribute, input or body. Of an
+ * ONNX node, only the attributes that are strings are given. */
 const char *sg_node_name(const sg_graph *graph, uint32_t node);
 const char *sg_node_op(const sg_graph *graph, uint32_t node); /* "null" for a variable. */
 const char *sg_node_attr(const sg_graph *graph, uint32_t node, const char *key);
@@ -104,7 +105,7 @@ typedef struct sg_partitioner sg_partitioner;
 sg_status sg_engine_add_partitioner(sg_engine *engine, const char *name, sg_partitioner **out,
                                     sg_error *err);
 
-/* `op` replaces each subgraph; NULL means _CachedOp. */
+/* `op` replaces each subgraph; NULL means _CachedOp, or a function in ONNX. */
 sg_status sg_partitioner_add_strategy(sg_partitioner *partitioner, const char *strategy,
                                       const char *op, sg_error *err);
 

@@ -2,14 +2,16 @@
 
 CORPUS ?=
 VENV := $(BUILD)/venv
+ONNX_VENV := $(BUILD)/onnx-venv
+ONNX_TESTS := tests/conformance/onnx_runtime
 LINTERS := $(BUILD)/linters
 C_FILES := $(SOURCES) $(wildcard engine/*.h engine/*/*.h engine/*/*/*.h bindings/*.h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: check-deps sanitize conformance bench lint format
+.PHONY: check-deps sanitize conformance conformance-mxnet conformance-onnx bench lint format
 
 check-deps: deps
-	$(call install,clang-format clang-tidy lua-check python3-venv libgomp1 libquadmath0)
+	$(call install,clang-format clang-tidy lua-check python3-venv libgomp1 libquadmath0 libonnx-testdata)
 
 # lua5.4 is not built with the sanitizers, so their library must be loaded into it first.
 sanitize:
@@ -21,11 +23,23 @@ $(VENV)/ready: tests/conformance/requirements.txt
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
-conformance: all $(VENV)/ready
-	$(LUA_ENV) LUA=$(LUA) SGENGINE=$(abspath $(COMMAND)) CORPUS='$(CORPUS)' \
-		$(VENV)/bin/pytest -q -p no:cacheprovider tests/conformance $(PYTEST_FLAGS)
+$(ONNX_VENV)/ready: $(ONNX_TESTS)/requirements.txt
+	$(PYTHON) -m venv $(ONNX_VENV)
+	$(ONNX_VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
 
-bench: all $(VENV)/ready
+PYTEST_ENV = $(LUA_ENV) LUA=$(LUA) SGENGINE=$(abspath $(COMMAND)) CORPUS='$(CORPUS)'
+
+conformance: conformance-mxnet conformance-onnx
+
+conformance-mxnet: all $(VENV)/ready
+	$(PYTEST_ENV) $(VENV)/bin/pytest -q -p no:cacheprovider tests/conformance --ignore $(ONNX_TESTS) \
+		$(PYTEST_FLAGS)
+
+conformance-onnx: all $(ONNX_VENV)/ready
+	$(PYTEST_ENV) $(ONNX_VENV)/bin/pytest -q -p no:cacheprovider $(ONNX_TESTS) $(PYTEST_FLAGS)
+
+bench: all $(VENV)/ready $(ONNX_VENV)/ready
 	$(VENV)/bin/python tests/bench/bench.py $(COMMAND) $(SHAPES)
 
 $(LINTERS)/ready:
@@ -41,11 +55,11 @@ lint: $(LINTERS)/ready
 	$(LINTERS)/bin/stylua --check scripts tests
 	$(LINTERS)/bin/lua-language-server --check=scripts --checklevel=Information \
 		--configpath=$(abspath .luarc.json) --logpath=$(abspath $(BUILD))/luals
-	$(LINTERS)/bin/ruff check --no-cache tests
-	$(LINTERS)/bin/ruff format --no-cache --check tests
+	$(LINTERS)/bin/ruff check --no-cache tests scripts
+	$(LINTERS)/bin/ruff format --no-cache --check tests scripts
 	$(LINTERS)/bin/shellcheck .ci/run
 
 format: $(LINTERS)/ready
 	clang-format -i $(C_FILES)
 	$(LINTERS)/bin/stylua scripts tests
-	$(LINTERS)/bin/ruff format --no-cache tests
+	$(LINTERS)/bin/ruff format --no-cache tests scripts

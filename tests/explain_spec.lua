@@ -210,7 +210,7 @@ Advice:
   end)
 
   it("has colour and progress only on a terminal, and honours NO_COLOR", function()
-    explain("x -> exp", "{ supported_ops = function() return os.execute('sleep ${PAUSE:-0}') end }")
+    explain("x -> exp", "{ supported_ops = function() DONE = DONE or os.execute('sleep ${PAUSE:-0}') return true end }")
     local function on_terminal(setting)
       return folder:shell(setting .. [[ TERM=xterm script -qec '"$SGENGINE" explain s.lua g.json' /dev/null]]).out
     end

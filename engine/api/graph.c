@@ -1,15 +1,9 @@
 /* Loading, saving and reading graphs. */
 #include "api/api.h"
-#include "formats/mxnet/mxnet.h"
-#include "support/file.h"
+#include "formats/model.h"
 
 sg_status sg_graph_load(const sg_engine *engine, const char *path, sg_graph **out, sg_error *err) {
-    sg_sink content = {0};
-    sg_status status = sg_file_read(path, &content, err);
-    if (status == SG_OK)
-        status = sg_mxnet_read(&engine->registry, sg_sink_text(&content), path, out, err);
-    sg_sink_release(&content);
-    return status;
+    return sg_model_read(&engine->registry, path, out, err);
 }
 
 sg_status sg_graph_save(const sg_engine *engine, const sg_graph *graph, const char *path,
@@ -17,8 +11,9 @@ sg_status sg_graph_save(const sg_engine *engine, const sg_graph *graph, const ch
     sg_file file;
     sg_status status = sg_file_open(&file, path, err);
     /* The writer changes nothing but the count of references. */
-    if (status == SG_OK)
-        status = sg_mxnet_write(&engine->registry, (sg_graph *)graph, &file.sink, err);
+    if (status == SG_OK) status = sg_model_write_file(&engine->registry, (sg_graph *)graph, &file, err);
+    if (status == SG_OK) status = sg_model_check_spared(graph, &file, err);
+    if (status == SG_OK) status = sg_model_copy_data(graph, &file, err);
     return sg_file_close(&file, status, err);
 }
 
@@ -35,7 +30,11 @@ const char *sg_node_op(const sg_graph *graph, uint32_t node) {
 }
 
 const char *sg_node_attr(const sg_graph *graph, uint32_t node, const char *key) {
-    return node < graph->nodes.count ? sg_attrs_get(sg_node_attrs(graph, node), key).bytes : NULL;
+    if (node >= graph->nodes.count) return NULL;
+    sg_attrs attrs = sg_node_attrs(graph, node);
+    uint32_t index = sg_attrs_find(attrs, sg_text_of(key));
+    if (index == SG_NONE || attrs.items[index].type != SG_ATTR_STRING) return NULL;
+    return sg_graph_string(graph, attrs.items[index].value).bytes;
 }
 
 uint32_t sg_node_producer(const sg_graph *graph, uint32_t node, uint32_t position) {

@@ -45,7 +45,7 @@ static void connect(sg_editor *editor, uint32_t node, uint32_t position, uint32_
     sg_uses_unlink(&editor->uses, graph, record->inputs.first + position);
     edge->value = value;
     if (op && op->writes_are_known)
-        edge->writes = sg_op_writes(op, sg_node_attrs(graph, node), position);
+        edge->writes = value != SG_NONE && sg_op_writes(op, sg_node_attrs(graph, node), position);
     sg_uses_link(&editor->uses, graph, node, record->inputs.first + position);
 }
 
@@ -56,7 +56,7 @@ static sg_status stage_attr(const sg_editor *editor, const sg_op *op, sg_setting
     if (op && op->body_text_attr && sg_text_is(setting.key, op->body_text_attr))
         return SG_FAIL(err, SG_ERR_INVALID, "the attribute '%s' is written from the node's body",
                        op->body_text_attr);
-    sg_attr attr = {.key = sg_strings_intern(&graph->pool->strings, setting.key)};
+    sg_attr attr = {.key = sg_strings_intern(&graph->pool->strings, setting.key), .type = setting.type};
     attr.value = sg_strings_intern(&graph->pool->strings, setting.value);
     bool ok = attr.key != SG_NONE && attr.value != SG_NONE && SG_PUSH(graph->attrs, attr);
     return ok ? SG_OK : SG_OUT_OF_MEMORY(err);
@@ -74,7 +74,9 @@ static sg_status intern_op(const sg_editor *editor, sg_text name, uint32_t *id, 
     *id = SG_NONE;
     if (sg_text_is(name, pool->format->variable_op)) return SG_OK;
     sg_text domain = sg_take_domain(&name, pool->format->name);
-    if (!sg_text_is(domain, pool->format->name))
+    bool may_be_foreign = pool->format->subgraph_domain && domain.length &&
+                          !sg_text_is(domain, sg_registry_default_domain(editor->registry));
+    if (!may_be_foreign && !sg_text_is(domain, pool->format->name))
         return SG_FAIL(err, SG_ERR_INVALID, "expected an operator of %s, got one of '%.*s'",
                        pool->format->name, SG_SHOWN(domain));
     const sg_op *op = sg_registry_find(editor->registry, domain, name);
@@ -95,6 +97,7 @@ sg_status sg_editor_add_node(sg_editor *editor, const sg_new_node *node, sg_erro
         SG_TRY(stage_attr(editor, op_of(editor, op), node->attrs[i], err));
     sg_outputs outputs;
     SG_TRY(count_outputs(op_of(editor, op), sg_graph_attrs(graph, attrs), &outputs, err));
+    if (node->output_count) outputs = (sg_outputs){node->output_count, node->output_count};
     if (!outputs.visible) outputs.visible = 1;
     if (!outputs.count) outputs.count = 1;
 
@@ -233,6 +236,12 @@ sg_status sg_editor_set_input(sg_editor *editor, uint32_t node, uint32_t positio
     const sg_node *record = sg_graph_node(editor->graph, node);
     if (record->op == SG_NONE)
         return SG_FAIL(err, SG_ERR_INVALID, "expected a variable to have no inputs");
+    uint32_t captures = sg_node_captures(editor->graph, node);
+    if (captures && position == record->inputs.count)
+        return SG_FAIL(err, SG_ERR_INVALID, "expected no more inputs, as its bodies read the last");
+    if (value == SG_NONE && (record->is_subgraph || position + captures >= record->inputs.count) &&
+        record->bodies.count)
+        return SG_FAIL(err, SG_ERR_INVALID, "expected a value, as a body reads this input");
     if (position == record->inputs.count && !append_input(editor, node))
         return SG_OUT_OF_MEMORY(err);
     connect(editor, node, position, value);
@@ -262,6 +271,10 @@ sg_status sg_editor_set_body(sg_editor *editor, uint32_t node, uint32_t index, s
         return SG_FAIL(
             err, SG_ERR_INVALID, "expected a body with %u inputs and %u outputs, got %u and %u",
             old->inputs.count, old->outputs.count, body->inputs.count, body->outputs.count);
+    for (uint32_t i = 0; i < body->inputs.count; i++)
+        if (sg_value_facts(body, body->inputs.items[i]).binding !=
+            sg_value_facts(old, old->inputs.items[i]).binding)
+            return SG_FAIL(err, SG_ERR_INVALID, "expected a body with the inputs of the old one");
     if (!nests_within(body, SG_MOST_BODY_DEPTH - 1))
         return SG_FAIL(err, SG_ERR_INVALID, "expected bodies nested at most %d deep",
                        SG_MOST_BODY_DEPTH);
@@ -283,6 +296,7 @@ bool sg_editor_set_outputs(sg_editor *editor, const uint32_t *values, uint32_t c
     if (!SG_RESERVE(*outputs, count)) return false;
     for (uint32_t i = 0; i < outputs->count; i++)
         editor->uses.values.items[outputs->items[i]].is_output = false;
+    editor->graph->has_new_outputs = true;
     for (outputs->count = 0; outputs->count < count; outputs->count++) {
         outputs->items[outputs->count] = values[outputs->count];
         editor->uses.values.items[values[outputs->count]].is_output = true;

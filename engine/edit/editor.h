@@ -46,6 +46,7 @@ bool sg_editor_begin(sg_editor *editor);
 
 typedef struct {
     sg_text key, value;
+    sg_attr_type type;
 } sg_setting;
 
 typedef struct {
@@ -53,6 +54,7 @@ typedef struct {
     const uint32_t *inputs;
     const sg_setting *attrs;
     uint32_t input_count, attr_count;
+    uint32_t output_count; /* If 0, the registry says. */
 } sg_new_node;
 
 sg_status sg_editor_add_node(sg_editor *editor, const sg_new_node *node, sg_error *err);
@@ -64,7 +66,7 @@ void sg_editor_remove_node(sg_editor *editor, uint32_t node);
  * its values may get new ids. */
 sg_status sg_editor_set_attr(sg_editor *editor, uint32_t node, sg_setting setting, sg_error *err);
 
-/* `position` may be one past the last. */
+/* `position` may be one past the last, and `value` SG_NONE. */
 sg_status sg_editor_set_input(sg_editor *editor, uint32_t node, uint32_t position, uint32_t value,
                               sg_error *err);
 

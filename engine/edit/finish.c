@@ -25,6 +25,13 @@ static uint32_t step(void *user, uint32_t node, uint32_t position) {
     return other < SG_WALK_SKIP && is_removed(f, other) ? SG_WALK_SKIP : other;
 }
 
+/* Whoever runs the graph gives it such an input, whether it is read or not. */
+static bool is_fixed_input(const sg_graph *graph, uint32_t node) {
+    if (!sg_node_is_variable(graph, node)) return false;
+    sg_facts facts = sg_value_facts(graph, sg_graph_node(graph, node)->outputs.first);
+    return facts.binding != SG_BOUND_BY_NAME && !sg_facts_have_weight(facts);
+}
+
 static sg_status find_needed(finishing *f, bool drop_unneeded) {
     const sg_graph *graph = f->graph;
     bool ok = sg_walk_init(&f->needed, graph->nodes.count, step, f);
@@ -36,8 +43,9 @@ static sg_status find_needed(finishing *f, bool drop_unneeded) {
                            i + 1, SG_SHOWN(name_of(f, node)));
         ok = sg_walk_from(&f->needed, node);
     }
-    for (uint32_t node = 0; ok && !drop_unneeded && node < graph->nodes.count; node++)
-        ok = is_removed(f, node) || sg_walk_from(&f->needed, node);
+    for (uint32_t node = 0; ok && node < graph->nodes.count; node++)
+        if (!is_removed(f, node) && (!drop_unneeded || is_fixed_input(graph, node)))
+            ok = sg_walk_from(&f->needed, node);
     if (!ok) return SG_OUT_OF_MEMORY(f->err);
     if (f->needed.cycle == SG_NONE) return SG_OK;
     return SG_FAIL(f->err, SG_ERR_INVALID,

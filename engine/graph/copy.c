@@ -10,6 +10,14 @@ bool sg_copier_init(sg_copier *copier, const sg_graph *from) {
     return copier->to && copier->nodes && copier->values;
 }
 
+bool sg_copy_value(sg_copier *copier, uint32_t from, uint32_t to) {
+    sg_value value = copier->from->values.items[from];
+    copier->values[from] = to;
+    copier->to->values.items[to].name = value.name;
+    return value.facts == SG_NONE ||
+           sg_graph_set_facts(copier->to, to, sg_value_facts(copier->from, from));
+}
+
 bool sg_copy_bare_node(sg_copier *copier, uint32_t node) {
     const sg_node *old = sg_graph_node(copier->from, node);
     uint32_t id = sg_graph_add_node(copier->to, old->name, old->op, old->outputs.count);
@@ -19,16 +27,10 @@ bool sg_copy_bare_node(sg_copier *copier, uint32_t node) {
     copy->hidden_outputs = old->hidden_outputs;
     copy->made_by = old->made_by;
     copy->is_subgraph = old->is_subgraph;
+    copy->is_unnamed = old->is_unnamed;
     copier->nodes[node] = id;
-    for (uint32_t i = 0; i < old->outputs.count; i++) {
-        uint32_t from = old->outputs.first + i, to = copy->outputs.first + i;
-        sg_value value = copier->from->values.items[from];
-        copier->values[from] = to;
-        copier->to->values.items[to].name = value.name;
-        if (value.facts != SG_NONE &&
-            !sg_graph_set_facts(copier->to, to, sg_value_facts(copier->from, from)))
-            return false;
-    }
+    for (uint32_t i = 0; i < old->outputs.count; i++)
+        if (!sg_copy_value(copier, old->outputs.first + i, copy->outputs.first + i)) return false;
     return true;
 }
 
@@ -85,6 +87,10 @@ sg_graph *sg_copier_finish(sg_copier *copier, bool succeeded) {
     succeeded = succeeded && copy_values(copier, &from->inputs, &to->inputs) &&
                 copy_values(copier, &from->outputs, &to->outputs) &&
                 sg_graph_set_own_attrs(to, sg_graph_attrs(from, from->own_attrs));
+    if (succeeded) {
+        to->source = from->source;
+        to->has_new_outputs = from->has_new_outputs;
+    }
     free(copier->nodes);
     free(copier->values);
     *copier = (sg_copier){0};

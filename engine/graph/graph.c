@@ -10,6 +10,7 @@ sg_pool *sg_pool_new(const sg_format *format) {
 
 void sg_pool_free(sg_pool *pool) {
     if (!pool || --pool->references) return;
+    if (pool->file) pool->format->free_file(pool->file);
     sg_strings_release(&pool->strings);
     sg_strings_release(&pool->ops);
     free(pool);
@@ -24,15 +25,20 @@ sg_text sg_pool_op_domain(const sg_pool *pool, uint32_t op) {
     return (sg_text){whole, strcspn(whole, ":")};
 }
 
+sg_text sg_pool_op_bare_name(const sg_pool *pool, uint32_t op) {
+    return sg_text_after(pool->ops.texts.items[op], sg_pool_op_domain(pool, op).length + 1);
+}
+
 sg_text sg_pool_op_name(const sg_pool *pool, uint32_t op) {
     if (op == SG_NONE) return sg_text_of(pool->format->variable_op);
-    return sg_text_after(pool->ops.texts.items[op], sg_pool_op_domain(pool, op).length + 1);
+    bool is_own = sg_text_is(sg_pool_op_domain(pool, op), pool->format->name);
+    return is_own ? sg_pool_op_bare_name(pool, op) : pool->ops.texts.items[op];
 }
 
 sg_graph *sg_graph_new(sg_pool *pool) {
     sg_graph *graph = malloc(sizeof *graph);
     if (!graph) return NULL;
-    *graph = (sg_graph){.references = 1, .pool = pool};
+    *graph = (sg_graph){.references = 1, .pool = pool, .defines = SG_NONE};
     pool->references++;
     return graph;
 }
@@ -139,6 +145,16 @@ bool *sg_graph_find_written(const sg_graph *graph) {
     for (uint32_t i = 0; written && i < graph->edges.count; i++)
         if (graph->edges.items[i].writes) written[graph->edges.items[i].value] = true;
     return written;
+}
+
+uint32_t sg_node_captures(const sg_graph *graph, uint32_t node) {
+    uint32_t count = 0;
+    for (uint32_t index = 0; index < sg_graph_node(graph, node)->bodies.count; index++) {
+        const sg_graph *body = sg_node_body(graph, node, index);
+        for (uint32_t i = 0; body->facts.count && i < body->inputs.count; i++)
+            count += sg_value_facts(body, body->inputs.items[i]).binding == SG_CAPTURED;
+    }
+    return count;
 }
 
 bool sg_graph_inputs_follow_nodes(const sg_graph *graph) {

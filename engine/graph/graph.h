@@ -21,12 +21,18 @@ typedef struct {
     const char *name;        /* Also the domain of operators that are named without one. */
     const char *subgraph_op; /* The subgraph operator that the format's own runtime can run. */
     const char *variable_op; /* What stands in place of an operator for a variable. */
+    /* That of subgraph operators; NULL if a file has no domain but the format's own. */
+    const char *subgraph_domain;
+    bool holds_weights;            /* They are in the graph's file, in variables and in nodes. */
+    void (*free_file)(void *file); /* Releases a pool's `file`. */
 } sg_format;
 
 /* Shared by a graph, its bodies and all graphs made from them, so that ids carry over. */
 typedef struct {
     size_t references;
     const sg_format *format;
+    void *file;       /* What the format's reader has kept for its writer, or NULL. */
+    uint32_t opset;   /* The version of the format's own operators, or 0 if they have none. */
     bool has_no_file; /* Its graphs were built by a program. */
     uint32_t runs;    /* Numbers the runs on its graphs, from 1. */
     sg_strings strings;
@@ -49,19 +55,30 @@ typedef struct {
     const sg_strings *strings;
     const sg_attr *items;
     uint32_t count;
+    uint32_t opset; /* That of the pool; 0 stands for the newest. */
 } sg_attrs;
 
-/* What a caller has said of a value. Whatever follows from that is inferred outside the engine. */
+/* How a variable gets its value. */
+typedef enum {
+    SG_BOUND_BY_NAME, /* It may be dropped when nothing reads it. */
+    SG_LISTED,        /* Its file lists it among the inputs. */
+    SG_CAPTURED       /* A body reads it from the graph around it; see sg_node_captures. */
+} sg_binding;
+
+/* What a caller or a file has said of a value. Whatever follows from that is inferred outside the engine. */
 typedef struct {
     sg_dtype dtype;
     uint32_t shape;    /* A string of int64_t sizes, or SG_NONE. */
     sg_tensor *weight; /* The graph holds a reference. May be NULL. */
     bool is_aux;       /* The weight was given as an auxiliary state. */
     bool is_new;       /* The weight is in no file. */
+    sg_binding binding;
+    /* A weight that has not been read, and a type, in the format's encoding. The pool owns them. */
+    sg_text stored_weight, declaration;
 } sg_facts;
 
 typedef struct {
-    uint32_t name;  /* SG_NONE where the format names only nodes; see sg_value_name. */
+    uint32_t name;  /* SG_NONE where only its node has one, and empty for an absent output. */
     uint32_t node;  /* The producer. */
     uint32_t facts; /* SG_NONE if there are none. */
 } sg_value;
@@ -83,6 +100,7 @@ typedef struct {
     sg_span control_deps; /* Nodes that must run first, though this one reads nothing of theirs. */
     sg_span bodies;
     bool is_subgraph; /* It stands for its one body, input for input and output for output. */
+    bool is_unnamed;  /* Its file gives it no name, so it goes by that of an output. */
     bool is_removed;  /* Only in an editor's private copy. */
 } sg_node;
 
@@ -98,6 +116,9 @@ struct sg_graph {
     sg_ids control_deps;
     sg_ids inputs, outputs; /* Values. */
     sg_span own_attrs;      /* Those of the graph itself. */
+    sg_text source;         /* The bytes that it was read from, if its writer needs them. */
+    uint32_t defines;       /* The operator that its file defines by it, or SG_NONE; not copied. */
+    bool has_new_outputs;   /* They are not those of `source`, nor stand in for them. */
 };
 
 sg_pool *sg_pool_new(const sg_format *format);
@@ -106,7 +127,10 @@ void sg_pool_free(sg_pool *pool); /* Drops a reference. Accepts NULL. */
 /* The id of an operator, or SG_NONE if memory runs out. A domain holds no colon. */
 uint32_t sg_pool_op(sg_pool *pool, sg_text domain, sg_text name);
 sg_text sg_pool_op_domain(const sg_pool *pool, uint32_t op);
-sg_text sg_pool_op_name(const sg_pool *pool, uint32_t op); /* Accepts a variable's SG_NONE. */
+sg_text sg_pool_op_bare_name(const sg_pool *pool, uint32_t op);
+
+/* As users write it: with its domain, unless that is the format's own. Accepts SG_NONE. */
+sg_text sg_pool_op_name(const sg_pool *pool, uint32_t op);
 
 sg_graph *sg_graph_new(sg_pool *pool);
 sg_graph *sg_graph_share(sg_graph *graph); /* Adds a reference, which sg_graph_free drops. */
@@ -133,6 +157,10 @@ sg_status sg_graph_check_outputs(const sg_graph *graph, sg_error *err);
 /* For each value, whether a node writes it; NULL if memory runs out. The caller frees it. */
 bool *sg_graph_find_written(const sg_graph *graph);
 
+/* How many of the node's last inputs feed the captured variables of its bodies, one each, in the
+ * order of the bodies and of their inputs. */
+uint32_t sg_node_captures(const sg_graph *graph, uint32_t node);
+
 /* Whether the list of inputs has them in the order of their variables. */
 bool sg_graph_inputs_follow_nodes(const sg_graph *graph);
 
@@ -150,7 +178,7 @@ static inline sg_node *sg_graph_newest(sg_graph *graph) {
 
 static inline sg_attrs sg_graph_attrs(const sg_graph *graph, sg_span span) {
     return (sg_attrs){&graph->pool->strings, span.count ? &graph->attrs.items[span.first] : NULL,
-                      span.count};
+                      span.count, graph->pool->opset};
 }
 
 static inline sg_attrs sg_node_attrs(const sg_graph *graph, uint32_t node) {
@@ -187,6 +215,15 @@ static inline sg_value sg_value_of(uint32_t node) { return (sg_value){SG_NONE, n
 static inline sg_facts sg_value_facts(const sg_graph *graph, uint32_t value) {
     uint32_t index = graph->values.items[value].facts;
     return index == SG_NONE ? (sg_facts){.shape = SG_NONE} : graph->facts.items[index];
+}
+
+static inline bool sg_facts_have_weight(sg_facts facts) {
+    return facts.weight || facts.stored_weight.bytes;
+}
+
+static inline bool sg_value_is_absent(const sg_graph *graph, uint32_t value) {
+    uint32_t name = graph->values.items[value].name;
+    return name != SG_NONE && !sg_graph_string(graph, name).length;
 }
 
 static inline uint32_t sg_value_node(const sg_graph *graph, uint32_t value) {

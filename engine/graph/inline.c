@@ -114,6 +114,14 @@ static void bind_inputs(const level *outer, uint32_t node, level *inner) {
     }
 }
 
+/* Outside the body, an output goes by the name that the subgraph node gave it. */
+static bool bind_output(sg_copier *outer, uint32_t output, uint32_t value, bool is_new) {
+    bool has_name =
+        outer->from->values.items[output].name != SG_NONE && !sg_value_is_absent(outer->from, output);
+    outer->values[output] = value;
+    return !is_new || !has_name || sg_copy_value(outer, output, value);
+}
+
 static bool expand(level *outer, uint32_t node) {
     const sg_node *record = sg_graph_node(outer->copier.from, node);
     const sg_graph *body = sg_node_body(outer->copier.from, node, 0);
@@ -128,11 +136,13 @@ static bool expand(level *outer, uint32_t node) {
         .keeps_file_ids = outer->keeps_file_ids && record->file_id == SG_NONE,
     };
     bool ok = inner.copier.nodes && inner.copier.values && inner.became;
+    uint32_t first_new = outer->copier.to->values.count;
     if (ok) bind_inputs(outer, node, &inner);
     ok = ok && copy_nodes(&inner);
-    for (uint32_t i = 0; ok && i < body->outputs.count; i++)
-        outer->copier.values[record->outputs.first + i] =
-            inner.copier.values[body->outputs.items[i]];
+    for (uint32_t i = 0; ok && i < body->outputs.count; i++) {
+        uint32_t value = inner.copier.values[body->outputs.items[i]];
+        ok = bind_output(&outer->copier, record->outputs.first + i, value, value >= first_new);
+    }
     outer->waits = inner.waits;
     free(inner.copier.nodes);
     free(inner.copier.values);

@@ -7,11 +7,15 @@
 struct sg_body_builder {
     sg_copier copier;     /* Its maps are overwritten for each body. */
     uint32_t next_suffix; /* For the next name in this body that needs one. */
+    sg_ids bound;         /* For each input of the region so far, its value in the body. */
+    sg_ids extras;        /* Borrowed, as is the next: the last two arguments of sg_plan_piece. */
+    uint32_t *entering;
 };
 
 void sg_body_builder_free(sg_body_builder *builder) {
     if (!builder) return;
     sg_copier_finish(&builder->copier, false);
+    free(builder->bound.items);
     free(builder);
 }
 
@@ -51,11 +55,24 @@ static uint32_t name_variable(const sg_plan *plan, uint32_t value) {
     return use_name(plan->common, name) ? name : SG_NONE;
 }
 
+/* Makes the newest node, which stands for `outer`, an input of the body. */
+static bool list_input(const sg_body_builder *builder, uint32_t outer) {
+    sg_graph *body = builder->copier.to;
+    if (builder->entering) builder->entering[body->inputs.count] = outer;
+    return SG_PUSH(body->inputs, sg_graph_newest(body)->outputs.first);
+}
+
 static bool add_variable(const sg_plan *plan, const sg_region *region) {
-    sg_graph *body = plan->body_builder->copier.to;
-    uint32_t value = plan->inputs.items[region->inputs.first + body->inputs.count].value;
+    sg_body_builder *builder = plan->body_builder;
+    sg_graph *body = builder->copier.to;
+    uint32_t value = plan->inputs.items[region->inputs.first + builder->bound.count].value;
+    sg_ids extras = builder->extras;
+    if (extras.count &&
+        sg_ids_search(extras.items, extras.count, sg_value_node(plan->graph, value)) != SG_NONE)
+        return SG_PUSH(builder->bound, builder->copier.values[value]);
     return sg_graph_add_node(body, name_variable(plan, value), SG_NONE, 1) != SG_NONE &&
-           SG_PUSH(body->inputs, sg_graph_newest(body)->outputs.first);
+           list_input(builder, value) &&
+           SG_PUSH(builder->bound, sg_graph_newest(body)->outputs.first);
 }
 
 static bool note_swap(sg_graph *body, uint32_t position) {
@@ -75,7 +92,7 @@ static bool add_member(const sg_plan *plan, uint32_t node) {
         sg_edge edge = sg_node_input(plan->graph, node, position);
         uint32_t input = plan->input_of_edge[record->inputs.first + position];
         if (input != SG_NONE)
-            edge.value = copier->to->inputs.items[input];
+            edge.value = plan->body_builder->bound.items[input];
         else if (edge.value != SG_NONE)
             edge.value = copier->values[edge.value];
         ok = sg_graph_add_edge(copier->to, edge);
@@ -104,10 +121,21 @@ static bool prepare(const sg_plan *plan, uint32_t region, sg_graph *body) {
            SG_RESERVE(body->outputs, sg_lists_span(&plan->outputs, region).count);
 }
 
+static bool add_extras(sg_body_builder *builder) {
+    for (uint32_t i = 0; i < builder->extras.count; i++) {
+        uint32_t node = builder->extras.items[i];
+        const sg_node *record = sg_graph_node(builder->copier.from, node);
+        if (!sg_copy_node(&builder->copier, node) ||
+            (record->op == SG_NONE && !list_input(builder, record->outputs.first)))
+            return false;
+    }
+    return true;
+}
+
 static bool fill(const sg_plan *plan, uint32_t region) {
     const sg_copier *copier = &plan->body_builder->copier;
     sg_span layout = sg_lists_span(&plan->layouts, region);
-    bool ok = prepare(plan, region, copier->to);
+    bool ok = prepare(plan, region, copier->to) && add_extras(plan->body_builder);
     for (uint32_t i = 0; ok && i < layout.count; i++) {
         uint32_t node = plan->layouts.ids.items[layout.first + i];
         ok = node == SG_NONE ? add_variable(plan, &plan->regions.items[region])
@@ -119,20 +147,31 @@ static bool fill(const sg_plan *plan, uint32_t region) {
     return ok;
 }
 
-sg_graph *sg_plan_body(sg_plan *plan, const sg_graph *source, uint32_t region) {
+static sg_graph *build(sg_plan *plan, const sg_graph *source, uint32_t region, sg_ids extras,
+                       uint32_t *entering) {
     if (!plan->body_builder) plan->body_builder = builder_new(plan->graph);
     sg_body_builder *builder = plan->body_builder;
     if (!builder) return NULL;
     plan->common->bodies++;
-    builder->next_suffix = 0;
+    builder->next_suffix = builder->bound.count = 0;
+    builder->extras = extras;
+    builder->entering = entering;
     builder->copier.from = source;
     sg_graph_free(builder->copier.to);
     builder->copier.to = sg_graph_new(source->pool);
     return builder->copier.to && fill(plan, region) ? sg_graph_share(builder->copier.to) : NULL;
 }
 
+sg_graph *sg_plan_body(sg_plan *plan, const sg_graph *source, uint32_t region) {
+    return build(plan, source, region, (sg_ids){0}, NULL);
+}
+
 sg_graph *sg_plan_lone_body(sg_plan *plan, uint32_t region) {
-    sg_graph *body = sg_plan_body(plan, plan->graph, region);
+    return sg_plan_piece(plan, region, (sg_ids){0}, NULL);
+}
+
+sg_graph *sg_plan_piece(sg_plan *plan, uint32_t region, sg_ids nodes, uint32_t *entering) {
+    sg_graph *body = build(plan, plan->graph, region, nodes, entering);
     if (!body || sg_graph_set_own_attrs(body, sg_graph_attrs(plan->graph, plan->graph->own_attrs)))
         return body;
     sg_graph_free(body);

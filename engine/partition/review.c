@@ -13,7 +13,7 @@ static uint32_t intern_key(const sg_plan *plan, sg_text key) {
     bool is_hidden =
         key.length > 4 && sg_text_starts_with(key, "__") && sg_text_ends_with(key, "__");
     bool must_hide = plan->common->holder && plan->common->holder->hides_other_attrs &&
-                     !is_hidden && !sg_op_param(plan->common->holder, key);
+                     !is_hidden && !sg_op_param(plan->common->holder, key, 0);
     sg_text mark = sg_text_of(must_hide ? "__" : "");
     return sg_strings_join(&plan->graph->pool->strings, mark, key, mark);
 }

@@ -70,8 +70,8 @@ static bool add_subgraph_node(sg_plan *plan, sg_copier *copier, uint32_t id) {
         return false;
     sg_graph_newest(to)->is_subgraph = true;
     sg_graph_newest(to)->made_by = plan->common->run;
-    for (uint32_t i = 0; i < output_count; i++)
-        copier->values[sg_lists_at(&plan->outputs, id, i)] = sg_graph_newest(to)->outputs.first + i;
+    for (uint32_t i = 0, first = sg_graph_newest(to)->outputs.first; i < output_count; i++)
+        if (!sg_copy_value(copier, sg_lists_at(&plan->outputs, id, i), first + i)) return false;
 
     sg_graph *body = sg_plan_body(plan, copier->from, id);
     bool ok = body && sg_graph_add_body(to, body);

@@ -21,19 +21,24 @@ void sg_scale_clear(sg_scale *scale) {
     scale->cost = scale->bytes = 0;
 }
 
+static sg_status add_weight(sg_scale *scale, uint32_t node, uint32_t value, bool joins) {
+    sg_value_load *load = value == SG_NONE ? NULL : &scale->values[value];
+    if (!load || load->trial == scale->trial || load->region == scale->region) return SG_OK;
+    if (!load->is_weighed)
+        SG_TRY(scale->strategy->weigh(scale->strategy->user, node, value, &load->bytes, scale->err));
+    *load = (sg_value_load){load->bytes, joins ? scale->region : 0, scale->trial, true, true};
+    scale->bytes += load->bytes;
+    return SG_OK;
+}
+
 static sg_status add_weights(sg_scale *scale, uint32_t node, bool joins) {
     const sg_graph *graph = scale->atoms->plan->graph;
     const sg_node *record = sg_graph_node(graph, node);
-    for (uint32_t i = 0; i < record->inputs.count; i++) {
-        uint32_t value = sg_node_input(graph, node, i).value;
-        sg_value_load *load = value == SG_NONE ? NULL : &scale->values[value];
-        if (!load || load->trial == scale->trial || load->region == scale->region) continue;
-        if (!load->is_weighed)
-            SG_TRY(scale->strategy->weigh(scale->strategy->user, node, value, &load->bytes,
-                                          scale->err));
-        *load = (sg_value_load){load->bytes, joins ? scale->region : 0, scale->trial, true, true};
-        scale->bytes += load->bytes;
-    }
+    /* A weight that a node holds takes as much room as one that enters. */
+    if (graph->pool->format->holds_weights && !record->inputs.count && record->outputs.count)
+        return add_weight(scale, node, record->outputs.first, joins);
+    for (uint32_t i = 0; i < record->inputs.count; i++)
+        SG_TRY(add_weight(scale, node, sg_node_input(graph, node, i).value, joins));
     /* A constant that the region now computes no longer enters it. */
     for (uint32_t i = 0; i < record->outputs.count; i++) {
         sg_value_load *load = &scale->values[record->outputs.first + i];

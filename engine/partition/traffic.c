@@ -21,6 +21,7 @@ static op_facts *look_up_ops(const sg_registry *registry, const sg_pool *pool) {
 }
 
 static bool has_weights(const sg_graph *graph) {
+    if (graph->pool->format->holds_weights) return true;
     for (uint32_t i = 0; i < graph->facts.count; i++)
         if (graph->facts.items[i].weight && !graph->facts.items[i].is_new) return true;
     return false;
@@ -35,7 +36,7 @@ static void find_variable_kinds(const sg_graph *graph, const op_facts *ops, uint
             sg_edge edge = sg_node_input(graph, node, i);
             uint32_t producer = edge.value == SG_NONE ? node : sg_value_node(graph, edge.value);
             if (!sg_node_is_variable(graph, producer) || kinds[producer] == DATA) continue;
-            bool has_weight = sg_value_facts(graph, edge.value).weight != NULL;
+            bool has_weight = sg_facts_have_weight(sg_value_facts(graph, edge.value));
             if (has_weight && !edge.writes) continue;
             const sg_op *op = has_weight || goes_by_readers ? ops[record->op].record : NULL;
             if (!op || !sg_input_is_weight(sg_op_input(op, sg_node_attrs(graph, node), i)))

@@ -44,7 +44,7 @@ static void add_definition(sg_registry *registry, const char *spelling, sg_op *o
 static sg_op *add_record(sg_registry *registry, sg_op record) {
     size_t alias_count = 0;
     while (record.aliases[alias_count]) alias_count++;
-    sg_op *op = record.name ? allocate(registry, 1, sizeof *op) : NULL;
+    sg_op *op = record.domain && record.name ? allocate(registry, 1, sizeof *op) : NULL;
     if (!op || !SG_RESERVE(registry->definitions, alias_count + 1)) return NULL;
     *op = record;
     add_definition(registry, op->name, op);
@@ -66,10 +66,10 @@ static sg_op blank_record(const char *domain, const char *name) {
 }
 
 static sg_status check_name(const sg_catalog *catalog, sg_text name, sg_error *err) {
-    if (!catalog || !name.length || strcspn(name.bytes, "@:") < name.length)
+    if (!name.length || strcspn(name.bytes, "@:") < name.length)
         return SG_FAIL(err, SG_ERR_INVALID,
                        "expected an operator's name, which is not empty and has no '@' or ':'");
-    if (sg_text_is(name, catalog->variable_op))
+    if (catalog && sg_text_is(name, catalog->variable_op))
         return SG_FAIL(err, SG_ERR_INVALID,
                        "expected an operator's name, but '%s' means a variable",
                        catalog->variable_op);
@@ -80,12 +80,14 @@ sg_status sg_registry_define(sg_registry *registry, sg_text spelling, sg_op **ou
     sg_text domain = sg_take_domain(&spelling, sg_registry_default_domain(registry));
     const sg_catalog *catalog = sg_registry_catalog(registry, domain);
     SG_TRY(check_name(catalog, spelling, err));
+    if (!domain.length || memchr(domain.bytes, '@', domain.length))
+        return SG_FAIL(err, SG_ERR_INVALID, "expected a domain before the ':' of an operator's name");
     sg_op *op = sg_registry_find_defined(registry, domain, spelling);
     if (!op) {
         const sg_op *built_in = sg_registry_find(registry, domain, spelling);
         op = add_record(registry,
                         built_in ? *built_in
-                                 : blank_record(catalog->domain, keep_text(registry, spelling)));
+                                 : blank_record(keep_text(registry, domain), keep_text(registry, spelling)));
     }
     if (!op) return SG_OUT_OF_MEMORY(err);
     *out = op;

@@ -1,11 +1,9 @@
-/* MXNet's operators: the generated catalog, and the rules it names for those whose count of
+/* MXNet's operators: the rules that the generated catalog names for those whose count of
  * outputs depends on attributes. scripts/generate/mxnet_facts.lua says which has which rule. */
 #ifndef SG_MXNET_OPS_H
 #define SG_MXNET_OPS_H
 
 #include "registry/registry.h"
-
-extern const sg_catalog sg_mxnet_catalog;
 
 /* These read the parameter that the operator's `rule_param` names. */
 sg_output_rule sg_outputs_counted, sg_outputs_shown_by_flag, sg_outputs_one_more_by_flag;

@@ -13,16 +13,20 @@ bool sg_op_matches(const sg_op *op, sg_text spelling) {
     return sg_text_is(spelling, op->name) || lists(op->aliases, spelling);
 }
 
-const sg_param *sg_op_param(const sg_op *op, sg_text name) {
+static bool is_within(sg_opsets opsets, uint32_t opset) {
+    return opset ? opset >= opsets.first && (!opsets.last || opset <= opsets.last) : !opsets.last;
+}
+
+const sg_param *sg_op_param(const sg_op *op, sg_text name, uint32_t opset) {
     for (const sg_param *param = op->params; param->name; param++)
-        if (sg_text_is(name, param->name)) return param;
+        if (sg_text_is(name, param->name) && is_within(param->opsets, opset)) return param;
     return NULL;
 }
 
 sg_text sg_op_setting(const sg_op *op, sg_attrs attrs, const char *name) {
     sg_text text = sg_attrs_get(attrs, name);
     if (text.bytes) return text;
-    const sg_param *param = sg_op_param(op, sg_text_of(name));
+    const sg_param *param = sg_op_param(op, sg_text_of(name), attrs.opset);
     return sg_text_of(param ? param->default_text : NULL);
 }
 
@@ -33,7 +37,7 @@ bool sg_op_flag(const sg_op *op, sg_attrs attrs, const char *name) {
 }
 
 static bool is_present(const sg_op *op, sg_attrs attrs, const sg_input *input) {
-    if (!input->only_if) return true;
+    if (!input->only_if) return is_within(input->opsets, attrs.opset);
     if (strcmp(input->equals, "True") == 0) return sg_op_flag(op, attrs, input->only_if);
     if (strcmp(input->equals, "False") == 0) return !sg_op_flag(op, attrs, input->only_if);
     return sg_text_is(sg_op_setting(op, attrs, input->only_if), input->equals);

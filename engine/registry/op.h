@@ -1,5 +1,5 @@
 /* What the engine knows of one operator, and what follows from that for a node with given
- * attributes. The built-in records come from scripts/generate/operators.lua. */
+ * attributes. The built-in records come from scripts/generate. */
 #ifndef SG_OP_H
 #define SG_OP_H
 
@@ -7,12 +7,18 @@
 
 typedef struct sg_op sg_op;
 
+/* The versions of its domain in which an operator has something; 0 leaves an end open. */
+typedef struct {
+    uint16_t first, last;
+} sg_opsets;
+
 typedef struct {
     const char *name;
     const char *type;         /* In the format's own words, such as "Shape(tuple)". */
     const char *default_text; /* NULL if there is none. */
     const char *description;  /* Likewise. */
     bool is_required;
+    sg_opsets opsets; /* A parameter that has changed has an entry for each form. */
 } sg_param;
 
 typedef struct {
@@ -20,6 +26,8 @@ typedef struct {
     const char *only_if, *equals; /* If set, the input exists only when that parameter is so. */
     const char *initializer;      /* How a variable in this place starts out, or NULL. */
     bool is_state;                /* It counts only if the operator names its states. */
+    bool is_optional, is_variadic;
+    sg_opsets opsets;
 } sg_input;
 
 typedef struct {
@@ -52,6 +60,7 @@ struct sg_op {
     sg_outputs outputs;
     sg_output_rule *output_rule; /* If set, it replaces `outputs`, which it may read. */
     const char *rule_param;      /* For a rule that serves several operators. */
+    const char *output_types;    /* A word for each: a type, an input's position, or "?". Or NULL. */
 
     bool writes_are_known;
     bool names_its_states;   /* `inputs` says which are written, and the next two do not count. */
@@ -69,7 +78,8 @@ struct sg_op {
 /* Whether `spelling` is the operator's name, an alias, or "@" and one of its groups. */
 bool sg_op_matches(const sg_op *op, sg_text spelling);
 
-const sg_param *sg_op_param(const sg_op *op, sg_text name); /* NULL if there is none. */
+/* NULL if there is none. The opset 0 stands for the newest. */
+const sg_param *sg_op_param(const sg_op *op, sg_text name, uint32_t opset);
 
 /* A parameter as the node sets it, or else its default, or else no text. */
 sg_text sg_op_setting(const sg_op *op, sg_attrs attrs, const char *name);

@@ -1,9 +1,8 @@
 #include "registry/registry.h"
 
-#include "registry/mxnet_ops.h"
-
 void sg_registry_init(sg_registry *registry) {
-    static const sg_catalog *const built_in[] = {&sg_mxnet_catalog, NULL};
+    static const sg_catalog *const built_in[] = {&sg_mxnet_catalog, &sg_onnx_catalog,
+                                                 &sg_onnx_ml_catalog, NULL};
     *registry = (sg_registry){.catalogs = built_in};
 }
 
@@ -55,6 +54,11 @@ const sg_catalog *sg_registry_catalog(const sg_registry *registry, sg_text domai
     return NULL;
 }
 
+bool sg_registry_is_free_domain(const sg_registry *registry, sg_text domain) {
+    return domain.length && !sg_registry_catalog(registry, domain) &&
+           !sg_text_starts_with(domain, "ai.onnx");
+}
+
 static int compare_spelling(const void *key, const void *entry) {
     return sg_text_compare(*(const sg_text *)key, sg_text_of(((const sg_spelling *)entry)->text));
 }
@@ -71,7 +75,7 @@ const sg_op *sg_registry_find(const sg_registry *registry, sg_text domain, sg_te
 
 const sg_op *sg_registry_find_id(const sg_registry *registry, const sg_pool *pool, uint32_t op) {
     if (op == SG_NONE) return NULL;
-    return sg_registry_find(registry, sg_pool_op_domain(pool, op), sg_pool_op_name(pool, op));
+    return sg_registry_find(registry, sg_pool_op_domain(pool, op), sg_pool_op_bare_name(pool, op));
 }
 
 /* Counts through the spellings of the definitions, and then those of each catalog. */
@@ -107,5 +111,5 @@ bool sg_op_answers_to(const sg_pool *pool, uint32_t op, const sg_op *known, sg_t
     else if (!sg_text_is(domain, pool->format->name))
         return false;
     return known ? sg_op_matches(known, spelling)
-                 : sg_text_equal(spelling, sg_pool_op_name(pool, op));
+                 : sg_text_equal(spelling, sg_pool_op_bare_name(pool, op));
 }

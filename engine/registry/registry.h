@@ -18,6 +18,8 @@ typedef struct {
     size_t spelling_count;
 } sg_catalog;
 
+extern const sg_catalog sg_mxnet_catalog, sg_onnx_catalog, sg_onnx_ml_catalog;
+
 typedef struct {
     const char *spelling;
     sg_op *op;
@@ -47,6 +49,9 @@ static inline const char *sg_registry_default_domain(const sg_registry *registry
 
 /* Takes "domain:" off the front of *spelling and gives it, or else gives `otherwise`. */
 sg_text sg_take_domain(sg_text *spelling, const char *otherwise);
+
+/* Whether no format has a claim on it. */
+bool sg_registry_is_free_domain(const sg_registry *registry, sg_text domain);
 
 /* Where a definition is, or would go. */
 size_t sg_registry_place(const sg_registry *registry, sg_text domain, sg_text name);

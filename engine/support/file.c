@@ -6,28 +6,38 @@
 
 enum { PIPE_READ_SIZE = 64 * 1024 };
 
-static int read_stream(FILE *stream, sg_sink *content) {
-    struct stat status;
-    size_t capacity = PIPE_READ_SIZE;
-    if (fstat(fileno(stream), &status) == 0 && status.st_size > 0)
-        capacity = (size_t)status.st_size + 1; /* The spare byte lets one read see the end. */
-    for (;; capacity *= 2) {
+static int read_stream(FILE *stream, sg_storage *content) {
+    for (size_t capacity = PIPE_READ_SIZE;; capacity *= 2) {
         char *bytes = realloc(content->bytes, capacity);
         if (!bytes) return ENOMEM;
         content->bytes = bytes;
-        content->capacity = capacity;
         content->length += fread(bytes + content->length, 1, capacity - content->length, stream);
         if (content->length < capacity) return ferror(stream) ? errno : 0;
     }
 }
 
-sg_status sg_file_read(const char *path, sg_sink *content, sg_error *err) {
+sg_status sg_file_read(const char *path, sg_storage **out, sg_error *err) {
+    struct stat status;
+    if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size)
+        return sg_storage_map(path, out, err);
+    sg_storage *content = sg_storage_new(0);
+    if (!content) return SG_OUT_OF_MEMORY(err);
     FILE *stream = path ? fopen(path, "rb") : stdin;
     int failure = stream ? read_stream(stream, content) : errno;
     if (stream && path) fclose(stream);
-    if (!failure) return SG_OK;
+    if (!failure) {
+        *out = content;
+        return SG_OK;
+    }
+    sg_storage_free(content);
     return SG_FAIL(err, SG_ERR_IO, "%s: cannot read: %s", path ? path : "standard input",
                    strerror(failure));
+}
+
+sg_text sg_folder_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    if (!slash) return sg_text_of(".");
+    return (sg_text){path, slash == path ? 1 : (size_t)(slash - path)};
 }
 
 static sg_status cannot_write(const sg_file *file, int failure, sg_error *err) {

@@ -5,9 +5,13 @@
 
 #include "support/error.h"
 #include "support/sink.h"
+#include "support/storage.h"
 
-/* Fills the zeroed *content, which the caller releases even on failure. */
-sg_status sg_file_read(const char *path, sg_sink *content, sg_error *err);
+/* Maps a regular file, and reads any other. The caller frees *out. */
+sg_status sg_file_read(const char *path, sg_storage **out, sg_error *err);
+
+/* The start of the path, or "." */
+sg_text sg_folder_of(const char *path);
 
 /* A file being written: open it, write to `sink`, finish, commit, and in any case release it.
  * A device or a pipe cannot be replaced, so it gets the bytes as they come. */

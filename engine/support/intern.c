@@ -95,6 +95,10 @@ uint32_t sg_strings_join(sg_strings *strings, sg_text start, sg_text middle, sg_
     return intern_free_space(strings, length);
 }
 
+uint32_t sg_strings_borrow(sg_strings *strings, sg_text text) {
+    return SG_PUSH(strings->texts, text) ? strings->texts.count - 1 : SG_NONE;
+}
+
 uint32_t sg_strings_find(const sg_strings *strings, sg_text text) {
     if (!strings->slots) return SG_NONE;
     const sg_string_slot *slot = find_slot(strings, text, hash_text(strings->seed, text));

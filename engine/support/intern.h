@@ -27,6 +27,10 @@ uint32_t sg_strings_intern(sg_strings *strings, sg_text text);
 /* Interns three texts joined into one. */
 uint32_t sg_strings_join(sg_strings *strings, sg_text start, sg_text middle, sg_text end);
 
+/* Gives a new id for bytes that outlast the table. They are not copied, and so need not end in a
+ * NUL, and sg_strings_find does not see them. */
+uint32_t sg_strings_borrow(sg_strings *strings, sg_text text);
+
 /* Gives SG_NONE if `text` was never interned. */
 uint32_t sg_strings_find(const sg_strings *strings, sg_text text);
 

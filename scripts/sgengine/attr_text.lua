@@ -63,6 +63,9 @@ local readers = {
   tuple = function(text, type_name)
     return read_tuple(text, (type_name:find("float") or type_name:find("double")) and read_float or read_integer)
   end,
+  ints = function(text) return read_tuple(text, read_integer) end,
+  floats = function(text) return read_tuple(text, read_float) end,
+  strings = function(text) return read_tuple(text, tostring) end,
   number = read_number,
   list = function(text)
     return read_tuple(text, function(item)

@@ -101,8 +101,25 @@ end
 
 ---@param node sg.Node
 ---@param index integer
+---@return table<integer, sg.Source>
+local function captured_sources(node, index)
+  local sources, position = {}, core.input_count(node) - core.capture_count(node)
+  for at = 1, index do
+    for place, input in ipairs(bodies.of(node)[at].inputs) do
+      if core.is_captured(input) then
+        position = position + 1
+        if at == index then sources[place] = { position = position } end
+      end
+    end
+  end
+  return sources
+end
+
+---@param node sg.Node
+---@param index integer
 ---@return table<integer, sg.Source> sources by the body's inputs; empty if it is not known
 function bodies.sources(node, index)
+  if core.capture_count(node) > 0 then return captured_sources(node, index) end
   if CONTROL_FLOW[node.op] then return CONTROL_FLOW[node.op](node, index) end
   local sources = {}
   -- A quantized fusion has the ranges of its inputs after those.

@@ -1,5 +1,5 @@
 -- Loading refuses what is no graph at all. This finds the faults that partitioning can live with, but
--- MXNet cannot.
+-- a runtime cannot.
 local attr_text = require("sgengine.attr_text")
 local bodies = require("sgengine.bodies")
 local core = require("sgengine.core")
@@ -55,8 +55,12 @@ end
 function check.for_nodes_of(graph)
   local find_op, records = select(2, core.notes(graph)).find_op, {}
   return function(node)
-    local op, faults = node.op, { arity_fault(node) }
+    local op = core.op_key(node)
     if records[op] == nil then records[op] = find_op(op) or false end
+    if graph.format == "onnx" then
+      return records[op] and not core.fits_body(node) and require("sgengine.onnx.check")(node, records[op], graph) or {}
+    end
+    local faults = { arity_fault(node) }
     if records[op] then add_attr_faults(node, records[op], faults) end
     return faults
   end
@@ -69,7 +73,7 @@ end
 ---@param unknown table<string, true>
 local function check_nodes(graph, place, faults_of, faults, unknown)
   for _, node in ipairs(graph.nodes) do
-    if not (node.is_variable or core.is_known(node)) then unknown[node.op] = true end
+    if not (node.is_variable or core.is_known(node) or graph.format == "onnx" and core.fits_body(node)) then unknown[node.op] = true end
     for _, fault in ipairs(faults_of(node)) do
       faults[#faults + 1] = ("%s%s: %s"):format(place, node, fault)
     end

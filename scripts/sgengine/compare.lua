@@ -1,4 +1,5 @@
 -- What the assertions of sgengine.busted check. Each gives nil, or else says what differs.
+local attr_text = require("sgengine.attr_text")
 local fields = require("sgengine.fields")
 local spelling = require("sgengine.spelling")
 local tables = require("sgengine.tables")
@@ -184,7 +185,7 @@ local function spell(graph, margin, lines)
     local settings = tables.map(
       tables.sorted_keys(attrs),
       function(key)
-        return ("%s=%q"):format(key, type(attrs[key]) == "table" and table.concat(attrs[key], ",") or attrs[key])
+        return ("%s=%q"):format(key, attr_text.write(attrs[key]) or ("%s: %s"):format(attrs[key], attrs[key]:to_bytes()))
       end
     )
     local inputs = table.concat(tables.map(node.inputs, refer), ", ")

@@ -25,7 +25,7 @@ end
 local function note_reads(graph, values)
   local state = (core.notes(graph).inferred or {}).kind
   for _, value in ipairs(state and values or {}) do
-    if core.value_graph(value) and value.node.is_variable then table.insert(state.edited, value.node) end
+    if value and core.value_graph(value) and value.node.is_variable then table.insert(state.edited, value.node) end
   end
 end
 
@@ -48,19 +48,27 @@ end
 ---@param caller string
 ---@param name string
 ---@param list any
+---@param may_be_absent boolean? if so, `false` stays
 ---@return sg.Value[]
-local function as_values(caller, name, list)
+local function as_values(caller, name, list, may_be_absent)
   fields.check(caller, fields.list_fault(name, list))
-  return tables.map(list, function(given) return as_value(caller, given) end)
+  return tables.map(list, function(given) return not (may_be_absent and given == false) and as_value(caller, given) end)
 end
 
 ---@param caller string
+---@param graph sg.Graph
+---@param op string
 ---@param key any
 ---@param value any
 ---@return string
-local function as_attr(caller, key, value)
+local function as_attr(caller, graph, op, key, value)
   fields.check(caller, fields.text_fault("an attribute's key", key))
-  local text, fault = fields.attr_text(("attribute '%s'"):format(key), value)
+  local text, fault
+  if graph.format == "onnx" then
+    text, fault = require("sgengine.onnx.attrs").encode(graph, op, key, value)
+  else
+    text, fault = fields.attr_text(("attribute '%s'"):format(key), value)
+  end
   fields.check(caller, fault)
   return text --[[@as string]]
 end
@@ -69,7 +77,7 @@ end
 ---@param op string
 ---@return string? key of the attribute that counts its inputs
 local function count_key(graph, op)
-  local record = select(2, core.notes(graph)).find_op(op)
+  local record = graph.format == "mxnet" and select(2, core.notes(graph)).find_op(op)
   return record and not record.is_control_flow and record.key_var_num_args or nil
 end
 
@@ -78,18 +86,21 @@ end
 ---@param op string "null" makes an input of the graph
 ---@param inputs? (sg.Value|sg.Node)[]
 ---@param attrs? table<string, any>
+---@param output_count? integer where the registry cannot tell
 ---@return sg.Node
-function editing.graph.add_node(graph, name, op, inputs, attrs)
+function editing.graph.add_node(graph, name, op, inputs, attrs, output_count)
   local caller = "graph:add_node"
   fields.check(caller, fields.text_fault("the name", name) or fields.name_fault("the operator", op))
   fields.check(caller, attrs ~= nil and fields.type_fault("the attributes", attrs, "table") or nil)
-  local values, all, texts = as_values(caller, "the inputs", inputs or {}), tables.merge({}, attrs or {}), {}
+  fields.check(caller, (math.type(output_count or 1) ~= "integer" or (output_count or 1) < 1) and "expected 1 or more outputs")
+  local values = as_values(caller, "the inputs", inputs or {}, graph.format == "onnx")
+  local all, texts = tables.merge({}, attrs or {}), {}
   local key = count_key(graph, op)
   if key and all[key] == nil then all[key] = #values end
   for _, attr in ipairs(tables.sorted_keys(all)) do
-    tables.append(texts, { attr, as_attr(caller, attr, all[attr]) })
+    tables.append(texts, { attr, as_attr(caller, graph, op, attr, all[attr]) })
   end
-  local node = core.add_node(graph, name, op, values, texts)
+  local node = core.add_node(graph, name, op, values, texts, output_count)
   note_edit(graph, node)
   note_reads(graph, values)
   return node
@@ -124,10 +135,24 @@ end
 
 ---@param graph sg.Graph
 ---@param name string
+---@param shape sg.Shape?
+---@param dtype string?
+---@return sg.Value
+local function add_onnx_input(graph, name, shape, dtype)
+  local node = graph:add_node(name, "null")
+  local ok, fault = pcall(core.declare, node.outputs[1], shape, dtype)
+  if ok then return node.outputs[1] end
+  graph:remove_node(node)
+  error(fault, 0)
+end
+
+---@param graph sg.Graph
+---@param name string
 ---@param shape? sg.Shape
 ---@param dtype? string
 ---@return sg.Value
 function editing.graph.add_input(graph, name, shape, dtype)
+  if graph.format == "onnx" then return add_onnx_input(graph, name, shape, dtype or shape and "float32") end
   local value = graph:add_node(name, "null", {}, editing.declaration(shape, dtype)).outputs[1]
   -- Outside MXNet's numpy mode, the attribute cannot say that a shape is a scalar's or is empty.
   if shape and (dtype or not shape[1] or math.min(table.unpack(shape)) == 0) then
@@ -144,7 +169,11 @@ end
 ---@return sg.Value
 local function add_weight(graph, name, tensor, is_aux)
   local attrs, node = editing.declaration(tensor.shape, tensor.dtype), type(name) == "string" and graph:get_node(name)
-  if node and node.is_variable and not core.file_id(node) and not core.weight(node.outputs[1]) then
+  local is_waiting = node and node.is_variable and not core.file_id(node) and not core.has_weight(node.outputs[1])
+  if graph.format == "onnx" then
+    node = is_waiting and node or graph:add_node(name, "null")
+    core.declare(node.outputs[1], tensor.shape, tensor.dtype)
+  elseif node and is_waiting then
     node:set_attr("__shape__", attrs.__shape__):set_attr("__dtype__", attrs.__dtype__)
   else
     node = graph:add_node(name, "null", {}, attrs)
@@ -191,6 +220,7 @@ function editing.set_weight(graph, variable, tensor, is_aux)
   if is_new and core.setting(node, "__dtype__") and not (old and old.dtype == tensor.dtype) then
     node:set_attr("__dtype__", editing.declaration(nil, tensor.dtype).__dtype__)
   end
+  if graph.format == "onnx" then core.declare(variable, tensor.shape, tensor.dtype) end
   -- A first weight changes what counts as constant everywhere.
   if notes.inferred and not old then notes.inferred.kind = nil end
   core.set_weight(variable, tensor, is_aux, is_new or select(2, core.weight(variable)))
@@ -251,7 +281,12 @@ end
 ---@param values (sg.Value|sg.Node)[]
 ---@return sg.Graph
 function editing.graph.set_outputs(graph, values)
-  core.set_outputs(graph, as_values("graph:set_outputs", "the outputs", values))
+  local outputs = as_values("graph:set_outputs", "the outputs", values)
+  core.set_outputs(graph, outputs)
+  -- ONNX's checker wants a type on every output.
+  for _, output in ipairs(graph.format == "onnx" and outputs or {}) do
+    if not core.declared_type(output) then pcall(function() core.declare(output, output.shape, output.dtype) end) end
+  end
   return graph
 end
 
@@ -261,8 +296,10 @@ end
 ---@return sg.Node
 function editing.node.set_attr(node, key, value)
   local graph = graph_of(node)
-  local text = as_attr("node:set_attr", key, value == nil and "" or value)
-  core.set_attr(node, key, value ~= nil and text or nil)
+  fields.check("node:set_attr", fields.text_fault("an attribute's key", key))
+  local is_body = graph.format == "onnx" and bodies.of(node)[1] and not core.fits_body(node) and select(2, core.setting(node, key)) ~= "int"
+  fields.check("node:set_attr", is_body and math.type(node.attrs[key]) and "expected no body; set_body changes one")
+  core.set_attr(node, key, value ~= nil and as_attr("node:set_attr", graph, node.op, key, value) or nil)
   if node.is_variable and (key == "__shape__" or key == "__dtype__") then
     -- What the caller stated before would hide the attribute.
     local dtype, shape = core.stated_type(node.outputs[1])
@@ -300,13 +337,16 @@ end
 
 ---@param node sg.Node
 ---@param position_or_name integer|string one past the last appends
----@param value sg.Value|sg.Node|nil nil removes the last input
+---@param value sg.Value|sg.Node|false|nil nil removes the last input; in ONNX, false makes it absent
 ---@return sg.Node
 function editing.node.set_input(node, position_or_name, value)
-  local graph, new = graph_of(node), value ~= nil and as_value("node:set_input", value)
+  local graph = graph_of(node)
+  local new = value ~= nil and as_values("node:set_input", "the value", { value }, graph.format == "onnx")[1]
   local count, position = core.input_count(node), position_or_name
   if type(position) == "string" then position = position_of(node, position, count) end
-  local old = new and core.set_input(node, position, new) or not new and remove_input(node, position)
+  local is_fixed = graph.format == "onnx" and bodies.of(node)[1] and (value == nil or position == count + 1)
+  fields.check("node:set_input", is_fixed and "expected a node with a body to keep its number of inputs")
+  local old = value == nil and remove_input(node, position) or value ~= nil and core.set_input(node, position, new)
   local key = core.input_count(node) ~= count and count_key(graph, node.op)
   if key and core.setting(node, key) == tostring(count) then
     core.set_attr(node, key, tostring(core.input_count(node)))

@@ -1,6 +1,8 @@
 -- The public Lua API; docs/lua.md is its reference. Of the other modules here, `busted` and `testing` are public.
 local core = require("sgengine.core")
 local fields = require("sgengine.fields")
+local formats = require("sgengine.formats")
+local helpers = require("sgengine.helpers")
 local json = require("sgengine.json")
 local loader = require("sgengine.loader")
 local partition = require("sgengine.partition")
@@ -20,6 +22,9 @@ sg.op = registry.op
 sg.find_op = registry.find
 sg.op_group = registry.group
 sg.load_params = weights.read
+sg.require_data = helpers.require_data
+sg.qdq_groups = helpers.qdq_groups
+sg.copy_dequantize = helpers.copy_dequantize
 
 ---Reads a model file.
 ---@param path string
@@ -27,17 +32,18 @@ sg.load_params = weights.read
 ---@return sg.Graph
 function sg.load(path, settings)
   fields.check_argument("sg.load", "path", path, "string")
-  fields.check_settings("sg.load", settings, { params = "string", shapes = "table", dtypes = "table" })
+  fields.check_settings("sg.load", settings, { params = "string", shapes = "table", dtypes = "table", shapes_file = "string" })
   local graph = core.read_graph(path)
   weights.apply_settings(graph, settings or {})
   return graph
 end
 
----An empty MXNet graph.
+---An empty graph, of MXNet by default.
+---@param settings? sg.GraphSettings
 ---@return sg.Graph
-function sg.Graph.new() return core.new_graph() end
+function sg.Graph.new(settings) return formats.new_graph("sg.Graph.new", settings) end
 
----Reads the text of a symbol file.
+---Reads the text of a symbol file, or the bytes of an ONNX file.
 ---@param text string
 ---@return sg.Graph
 function sg.Graph.from_string(text)

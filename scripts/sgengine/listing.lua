@@ -1,4 +1,5 @@
 -- graph:print
+local attr_text = require("sgengine.attr_text")
 local bodies = require("sgengine.bodies")
 local tables = require("sgengine.tables")
 local terminal = require("sgengine.terminal")
@@ -6,13 +7,13 @@ local terminal = require("sgengine.terminal")
 ---@param values sg.Value[]
 ---@return string
 local function names(values)
-  return table.concat(tables.map(values, function(value) return value.name end), ", ")
+  return table.concat(tables.map(values, function(value) return value and value.name or "-" end), ", ")
 end
 
----@param attrs table<string, string>
+---@param attrs table<string, any>
 ---@return string
 local function settings(attrs)
-  local texts = tables.map(tables.sorted_keys(attrs), function(key) return key .. "=" .. attrs[key] end)
+  local texts = tables.map(tables.sorted_keys(attrs), function(key) return key .. "=" .. (attr_text.write(attrs[key]) or tostring(attrs[key])) end)
   return texts[1] and " {" .. table.concat(texts, ", ") .. "}" or ""
 end
 

@@ -1,7 +1,9 @@
 -- Builds a graph from a line such as "x:float16[1,8] -> f=FullyConnected{num_hidden=4} -> relu".
 -- docs/testing.md describes the notation. Start at read_chain.
+local attr_text = require("sgengine.attr_text")
 local core = require("sgengine.core")
 local fields = require("sgengine.fields")
+local formats = require("sgengine.formats")
 local spelling = require("sgengine.spelling")
 require("sgengine.objects")
 
@@ -55,7 +57,8 @@ function Reader:read_type()
   local dtype, sizes, shape = self:take("(%a%w*)"), self:take("%[(.-)%]"), {}
   if not (dtype or sizes) then self:fail("expected a type or a shape, as in x:float16[1,8]") end
   for size in (sizes or ""):gmatch("[^,%s]+") do
-    shape[#shape + 1] = tonumber(size) or self:fail(("expected sizes, got [%s]"):format(sizes))
+    local is_symbol = self.graph.format == "onnx" and size:find("^[%a_?]")
+    shape[#shape + 1] = is_symbol and size or tonumber(size) or self:fail(("expected sizes, got [%s]"):format(sizes))
   end
   return sizes and shape, dtype
 end
@@ -95,6 +98,18 @@ function Reader:read_attrs()
   return attrs
 end
 
+---@param op string
+---@param attrs table<string, any> text, which becomes values
+---@param at integer
+function Reader:type_attrs(op, attrs, at)
+  for key, text in pairs(attrs) do
+    local type_name = require("sgengine.onnx.attrs").declared_type(self.graph, op, key)
+    local guess = text:find("^[[(]") and "list" or tonumber(text) and "number" or "string"
+    attrs[key] = attr_text.read(text, type_name or guess)
+      or self:fail(("expected %s to be %s"):format(key, type_name or guess), at)
+  end
+end
+
 ---The inputs that an operator has and the text does not give become variables, as in MXNet.
 ---@param node sg.Node
 function Reader:add_weights(node)
@@ -129,6 +144,7 @@ function Reader:read_operator(inputs)
     self:read_values(inputs)
     self:expect("%s*%)", ")")
   end
+  if self.graph.format == "onnx" then self:type_attrs(op, attrs, at) end
   local node = self:edit(at, "add_node", name or self.graph:unused_name(op), op, inputs, attrs)
   self:add_weights(node)
   return node.outputs[1]
@@ -152,17 +168,18 @@ local function unread_values(graph)
   local values = {}
   for _, node in ipairs(graph.nodes) do
     for _, value in ipairs(node.outputs) do
-      if value.consumer_count == 0 then values[#values + 1] = value end
+      if value and value.consumer_count == 0 then values[#values + 1] = value end
     end
   end
   return values
 end
 
 ---@param text string
+---@param settings? sg.GraphSettings
 ---@return sg.Graph
-return function(text)
+return function(text, settings)
   fields.check_argument("graph", "the text", text, "string")
-  local reader = setmetatable({ text = text, at = 1, graph = core.new_graph() }, Reader)
+  local reader = setmetatable({ text = text, at = 1, graph = formats.new_graph("graph", settings) }, Reader)
   while not reader:take("[%s;]*$") do
     reader:take("[%s;]*")
     reader:read_chain()

@@ -24,6 +24,10 @@ Value.getters.tensor = weights.tensor
 ---@param graph sg.Graph
 ---@return table<string, any>
 function Graph.getters.attrs(graph)
+  if graph.format == "onnx" then
+    local opset, ir_version = core.onnx_versions(graph)
+    return { opset = opset, ir_version = ir_version }
+  end
   local attrs, is_json = core.graph_attrs(graph)
   for key in pairs(is_json) do
     attrs[key] = json.decode(attrs[key])
@@ -50,7 +54,10 @@ end
 
 ---@param graph sg.Graph
 ---@return table
-function Graph.methods.to_json(graph) return json.decode(graph:to_string()) end
+function Graph.methods.to_json(graph)
+  fields.check("graph:to_json", graph.format == "onnx" and "an ONNX model is not JSON")
+  return json.decode(graph:to_string())
+end
 
 ---@param graph sg.Graph
 ---@param indent? integer
@@ -72,7 +79,8 @@ function Node.getters.bodies(node) return tables.append({}, bodies.of(node)) end
 ---@return any
 function Node.methods.param(node, key)
   fields.check_argument("node:param", "key", key, "string")
-  local text, type_name = core.setting(node, key)
+  local text, type_name, is_value = core.setting(node, key)
+  if is_value then return text end
   if text == nil or text == "None" then return nil end
   if not type_name then return text end
   local value = attr_text.read(text, type_name)
@@ -102,18 +110,19 @@ function Node.getters.kind(node)
   return kind
 end
 
-local DTYPES = core.dtypes()
+local _, BITS = core.onnx_types()
 
 ---@param value sg.Value
 ---@return number? bytes a float if no integer could hold it
 function Value.getters.bytes(value)
   local shape, dtype = value.shape, value.dtype
-  if not (shape and dtype) then return nil end
-  local bytes = DTYPES[dtype].size + 0.0
+  if not shape or (BITS[dtype] or 0) == 0 then return nil end
+  local bytes = BITS[dtype] / 8
   for _, size in ipairs(shape) do
+    if type(size) == "string" then return nil end
     bytes = bytes * size
   end
-  return math.tointeger(bytes) or bytes
+  return math.ceil(bytes)
 end
 
 ---@param subgraph sg.Subgraph
@@ -139,9 +148,10 @@ end
 ---@param subgraph sg.Subgraph
 ---@return sg.Graph
 function Subgraph.methods.to_graph(subgraph)
-  local body = core.lone_body(subgraph)
+  local body, outers = core.piece(subgraph, {})
   local inputs = body.inputs
-  for position, outer in ipairs(subgraph.inputs) do
+  if body.format == "onnx" then require("sgengine.onnx.piece").describe(body, outers, subgraph.outputs) end
+  for position, outer in ipairs(body.format == "mxnet" and outers or {}) do
     local shape, dtype, tensor = outer.shape, outer.dtype, outer.tensor
     -- A shape without a type would be taken for float32.
     if dtype then core.state_type(inputs[position], shape, dtype) end

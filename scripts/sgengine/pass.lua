@@ -2,6 +2,7 @@
 local check = require("sgengine.check")
 local core = require("sgengine.core")
 local failure = require("sgengine.failure")
+local formats = require("sgengine.formats")
 local spelling = require("sgengine.spelling")
 
 local pass = {}
@@ -45,7 +46,7 @@ end
 ---@param nodes [sg.Node, integer][]
 ---@return string? fault
 local function weight_fault(before, nodes)
-  if not core.weight_facts(before).has_weights then return nil end
+  if before.format == "onnx" or not core.weight_facts(before).has_weights then return nil end
   for _, entry in ipairs(nodes) do
     local value = entry[2] > before:size() and entry[1].is_variable and entry[1].outputs[1]
     if value and not core.weight(value) and require("sgengine.inference.kinds").is_read_as_weight(value) then
@@ -87,7 +88,7 @@ local function namesake_fault(run, graph)
   local names = {}
   for node in pairs(core.notes(graph).changed) do
     local _, position = core.node_place(node)
-    local is_lost = position and not run:kept(position) and not core.file_id(node) and core.weight(node.outputs[1])
+    local is_lost = position and not run:kept(position) and not core.file_id(node) and node.is_variable and core.weight(node.outputs[1])
     local namesake = is_lost and core.inputs_named(run:graph(), node.name)[1]
     if namesake and core.file_id(namesake.node) then names[#names + 1] = node.name end
   end
@@ -106,7 +107,7 @@ local function spelling_warnings(before, nodes, name)
     local node = entry[1]
     if entry[2] > before:size() and not (node.is_variable or is_done[node.op] or core.is_known(node)) then
       is_done[node.op] = true
-      local nearest = spelling.nearest(node.op, core.op_spellings(core.new_graph()))
+      local nearest = spelling.nearest(node.op, formats.op_spellings(before.format))
       local warning = "pass '%s': unknown operator '%s' in add_node; did you mean '%s'?"
       warnings[#warnings + 1] = nearest and warning:format(name, node.op, nearest)
     end

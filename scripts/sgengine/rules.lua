@@ -74,7 +74,11 @@ function rules.warnings(strategy, graphs)
   for _, name in ipairs(tables.sorted_keys(places)) do
     if not core.knows_op(graphs[1], name) then
       local kind = name:sub(1, 1) == "@" and "group" or "operator"
-      local nearest = spelling.nearest(name, core.op_spellings(graphs[1]))
+      local known = core.op_spellings(graphs[1])
+      local nearest = spelling.nearest(name, known)
+      for _, other in ipairs(tables.sorted_keys(known)) do
+        if other:match(":(.*)") == name then nearest = other end
+      end
       local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
       warnings[#warnings + 1] = ("unknown %s '%s' in %s%s"):format(kind, name, places[name], advice)
     end

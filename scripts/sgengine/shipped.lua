@@ -9,6 +9,7 @@ shipped.NAMES = {
   pointwise = true,
   npu = true,
   fold_batchnorm = true,
+  copy_dequantize = true,
   myProp = true,
   mySelect = true,
   addInputPass = true,

@@ -70,9 +70,9 @@ end
 ---@return number
 local function weigh(value)
   if not value.is_constant then return 0 end
-  local message =
-    "max_weight_bytes needs the size of '%s'; give the weights with --params, or the inputs' shapes with --shape"
-  return value.bytes or error(message:format(value.name), 0)
+  local remedy = core.value_graph(value).format == "onnx" and "record it for --shapes"
+    or "give the weights with --params, or the inputs' shapes with --shape"
+  return value.bytes or error(("max_weight_bytes needs the size of '%s'; %s"):format(value.name, remedy), 0)
 end
 
 ---@param subgraph sg.Subgraph

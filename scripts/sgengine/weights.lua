@@ -12,11 +12,13 @@ local weights = {}
 ---@class sg.LoadSettings
 ---@field params? string a weights file
 ---@field shapes? table<string, sg.Shape> by input
+---@field shapes_file? string a file of recorded shapes and types
 ---@field dtypes? table<string, string> by input
 
 ---@param value sg.Value
 ---@return sg.Tensor?
 function weights.tensor(value)
+  if core.node_is(value.node, "onnx:Constant") then return require("sgengine.onnx.attrs").constant(value.node) end
   local tensor = core.weight(value)
   local outer = not tensor and value.node.is_variable and bodies.outer_value(value)
   return tensor or outer and weights.tensor(outer) or nil
@@ -90,9 +92,16 @@ function weights.set_params(graph, args, aux)
 end
 
 ---@param graph sg.Graph
+---@param path string of a weights file
+function weights.expect_separate(graph, path)
+  if graph.format == "onnx" then error(path .. ": an ONNX model holds its own weights, and takes no such file", 0) end
+end
+
+---@param graph sg.Graph
 ---@param path string
 ---@return string[] unmatched
 local function load_file(graph, path)
+  weights.expect_separate(graph, path)
   local args, aux = weights.read(path)
   local count = #tables.sorted_keys(args) + #tables.sorted_keys(aux)
   if math.type(next(args)) then error(path .. ": its arrays have no names, so they match no input", 0) end
@@ -118,6 +127,8 @@ local function state_types(graph, given, noun)
       stated.dtype, stated.shape = core.stated_type(input)
       stated[noun] = given[name]
       core.state_type(input, stated.shape, stated.dtype)
+      -- It raises if that contradicts the file.
+      if graph.format == "onnx" then require("sgengine.onnx.facts")[noun].seed(input, { symbols = {} }) end
     end
   end
 end
@@ -126,6 +137,7 @@ end
 ---@param settings sg.LoadSettings
 ---@return string[] unmatched the arrays of the weights file that no input takes
 function weights.apply_settings(graph, settings)
+  if settings.shapes_file then require("sgengine.recorded")(graph, settings.shapes_file) end
   state_types(graph, settings.shapes or {}, "shape")
   state_types(graph, settings.dtypes or {}, "dtype")
   return settings.params and load_file(graph, settings.params) or {}
@@ -172,7 +184,7 @@ end
 ---@param remedy string
 ---@return string? fault if saving the graph alone would lose a weight
 function weights.loss_fault(graph, remedy)
-  local new = core.weight_facts(graph).first_new
+  local new = graph.format == "mxnet" and core.weight_facts(graph).first_new
   return new and ("the weight '%s' is new or changed, and would be lost; %s"):format(new.name, remedy) or nil
 end
 
@@ -186,6 +198,7 @@ function weights.save(graph, path, settings)
   if params == nil then fields.check("graph:save", weights.loss_fault(graph, "add { params = FILE }")) end
   if not params then return core.save({ graph, path }) end
   fields.check_argument("graph:save", "params", params, "string")
+  weights.expect_separate(graph, params --[[@as string]])
   fields.check("graph:save", files.are_same(params, path) and "expected two files" or nil)
   core.save({ graph, path, weights.to_params(graph), params })
 end

@@ -20,8 +20,8 @@ local function has_supported_type(node, options)
   for _, dtype in ipairs(options.dtypes) do
     is_supported[dtype] = true
   end
-  for _, value in ipairs({ node.outputs[1], node.inputs[1] or nil }) do
-    if value.dtype and not is_supported[value.dtype] then
+  for _, value in ipairs({ node.outputs[1] or false, node.inputs[1] }) do
+    if value and value.dtype and not is_supported[value.dtype] then
       return false, ("the type %s is not in dtypes"):format(value.dtype)
     end
   end
@@ -32,11 +32,23 @@ end
 ---@param options table
 ---@return boolean, string?
 local function has_supported_kernel(node, options)
-  local kernel = not node:param("global_pool") and node:param("kernel") or {}
+  local kernel = not node:param("global_pool") and (node:param("kernel") or node:param("kernel_shape"))
+  local weight = not kernel and node:input("W") -- ONNX may leave the kernel to be seen from that.
+  kernel = kernel or weight and { table.unpack(weight.shape or {}, 3) } or {}
   for _, size in ipairs(kernel) do
-    if size > options.max_kernel then return false, "kernel too large" end
+    if math.type(size) and size > options.max_kernel then return false, "kernel too large" end
   end
   return has_supported_type(node, options)
+end
+
+---Work on shapes and constants alone stays on the host.
+---@param device string
+---@return sg.ReviewSubgraph
+local function on_device(device)
+  return function(subgraph)
+    local has_data, reason = sg.require_data(subgraph)
+    return has_data, reason or { device = device }
+  end
 end
 
 board:add_strategy("npu", {
@@ -46,20 +58,24 @@ board:add_strategy("npu", {
     ["@activation"] = has_supported_type,
     ["@elementwise"] = has_supported_type,
     ["@reshape"] = has_supported_type,
-    BatchNorm = has_supported_type,
     Concat = has_supported_type,
-    FullyConnected = has_supported_type,
+    ["mxnet:BatchNorm"] = has_supported_type,
+    ["mxnet:FullyConnected"] = has_supported_type,
+    ["onnx:BatchNormalization"] = has_supported_type,
+    ["onnx:Gemm"] = has_supported_type,
+    ["onnx:MatMul"] = has_supported_type,
+    "onnx:Constant",
   },
   -- A subgraph that would pass the budget is split; a node that passes it alone is left for the DSP.
   max_weight_bytes = function(options) return options.max_weight_bytes > 0 and options.max_weight_bytes or nil end,
   -- A transfer costs more than one node saves, and a reshape at an edge is free on the host.
   min_cost = function(options) return options.min_nodes end,
   trim = { "@reshape" },
-  review_subgraph = function() return true, { device = "npu" } end,
+  review_subgraph = on_device("npu"),
 })
 
 -- Loops stay on the host, so that both devices get their share of the bodies.
 return board:add_strategy("dsp", {
   supported_ops = function(node) return not node:is("@control_flow"), "control flow runs on the host" end,
-  review_subgraph = function() return true, { device = "dsp" } end,
+  review_subgraph = on_device("dsp"),
 })

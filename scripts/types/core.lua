@@ -84,6 +84,10 @@ function Run:find(description) end
 ---@field only_if string? the parameter on which it depends...
 ---@field equals string? ...and the value at which it exists
 ---@field is_state boolean
+---@field is_optional boolean?
+---@field is_variadic boolean?
+---@field first_opset integer?
+---@field last_opset integer?
 
 ---@class sg.core.OpRecord
 ---@field name string
@@ -92,6 +96,7 @@ function Run:find(description) end
 ---@field key_var_num_args string?
 ---@field outputs_vary_with string?
 ---@field outputs_vary boolean
+---@field output_types string?
 ---@field hides_other_attrs boolean
 ---@field is_control_flow boolean
 ---@field output_count integer
@@ -131,8 +136,7 @@ function Run:find(description) end
 ---@field is_terminal fun(stream: file*): boolean
 ---graph.c
 ---@field read_graph fun(path: string?): sg.Graph nil means standard input
----@field parse_graph fun(text: string): sg.Graph
----@field new_graph fun(): sg.Graph
+---@field parse_graph fun(text: string, has_no_file: boolean?): sg.Graph
 ---@field graph_attrs fun(graph: sg.Graph): table<string, any>, table<string, true>
 ---@field order_facts fun(graph: sg.Graph): boolean, boolean
 ---@field notes fun(graph: sg.Graph): table, table
@@ -140,7 +144,9 @@ function Run:find(description) end
 ---@field has_node_named fun(graph: sg.Graph, name: string): boolean
 ---@field weight_facts fun(graph: sg.Graph): sg.core.WeightFacts
 ---node.c and value.c
----@field setting fun(node: sg.Node, key: string): string?, string?
+---@field setting fun(node: sg.Node, key: string): any, string?, boolean
+---@field capture_count fun(node: sg.Node): integer
+---@field op_key fun(node: sg.Node): string
 ---@field is_known fun(node: sg.Node): boolean
 ---@field expected_inputs fun(node: sg.Node): integer?
 ---@field fits_body fun(node: sg.Node): boolean
@@ -153,12 +159,14 @@ function Run:find(description) end
 ---@field value_graph fun(value: sg.Value): sg.Graph
 ---@field only_reader fun(node: sg.Node): sg.Node|false, integer
 ---@field weight fun(value: sg.Value): sg.Tensor?, boolean?
+---@field has_weight fun(value: sg.Value): boolean
+---@field is_captured fun(value: sg.Value): boolean
 ---@field stated_type fun(value: sg.Value): string?, sg.Shape?
 ---edit.c
----@field add_node fun(graph: sg.Graph, name: string, op: string, inputs: sg.Value[], attrs: string[]): sg.Node
+---@field add_node fun(graph: sg.Graph, name: string, op: string, inputs: sg.Value[], attrs: string[], ...): sg.Node
 ---@field remove_node fun(node: sg.Node)
 ---@field set_attr fun(node: sg.Node, key: string, text: string?)
----@field set_input fun(node: sg.Node, position: integer, value: sg.Value): sg.Value|false
+---@field set_input fun(node: sg.Node, position: integer, value: sg.Value|false): sg.Value|false
 ---@field remove_last_input fun(node: sg.Node)
 ---@field set_body fun(node: sg.Node, position: integer, body: sg.Graph)
 ---@field replace fun(graph: sg.Graph, old: sg.Value, new: sg.Value)
@@ -167,6 +175,14 @@ function Run:find(description) end
 ---@field state_type fun(value: sg.Value, shape: sg.Shape?, dtype: string?)
 ---@field check_type fun(shape: sg.Shape?, dtype: string?)
 ---@field call_read_only fun(graph: sg.Graph, call: function): any
+---onnx.c
+---@field encode_attr fun(key: string, type: string, value: any): string
+---@field declared_type fun(value: sg.Value): string?, table?
+---@field constant_type fun(node: sg.Node): string?, table?
+---@field declare fun(value: sg.Value, shape: sg.Shape?, dtype: string?)
+---@field copy_declaration fun(value: sg.Value, other: sg.Value)
+---@field onnx_types fun(): string[], table<any, integer>
+---@field onnx_versions fun(graph: sg.Graph): integer, integer
 ---tensor.c
 ---@field new_tensor fun(shape: sg.Shape, dtype: string, values: any): sg.Tensor
 ---@field dtypes fun(): table<string, { size: integer, code: integer }>
@@ -188,7 +204,7 @@ function Run:find(description) end
 ---@field new_run fun(graph: sg.Graph, name: string): sg.core.Run
 ---@field description_of fun(subgraph: sg.Subgraph): sg.core.Stage
 ---@field signature fun(subgraph: sg.Subgraph): string
----@field lone_body fun(subgraph: sg.Subgraph): sg.Graph
+---@field piece fun(subgraph: sg.Subgraph, nodes: sg.Node[]): sg.Graph, sg.Value[]
 ---@field rename_subgraph fun(subgraph: sg.Subgraph, name: string)
 ---@field add_subgraph_attr fun(subgraph: sg.Subgraph, key: string, value: string): string?
 local core = {}

@@ -4,8 +4,11 @@
 ---A node with one output may stand for that.
 ---@alias sg.Operand sg.Value|sg.Node
 
+---In ONNX, `false` is an absent input.
+---@alias sg.Inputs (sg.Operand|false)[]
+
 ---@class sg.Graph
----@field format "mxnet"
+---@field format "mxnet"|"onnx"
 ---@field nodes sg.Node[] variables too
 ---@field inputs sg.Value[]
 ---@field outputs sg.Value[]
@@ -16,14 +19,14 @@
 ---@field dfs fun(self: sg.Graph, visit: fun(node: sg.Node)) each node after its inputs
 ---@field topological_sort fun(self: sg.Graph): sg.Node[]
 ---@field print fun(self: sg.Graph, indent?: integer)
----@field check fun(self: sg.Graph): string[] the faults that MXNet would refuse
+---@field check fun(self: sg.Graph): string[] the faults that its runtime would refuse
 ---@field copy fun(self: sg.Graph): sg.Graph
 ---@field inline fun(self: sg.Graph): sg.Graph a copy with its subgraph nodes expanded
 ---@field to_string fun(self: sg.Graph): string
 ---@field to_json fun(self: sg.Graph): table
 ---@field save fun(self: sg.Graph, path: string, settings?: { params: string|false? })
 ---@field set_params fun(self: sg.Graph, args?: sg.Weights, aux?: sg.Weights): sg.Graph, string[]
----@field add_node fun(self: sg.Graph, name: string, op: string, inputs?: sg.Operand[], attrs?: table): sg.Node
+---@field add_node fun(self: sg.Graph, name: string, op: string, inputs?: sg.Inputs, attrs?: table, count?: integer): sg.Node
 ---@field add_input fun(self: sg.Graph, name: string, shape?: sg.Shape, dtype?: string): sg.Value
 ---@field add_param fun(self: sg.Graph, name: string, tensor: sg.Tensor): sg.Value
 ---@field alloc_arg fun(self: sg.Graph, name: string, shape: sg.Shape, dtype?: string): sg.Value
@@ -36,9 +39,9 @@
 ---@class sg.Node
 ---@field name string
 ---@field op string canonical; "null" for a variable
----@field attrs table<string, any> strings in MXNet
----@field inputs sg.Value[]
----@field outputs sg.Value[]
+---@field attrs table<string, any> strings in MXNet, typed in ONNX
+---@field inputs sg.Value[] in ONNX, `false` where one is absent
+---@field outputs sg.Value[] likewise
 ---@field bodies sg.Graph[]
 ---@field is_variable boolean
 ---@field kind "constant"|"shape"|"data" what its outputs depend on

@@ -50,7 +50,7 @@ static inline const sg_op *sg_draft_op(const sg_draft *draft, const sg_draft_nod
 
 static inline sg_attrs sg_draft_attrs(const sg_draft *draft, const sg_draft_node *node) {
     const sg_attr *items = node->attrs.count ? &draft->attrs.items[node->attrs.first] : NULL;
-    return (sg_attrs){&draft->reader->pool->strings, items, node->attrs.count};
+    return (sg_attrs){&draft->reader->pool->strings, items, node->attrs.count, 0};
 }
 
 /* Puts the node's place and name in front of the reader's error, and gives its status. */

@@ -12,7 +12,8 @@ return function(request)
   local faults, unknown = check.graph(graph)
   if unknown[1] then
     local ops = terminal.list(unknown, 10)
-    terminal.write(io.stderr, { ("sgengine: warning: %s: operators that MXNet 1.9.1 lacks: %s"):format(name, ops) })
+    local owner = graph.format == "onnx" and "the registry" or "MXNet 1.9.1"
+    terminal.write(io.stderr, { ("sgengine: warning: %s: operators that %s lacks: %s"):format(name, owner, ops) })
   end
   if #faults > 0 then
     local shown = table.move(faults, 1, MOST_FAULTS, 1, {})

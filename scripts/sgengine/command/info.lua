@@ -31,8 +31,8 @@ end
 local function describe_weights(graph)
   local count, bytes = 0, 0
   for _, value in ipairs(graph.inputs) do
-    if value.tensor then
-      count, bytes = count + 1, bytes + value.bytes
+    if core.has_weight(value) then
+      count, bytes = count + 1, bytes + (value.bytes or 0)
     end
   end
   return ("Weights: %s, %d bytes"):format(terminal.count(count, "array"), bytes)
@@ -47,7 +47,7 @@ local function count_ops(graph, rows, column)
   local subgraph_nodes = 0
   for _, node in ipairs(graph.nodes) do
     if not node.is_variable then
-      local row = rows[node.op] or { name = node.op, count = 0, inner = 0, is_known = core.is_known(node) }
+      local row = rows[node.op] or { name = node.op, count = 0, inner = 0, is_known = core.is_known(node) or graph.format == "onnx" and core.fits_body(node) }
       rows[node.op], row[column] = row, row[column] + 1
       if core.fits_body(node) then subgraph_nodes = subgraph_nodes + 1 end
       for _, body in ipairs(node.bodies) do
@@ -71,25 +71,33 @@ local function operator_table(by_op)
   return terminal.columns(rows)
 end
 
+---@param graph sg.Graph
+---@param has_params boolean
+---@return string[] lines
+local function describe_ends(graph, has_params)
+  local is_onnx, inputs, others = graph.format == "onnx", {}, {}
+  for _, value in ipairs(graph.inputs) do
+    table.insert((value.is_aux or is_onnx and core.has_weight(value)) and others or inputs, value)
+  end
+  local describe = core.weight_facts(graph).has_types and typed_name_of or name_of
+  return {
+    is_onnx and ("Opset %d, IR version %d"):format(core.onnx_versions(graph)) or name_values("Arguments", inputs, describe),
+    is_onnx and name_values("Inputs", inputs, describe) or name_values("Auxiliary states", others, describe),
+    name_values("Outputs", graph.outputs, describe),
+    (has_params or is_onnx) and describe_weights(graph) or nil,
+  }
+end
+
 ---@param request sg.command.Request
 return function(request)
   local graph, name = input.read_graph(request)
-  local arguments, states, by_op = {}, {}, {}
-  for _, value in ipairs(graph.inputs) do
-    table.insert(value.is_aux and states or arguments, value)
-  end
+  local by_op = {}
   local subgraph_nodes = count_ops(graph, by_op, "count")
-  local describe = core.weight_facts(graph).has_types and typed_name_of or name_of
-  local lines = {
-    ("%s: %s graph of %s"):format(name, graph.format, terminal.count(graph:size(), "node")),
-    name_values("Arguments", arguments, describe),
-    name_values("Auxiliary states", states, describe),
-    name_values("Outputs", graph.outputs, describe),
-    request.params and describe_weights(graph),
-  }
+  local lines = { ("%s: %s graph of %s"):format(name, graph.format, terminal.count(graph:size(), "node")) }
+  tables.append(lines, describe_ends(graph, request.params ~= nil))
   tables.append(lines, {
     "Subgraphs: " .. subgraph_nodes,
-    "Operator nodes: " .. graph:size() - #arguments - #states,
+    "Operator nodes: " .. graph:size() - #graph.inputs,
     "Operators, with those in bodies:",
   })
   terminal.write(terminal.stdout, lines)

@@ -2,6 +2,7 @@
 local attr_text = require("sgengine.attr_text")
 local attributes = require("sgengine.registry.attributes")
 local core = require("sgengine.core")
+local formats = require("sgengine.formats")
 local input = require("sgengine.command.input")
 local signature = require("sgengine.registry.signature")
 local spelling = require("sgengine.spelling")
@@ -26,12 +27,20 @@ local function list(group)
   end)
 end
 
+---@param entry { first_opset: integer?, last_opset: integer? }
+---@return string
+local function opsets_of(entry)
+  if entry.last_opset then return (" (opsets %d to %d)"):format(entry.first_opset, entry.last_opset) end
+  return (entry.first_opset or 1) > 1 and (" (from opset %d)"):format(entry.first_opset) or ""
+end
+
 ---@param record sg.core.OpRecord
 ---@return string?
 local function inputs_of(record)
   local names = tables.map(record.inputs, function(it)
     local condition = it.only_if and (" (if %s is %s)"):format(it.only_if, it.equals) or ""
-    return it.name .. condition .. (it.is_state and " (written)" or "")
+    local name = (it.is_optional and "[%s]" or "%s"):format(it.name .. (it.is_variadic and "..." or ""))
+    return name .. opsets_of(it) .. condition .. (it.is_state and " (written)" or "")
   end)
   return names[1] and table.concat(names, ", ")
 end
@@ -50,7 +59,7 @@ end
 ---@return string
 local function describe_argument(param)
   local default = param.default and ", default " .. param.default or param.required and ", required" or ""
-  return ("%s: %s%s%s"):format(param.name, param.type, default, param.description and ". " .. param.description or "")
+  return ("%s: %s%s%s"):format(param.name, param.type, default .. opsets_of(param), param.description and ". " .. param.description or "")
 end
 
 ---@param op string
@@ -94,11 +103,14 @@ end
 return function(request)
   input.load_ops(request)
   local name = request.name
-  local record = name and core.find_op(name)
+  local record = name and (core.find_op(name) or core.find_op("onnx:" .. name))
   local lines = record and describe(record) or (not name or name:find("^@")) and list(name) or {}
   if not lines[1] then
     ---@cast name string
-    local nearest = spelling.nearest(name, core.op_spellings(core.new_graph()))
+    local bare = name:match("^onnx:(.*)")
+    local nearest = not bare and spelling.nearest(name, formats.op_spellings("mxnet"))
+    local in_onnx = not nearest and spelling.nearest(bare or name, formats.op_spellings("onnx"))
+    nearest = nearest or in_onnx and "onnx:" .. in_onnx
     local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
     error(("no %s is called '%s'%s"):format(name:find("^@") and "group" or "operator", name, advice), 0)
   end

@@ -52,7 +52,7 @@ end
 ---@param request sg.command.Request
 function output.check_apart(outputs, request)
   local named = {}
-  for _, key in ipairs({ "graph", "strategy", "params", "params_out", "output", "report" }) do
+  for _, key in ipairs({ "graph", "strategy", "params", "params_out", "output", "report", "shapes_file" }) do
     if request[key] then named[files.identity(request[key])] = key:gsub("_", "-") end
   end
   for _, each in ipairs(outputs) do

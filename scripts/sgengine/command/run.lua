@@ -11,6 +11,7 @@ local weights = require("sgengine.weights")
 ---@param path string
 ---@param graph sg.Graph
 local function check_weights_for(path, graph)
+  weights.expect_separate(graph, path)
   local missing = weights.missing(graph)
   if not missing[1] then return end
   local is_readable, args, aux = pcall(weights.read, path)

@@ -42,15 +42,16 @@ end
 ---@return table argument
 local function add_graph(command)
   add_ops(command)
-  return command:argument("graph", "An MXNet symbol file, or - for standard input."):argname("GRAPH")
+  return command:argument("graph", "An MXNet symbol file, an ONNX file, or - for standard input."):argname("GRAPH")
 end
 
 ---@param command table
 ---@return table argument
 local function add_model(command)
-  command:option("--params", "Read the model's weights from FILE."):argname("FILE")
+  command:option("--params", "Read an MXNet model's weights from FILE."):argname("FILE")
   command:option("--shape", "Give an input's shape, as in data=1,3,224,224."):argname("NAME=SIZES"):count("*")
   command:option("--dtype", "Give an input's type, as in data=float16."):argname("NAME=TYPE"):count("*")
+  command:option("--shapes", "Read recorded shapes and types from FILE."):argname("FILE"):target("shapes_file")
   return add_graph(command)
 end
 
@@ -138,8 +139,8 @@ local VERBS = {
 
 -- A graph may replace the graph that it was made from, and weights the weights.
 local CLASHES = {
-  { "report", "output", "graph", "strategy", "params", "params_out" },
-  { "output", "strategy", "params" },
+  { "report", "output", "graph", "strategy", "params", "params_out", "shapes_file" },
+  { "output", "strategy", "params", "shapes_file" },
   { "params_out", "output", "graph", "strategy" },
 }
 

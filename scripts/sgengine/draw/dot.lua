@@ -105,8 +105,8 @@ function Page:pass_shape(start, value, column)
   if not shape then return start end
   local id = ("%s_shape%d"):format(start, value.index)
   if not self.has_shape[id] then
-    local text = shape[1] and table.concat(shape, "×") or "scalar"
-    table.insert(self.columns[column].loose, ('%s [label="%s", shape=plain, style="", fontsize=10];'):format(id, text))
+    local text = shape[1] and escape(table.concat(shape, "×")) or "scalar"
+    table.insert(self.columns[column].loose, ('%s [label=<%s>, shape=plain, style="", fontsize=10];'):format(id, text))
     table.insert(self.arrows, ("%s -> %s [arrowhead=none];"):format(start, id))
     self.has_shape[id] = true
   end

@@ -133,7 +133,7 @@ function Scene:add_nodes(graph, sources, cluster)
       self:open(node, sources, cluster or self:new_cluster(node))
     end
     for _, value in ipairs(box ~= nil and outputs or {}) do
-      sources[value] = box
+      if value then sources[value] = box end
     end
   end
 end

@@ -59,7 +59,7 @@ local function collect(graph, is_candidate, sets)
   for _, node in ipairs(subgraph_nodes) do
     sets[#sets + 1] = {}
     for _, input in ipairs(node.inputs) do
-      if gap_of[input.node] then tables.merge(sets[#sets], resolve(gap_of[input.node]).ops) end
+      if input and gap_of[input.node] then tables.merge(sets[#sets], resolve(gap_of[input.node]).ops) end
     end
   end
 end

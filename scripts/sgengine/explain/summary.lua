@@ -74,6 +74,7 @@ end
 ---@param graph sg.Graph
 ---@return string[]
 local function notes_on(graph)
+  if graph.format ~= "mxnet" then return {} end
   local inputs_moved, needs_state_order = core.order_facts(graph)
   local notes = { inputs_moved and "The order of the model's inputs has changed: bind them by name." or nil }
   if needs_state_order then

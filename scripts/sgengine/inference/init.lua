@@ -11,6 +11,11 @@ local KINDS = {
   kind = require("sgengine.inference.kinds"),
 }
 
+---@param graph sg.Graph
+---@param field string
+---@return sg.FactKind
+local function kind_of(graph, field) return graph.format == "onnx" and require("sgengine.onnx.facts")[field] or KINDS[field] end
+
 ---@class sg.Inferred
 ---@field solver sg.Solver?
 ---@field fault any what it raised, which stands until the graph or the registry changes
@@ -52,7 +57,7 @@ local function solver_of(graph, field)
   end
   if not state.is_busy and (state.edited[1] or not (state.solver or state.fault)) then
     state.is_busy = true
-    local ok, fault = pcall(update, graph, KINDS[field], state)
+    local ok, fault = pcall(update, graph, kind_of(graph, field), state)
     state.is_busy, state.fault = false, not ok and fault or nil
   end
   if state.fault then error(state.fault, 0) end
@@ -63,9 +68,10 @@ end
 ---@param field "shape"|"dtype"|"kind"
 ---@return any fact nil if it cannot be known
 function inference.get(value, field)
-  local fact = solver_of(assert(core.node_place(value.node)), field).facts[value]
+  local solver = solver_of(assert(core.node_place(value.node)), field)
+  local fact = solver.facts[value]
   if fact == nil then return nil end
-  return KINDS[field].whole(fact)
+  return solver.kind.whole(fact)
 end
 
 ---@param graph sg.Graph

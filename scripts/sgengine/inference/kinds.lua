@@ -85,7 +85,7 @@ local has_weights = setmetatable({}, { __mode = "k" })
 ---@param solver sg.Solver
 ---@return string
 function kinds.seed(variable, solver)
-  if core.weight(variable) then
+  if core.has_weight(variable) then
     return (not variable.is_aux or all_reads(variable, leaves_unchanged)) and "constant" or "data"
   end
   if has_weights[solver] == nil then has_weights[solver] = core.weight_facts(solver.graph).has_weights end
@@ -107,8 +107,10 @@ local function rule(node, inputs, _, solver)
   if kind == "data" and core.node_is(node, "@shape") then kind = "shape" end
   for index, body in ipairs(bodies.of(node)) do
     local inner = {}
-    for place, source in pairs(bodies.sources(node, index)) do
-      inner[place] = not source.role and inputs[source.position] or "data"
+    local sources = bodies.sources(node, index)
+    for place, input in ipairs(body.inputs) do
+      local source = sources[place]
+      inner[place] = source and not source.role and inputs[source.position] or core.has_weight(input) and "constant" or "data"
     end
     local given = solver:through(body, inner, {})
     if bodies.stands_for_body(node) and #body.inputs == #values then return given end

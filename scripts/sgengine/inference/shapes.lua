@@ -2,6 +2,7 @@
 local attr_text = require("sgengine.attr_text")
 local core = require("sgengine.core")
 
+---In ONNX, a size that is not fixed is a string.
 ---@alias sg.Shape integer[]
 
 local shapes = { noun = "shape" }

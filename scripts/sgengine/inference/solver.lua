@@ -18,6 +18,8 @@ local core = require("sgengine.core")
 ---@field kind sg.FactKind
 ---@field facts table<sg.Value, any>
 ---@field attributes table the operators' attributes, from the graph's own load of the module
+---@field may_not_run boolean? in ONNX: it is of a branch or a loop
+---@field symbols table<string, integer>? in ONNX: the sizes that the caller has given them
 ---@field package queue sg.Node[]
 ---@field package is_queued table<sg.Node, true>
 ---@field package inner table<sg.Graph, sg.Solver>
@@ -119,7 +121,7 @@ function Solver:learn_all(values, facts, side, by)
   end
   for position, value in ipairs(values) do
     local fact = self.kind.accept(facts[position])
-    if fact ~= nil and core.value_graph(value) and not self:learn(value, fact, by) then
+    if fact ~= nil and value and core.value_graph(value) and not self:learn(value, fact, by) then
       error(self:mismatch(value, fact, side .. " " .. position), 0)
     end
   end

@@ -122,8 +122,10 @@ function rule.broadcast(a, b)
   local rank, shape = math.max(#a, #b), {}
   for axis = 1, rank do
     local left, right = a[axis - rank + #a] or 1, b[axis - rank + #b] or 1
-    rule.expect(left == right or left == 1 or right == 1, "shapes that broadcast, got %s and %s", a, b)
-    shape[axis] = left == 1 and right or left
+    local is_plain = left == right or left == 1 or right == 1
+    rule.expect(is_plain or not (math.type(left) and math.type(right)), "shapes that broadcast, got %s and %s", a, b)
+    -- In ONNX a size may be a symbol, and that may stand for 1.
+    shape[axis] = is_plain and (left == 1 and right or left) or math.type(left) and left or math.type(right) and right or "?"
   end
   return shape
 end

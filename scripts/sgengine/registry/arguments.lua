@@ -9,6 +9,8 @@ local signature = require("sgengine.registry.signature")
 ---@field description? string
 ---@field default? any
 ---@field required? boolean
+---@field first_opset? integer
+---@field last_opset? integer
 
 local arguments = {}
 
@@ -68,13 +70,14 @@ end
 function arguments.list(record, is_built_in)
   local list = {}
   for _, input in ipairs(is_built_in and record.inputs or {}) do
-    list[#list + 1] = { name = input.name, type = "NDArray-or-Symbol", required = false }
+    if not input.last_opset then list[#list + 1] = { name = input.name, type = "NDArray-or-Symbol", required = false } end
   end
   for _, param in ipairs(record.params) do
     local text = param.default
     param.default = nil
     if text and text ~= "None" then param.default = attr_text.read(text, param.type) end
-    list[#list + 1] = param
+    if not param.last_opset then list[#list + 1] = param end
+    param.first_opset = nil
   end
   return list
 end

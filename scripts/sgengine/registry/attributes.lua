@@ -17,6 +17,9 @@ local types
 ---@type table<string, table<string, any>> by attribute and operator; false where there is none
 local resolved = {}
 
+---@type table<function, true>
+local built_in_rules = {}
+
 ---It rises with every change to the registry, so that what was inferred before can be dropped.
 attributes.version = 0
 
@@ -47,6 +50,7 @@ local function load_built_in()
     for owner in owners:gmatch("%S+") do
       for name, value in pairs(given) do
         levels_of(owner, name)[owner:find("^@") and attributes.GROUP_LEVEL or attributes.OP_LEVEL] = value
+        built_in_rules[value] = true
       end
     end
   end
@@ -74,7 +78,9 @@ local function highest(owners, name)
   local value, top, winner, rival = nil, 0, nil, nil
   for _, owner in ipairs(owners) do
     for level, candidate in pairs(settings and settings[owner] and settings[owner][name] or {}) do
-      if level == top and owner ~= winner then rival = owner end
+      -- ONNX's broadcasting operators are elementwise too, and the narrower group wins.
+      local is_wider = winner == "@broadcast" and owner == "@elementwise" and owners[1]:find("^onnx:")
+      if level == top and owner ~= winner and not is_wider then rival = owner end
       if level > top then
         value, top, winner, rival = candidate, level, owner, nil
       end
@@ -106,6 +112,10 @@ function attributes.rule(op, name)
   if resolved[name][op] == nil then resolved[name][op] = attributes.of_op(op, name) or false end
   return resolved[name][op] or nil
 end
+
+---@param rule function
+---@return boolean
+function attributes.is_built_in(rule) return built_in_rules[rule] or false end
 
 ---@param op string
 ---@return string[] names of all that it has, from its groups too

@@ -247,7 +247,8 @@ function Op:check_name()
   local given = entry_of(self).body_fields
   check(self, not given and "expected set_body before check_name" or nil)
   ---@cast given -?
-  check(self, given.name ~= self.name and ("expected its body to have that name, got '%s'"):format(given.name) or nil)
+  local is_own = given.name == self.name or given.name == self.name:match(":(.*)")
+  check(self, not is_own and ("expected its body to have that name, got '%s'"):format(given.name) or nil)
   return self
 end
 

@@ -48,7 +48,7 @@ function signature.read(record)
   local given = { inputs = {}, aux = {}, outputs = {} }
   for _, input in ipairs(record.inputs) do
     local entry = input.only_if and { input.name, when = input.only_if, is = input.equals } or input.name
-    table.insert(input.is_state and given.aux or given.inputs, entry)
+    if not input.last_opset then table.insert(input.is_state and given.aux or given.inputs, entry) end
   end
   for index = 1, record.output_count do
     given.outputs[index] = record.output_count == 1 and "output" or "output" .. index - 1

@@ -1,0 +1,69 @@
+/* What is kept of an ONNX file, as the `file` of its pool. */
+#ifndef SG_ONNX_FILE_H
+#define SG_ONNX_FILE_H
+
+#include <sys/stat.h>
+
+#include "formats/onnx/onnx.h"
+#include "formats/onnx/schema.h"
+
+typedef struct {
+    sg_text field;  /* The whole of it, in the model. */
+    uint32_t op;    /* That of its calls. */
+    uint32_t older; /* Another overload of the same name, or SG_NONE. */
+    bool is_called; /* By a node of a graph that was read. */
+    bool is_tried;  /* To read it as a graph. */
+    sg_graph *body; /* Only while the file is read. */
+    uint32_t height;
+    size_t size; /* Its nodes, with those of the functions that they call. */
+} sg_onnx_function;
+
+typedef struct {
+    sg_storage *content;
+    struct stat status;
+} sg_onnx_data;
+
+typedef struct {
+    sg_storage *content;
+    uint64_t ir_version;
+
+    sg_strings domains;          /* Those that it imports, as the pool spells them... */
+    SG_ARRAY(uint64_t) versions; /* ...and their versions. */
+
+    SG_ARRAY(sg_onnx_function) functions;
+    sg_ids function_of_op; /* The newest of that name. */
+
+    char *folder;                /* Its real path; NULL if the model is from no file. */
+    sg_strings locations;        /* Of external data... */
+    SG_ARRAY(sg_onnx_data) data; /* ...and the files there. */
+} sg_onnx_file;
+
+static inline sg_text sg_onnx_model(const sg_onnx_file *file) {
+    return (sg_text){file->content->bytes, file->content->length};
+}
+
+static inline uint32_t sg_onnx_function_of(const sg_onnx_file *file, uint32_t op) {
+    return op < file->function_of_op.count ? file->function_of_op.items[op] : SG_NONE;
+}
+
+/* The default domain has two spellings in files, and a third in a pool. */
+static inline sg_text sg_onnx_domain(sg_text given) {
+    return !given.length || sg_text_is(given, "ai.onnx") ? sg_text_of(sg_onnx_format.name) : given;
+}
+
+/* survey.c: checks the wire format, the nesting and the tensors, and maps external data. */
+sg_status sg_onnx_survey(sg_onnx_file *file, sg_error *err);
+
+/* external.c */
+
+/* Where the data of an external tensor lies. */
+typedef struct {
+    sg_storage *storage;
+    sg_text bytes;
+} sg_onnx_extent;
+
+/* Maps the tensor's file if that is new, so it cannot fail once the survey has passed. */
+sg_status sg_onnx_find_external(sg_onnx_file *file, sg_text tensor, sg_onnx_extent *out,
+                                sg_error *err);
+
+#endif

@@ -1,0 +1,97 @@
+/* Names stay as they are unless they clash. ONNX lets a body repeat no name that is in sight in the
+ * graphs around it, and ONNX Runtime refuses two nodes of one name in a graph. */
+#include "formats/onnx/writer.h"
+
+static bool is_marked(const sg_ids *marks, uint32_t name, uint32_t mark) {
+    return name < marks->count && marks->items[name] == mark;
+}
+
+/* Marks and gives `wanted`, or else a name that the model does not have; or SG_NONE. */
+static uint32_t claim(sg_onnx_writer *writer, sg_ids *marks, uint32_t mark, uint32_t wanted) {
+    sg_strings *strings = &writer->model->pool->strings;
+    uint32_t name = wanted;
+    while (name != SG_NONE && (is_marked(marks, name, mark) || !sg_strings_get(strings, name).length)) {
+        if (!writer->has_all_names && !sg_names_add_graph(&writer->all_names, writer->model))
+            return SG_NONE;
+        writer->has_all_names = true;
+        name = sg_names_claim(&writer->all_names, strings, wanted);
+    }
+    if (name == SG_NONE || !sg_ids_cover(marks, name)) return SG_NONE;
+    marks->items[name] = mark;
+    return name;
+}
+
+static bool claim_for_value(sg_onnx_writer *writer, sg_onnx_naming *naming, uint32_t wanted,
+                            uint32_t *name) {
+    *name = claim(writer, &writer->is_in_sight, 1, wanted);
+    return *name != SG_NONE && SG_PUSH(naming->claimed, *name);
+}
+
+static bool name_inputs(sg_onnx_writer *writer, const sg_graph *graph, const uint32_t *captured,
+                        sg_onnx_naming *naming) {
+    for (uint32_t i = 0; i < graph->inputs.count; i++) {
+        uint32_t value = graph->inputs.items[i];
+        if (captured && sg_value_facts(graph, value).binding == SG_CAPTURED)
+            naming->values[value] = *captured++;
+        else if (!claim_for_value(writer, naming, sg_value_name(graph, value), &naming->values[value]))
+            return false;
+    }
+    return true;
+}
+
+/* An output keeps the name that the file gave it, whichever value it is now. */
+static uint32_t wanted_for_output(const sg_graph *graph, uint32_t index, sg_text *source) {
+    for (sg_field field; !graph->has_new_outputs && sg_wire_next(source, &field);)
+        if (field.tag == GRAPH_OUTPUT)
+            return sg_strings_intern(&graph->pool->strings, sg_wire_find(field.content, VALUE_NAME).content);
+    return sg_value_name(graph, graph->outputs.items[index]);
+}
+
+static bool name_outputs(sg_onnx_writer *writer, const sg_graph *graph, bool is_function,
+                         sg_onnx_naming *naming) {
+    sg_text source = graph->source;
+    for (uint32_t i = 0; i < graph->outputs.count; i++) {
+        uint32_t wanted = wanted_for_output(graph, i, &source);
+        uint32_t *name = &naming->values[graph->outputs.items[i]];
+        /* The outputs of a function differ from each other and from its inputs. */
+        if (*name == wanted && wanted != SG_NONE && !is_function)
+            naming->outputs[i] = wanted;
+        else if (!claim_for_value(writer, naming, wanted, &naming->outputs[i]))
+            return false;
+        if (*name == SG_NONE) *name = naming->outputs[i];
+    }
+    return true;
+}
+
+static bool name_nodes(sg_onnx_writer *writer, const sg_graph *graph, sg_onnx_naming *naming) {
+    writer->graph_count++;
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        const sg_node *record = sg_graph_node(graph, node);
+        if (record->op == SG_NONE || record->is_unnamed) continue;
+        naming->nodes[node] = claim(writer, &writer->node_named_in, writer->graph_count, record->name);
+        if (naming->nodes[node] == SG_NONE) return false;
+    }
+    return true;
+}
+
+bool sg_onnx_name_graph(sg_onnx_writer *writer, const sg_graph *graph, bool is_function,
+                        const uint32_t *captured, sg_onnx_naming *naming) {
+    *naming = (sg_onnx_naming){sg_ids_new(graph->values.count), sg_ids_new(graph->nodes.count),
+                               sg_ids_new(graph->outputs.count), {0}};
+    bool ok = naming->values && naming->nodes && naming->outputs &&
+              name_inputs(writer, graph, captured, naming) &&
+              name_outputs(writer, graph, is_function, naming) && name_nodes(writer, graph, naming);
+    for (uint32_t value = 0; ok && value < graph->values.count; value++)
+        if (naming->values[value] == SG_NONE && !sg_value_is_absent(graph, value))
+            ok = claim_for_value(writer, naming, sg_value_name(graph, value), &naming->values[value]);
+    return sg_onnx_note(writer, ok);
+}
+
+void sg_onnx_end_naming(sg_onnx_writer *writer, sg_onnx_naming *naming) {
+    for (uint32_t i = 0; i < naming->claimed.count; i++)
+        writer->is_in_sight.items[naming->claimed.items[i]] = SG_NONE;
+    free(naming->values);
+    free(naming->nodes);
+    free(naming->outputs);
+    free(naming->claimed.items);
+}

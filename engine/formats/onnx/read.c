@@ -1,0 +1,94 @@
+/* Reads the outer message of an ONNX file. */
+#include <limits.h>
+
+#include "formats/onnx/reader.h"
+#include "support/file.h"
+
+static void free_file(void *user) {
+    sg_onnx_file *file = user;
+    for (uint32_t i = 0; i < file->data.count; i++) sg_storage_free(file->data.items[i].content);
+    sg_storage_free(file->content);
+    sg_strings_release(&file->domains);
+    sg_strings_release(&file->locations);
+    free(file->versions.items);
+    free(file->functions.items);
+    free(file->function_of_op.items);
+    free(file->folder);
+    free(file->data.items);
+    free(file);
+}
+
+const sg_format sg_onnx_format = {.name = "onnx", .subgraph_op = "Subgraph", .variable_op = "null",
+                                  .subgraph_domain = "sgengine", .holds_weights = true,
+                                  .free_file = free_file};
+
+sg_status sg_onnx_read_op(sg_onnx_reader *reader, sg_text domain, sg_text name, uint32_t *out) {
+    if (!name.length) return SG_FAIL(reader->err, SG_ERR_INVALID, "expected an operator's name");
+    if (domain.length && (memchr(domain.bytes, ':', domain.length) || memchr(domain.bytes, 0, domain.length) ||
+                          sg_text_is(domain, "onnx") || sg_text_is(domain, "mxnet")))
+        return SG_FAIL(reader->err, SG_ERR_INVALID,
+                       "expected a domain without ':', other than onnx and mxnet, got '%.*s'",
+                       SG_SHOWN(domain));
+    *out = sg_pool_op(reader->pool, sg_onnx_domain(domain), name);
+    return *out == SG_NONE ? SG_OUT_OF_MEMORY(reader->err) : SG_OK;
+}
+
+static bool add_import(sg_onnx_reader *reader, sg_text import) {
+    sg_onnx_file *file = reader->file;
+    sg_text domain = sg_onnx_domain(sg_wire_find(import, IMPORT_DOMAIN).content);
+    uint64_t version = sg_wire_find(import, IMPORT_VERSION).number;
+    uint32_t id = sg_strings_intern(&file->domains, domain);
+    if (id == SG_NONE || (id == file->versions.count && !SG_PUSH(file->versions, 0))) return false;
+    file->versions.items[id] = version;
+    if (sg_text_is(domain, sg_onnx_format.name))
+        reader->pool->opset = version < UINT16_MAX ? (uint32_t)version : UINT16_MAX;
+    return true;
+}
+
+static sg_status read_model(sg_onnx_reader *reader, sg_graph **out) {
+    sg_onnx_file *file = reader->file;
+    SG_TRY(sg_onnx_survey(file, reader->err));
+    sg_text rest = sg_onnx_model(file), graph = {0};
+    unsigned graph_count = 0;
+    for (sg_field field; sg_wire_next(&rest, &field);) {
+        if (field.tag == MODEL_IR_VERSION) file->ir_version = field.number;
+        if (field.tag == MODEL_IMPORT && !add_import(reader, field.content))
+            return SG_OUT_OF_MEMORY(reader->err);
+        if (field.tag == MODEL_GRAPH) graph = field.content;
+        graph_count += field.tag == MODEL_GRAPH;
+    }
+    if (graph_count != 1)
+        return SG_FAIL(reader->err, SG_ERR_INVALID, "expected an ONNX model with one graph, got %u",
+                       graph_count);
+    /* They come after the graph, so a file that is cut at its end lacks them. */
+    if (!file->versions.count)
+        return SG_FAIL(reader->err, SG_ERR_INVALID,
+                       "expected the model to import an opset; the file may be cut short");
+    SG_TRY(sg_onnx_list_functions(reader));
+    return sg_onnx_read_graph(reader, graph, SG_GRAPH, false, out);
+}
+
+static bool find_folder(sg_onnx_file *file, const char *path) {
+    char given[PATH_MAX], real[PATH_MAX];
+    sg_text folder = sg_folder_of(path);
+    snprintf(given, sizeof given, "%.*s", (int)folder.length, folder.bytes);
+    return !realpath(given, real) || (file->folder = strdup(real));
+}
+
+sg_status sg_onnx_read(sg_storage *content, const char *path, sg_graph **out, sg_error *err) {
+    sg_pool *pool = sg_pool_new(&sg_onnx_format);
+    sg_onnx_file *file = pool ? pool->file = calloc(1, sizeof *file) : NULL;
+    sg_onnx_reader reader = {.pool = pool, .file = file, .err = err};
+    if (file) {
+        file->content = content;
+        content->references++;
+    }
+    sg_status status = file && (!path || find_folder(file, path)) ? read_model(&reader, out)
+                                                                  : SG_OUT_OF_MEMORY(err);
+    /* A body refers to the pool, so the pool may not own one. */
+    for (uint32_t i = 0; file && i < file->functions.count; i++)
+        sg_graph_free(file->functions.items[i].body);
+    free(reader.value_named.items);
+    sg_pool_free(pool);
+    return status;
+}

@@ -1,0 +1,59 @@
+/* What the parts of the ONNX reader share. */
+#ifndef SG_ONNX_READER_H
+#define SG_ONNX_READER_H
+
+#include "formats/onnx/file.h"
+
+typedef struct {
+    sg_pool *pool;
+    sg_onnx_file *file;
+    sg_error *err;
+
+    /* For each string, the value of that name in the graph being read, or SG_NONE. Bodies are read
+     * before the names of their graph are entered, so one table serves them all. */
+    sg_ids value_named;
+
+    unsigned depth;      /* Of the graph being read, in bodies and calls. */
+    unsigned deepest;    /* The same for any graph so far. */
+    size_t nodes;        /* So far, as if every call with a body were expanded. */
+    bool has_references; /* Some attribute refers to one of the function around it. */
+} sg_onnx_reader;
+
+/* A node as its file has it, with names for edges; or a variable. */
+typedef struct {
+    uint32_t name, op;
+    sg_span inputs, outputs; /* In the draft's `names`. */
+    sg_span attrs, bodies;
+    uint32_t facts; /* Those of a variable. */
+    bool is_call, is_unnamed;
+} sg_onnx_node;
+
+/* A graph before its names are resolved. The position of a node is its id. */
+typedef struct {
+    SG_ARRAY(sg_onnx_node) nodes;
+    sg_ids names; /* Strings; SG_NONE for an absent input. */
+    SG_ARRAY(sg_attr) attrs;
+    SG_ARRAY(sg_graph *) bodies;
+    SG_ARRAY(sg_facts) facts;
+} sg_onnx_draft;
+
+/* read_node.c: adds a NodeProto to the draft. */
+sg_status sg_onnx_read_node(sg_onnx_reader *reader, sg_text source, sg_onnx_draft *draft);
+
+/* read_graph.c: reads a GraphProto or a FunctionProto. In a body, a name that it does not define is
+ * captured. */
+sg_status sg_onnx_read_graph(sg_onnx_reader *reader, sg_text source, sg_message_kind kind,
+                             bool is_body, sg_graph **out);
+
+/* The id of an operator as a file names it. */
+sg_status sg_onnx_read_op(sg_onnx_reader *reader, sg_text domain, sg_text name, uint32_t *out);
+
+/* functions.c */
+
+sg_status sg_onnx_list_functions(sg_onnx_reader *reader);
+
+/* Gives the body that a call with so many inputs and outputs stands for, or NULL. It is borrowed. */
+sg_status sg_onnx_find_body(sg_onnx_reader *reader, uint32_t op, uint32_t input_count,
+                            uint32_t output_count, sg_graph **out);
+
+#endif

@@ -1,0 +1,245 @@
+/* Writes the inside of a graph or a function. Start at the last two functions. */
+#include "formats/onnx/values.h"
+#include "formats/onnx/writer.h"
+
+/* The writing of one graph. */
+typedef struct {
+    sg_onnx_writer *writer;
+    sg_message *out;
+    const sg_graph *graph;
+    sg_onnx_naming naming;
+} level;
+
+static void put_string(const level *here, uint32_t tag, uint32_t id) {
+    sg_put_text(here->out, tag, sg_graph_string(here->graph, id));
+}
+
+/* Puts the fields of a TensorProto, with its name only if `keeps_name`. */
+static void copy_tensor(sg_onnx_writer *writer, sg_text tensor, bool keeps_name) {
+    sg_onnx_extent extent;
+    sg_error err;
+    bool embeds = writer->embeds_data && sg_wire_find(tensor, TENSOR_LOCATION).number == 1 &&
+                  sg_onnx_find_external(writer->file, tensor, &extent, &err) == SG_OK;
+    sg_text rest = tensor;
+    for (sg_field field; sg_wire_next(&rest, &field);) {
+        bool is_pointer = field.tag == TENSOR_EXTERNAL || field.tag == TENSOR_LOCATION;
+        if (!(embeds && is_pointer) && (keeps_name || field.tag != TENSOR_NAME))
+            sg_put_raw(&writer->message, field.whole);
+    }
+    if (!embeds) return;
+    sg_onnx_type type = sg_onnx_tensor_type(tensor, false);
+    size_t size = sg_shape_count(&type.shape) * sg_dtype_size(sg_dtype_find(sg_text_of(type.name)));
+    if (size && size < extent.bytes.length) extent.bytes.length = size;
+    sg_put_text(&writer->message, TENSOR_RAW, extent.bytes);
+}
+
+void sg_onnx_copy_field(sg_onnx_writer *writer, sg_message_kind kind, sg_field field) {
+    sg_message_kind inner = sg_onnx_inner_kind(kind, field.tag);
+    if (!writer->embeds_data || inner == SG_NO_MESSAGE) {
+        sg_put_raw(&writer->message, field.whole);
+        return;
+    }
+    sg_opening opening = sg_put_open(&writer->message, field.tag);
+    if (inner == SG_TENSOR)
+        copy_tensor(writer, field.content, true);
+    else
+        for (sg_field part; sg_wire_next(&field.content, &part);) sg_onnx_copy_field(writer, inner, part);
+    sg_put_close(&writer->message, opening);
+}
+
+static void write_stored_tensor(const level *here, uint32_t tag, sg_text tensor, uint32_t name) {
+    sg_opening opening = sg_put_open(here->out, tag);
+    put_string(here, TENSOR_NAME, name);
+    copy_tensor(here->writer, tensor, false);
+    sg_put_close(here->out, opening);
+}
+
+static void write_initializer(const level *here, sg_facts facts, uint32_t name) {
+    sg_field stored = {.tag = GRAPH_INITIALIZER};
+    if (!facts.weight && sg_wire_next(&facts.stored_weight, &stored) && stored.tag == GRAPH_INITIALIZER) {
+        write_stored_tensor(here, GRAPH_INITIALIZER, stored.content, name);
+        return;
+    }
+    sg_opening opening = sg_put_open(here->out, stored.tag);
+    if (facts.weight) {
+        put_string(here, TENSOR_NAME, name);
+        sg_onnx_put_tensor(here->out, facts.weight);
+    }
+    for (sg_field part; sg_wire_next(&stored.content, &part);) {
+        if (part.tag == SPARSE_VALUES)
+            write_stored_tensor(here, SPARSE_VALUES, part.content, name);
+        else
+            sg_onnx_copy_field(here->writer, SG_SPARSE, part);
+    }
+    sg_put_close(here->out, opening);
+}
+
+static void write_declaration(const level *here, uint32_t tag, sg_text declaration, uint32_t name) {
+    sg_opening opening = sg_put_open(here->out, tag);
+    put_string(here, VALUE_NAME, name);
+    sg_put_all_but(here->out, declaration, VALUE_NAME);
+    sg_put_close(here->out, opening);
+}
+
+/* How far a node's bodies and captured inputs have been written. */
+typedef struct {
+    uint32_t node, body, input;
+} body_cursor;
+
+static void write_body(const level *here, uint32_t tag, body_cursor *cursor) {
+    const sg_graph *body = sg_node_body(here->graph, cursor->node, cursor->body++);
+    uint32_t *captured = sg_ids_new(body->inputs.count), count = 0;
+    if (!sg_onnx_note(here->writer, captured)) return;
+    for (uint32_t i = 0; i < body->inputs.count; i++)
+        if (sg_value_facts(body, body->inputs.items[i]).binding == SG_CAPTURED)
+            captured[count++] =
+                here->naming.values[sg_node_input(here->graph, cursor->node, cursor->input++).value];
+    sg_opening opening = sg_put_open(here->out, tag);
+    sg_onnx_write_graph(here->writer, body, captured);
+    sg_put_close(here->out, opening);
+    free(captured);
+}
+
+static void write_attr(const level *here, sg_attr attr, body_cursor *cursor) {
+    sg_text value = sg_graph_string(here->graph, attr.value);
+    if (attr.type == SG_ATTR_FOREIGN) {
+        sg_put_raw(here->out, value);
+        return;
+    }
+    sg_opening opening = sg_put_open(here->out, NODE_ATTRIBUTE);
+    if (attr.type == SG_ATTR_STRING) {
+        put_string(here, ATTRIBUTE_NAME, attr.key);
+        sg_put_text(here->out, ATTRIBUTE_STRING, value);
+        sg_put_number(here->out, ATTRIBUTE_TYPE, SG_HOLDS_STRING);
+    }
+    for (sg_field field; attr.type == SG_ATTR_ENCODED && sg_wire_next(&value, &field);) {
+        if (field.tag == ATTRIBUTE_GRAPH || field.tag == ATTRIBUTE_GRAPHS)
+            write_body(here, field.tag, cursor);
+        else
+            sg_onnx_copy_field(here->writer, SG_ATTRIBUTE, field);
+    }
+    sg_put_close(here->out, opening);
+}
+
+/* By default a function is called after its subgraph, and else after its operator. */
+static sg_text add_call(const level *here, uint32_t node) {
+    sg_onnx_writer *writer = here->writer;
+    sg_pool *pool = here->graph->pool;
+    const sg_node *record = sg_graph_node(here->graph, node);
+    sg_text op = sg_pool_op_bare_name(pool, record->op);
+    bool is_default = sg_text_is(op, pool->format->subgraph_op) && sg_graph_string(here->graph, record->name).length;
+    uint32_t wanted = is_default ? record->name : sg_strings_intern(&pool->strings, op);
+    sg_onnx_call call = {here->graph, node, sg_names_claim(&writer->function_names, &pool->strings, wanted)};
+    sg_onnx_note(writer, call.name != SG_NONE && SG_PUSH(writer->calls, call));
+    return sg_graph_string(here->graph, call.name);
+}
+
+static void write_node(const level *here, uint32_t tag, uint32_t node) {
+    const sg_graph *graph = here->graph;
+    const sg_node *record = sg_graph_node(graph, node);
+    body_cursor cursor = {node, 0, record->inputs.count - sg_node_captures(graph, node)};
+    sg_opening opening = sg_put_open(here->out, tag);
+    for (uint32_t i = 0; i < cursor.input; i++) {
+        uint32_t value = sg_node_input(graph, node, i).value;
+        put_string(here, NODE_INPUT, value == SG_NONE ? SG_NONE : here->naming.values[value]);
+    }
+    for (uint32_t i = 0; i < record->outputs.count; i++)
+        put_string(here, NODE_OUTPUT, here->naming.values[record->outputs.first + i]);
+    if (!record->is_unnamed) put_string(here, NODE_NAME, here->naming.nodes[node]);
+    sg_put_text(here->out, NODE_OP,
+                sg_onnx_is_new_call(graph, node) ? add_call(here, node)
+                                                 : sg_pool_op_bare_name(graph->pool, record->op));
+    sg_attrs attrs = sg_node_attrs(graph, node);
+    for (uint32_t i = 0; i < attrs.count; i++) write_attr(here, attrs.items[i], &cursor);
+    sg_text domain = sg_pool_op_domain(graph->pool, record->op);
+    if (!sg_text_is(domain, sg_onnx_format.name)) sg_put_text(here->out, NODE_DOMAIN, domain);
+    sg_put_close(here->out, opening);
+}
+
+static void write_nodes(const level *here, uint32_t tag) {
+    const sg_graph *graph = here->graph;
+    for (uint32_t node = 0; node < graph->nodes.count; node++)
+        if (!sg_node_is_variable(graph, node)) write_node(here, tag, node);
+    for (uint32_t i = 0; i < graph->outputs.count; i++) {
+        uint32_t name = here->naming.values[graph->outputs.items[i]];
+        if (name == here->naming.outputs[i]) continue;
+        sg_opening opening = sg_put_open(here->out, tag);
+        put_string(here, NODE_INPUT, name);
+        put_string(here, NODE_OUTPUT, here->naming.outputs[i]);
+        sg_put_text(here->out, NODE_OP, sg_text_of("Identity"));
+        sg_put_close(here->out, opening);
+    }
+}
+
+/* Up to IR 3 every initializer is an input too. Later, one that is may be overridden. */
+static bool is_listed(const sg_onnx_writer *writer, sg_facts facts) {
+    if (!sg_facts_have_weight(facts) || writer->ir_version < 4) return true;
+    return facts.binding == SG_LISTED && writer->file->ir_version >= 4;
+}
+
+static void write_variables(const level *here, bool is_body) {
+    for (uint32_t i = 0; i < here->graph->inputs.count; i++) {
+        uint32_t value = here->graph->inputs.items[i], name = here->naming.values[value];
+        sg_facts facts = sg_value_facts(here->graph, value);
+        if (is_body && facts.binding == SG_CAPTURED) continue;
+        if (sg_facts_have_weight(facts)) write_initializer(here, facts, name);
+        if (is_listed(here->writer, facts))
+            write_declaration(here, GRAPH_INPUT, facts.declaration, name);
+        else if (facts.declaration.bytes && facts.stored_weight.bytes && facts.binding != SG_LISTED)
+            write_declaration(here, GRAPH_VALUE_INFO, facts.declaration, name);
+    }
+}
+
+static void write_value_infos(const level *here, uint32_t tag) {
+    const sg_graph *graph = here->graph;
+    bool *is_output = SG_ALLOCATE(bool, graph->values.count);
+    if (!sg_onnx_note(here->writer, is_output)) return;
+    for (uint32_t i = 0; i < graph->outputs.count; i++) is_output[graph->outputs.items[i]] = true;
+    for (uint32_t value = 0; value < graph->values.count; value++) {
+        sg_text declaration = sg_value_facts(graph, value).declaration;
+        if (declaration.bytes && !is_output[value] && !sg_node_is_variable(graph, sg_value_node(graph, value)))
+            write_declaration(here, tag, declaration, here->naming.values[value]);
+    }
+    free(is_output);
+}
+
+/* Writes the outputs, and the fields that no part of the graph stands for. */
+static void write_rest(const level *here) {
+    const sg_graph *graph = here->graph;
+    sg_text rest = graph->source;
+    uint32_t output = 0;
+    if (!rest.bytes) sg_put_text(here->out, GRAPH_NAME, sg_text_of("subgraph"));
+    for (sg_field field; sg_wire_next(&rest, &field);) {
+        if (field.tag == GRAPH_OUTPUT && !graph->has_new_outputs)
+            write_declaration(here, GRAPH_OUTPUT, field.content, here->naming.outputs[output++]);
+        else if (sg_onnx_inner_kind(SG_GRAPH, field.tag) == SG_NO_MESSAGE)
+            sg_put_raw(here->out, field.whole);
+    }
+    for (; output < graph->outputs.count; output++)
+        write_declaration(here, GRAPH_OUTPUT, sg_value_facts(graph, graph->outputs.items[output]).declaration,
+                          here->naming.outputs[output]);
+}
+
+void sg_onnx_write_graph(sg_onnx_writer *writer, const sg_graph *graph, const uint32_t *captured) {
+    level here = {writer, &writer->message, graph, {0}};
+    if (sg_onnx_name_graph(writer, graph, false, captured, &here.naming)) {
+        write_nodes(&here, GRAPH_NODE);
+        write_variables(&here, captured != NULL);
+        write_rest(&here);
+        if (graph->facts.count) write_value_infos(&here, GRAPH_VALUE_INFO);
+    }
+    sg_onnx_end_naming(writer, &here.naming);
+}
+
+void sg_onnx_write_function_body(sg_onnx_writer *writer, const sg_graph *body) {
+    level here = {writer, &writer->message, body, {0}};
+    if (sg_onnx_name_graph(writer, body, true, NULL, &here.naming)) {
+        for (uint32_t i = 0; i < body->inputs.count; i++)
+            put_string(&here, FUNCTION_INPUT, here.naming.values[body->inputs.items[i]]);
+        for (uint32_t i = 0; i < body->outputs.count; i++)
+            put_string(&here, FUNCTION_OUTPUT, here.naming.outputs[i]);
+        write_nodes(&here, FUNCTION_NODE);
+        if (body->facts.count) write_value_infos(&here, FUNCTION_VALUE_INFO);
+    }
+    sg_onnx_end_naming(writer, &here.naming);
+}

@@ -1,0 +1,51 @@
+-- Spells operators as C, for the generators of the catalogs.
+local tables = require("sgengine.tables")
+
+local catalog = {}
+
+---@param text string?
+---@return string
+function catalog.string(text) return text and '"' .. text:gsub('["\\]', "\\%0") .. '"' or "NULL" end
+
+---An array that ends with a zeroed entry.
+---@generic T
+---@param c_type string
+---@param items T[]
+---@param spell fun(item: T): string
+---@return string
+function catalog.list(c_type, items, spell)
+  local entries = tables.map(items, spell)
+  table.insert(entries, c_type:find("*", 1, true) and "NULL" or "{0}")
+  return ("(const %s[]){%s}"):format(c_type, table.concat(entries, ", "))
+end
+
+---@param fields table<string, string|number|boolean> C by name
+---@return string
+function catalog.record(fields)
+  local function spell(name) return (".%s = %s"):format(name, fields[name]) end
+  return "{" .. table.concat(tables.map(tables.sorted_keys(fields), spell), ", ") .. "}"
+end
+
+---@param variable string
+---@param domain string
+---@param operators { name: string, aliases: string[], fields: table }[]
+function catalog.write(variable, domain, operators)
+  local index_of = {}
+  io.write(("static const sg_op %s_ops[] = {\n"):format(variable))
+  for position, op in ipairs(operators) do
+    op.fields.domain, op.fields.name = catalog.string(domain), catalog.string(op.name)
+    op.fields.aliases = catalog.list("char *const", op.aliases, catalog.string)
+    io.write(catalog.record(op.fields), ",\n")
+    for _, spelling in ipairs({ op.name, table.unpack(op.aliases) }) do
+      index_of[spelling] = position - 1
+    end
+  end
+  local spellings = tables.sorted_keys(index_of)
+  io.write(('};\n\nconst sg_catalog %s = {"%s", "null", (const sg_spelling[]){\n'):format(variable, domain))
+  for _, spelling in ipairs(spellings) do
+    io.write(("{%s, &%s_ops[%d]},\n"):format(catalog.string(spelling), variable, index_of[spelling]))
+  end
+  io.write(("}, %d};\n\n"):format(#spellings))
+end
+
+return catalog

@@ -1,0 +1,68 @@
+-- Callbacks that many strategies need. They use only the public API.
+local helpers = {}
+
+---A review that rejects a subgraph which only computes constants and shapes.
+---@param subgraph sg.Subgraph
+---@return boolean, string?
+function helpers.require_data(subgraph)
+  for _, node in ipairs(subgraph.nodes) do
+    if node.kind == "data" then return true end
+  end
+  return false, "it touches no data"
+end
+
+---@param value sg.Value
+---@return boolean
+local function has_one_reader(value)
+  local consumers = value.consumers
+  for _, consumer in ipairs(consumers) do
+    if consumer.node ~= consumers[1].node then return false end
+  end
+  return not value.is_output
+end
+
+---@param node sg.Node
+---@return sg.Node[]? group nil unless it reads a DequantizeLinear
+local function qdq_group(node)
+  local group, is_quantized = { node }, false
+  for _, input in ipairs(node.inputs) do
+    if input and input.node.op == "DequantizeLinear" then
+      is_quantized, group[#group + 1] = true, input.consumer_count <= #node.inputs and has_one_reader(input) and input.node or nil
+    end
+  end
+  for _, output in ipairs(is_quantized and node.outputs or {}) do
+    for _, consumer in ipairs(output and output.consumers or {}) do
+      if consumer.position == 1 and consumer.node.op == "QuantizeLinear" then group[#group + 1] = consumer.node end
+    end
+  end
+  return group[2] and group
+end
+
+---For keep_together: each operator with the DequantizeLinear nodes that only it reads, and the
+---QuantizeLinear nodes of its outputs.
+---@param graph sg.Graph
+---@return sg.Node[][]
+function helpers.qdq_groups(graph)
+  local groups = {}
+  for _, node in ipairs(graph.nodes) do
+    if node.op ~= "QuantizeLinear" and node.op ~= "DequantizeLinear" then groups[#groups + 1] = qdq_group(node) end
+  end
+  return groups
+end
+
+---A pass that gives each reader of a DequantizeLinear a copy of its own.
+---@param graph sg.Graph
+function helpers.copy_dequantize(graph)
+  for _, node in ipairs(graph.nodes) do
+    local value, copies = node.op == "DequantizeLinear" and node.outputs[1], {}
+    local consumers = value and value.consumers or {}
+    if consumers[1] and not value.is_output then copies[consumers[1].node] = node end
+    for _, consumer in ipairs(consumers) do
+      local reader = consumer.node
+      copies[reader] = copies[reader] or graph:add_node(graph:unused_name(node.name), node.op, node.inputs, node.attrs)
+      if copies[reader] ~= node then reader:set_input(consumer.position, copies[reader]) end
+    end
+  end
+end
+
+return helpers

@@ -1,0 +1,85 @@
+-- The type rules of ONNX's operators. Most follow from their schemas, by way of the registry.
+local attrs = require("sgengine.onnx.attrs")
+local core = require("sgengine.core")
+local rule = require("sgengine.onnx.rule")
+
+local types = {}
+
+local NAMES, BITS = core.onnx_types()
+local CONTAINERS = { sequence = true, map = true, optional = true }
+
+---@param name any
+---@return boolean
+function types.is_known(name) return BITS[name] ~= nil or CONTAINERS[name] ~= nil end
+
+---@param key string an attribute that may name the type
+---@param position integer? the input whose type it is otherwise
+---@return sg.onnx.Rule
+local function named_by(key, position)
+  return function(node, inputs)
+    return { NAMES[node:param(key) or 0] or inputs[position or 0] }
+  end
+end
+
+---@type sg.onnx.Rule
+local function quantized(node, inputs)
+  if node.inputs[3] then return { inputs[3] } end
+  return { NAMES[node:param("output_dtype") or 0] or "uint8" }
+end
+
+---@type sg.onnx.Rule
+local function constant(node)
+  local dtype = core.constant_type(node)
+  local tensor = not dtype and attrs.constant(node)
+  return { dtype or tensor and tensor.dtype or nil }
+end
+
+---@type table<string, function>
+local rules = {}
+for names, type_rule in pairs({
+  ["Cast BitCast"] = named_by("to"),
+  ["Bernoulli EyeLike RandomNormalLike RandomUniformLike"] = named_by("dtype", 1),
+  ["Multinomial RandomNormal RandomUniform"] = named_by("dtype"),
+  ["BlackmanWindow HammingWindow HannWindow MelWeightMatrix"] = named_by("output_datatype"),
+  DequantizeLinear = named_by("output_dtype", 2),
+  QuantizeLinear = quantized,
+  Constant = constant,
+  ConstantOfShape = function(node) return { core.constant_type(node) or "float32" } end,
+  Dropout = function(node, inputs) return { inputs[1], rule.opset(node) >= 10 and "bool" or inputs[1] } end,
+  ["SequenceConstruct SequenceEmpty SplitToSequence"] = function() return { "sequence" } end,
+  Optional = function() return { "optional" } end,
+}) do
+  for name in names:gmatch("%S+") do
+    rules[name] = type_rule
+  end
+end
+
+---@param words string as the registry has them
+---@return function
+local function from_schema(words)
+  local sources = {}
+  for word in words:gmatch("%S+") do
+    sources[#sources + 1] = tonumber(word) or word ~= "?" and word
+  end
+  return function(node, inputs)
+    local outputs = {}
+    for index = 1, #node.outputs do
+      local source = sources[math.min(index, #sources)]
+      outputs[index] = type(source) == "string" and source or inputs[source]
+    end
+    return outputs
+  end
+end
+
+---@param node sg.Node
+---@return function?
+function types.rule(node)
+  local op = node.op
+  if rules[op] == nil then
+    local record = core.find_op(core.op_key(node))
+    rules[op] = record and record.output_types and from_schema(record.output_types) or false --[[@as function]]
+  end
+  return rules[op] or nil
+end
+
+return types

@@ -1,0 +1,104 @@
+"""Runs sgengine, and judges its ONNX files with the onnx checker and ONNX Runtime."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+import onnx
+import onnxruntime
+
+onnxruntime.set_default_logger_severity(4)
+
+
+def run(*command, stdin="", status=0):
+    done = subprocess.run(list(map(str, command)), input=stdin, capture_output=True, text=True, timeout=600)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def sgengine(*arguments, status=0):
+    return run(os.environ["SGENGINE"], *arguments, status=status)
+
+
+def lua(program, *arguments):
+    return run(os.environ["LUA"], "-", *arguments, stdin=program).stdout
+
+
+def write_strategy(folder, fields):
+    path = folder / "strategy.lua"
+    path.write_text(f'local sg = require("sgengine")\nreturn {{ {fields} }}')
+    return path
+
+
+def partition(model, folder, fields, *flags):
+    result = folder / "cut.onnx"
+    sgengine("run", "-q", write_strategy(folder, fields), model, "-o", result, *flags)
+    return result
+
+
+def listing(ops):
+    return f"supported_ops = {{ {', '.join(map(json.dumps, ops))} }}"
+
+
+def infer(model, feed):
+    """Gives the outputs by name. `model` is a path or a ModelProto."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
+    session = onnxruntime.InferenceSession(source, options)
+    given = {each.name: feed[each.name] for each in session.get_inputs()}
+    return dict(zip((each.name for each in session.get_outputs()), session.run(None, given)))
+
+
+def is_bit_equal(first, second):
+    if isinstance(first, dict):
+        return list(first) == list(second) and all(is_bit_equal(first[key], second[key]) for key in first)
+    if isinstance(first, list):
+        return len(first) == len(second) and all(map(is_bit_equal, first, second))
+    if not isinstance(first, np.ndarray) or first.dtype == object:
+        return np.array_equal(first, second)
+    return (first.dtype, first.shape, first.tobytes()) == (second.dtype, second.shape, second.tobytes())
+
+
+def all_values(path, feed):
+    """Runs the model with every value of its top level as an output."""
+    model = onnx.load(path)
+    listed = {each.name for each in model.graph.output}
+    inner = [name for node in model.graph.node for name in node.output if name and name not in listed]
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in inner)
+    return feed | infer(model, feed)
+
+
+TYPES = """
+local graph = require("sgengine").load(arg[1], { shapes_file = arg[2] })
+local types = {}
+for _, node in ipairs(graph.nodes) do
+  for _, value in ipairs(node.outputs) do
+    if value then types[value.name] = { dtype = value.dtype, shape = value.shape } end
+  end
+end
+print(require("cjson").encode(types))
+"""
+
+
+def check_types(path, values, *shapes_file):
+    """Asserts that nothing which sgengine infers is wrong. Gives the shares with a type, a rank and all sizes."""
+    types, known, symbols = json.loads(lua(TYPES, path, *shapes_file)), np.zeros(3), {}
+    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+    for name, array in arrays.items():
+        dtype, shape = types[name].get("dtype"), types[name].get("shape")
+        assert dtype in (None, "optional", "string" if array.dtype == object else array.dtype.name), name
+        if shape is not None:
+            assert len(shape) == array.ndim, (name, shape, array.shape)
+            for size, real in zip(shape, array.shape):
+                assert size in ("?", real) or isinstance(size, str) and symbols.setdefault(size, real) == real, (
+                    name, shape, array.shape)
+        known += dtype is not None, shape is not None, shape is not None and list(shape) == list(array.shape)
+    return known / max(1, len(arrays))
+
+
+def record(values, path):
+    path.write_text(json.dumps({name: {"shape": a.shape, "dtype": a.dtype.name} for name, a in values.items()}))
+    return path

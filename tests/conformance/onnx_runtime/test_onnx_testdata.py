@@ -1,0 +1,58 @@
+"""The models of Debian's libonnx-testdata."""
+
+from pathlib import Path
+
+import onnx
+import pytest
+from judge import check_types, infer, is_bit_equal, partition, sgengine
+
+FOLDER = Path("/usr/share/libonnx-testdata/data")
+MODELS = sorted(FOLDER.glob("*/*/model.onnx"))
+
+# Every other node, so that bodies are gone into as well.
+HALF = "supported_ops = function(node) N = (N or 0) + 1 return N % 2 == 1 and not node:is('@control_flow') end"
+ALL = "supported_ops = function() return true end"
+
+
+def read_input(path, declared):
+    kind = declared.type.WhichOneof("value").removesuffix("_type")
+    message = {"tensor": onnx.TensorProto, "sequence": onnx.SequenceProto, "optional": onnx.OptionalProto}[kind]()
+    message.ParseFromString(path.read_bytes())
+    helper = onnx.numpy_helper
+    return {"tensor": helper.to_array, "sequence": helper.to_list, "optional": helper.to_optional}[kind](message)
+
+
+def read_feed(path):
+    graph = onnx.load(path).graph
+    weights = {tensor.name for tensor in graph.initializer}
+    inputs = [each for each in graph.input if each.name not in weights]
+    folder = path.parent / "test_data_set_0"
+    return {each.name: read_input(folder / f"input_{index}.pb", each) for index, each in enumerate(inputs)}
+
+
+def without_declared_outputs(path, folder):
+    model = onnx.load(path)
+    for output in model.graph.output:
+        output.ClearField("type")
+    onnx.save(model, folder / "bare.onnx")
+    return folder / "bare.onnx"
+
+
+def test_the_package_is_installed():
+    assert len(MODELS) > 1000
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.parent.name}/{path.parent.name}")
+def test_model_stays_equal(path, tmp_path):
+    sgengine("check", path)
+    try:
+        feed = read_feed(path)
+        expected = infer(path, feed)
+    except Exception:
+        onnx.checker.check_model(partition(path, tmp_path, ALL))
+        pytest.skip("ONNX Runtime does not run the original")
+    check_types(without_declared_outputs(path, tmp_path), expected)
+    for fields in (ALL, HALF):
+        cut = partition(path, tmp_path, fields)
+        onnx.checker.check_model(cut)
+        assert is_bit_equal(expected, infer(cut, feed))
