@@ -39,7 +39,8 @@ static const uint32_t *check_values(lua_State *L, int index, const sgl_graph *ow
 }
 
 /* Likewise for a list of keys and values in turn, whose texts it borrows. */
-static const sg_setting *check_settings(lua_State *L, int index, sg_attr_type type, uint32_t *count) {
+static const sg_setting *check_settings(lua_State *L, int index, sg_attr_type type,
+                                        uint32_t *count) {
     luaL_checktype(L, index, LUA_TTABLE);
     *count = (uint32_t)(lua_rawlen(L, index) / 2);
     sg_setting *settings = lua_newuserdatauv(L, *count * sizeof *settings, 0);
@@ -57,7 +58,8 @@ static int add_node(lua_State *L) {
     sgl_graph *object = sgl_check_graph(L, 1);
     sg_new_node node = {.name = sgl_check_text(L, 2), .op = sgl_check_text(L, 3)};
     lua_Integer output_count = luaL_optinteger(L, 6, 0);
-    if (output_count > SG_MOST_OUTPUTS) sgl_fail(L, "expected at most %d outputs on a node", SG_MOST_OUTPUTS);
+    if (output_count > SG_MOST_OUTPUTS)
+        sgl_fail(L, "expected at most %d outputs on a node", SG_MOST_OUTPUTS);
     node.output_count = (uint32_t)output_count;
     node.attrs = check_settings(L, 5, type_of_attrs(object), &node.attr_count);
     node.inputs = check_values(L, 4, object, true, &node.input_count);
@@ -120,7 +122,8 @@ static int set_input(lua_State *L) {
 static int remove_last_input(lua_State *L) {
     const sgl_handle *node = sgl_check_node(L, 1);
     if (!record_of(node)->inputs.count) sgl_fail(L, "expected a node with an input");
-    if (sg_node_captures(node->owner->editor.graph, node->id)) sgl_fail(L, "a body reads the last input");
+    if (sg_node_captures(node->owner->editor.graph, node->id))
+        sgl_fail(L, "a body reads the last input");
     sg_editor_remove_last_input(sgl_begin_edit(L, node->owner), node->id);
     return 0;
 }
@@ -131,7 +134,8 @@ static int set_body(lua_State *L) {
     uint32_t index = check_position(L, 2, record_of(node)->bodies.count);
     /* MXNet would drop an unneeded variable, and then bind the others wrongly. */
     sg_graph *body = sgl_push_finished(L, 3, true, NULL);
-    if (body->facts.count && !sgl_is_onnx(body)) sgl_fail(L, "expected a body without weights; they belong to the model");
+    if (body->facts.count && !sgl_is_onnx(body))
+        sgl_fail(L, "expected a body without weights; they belong to the model");
     sg_error err;
     if (sg_editor_set_body(sgl_begin_edit(L, node->owner), node->id, index, body, &err) != SG_OK)
         sgl_fail(L, "%s", err.message);

@@ -57,7 +57,8 @@ void sgl_remove_temporary_files(void) {
 /* Only a whole model has external data, and that comes first. */
 static sg_status place_external_data(const output *outputs, size_t count, sg_error *err) {
     if (!count || !outputs[0].graph) return SG_OK;
-    for (size_t i = 0; i < count; i++) SG_TRY(sg_model_check_spared(outputs[0].graph, &outputs[i].file, err));
+    for (size_t i = 0; i < count; i++)
+        SG_TRY(sg_model_check_spared(outputs[0].graph, &outputs[i].file, err));
     return sg_model_copy_data(outputs[0].graph, &outputs[0].file, err);
 }
 

@@ -305,11 +305,15 @@ static const luaL_Reg getters[] = {
 };
 
 static const luaL_Reg functions[] = {
-    {"parse_graph", parse_graph},   {"read_graph", read_graph},
-    {"graph_attrs", graph_attrs},   {"order_facts", order_facts},
-           {"notes", notes},
-    {"inputs_named", inputs_named}, {"has_node_named", has_node_named},
-    {"weight_facts", weight_facts}, {0},
+    {"parse_graph", parse_graph},
+    {"read_graph", read_graph},
+    {"graph_attrs", graph_attrs},
+    {"order_facts", order_facts},
+    {"notes", notes},
+    {"inputs_named", inputs_named},
+    {"has_node_named", has_node_named},
+    {"weight_facts", weight_facts},
+    {0},
 };
 
 const sgl_type sgl_graph_type = {SGL_GRAPH, metamethods, methods, getters, .functions = functions};

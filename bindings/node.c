@@ -140,7 +140,8 @@ static int capture_count(lua_State *L) {
 static int op_key(lua_State *L) {
     node_view node = check_node(L);
     const sg_pool *pool = node.graph->pool;
-    if (node.record->op == SG_NONE || strcmp(pool->format->name, sg_registry_default_domain(node.registry)) == 0)
+    if (node.record->op == SG_NONE ||
+        strcmp(pool->format->name, sg_registry_default_domain(node.registry)) == 0)
         return get_op(L);
     sgl_push_text(L, sg_strings_get(&pool->ops, node.record->op));
     return 1;
@@ -196,7 +197,8 @@ static int setting(lua_State *L) {
     if (index != SG_NONE)
         sgl_push_onnx_attr(L, node.graph, node.id, index);
     else
-        sgl_push_text(L, param ? sg_op_setting(op, attrs, key.bytes) : sg_attrs_get(attrs, key.bytes));
+        sgl_push_text(L,
+                      param ? sg_op_setting(op, attrs, key.bytes) : sg_attrs_get(attrs, key.bytes));
     lua_pushstring(L, param ? param->type : NULL);
     lua_pushboolean(L, index != SG_NONE);
     return 3;
@@ -216,7 +218,9 @@ static int expected_inputs(lua_State *L) {
     uint32_t count = op ? sg_op_input_count(op, sg_node_attrs(node.graph, node.id)) : SG_NONE;
     if (op && sgl_is_onnx(node.graph)) {
         const sg_input *declared;
-        for (count = 0; (declared = sg_op_input(op, sg_node_attrs(node.graph, node.id), count)) && !declared->is_optional;) count++;
+        for (count = 0; (declared = sg_op_input(op, sg_node_attrs(node.graph, node.id), count)) &&
+                        !declared->is_optional;)
+            count++;
     }
     if (count == SG_NONE)
         lua_pushnil(L);

@@ -15,7 +15,8 @@ static bool push_tensor(lua_State *L, const sg_graph *graph, sg_text source) {
 
 int sgl_push_stored_weight(lua_State *L, const sg_graph *graph, sg_text stored) {
     sg_field field;
-    return sg_wire_next(&stored, &field) && field.tag == GRAPH_INITIALIZER && push_tensor(L, graph, field.content);
+    return sg_wire_next(&stored, &field) && field.tag == GRAPH_INITIALIZER &&
+           push_tensor(L, graph, field.content);
 }
 
 static void push_number(lua_State *L, uint64_t bits, bool is_float) {
@@ -44,7 +45,8 @@ static lua_Integer count_bodies_before(sg_attrs attrs, uint32_t index) {
     lua_Integer count = 0;
     for (uint32_t i = 0; i < index; i++) {
         sg_text source = sg_strings_get(attrs.strings, attrs.items[i].value);
-        for (sg_field field; attrs.items[i].type == SG_ATTR_ENCODED && sg_wire_next(&source, &field);)
+        for (sg_field field;
+             attrs.items[i].type == SG_ATTR_ENCODED && sg_wire_next(&source, &field);)
             count += field.tag == ATTRIBUTE_GRAPH || field.tag == ATTRIBUTE_GRAPHS;
     }
     return count;
@@ -117,9 +119,11 @@ static void put_item(lua_State *L, sg_message *message, uint32_t tag) {
 static int encode_attr(lua_State *L) {
     enum { KEY = 1, TYPE, VALUE };
     /* In the order of sg_onnx_attr_type. */
-    static const char *const names[] = {"float", "int", "string", "tensor", "", "floats", "ints", "strings", NULL};
-    static const uint32_t tags[] = {ATTRIBUTE_FLOAT, ATTRIBUTE_INT, ATTRIBUTE_STRING, ATTRIBUTE_TENSOR, 0,
-                                    ATTRIBUTE_FLOATS, ATTRIBUTE_INTS, ATTRIBUTE_STRINGS};
+    static const char *const names[] = {"float",  "int",  "string",  "tensor", "",
+                                        "floats", "ints", "strings", NULL};
+    static const uint32_t tags[] = {
+        ATTRIBUTE_FLOAT,  ATTRIBUTE_INT,  ATTRIBUTE_STRING, ATTRIBUTE_TENSOR, 0,
+        ATTRIBUTE_FLOATS, ATTRIBUTE_INTS, ATTRIBUTE_STRINGS};
     sg_text key = sgl_check_text(L, KEY);
     int index = luaL_checkoption(L, TYPE, NULL, names);
     const sg_tensor *tensor = tags[index] == ATTRIBUTE_TENSOR ? sgl_check_tensor(L, VALUE) : NULL;
@@ -132,7 +136,8 @@ static int encode_attr(lua_State *L) {
         sg_put_close(&message, opening);
     }
     bool is_list = lua_istable(L, VALUE);
-    for (lua_Unsigned i = 1; !tensor && i <= (is_list ? lua_rawlen(L, VALUE) : 1); i++, lua_pop(L, 1)) {
+    for (lua_Unsigned i = 1; !tensor && i <= (is_list ? lua_rawlen(L, VALUE) : 1);
+         i++, lua_pop(L, 1)) {
         if (is_list)
             lua_rawgeti(L, VALUE, (lua_Integer)i);
         else
@@ -203,8 +208,10 @@ static void check_sizes(lua_State *L, int index, sg_onnx_type *type) {
 static int set_declaration(lua_State *L, const sgl_handle *value, sg_text declaration) {
     sg_graph *graph = sgl_begin_edit(L, value->owner)->graph;
     sg_facts facts = sg_value_facts(graph, value->id);
-    facts.declaration = sg_graph_string(graph, sg_strings_intern(&graph->pool->strings, declaration));
-    if (!facts.declaration.bytes || !sg_graph_set_facts(graph, value->id, facts)) sgl_out_of_memory(L);
+    facts.declaration =
+        sg_graph_string(graph, sg_strings_intern(&graph->pool->strings, declaration));
+    if (!facts.declaration.bytes || !sg_graph_set_facts(graph, value->id, facts))
+        sgl_out_of_memory(L);
     return 0;
 }
 
@@ -229,7 +236,8 @@ static int copy_declaration(lua_State *L) {
     return declaration.bytes ? set_declaration(L, value, declaration) : 0;
 }
 
-/* core.onnx_types() gives the names of the element types by their numbers, and their bits by name. */
+/* core.onnx_types() gives the names of the element types by their numbers, and their bits by name.
+ */
 static int onnx_types(lua_State *L) {
     lua_newtable(L);
     lua_newtable(L);
@@ -251,7 +259,8 @@ static int onnx_versions(lua_State *L) {
 }
 
 const luaL_Reg sgl_onnx_functions[] = {
-    {"encode_attr", encode_attr}, {"declared_type", declared_type}, {"constant_type", constant_type},
-    {"declare", declare}, {"copy_declaration", copy_declaration}, {"onnx_types", onnx_types},
-    {"onnx_versions", onnx_versions}, {0},
+    {"encode_attr", encode_attr},           {"declared_type", declared_type},
+    {"constant_type", constant_type},       {"declare", declare},
+    {"copy_declaration", copy_declaration}, {"onnx_types", onnx_types},
+    {"onnx_versions", onnx_versions},       {0},
 };

@@ -151,8 +151,9 @@ static int add_op_group(lua_State *L) {
 
 /* core.add_op_param(name, key, type, default, description, is_required, hides_other_attrs) */
 static int add_op_param(lua_State *L) {
-    sg_param param = {luaL_checkstring(L, 2), luaL_checkstring(L, 3), luaL_optstring(L, 4, NULL),
-                      luaL_optstring(L, 5, NULL), lua_toboolean(L, 6), {0}};
+    sg_param param = {luaL_checkstring(L, 2),     luaL_checkstring(L, 3),
+                      luaL_optstring(L, 4, NULL), luaL_optstring(L, 5, NULL),
+                      lua_toboolean(L, 6),        {0}};
     sg_op *op = define(L);
     if (!sg_op_add_param(registry_of(L), op, param)) sgl_out_of_memory(L);
     op->hides_other_attrs |= lua_toboolean(L, 7);

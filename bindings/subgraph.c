@@ -108,7 +108,8 @@ static int piece(lua_State *L) {
     uint32_t *entering = nodes.items + nodes.count;
     const sgl_graph *made = sgl_new_graph(L, graph);
     sgl_adopt_graph(L, sg_plan_piece(s.plan, s.region, nodes, entering));
-    sgl_push_list(L, graph, sgl_push_value, entering, (sg_span){0, made->editor.graph->inputs.count});
+    sgl_push_list(L, graph, sgl_push_value, entering,
+                  (sg_span){0, made->editor.graph->inputs.count});
     return 2;
 }
 

@@ -165,7 +165,9 @@ static const luaL_Reg getters[] = {
 
 static const luaL_Reg functions[] = {{"value_graph", value_graph},
                                      {"only_reader", only_reader},
-                                     {"weight", weight}, {"has_weight", has_weight}, {"is_captured", is_captured},
+                                     {"weight", weight},
+                                     {"has_weight", has_weight},
+                                     {"is_captured", is_captured},
                                      {"stated_type", stated_type},
                                      {0}};
 

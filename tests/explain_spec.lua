@@ -47,7 +47,15 @@ pool1 (Pooling, id 2) is left out
   end)
 
   it("takes a node, an id, a glob or a subgraph's name, and suggests a spelling", function()
-    for _, query in ipairs({ result.subgraphs[2].nodes[1], 3, "3", "a?d*", "subgraph_1", "sub*1", result.graph.outputs[1].node }) do
+    for _, query in ipairs({
+      result.subgraphs[2].nodes[1],
+      3,
+      "3",
+      "a?d*",
+      "subgraph_1",
+      "sub*1",
+      result.graph.outputs[1].node,
+    }) do
       assert.equal(result:explain("add2"), result:explain(query))
     end
     assert.matches("is an input of the model", result:explain("x"))

@@ -56,7 +56,8 @@ static sg_status stage_attr(const sg_editor *editor, const sg_op *op, sg_setting
     if (op && op->body_text_attr && sg_text_is(setting.key, op->body_text_attr))
         return SG_FAIL(err, SG_ERR_INVALID, "the attribute '%s' is written from the node's body",
                        op->body_text_attr);
-    sg_attr attr = {.key = sg_strings_intern(&graph->pool->strings, setting.key), .type = setting.type};
+    sg_attr attr = {.key = sg_strings_intern(&graph->pool->strings, setting.key),
+                    .type = setting.type};
     attr.value = sg_strings_intern(&graph->pool->strings, setting.value);
     bool ok = attr.key != SG_NONE && attr.value != SG_NONE && SG_PUSH(graph->attrs, attr);
     return ok ? SG_OK : SG_OUT_OF_MEMORY(err);

@@ -161,9 +161,7 @@ static void explain_failure(const sg_json *json) {
         sg_error_set(json->err, SG_ERR_INVALID, "expected JSON nested at most %d deep",
                      SG_JSON_MOST_DEPTH);
     else if (json->finished)
-        sg_error_set(json->err, SG_ERR_INVALID, "expected %s",
-                     json->source.length ? "more JSON, but the text ends here"
-                                         : "JSON, but the text is empty");
+        sg_error_set(json->err, SG_ERR_INVALID, "expected more JSON, but the text ends here");
     else
         explain_syntax_error(json);
     sg_json_locate(json, json->failed_at);

@@ -44,21 +44,23 @@ static sg_status parse(const sg_registry *registry, sg_storage *content, const c
     return status;
 }
 
-sg_status sg_model_read(const sg_registry *registry, const char *path, sg_graph **out, sg_error *err) {
+sg_status sg_model_read(const sg_registry *registry, const char *path, sg_graph **out,
+                        sg_error *err) {
     sg_storage *content = NULL;
     SG_TRY(sg_file_read(path, &content, err));
     return parse(registry, content, path, path ? path : "standard input", out, err);
 }
 
-sg_status sg_model_parse(const sg_registry *registry, sg_text text, const char *name, sg_graph **out,
-                         sg_error *err) {
+sg_status sg_model_parse(const sg_registry *registry, sg_text text, const char *name,
+                         sg_graph **out, sg_error *err) {
     sg_storage *content = sg_storage_new(text.length);
     if (!content) return SG_OUT_OF_MEMORY(err);
     memcpy(content->bytes, text.bytes, text.length);
     return parse(registry, content, NULL, name, out, err);
 }
 
-sg_status sg_model_write(const sg_registry *registry, sg_graph *graph, sg_sink *sink, sg_error *err) {
+sg_status sg_model_write(const sg_registry *registry, sg_graph *graph, sg_sink *sink,
+                         sg_error *err) {
     if (graph->pool->format == &sg_onnx_format) return sg_onnx_write(graph, true, sink, err);
     return sg_mxnet_write(registry, graph, sink, err);
 }
@@ -68,7 +70,8 @@ static bool leaves_data_out(const sg_graph *graph, const sg_file *file) {
     return file->target && sg_onnx_has_external_data(graph);
 }
 
-sg_status sg_model_write_file(const sg_registry *registry, sg_graph *graph, sg_file *file, sg_error *err) {
+sg_status sg_model_write_file(const sg_registry *registry, sg_graph *graph, sg_file *file,
+                              sg_error *err) {
     if (leaves_data_out(graph, file)) return sg_onnx_write(graph, false, &file->sink, err);
     return sg_model_write(registry, graph, &file->sink, err);
 }

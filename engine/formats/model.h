@@ -6,17 +6,20 @@
 #include "support/file.h"
 
 /* A NULL path means standard input. The caller frees *out. */
-sg_status sg_model_read(const sg_registry *registry, const char *path, sg_graph **out, sg_error *err);
+sg_status sg_model_read(const sg_registry *registry, const char *path, sg_graph **out,
+                        sg_error *err);
 
 /* `name` stands for the text in messages. */
-sg_status sg_model_parse(const sg_registry *registry, sg_text text, const char *name, sg_graph **out,
-                         sg_error *err);
+sg_status sg_model_parse(const sg_registry *registry, sg_text text, const char *name,
+                         sg_graph **out, sg_error *err);
 
 /* Writes all that the model needs into one sink. */
-sg_status sg_model_write(const sg_registry *registry, sg_graph *graph, sg_sink *sink, sg_error *err);
+sg_status sg_model_write(const sg_registry *registry, sg_graph *graph, sg_sink *sink,
+                         sg_error *err);
 
 /* The same for an open file, which may leave external data to the next two. */
-sg_status sg_model_write_file(const sg_registry *registry, sg_graph *graph, sg_file *file, sg_error *err);
+sg_status sg_model_write_file(const sg_registry *registry, sg_graph *graph, sg_file *file,
+                              sg_error *err);
 
 /* Fails if committing `file`, whatever it holds, would cost the model its external data. */
 sg_status sg_model_check_spared(const sg_graph *graph, const sg_file *file, sg_error *err);

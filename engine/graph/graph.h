@@ -65,7 +65,8 @@ typedef enum {
     SG_CAPTURED       /* A body reads it from the graph around it; see sg_node_captures. */
 } sg_binding;
 
-/* What a caller or a file has said of a value. Whatever follows from that is inferred outside the engine. */
+/* What a caller or a file has said of a value. Whatever follows from that is inferred outside the
+ * engine. */
 typedef struct {
     sg_dtype dtype;
     uint32_t shape;    /* A string of int64_t sizes, or SG_NONE. */

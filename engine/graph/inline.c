@@ -116,8 +116,8 @@ static void bind_inputs(const level *outer, uint32_t node, level *inner) {
 
 /* Outside the body, an output goes by the name that the subgraph node gave it. */
 static bool bind_output(sg_copier *outer, uint32_t output, uint32_t value, bool is_new) {
-    bool has_name =
-        outer->from->values.items[output].name != SG_NONE && !sg_value_is_absent(outer->from, output);
+    bool has_name = outer->from->values.items[output].name != SG_NONE &&
+                    !sg_value_is_absent(outer->from, output);
     outer->values[output] = value;
     return !is_new || !has_name || sg_copy_value(outer, output, value);
 }

@@ -7,11 +7,14 @@ static sg_status choose_op(sg_plan_common *common, sg_pool *pool, sg_text name,
                            const sg_registry *registry, sg_error *err) {
     const char *own_domain = pool->format->subgraph_domain;
     if (!name.bytes) name = sg_text_of(pool->format->subgraph_op);
-    sg_text domain = own_domain ? sg_take_domain(&name, own_domain) : sg_text_of(pool->format->name);
-    if (own_domain && (!name.length || !sg_registry_is_free_domain(registry, domain)))
-        return SG_FAIL(err, SG_ERR_INVALID,
-                       "expected op to be NAME or DOMAIN:NAME in a domain of your own, got '%.*s:%.*s'",
-                       SG_SHOWN(domain), SG_SHOWN(name));
+    sg_text domain =
+        own_domain ? sg_take_domain(&name, own_domain) : sg_text_of(pool->format->name);
+    if (own_domain && (!name.length || !(sg_text_is(domain, own_domain) ||
+                                         sg_registry_is_free_domain(registry, domain))))
+        return SG_FAIL(
+            err, SG_ERR_INVALID,
+            "expected op to be NAME or DOMAIN:NAME in a domain of your own, got '%.*s:%.*s'",
+            SG_SHOWN(domain), SG_SHOWN(name));
     common->holder = sg_registry_find(registry, domain, name);
     /* The runtime would run such a node as what it is, and ignore the body. */
     if ((common->holder && !common->holder->holds_subgraph) ||

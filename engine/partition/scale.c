@@ -25,7 +25,8 @@ static sg_status add_weight(sg_scale *scale, uint32_t node, uint32_t value, bool
     sg_value_load *load = value == SG_NONE ? NULL : &scale->values[value];
     if (!load || load->trial == scale->trial || load->region == scale->region) return SG_OK;
     if (!load->is_weighed)
-        SG_TRY(scale->strategy->weigh(scale->strategy->user, node, value, &load->bytes, scale->err));
+        SG_TRY(
+            scale->strategy->weigh(scale->strategy->user, node, value, &load->bytes, scale->err));
     *load = (sg_value_load){load->bytes, joins ? scale->region : 0, scale->trial, true, true};
     scale->bytes += load->bytes;
     return SG_OK;

@@ -31,7 +31,8 @@ static sg_status ask(const sg_grouping *g, uint32_t node, uint32_t rule, sg_answ
 }
 
 static bool is_excluded(const sg_graph *graph, uint32_t node, const sg_exclusion *exclusion) {
-    if (!exclusion) return false;
+    if (!exclusion || (exclusion->last_opset && graph->pool->opset > exclusion->last_opset))
+        return false;
     return !exclusion->unless_attr ||
            !sg_attrs_get(sg_node_attrs(graph, node), exclusion->unless_attr).bytes;
 }

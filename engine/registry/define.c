@@ -81,13 +81,14 @@ sg_status sg_registry_define(sg_registry *registry, sg_text spelling, sg_op **ou
     const sg_catalog *catalog = sg_registry_catalog(registry, domain);
     SG_TRY(check_name(catalog, spelling, err));
     if (!domain.length || memchr(domain.bytes, '@', domain.length))
-        return SG_FAIL(err, SG_ERR_INVALID, "expected a domain before the ':' of an operator's name");
+        return SG_FAIL(err, SG_ERR_INVALID,
+                       "expected a domain before the ':' of an operator's name");
     sg_op *op = sg_registry_find_defined(registry, domain, spelling);
     if (!op) {
         const sg_op *built_in = sg_registry_find(registry, domain, spelling);
-        op = add_record(registry,
-                        built_in ? *built_in
-                                 : blank_record(keep_text(registry, domain), keep_text(registry, spelling)));
+        op = add_record(registry, built_in ? *built_in
+                                           : blank_record(keep_text(registry, domain),
+                                                          keep_text(registry, spelling)));
     }
     if (!op) return SG_OUT_OF_MEMORY(err);
     *out = op;

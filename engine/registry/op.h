@@ -42,6 +42,7 @@ typedef struct {
     const char *spelling; /* An operator or "@group". */
     const char *reason;
     const char *unless_attr; /* If set, a node that has this attribute can be held. */
+    uint16_t last_opset;     /* If not 0, it can be held in later opsets. */
 } sg_exclusion;
 
 /* Each list ends with an entry that is, or starts with, NULL. */
@@ -60,7 +61,7 @@ struct sg_op {
     sg_outputs outputs;
     sg_output_rule *output_rule; /* If set, it replaces `outputs`, which it may read. */
     const char *rule_param;      /* For a rule that serves several operators. */
-    const char *output_types;    /* A word for each: a type, an input's position, or "?". Or NULL. */
+    const char *output_types; /* A word for each: a type, an input's position, or "?". Or NULL. */
 
     bool writes_are_known;
     bool names_its_states;   /* `inputs` says which are written, and the next two do not count. */

@@ -2,7 +2,7 @@
 
 void sg_registry_init(sg_registry *registry) {
     static const sg_catalog *const built_in[] = {&sg_mxnet_catalog, &sg_onnx_catalog,
-                                                 &sg_onnx_ml_catalog, NULL};
+                                                 &sg_onnx_ml_catalog, &sg_own_catalog, NULL};
     *registry = (sg_registry){.catalogs = built_in};
 }
 

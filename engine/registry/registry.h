@@ -18,7 +18,7 @@ typedef struct {
     size_t spelling_count;
 } sg_catalog;
 
-extern const sg_catalog sg_mxnet_catalog, sg_onnx_catalog, sg_onnx_ml_catalog;
+extern const sg_catalog sg_mxnet_catalog, sg_onnx_catalog, sg_onnx_ml_catalog, sg_own_catalog;
 
 typedef struct {
     const char *spelling;

@@ -3,8 +3,18 @@ local sg = require("sgengine")
 
 return {
   supported_ops = {
-    "MatMul", "Gemm", "Softmax", "LayerNormalization", "ReduceMean", "Transpose", "Gather", "Concat", "Slice", "Constant",
-    "@elementwise", "@reshape",
+    "MatMul",
+    "Gemm",
+    "Softmax",
+    "LayerNormalization",
+    "ReduceMean",
+    "Transpose",
+    "Gather",
+    "Concat",
+    "Slice",
+    "Constant",
+    "@elementwise",
+    "@reshape",
     Erf = false,
     Cast = false,
   },

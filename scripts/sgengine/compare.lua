@@ -185,7 +185,10 @@ local function spell(graph, margin, lines)
     local settings = tables.map(
       tables.sorted_keys(attrs),
       function(key)
-        return ("%s=%q"):format(key, attr_text.write(attrs[key]) or ("%s: %s"):format(attrs[key], attrs[key]:to_bytes()))
+        return ("%s=%q"):format(
+          key,
+          attr_text.write(attrs[key]) or ("%s: %s"):format(attrs[key], attrs[key]:to_bytes())
+        )
       end
     )
     local inputs = table.concat(tables.map(node.inputs, refer), ", ")

@@ -92,7 +92,10 @@ function editing.graph.add_node(graph, name, op, inputs, attrs, output_count)
   local caller = "graph:add_node"
   fields.check(caller, fields.text_fault("the name", name) or fields.name_fault("the operator", op))
   fields.check(caller, attrs ~= nil and fields.type_fault("the attributes", attrs, "table") or nil)
-  fields.check(caller, (math.type(output_count or 1) ~= "integer" or (output_count or 1) < 1) and "expected 1 or more outputs")
+  fields.check(
+    caller,
+    (math.type(output_count or 1) ~= "integer" or (output_count or 1) < 1) and "expected 1 or more outputs"
+  )
   local values = as_values(caller, "the inputs", inputs or {}, graph.format == "onnx")
   local all, texts = tables.merge({}, attrs or {}), {}
   local key = count_key(graph, op)
@@ -297,7 +300,10 @@ end
 function editing.node.set_attr(node, key, value)
   local graph = graph_of(node)
   fields.check("node:set_attr", fields.text_fault("an attribute's key", key))
-  local is_body = graph.format == "onnx" and bodies.of(node)[1] and not core.fits_body(node) and select(2, core.setting(node, key)) ~= "int"
+  local is_body = graph.format == "onnx"
+    and bodies.of(node)[1]
+    and not core.fits_body(node)
+    and select(2, core.setting(node, key)) ~= "int"
   fields.check("node:set_attr", is_body and math.type(node.attrs[key]) and "expected no body; set_body changes one")
   core.set_attr(node, key, value ~= nil and as_attr("node:set_attr", graph, node.op, key, value) or nil)
   if node.is_variable and (key == "__shape__" or key == "__dtype__") then

@@ -27,7 +27,8 @@ local function qdq_group(node)
   local group, is_quantized = { node }, false
   for _, input in ipairs(node.inputs) do
     if input and input.node.op == "DequantizeLinear" then
-      is_quantized, group[#group + 1] = true, input.consumer_count <= #node.inputs and has_one_reader(input) and input.node or nil
+      is_quantized, group[#group + 1] =
+        true, input.consumer_count <= #node.inputs and has_one_reader(input) and input.node or nil
     end
   end
   for _, output in ipairs(is_quantized and node.outputs or {}) do
@@ -56,7 +57,7 @@ function helpers.copy_dequantize(graph)
   for _, node in ipairs(graph.nodes) do
     local value, copies = node.op == "DequantizeLinear" and node.outputs[1], {}
     local consumers = value and value.consumers or {}
-    if consumers[1] and not value.is_output then copies[consumers[1].node] = node end
+    if value and consumers[1] and not value.is_output then copies[consumers[1].node] = node end
     for _, consumer in ipairs(consumers) do
       local reader = consumer.node
       copies[reader] = copies[reader] or graph:add_node(graph:unused_name(node.name), node.op, node.inputs, node.attrs)

@@ -32,7 +32,11 @@ sg.copy_dequantize = helpers.copy_dequantize
 ---@return sg.Graph
 function sg.load(path, settings)
   fields.check_argument("sg.load", "path", path, "string")
-  fields.check_settings("sg.load", settings, { params = "string", shapes = "table", dtypes = "table", shapes_file = "string" })
+  fields.check_settings(
+    "sg.load",
+    settings,
+    { params = "string", shapes = "table", dtypes = "table", shapes_file = "string" }
+  )
   local graph = core.read_graph(path)
   weights.apply_settings(graph, settings or {})
   return graph

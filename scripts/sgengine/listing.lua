@@ -13,7 +13,10 @@ end
 ---@param attrs table<string, any>
 ---@return string
 local function settings(attrs)
-  local texts = tables.map(tables.sorted_keys(attrs), function(key) return key .. "=" .. (attr_text.write(attrs[key]) or tostring(attrs[key])) end)
+  local texts = tables.map(
+    tables.sorted_keys(attrs),
+    function(key) return key .. "=" .. (attr_text.write(attrs[key]) or tostring(attrs[key])) end
+  )
   return texts[1] and " {" .. table.concat(texts, ", ") .. "}" or ""
 end
 

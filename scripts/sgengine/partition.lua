@@ -67,7 +67,9 @@ local function find(strategy, backend)
   if type(strategy) == "table" then return from_table(strategy, backend, {}) end
   local registered = partitioner.find(strategy)
   if registered then return from_table(registered, backend, {}) end
-  if strategy:find("%.json$") or strategy:find("%.onnx$") then return nil, "expected a strategy in Lua, not a graph; the strategy comes first" end
+  if strategy:find("%.json$") or strategy:find("%.onnx$") then
+    return nil, "expected a strategy in Lua, not a graph; the strategy comes first"
+  end
   if strategy:find("[./]") or core.real_path(strategy) then return from_file(strategy, backend) end
   local nearest = spelling.nearest(strategy, partitioner.names())
   return nil, "no such file or partitioner" .. (nearest and ("; did you mean '%s'?"):format(nearest) or "")

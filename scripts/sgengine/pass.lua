@@ -88,7 +88,11 @@ local function namesake_fault(run, graph)
   local names = {}
   for node in pairs(core.notes(graph).changed) do
     local _, position = core.node_place(node)
-    local is_lost = position and not run:kept(position) and not core.file_id(node) and node.is_variable and core.weight(node.outputs[1])
+    local is_lost = position
+      and not run:kept(position)
+      and not core.file_id(node)
+      and node.is_variable
+      and core.weight(node.outputs[1])
     local namesake = is_lost and core.inputs_named(run:graph(), node.name)[1]
     if namesake and core.file_id(namesake.node) then names[#names + 1] = node.name end
   end

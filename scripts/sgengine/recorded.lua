@@ -12,7 +12,13 @@ local function read(path)
   file:close()
   local ok, entries = pcall(json.decode, (text:gsub("^\239\187\191", "")))
   if ok and type(entries) == "table" then return entries end
-  error(("%s: expected a JSON object of shapes and types%s"):format(path, ok and "" or ": " .. entries:gsub("^.-:%d+: ", "")), 0)
+  error(
+    ("%s: expected a JSON object of shapes and types%s"):format(
+      path,
+      ok and "" or ": " .. entries:gsub("^.-:%d+: ", "")
+    ),
+    0
+  )
 end
 
 ---@param value sg.Value

@@ -120,10 +120,17 @@ function split.files(result, folder)
     local stem = number .. "-" .. subgraph.name:sub(1, MOST_NAME_BYTES):gsub("[^0-9A-Za-z_-]", "_")
     local entry = { name = subgraph.name, strategy = subgraph.strategy, inputs = {}, weights = {}, outputs = {} }
     entry.in_body_of = found[3] and found[3].name
-    local piece, entering = (result.graph.format == "onnx" and onnx_piece or mxnet_piece)(subgraph, stem, entry, warnings)
+    local piece, entering = (result.graph.format == "onnx" and onnx_piece or mxnet_piece)(
+      subgraph,
+      stem,
+      entry,
+      warnings
+    )
     describe_ends(entry, piece, entering, subgraph, found[2])
     files[#files + 1] = { piece:copy(), folder .. "/" .. entry.graph }
-    if entry.params ~= json.NULL then files[#files + 1] = { weights.to_params(piece), folder .. "/" .. entry.params } end
+    if entry.params ~= json.NULL then
+      files[#files + 1] = { weights.to_params(piece), folder .. "/" .. entry.params }
+    end
     entries[position] = "\n" .. json.encode(entry)
   end
   local manifest = ('{"format": 1, "pieces": [%s\n]}\n'):format(table.concat(entries, ","))

@@ -126,7 +126,7 @@ end
 ---@param options table
 ---@return sg.core.Stage description of all that is the same for every graph
 local function describe(strategy, options)
-  ---@type table
+  ---@type table<string, any>
   local description = {
     name = strategy.name,
     op = strategy.op,

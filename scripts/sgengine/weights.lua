@@ -127,8 +127,7 @@ local function state_types(graph, given, noun)
       stated.dtype, stated.shape = core.stated_type(input)
       stated[noun] = given[name]
       core.state_type(input, stated.shape, stated.dtype)
-      -- It raises if that contradicts the file.
-      if graph.format == "onnx" then require("sgengine.onnx.facts")[noun].seed(input, { symbols = {} }) end
+      if graph.format == "onnx" then require("sgengine.onnx.facts").check_stated(input) end
     end
   end
 end

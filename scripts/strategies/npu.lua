@@ -29,13 +29,18 @@ local function has_supported_type(node, options)
 end
 
 ---@param node sg.Node
+---@return sg.Shape
+local function kernel_of(node)
+  if node:param("global_pool") then return {} end
+  local weight = node:input("W") -- ONNX may leave the kernel to be seen from that.
+  return node:param("kernel") or node:param("kernel_shape") or { table.unpack(weight and weight.shape or {}, 3) }
+end
+
+---@param node sg.Node
 ---@param options table
 ---@return boolean, string?
 local function has_supported_kernel(node, options)
-  local kernel = not node:param("global_pool") and (node:param("kernel") or node:param("kernel_shape"))
-  local weight = not kernel and node:input("W") -- ONNX may leave the kernel to be seen from that.
-  kernel = kernel or weight and { table.unpack(weight.shape or {}, 3) } or {}
-  for _, size in ipairs(kernel) do
+  for _, size in ipairs(kernel_of(node)) do
     if math.type(size) and size > options.max_kernel then return false, "kernel too large" end
   end
   return has_supported_type(node, options)

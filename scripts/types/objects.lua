@@ -26,7 +26,7 @@
 ---@field to_json fun(self: sg.Graph): table
 ---@field save fun(self: sg.Graph, path: string, settings?: { params: string|false? })
 ---@field set_params fun(self: sg.Graph, args?: sg.Weights, aux?: sg.Weights): sg.Graph, string[]
----@field add_node fun(self: sg.Graph, name: string, op: string, inputs?: sg.Inputs, attrs?: table, count?: integer): sg.Node
+---@field add_node fun(self: sg.Graph, name: string, op: string, inputs?: sg.Inputs, attrs?: table, ...): sg.Node
 ---@field add_input fun(self: sg.Graph, name: string, shape?: sg.Shape, dtype?: string): sg.Value
 ---@field add_param fun(self: sg.Graph, name: string, tensor: sg.Tensor): sg.Value
 ---@field alloc_arg fun(self: sg.Graph, name: string, shape: sg.Shape, dtype?: string): sg.Value

@@ -125,8 +125,8 @@ static const struct {
 };
 
 static sg_attrs own_attrs(const sg_draft *draft) {
-    return (sg_attrs){&draft->reader->pool->strings, draft->own_attrs.items,
-                      draft->own_attrs.count, 0};
+    return (sg_attrs){&draft->reader->pool->strings, draft->own_attrs.items, draft->own_attrs.count,
+                      0};
 }
 
 static sg_status read_version(const sg_draft *draft, uint32_t *version) {

@@ -1,4 +1,5 @@
-/* Tensors whose data lies in other files. A model is not trusted, so those must be in its folder. */
+/* Tensors whose data lies in other files. A model is not trusted, so those must be in its folder.
+ */
 #include <errno.h>
 #include <limits.h>
 #include <unistd.h>
@@ -41,9 +42,10 @@ static sg_status map_data(sg_onnx_file *file, sg_text location, sg_error *err) {
     if (is_inside && (!realpath(path.text, real.text) || stat(real.text, &data.status) != 0))
         return SG_FAIL(err, SG_ERR_IO, "%s: cannot read: %s", path.text, strerror(errno));
     if (!is_inside || !lies_in(real.text, file->folder))
-        return SG_FAIL(err, SG_ERR_INVALID,
-                       "expected external data inside the model's folder, but '%.*s' leads elsewhere",
-                       SG_SHOWN(location));
+        return SG_FAIL(
+            err, SG_ERR_INVALID,
+            "expected external data inside the model's folder, but '%.*s' leads elsewhere",
+            SG_SHOWN(location));
     if (!SG_RESERVE(file->data, 1)) return SG_OUT_OF_MEMORY(err);
     SG_TRY(sg_storage_map(real.text, &data.content, err));
     file->data.items[file->data.count++] = data;
@@ -104,7 +106,8 @@ sg_status sg_onnx_check_spares_data(const sg_graph *graph, const char *path, sg_
     if (stat(path, &status) != 0) return SG_OK;
     for (uint32_t i = 0; i < file->data.count; i++)
         if (is_file_of(&file->data.items[i], &status))
-            return SG_FAIL(err, SG_ERR_INVALID, "%s holds the model's weights; write elsewhere", path);
+            return SG_FAIL(err, SG_ERR_INVALID, "%s holds the model's weights; write elsewhere",
+                           path);
     return SG_OK;
 }
 
@@ -122,7 +125,8 @@ static sg_status check_same(const sg_onnx_data *data, const char *path, sg_error
     sg_storage_free(other);
     if (is_same) return SG_OK;
     return SG_FAIL(err, SG_ERR_INVALID,
-                   "%s: the model's external data belongs here, but the file holds something else", path);
+                   "%s: the model's external data belongs here, but the file holds something else",
+                   path);
 }
 
 static sg_status copy_if_missing(const sg_onnx_data *data, char *path, size_t folder_length,
@@ -147,7 +151,8 @@ sg_status sg_onnx_copy_data(const sg_graph *graph, const char *path, sg_error *e
         sg_text location = sg_strings_get(&file->locations, i);
         SG_TRY(join(folder, location, &target, err));
         if (sg_text_is(location, strrchr(path, '/') ? strrchr(path, '/') + 1 : path))
-            return SG_FAIL(err, SG_ERR_INVALID, "%s: the model's external data has that name", path);
+            return SG_FAIL(err, SG_ERR_INVALID, "%s: the model's external data has that name",
+                           path);
         SG_TRY(check_same(&file->data.items[i], target.text, err));
     }
     for (uint32_t i = 0; i < file->data.count; i++) {

@@ -8,12 +8,13 @@
 #include "formats/onnx/schema.h"
 
 typedef struct {
-    sg_text field;  /* The whole of it, in the model. */
-    uint32_t op;    /* That of its calls. */
-    uint32_t older; /* Another overload of the same name, or SG_NONE. */
-    bool is_called; /* By a node of a graph that was read. */
-    bool is_tried;  /* To read it as a graph. */
-    sg_graph *body; /* Only while the file is read. */
+    sg_text field;     /* The whole of it, in the model. */
+    uint32_t op;       /* That of its calls. */
+    uint32_t older;    /* Another overload of the same name, or SG_NONE. */
+    bool is_called;    /* By a node of a graph that was read. */
+    bool is_tried;     /* To read it as a graph. */
+    bool has_stood_in; /* For a call. */
+    sg_graph *body;    /* Only while the file is read. */
     uint32_t height;
     size_t size; /* Its nodes, with those of the functions that they call. */
 } sg_onnx_function;

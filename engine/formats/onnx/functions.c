@@ -9,7 +9,8 @@ static sg_status add_function(sg_onnx_reader *reader, sg_field field) {
     sg_onnx_file *file = reader->file;
     sg_onnx_function function = {.field = field.whole};
     if (sg_onnx_read_op(reader, sg_wire_find(field.content, FUNCTION_DOMAIN).content,
-                        sg_wire_find(field.content, FUNCTION_NAME).content, &function.op) != SG_OK) {
+                        sg_wire_find(field.content, FUNCTION_NAME).content,
+                        &function.op) != SG_OK) {
         sg_error_prefix(reader->err, "function %u", file->functions.count);
         return reader->err->status;
     }
@@ -75,13 +76,16 @@ sg_status sg_onnx_find_body(sg_onnx_reader *reader, uint32_t op, uint32_t input_
     if (id == SG_NONE) return SG_OK;
     sg_onnx_function *function = &reader->file->functions.items[id];
     function->is_called = true;
-    if (!function->is_tried && reader->depth < MOST_CALL_DEPTH) SG_TRY(read_function(reader, function));
+    if (!function->is_tried && reader->depth < MOST_CALL_DEPTH)
+        SG_TRY(read_function(reader, function));
     const sg_graph *body = function->body;
     unsigned depth = reader->depth + function->height;
     if (!body || body->inputs.count != input_count || body->outputs.count != output_count ||
-        depth > SG_MOST_BODY_DEPTH || reader->nodes + function->size > MOST_EXPANDED_NODES)
+        depth > SG_MOST_BODY_DEPTH ||
+        (function->has_stood_in && reader->nodes + function->size > MOST_EXPANDED_NODES))
         return SG_OK;
     if (depth > reader->deepest) reader->deepest = depth;
+    function->has_stood_in = true;
     reader->nodes += function->size;
     *out = function->body;
     return SG_OK;

@@ -10,7 +10,8 @@ static bool is_marked(const sg_ids *marks, uint32_t name, uint32_t mark) {
 static uint32_t claim(sg_onnx_writer *writer, sg_ids *marks, uint32_t mark, uint32_t wanted) {
     sg_strings *strings = &writer->model->pool->strings;
     uint32_t name = wanted;
-    while (name != SG_NONE && (is_marked(marks, name, mark) || !sg_strings_get(strings, name).length)) {
+    while (name != SG_NONE &&
+           (is_marked(marks, name, mark) || !sg_strings_get(strings, name).length)) {
         if (!writer->has_all_names && !sg_names_add_graph(&writer->all_names, writer->model))
             return SG_NONE;
         writer->has_all_names = true;
@@ -33,7 +34,8 @@ static bool name_inputs(sg_onnx_writer *writer, const sg_graph *graph, const uin
         uint32_t value = graph->inputs.items[i];
         if (captured && sg_value_facts(graph, value).binding == SG_CAPTURED)
             naming->values[value] = *captured++;
-        else if (!claim_for_value(writer, naming, sg_value_name(graph, value), &naming->values[value]))
+        else if (!claim_for_value(writer, naming, sg_value_name(graph, value),
+                                  &naming->values[value]))
             return false;
     }
     return true;
@@ -43,7 +45,8 @@ static bool name_inputs(sg_onnx_writer *writer, const sg_graph *graph, const uin
 static uint32_t wanted_for_output(const sg_graph *graph, uint32_t index, sg_text *source) {
     for (sg_field field; !graph->has_new_outputs && sg_wire_next(source, &field);)
         if (field.tag == GRAPH_OUTPUT)
-            return sg_strings_intern(&graph->pool->strings, sg_wire_find(field.content, VALUE_NAME).content);
+            return sg_strings_intern(&graph->pool->strings,
+                                     sg_wire_find(field.content, VALUE_NAME).content);
     return sg_value_name(graph, graph->outputs.items[index]);
 }
 
@@ -68,7 +71,8 @@ static bool name_nodes(sg_onnx_writer *writer, const sg_graph *graph, sg_onnx_na
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
         const sg_node *record = sg_graph_node(graph, node);
         if (record->op == SG_NONE || record->is_unnamed) continue;
-        naming->nodes[node] = claim(writer, &writer->node_named_in, writer->graph_count, record->name);
+        naming->nodes[node] =
+            claim(writer, &writer->node_named_in, writer->graph_count, record->name);
         if (naming->nodes[node] == SG_NONE) return false;
     }
     return true;
@@ -76,14 +80,17 @@ static bool name_nodes(sg_onnx_writer *writer, const sg_graph *graph, sg_onnx_na
 
 bool sg_onnx_name_graph(sg_onnx_writer *writer, const sg_graph *graph, bool is_function,
                         const uint32_t *captured, sg_onnx_naming *naming) {
-    *naming = (sg_onnx_naming){sg_ids_new(graph->values.count), sg_ids_new(graph->nodes.count),
-                               sg_ids_new(graph->outputs.count), {0}};
+    *naming = (sg_onnx_naming){sg_ids_new(graph->values.count),
+                               sg_ids_new(graph->nodes.count),
+                               sg_ids_new(graph->outputs.count),
+                               {0}};
     bool ok = naming->values && naming->nodes && naming->outputs &&
               name_inputs(writer, graph, captured, naming) &&
               name_outputs(writer, graph, is_function, naming) && name_nodes(writer, graph, naming);
     for (uint32_t value = 0; ok && value < graph->values.count; value++)
         if (naming->values[value] == SG_NONE && !sg_value_is_absent(graph, value))
-            ok = claim_for_value(writer, naming, sg_value_name(graph, value), &naming->values[value]);
+            ok = claim_for_value(writer, naming, sg_value_name(graph, value),
+                                 &naming->values[value]);
     return sg_onnx_note(writer, ok);
 }
 

@@ -18,14 +18,18 @@ static void free_file(void *user) {
     free(file);
 }
 
-const sg_format sg_onnx_format = {.name = "onnx", .subgraph_op = "Subgraph", .variable_op = "null",
-                                  .subgraph_domain = "sgengine", .holds_weights = true,
+const sg_format sg_onnx_format = {.name = "onnx",
+                                  .subgraph_op = "Subgraph",
+                                  .variable_op = "null",
+                                  .subgraph_domain = "sgengine",
+                                  .holds_weights = true,
                                   .free_file = free_file};
 
 sg_status sg_onnx_read_op(sg_onnx_reader *reader, sg_text domain, sg_text name, uint32_t *out) {
     if (!name.length) return SG_FAIL(reader->err, SG_ERR_INVALID, "expected an operator's name");
-    if (domain.length && (memchr(domain.bytes, ':', domain.length) || memchr(domain.bytes, 0, domain.length) ||
-                          sg_text_is(domain, "onnx") || sg_text_is(domain, "mxnet")))
+    if (domain.length &&
+        (memchr(domain.bytes, ':', domain.length) || memchr(domain.bytes, 0, domain.length) ||
+         sg_text_is(domain, "onnx") || sg_text_is(domain, "mxnet")))
         return SG_FAIL(reader->err, SG_ERR_INVALID,
                        "expected a domain without ':', other than onnx and mxnet, got '%.*s'",
                        SG_SHOWN(domain));

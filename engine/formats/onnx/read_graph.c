@@ -26,7 +26,8 @@ static uint32_t look_up(const builder *b, uint32_t name) {
 }
 
 static sg_status intern_name(const builder *b, sg_text text, const char *owner, uint32_t *name) {
-    if (!text.length) return SG_FAIL(b->err, SG_ERR_INVALID, "expected each %s to have a name", owner);
+    if (!text.length)
+        return SG_FAIL(b->err, SG_ERR_INVALID, "expected each %s to have a name", owner);
     *name = sg_strings_intern(&b->reader->pool->strings, text);
     return *name == SG_NONE ? SG_OUT_OF_MEMORY(b->err) : SG_OK;
 }
@@ -42,10 +43,13 @@ static sg_status define(builder *b, uint32_t name, uint32_t node) {
 
 static sg_status add_variable(builder *b, uint32_t name, sg_facts facts) {
     sg_onnx_draft *draft = &b->draft;
-    sg_onnx_node node = {.name = name, .op = SG_NONE, .outputs = {draft->names.count, 1},
+    sg_onnx_node node = {.name = name,
+                         .op = SG_NONE,
+                         .outputs = {draft->names.count, 1},
                          .facts = draft->facts.count};
     facts.shape = SG_NONE;
-    if (!SG_PUSH(draft->names, name) || !SG_PUSH(draft->facts, facts) || !SG_PUSH(draft->nodes, node))
+    if (!SG_PUSH(draft->names, name) || !SG_PUSH(draft->facts, facts) ||
+        !SG_PUSH(draft->nodes, node))
         return SG_OUT_OF_MEMORY(b->err);
     return define(b, name, draft->nodes.count - 1);
 }
@@ -113,10 +117,12 @@ static sg_status define_values(builder *b) {
 static sg_status resolve(builder *b, uint32_t name, uint32_t node) {
     if (name == SG_NONE || look_up(b, name) != SG_NONE) return SG_OK;
     if (b->is_body) return add_variable(b, name, (sg_facts){.binding = SG_CAPTURED});
-    sg_error_set(b->err, SG_ERR_INVALID, "expected a node, an input or an initializer to give '%.*s'",
+    sg_error_set(b->err, SG_ERR_INVALID,
+                 "expected a node, an input or an initializer to give '%.*s'",
                  SG_SHOWN(text_of(b, name)));
     if (node != SG_NONE)
-        sg_error_prefix(b->err, "node '%.*s'", SG_SHOWN(text_of(b, b->draft.nodes.items[node].name)));
+        sg_error_prefix(b->err, "node '%.*s'",
+                        SG_SHOWN(text_of(b, b->draft.nodes.items[node].name)));
     return SG_ERR_INVALID;
 }
 
@@ -126,7 +132,8 @@ static sg_status resolve_reads(builder *b) {
         for (uint32_t i = 0; i < inputs.count; i++)
             SG_TRY(resolve(b, b->draft.names.items[inputs.first + i], node));
     }
-    for (uint32_t i = 0; i < b->outputs.count; i++) SG_TRY(resolve(b, b->outputs.items[i], SG_NONE));
+    for (uint32_t i = 0; i < b->outputs.count; i++)
+        SG_TRY(resolve(b, b->outputs.items[i], SG_NONE));
     return SG_OK;
 }
 
@@ -142,7 +149,8 @@ static uint32_t step(void *user, uint32_t node, uint32_t position) {
 static sg_status put_in_order(builder *b) {
     uint32_t count = b->draft.nodes.count;
     bool ok = sg_walk_init(&b->walk, count, step, b);
-    for (uint32_t i = 0; ok && i < count; i++) ok = sg_walk_from(&b->walk, (b->operator_count + i) % count);
+    for (uint32_t i = 0; ok && i < count; i++)
+        ok = sg_walk_from(&b->walk, (b->operator_count + i) % count);
     if (!ok) return SG_OUT_OF_MEMORY(b->err);
     if (b->walk.cycle == SG_NONE) return SG_OK;
     return SG_FAIL(b->err, SG_ERR_INVALID,
@@ -154,8 +162,8 @@ static bool add_parts(const builder *b, const sg_onnx_node *node) {
     const sg_onnx_draft *draft = &b->draft;
     bool ok = true;
     for (uint32_t i = 0; ok && i < node->inputs.count; i++)
-        ok = sg_graph_add_edge(b->graph,
-                               (sg_edge){look_up(b, draft->names.items[node->inputs.first + i]), false});
+        ok = sg_graph_add_edge(
+            b->graph, (sg_edge){look_up(b, draft->names.items[node->inputs.first + i]), false});
     for (uint32_t i = 0; ok && i < node->attrs.count; i++)
         ok = sg_graph_add_attr(b->graph, draft->attrs.items[node->attrs.first + i]);
     for (uint32_t i = 0; ok && i < node->bodies.count; i++)
@@ -174,7 +182,8 @@ static bool build_node(builder *b, uint32_t id) {
     added->is_subgraph = node->is_call;
     added->is_unnamed = node->is_unnamed;
     for (uint32_t i = 0; i < node->outputs.count; i++) {
-        uint32_t name = b->draft.names.items[node->outputs.first + i], value = added->outputs.first + i;
+        uint32_t name = b->draft.names.items[node->outputs.first + i],
+                 value = added->outputs.first + i;
         graph->values.items[value].name = name;
         if (text_of(b, name).length) b->reader->value_named.items[name] = value;
     }
@@ -197,7 +206,8 @@ static sg_status declare(builder *b, sg_field field) {
 static sg_status build(builder *b) {
     sg_graph *graph = b->graph = sg_graph_new(b->reader->pool);
     bool ok = graph && SG_RESERVE(graph->nodes, b->draft.nodes.count);
-    for (uint32_t i = 0; ok && i < b->walk.order.count; i++) ok = build_node(b, b->walk.order.items[i]);
+    for (uint32_t i = 0; ok && i < b->walk.order.count; i++)
+        ok = build_node(b, b->walk.order.items[i]);
     for (uint32_t i = 0; ok && i < b->outputs.count; i++)
         ok = SG_PUSH(graph->outputs, look_up(b, b->outputs.items[i]));
     if (!ok) return SG_OUT_OF_MEMORY(b->err);

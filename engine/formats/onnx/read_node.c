@@ -105,7 +105,8 @@ static sg_status read_outputs(sg_onnx_reader *reader, sg_text source, sg_onnx_dr
                    SG_MOST_OUTPUTS);
 }
 
-static sg_status add_function_body(sg_onnx_reader *reader, sg_onnx_draft *draft, sg_onnx_node *node) {
+static sg_status add_function_body(sg_onnx_reader *reader, sg_onnx_draft *draft,
+                                   sg_onnx_node *node) {
     sg_graph *body = NULL;
     bool may_fit = !node->bodies.count;
     for (uint32_t i = 0; i < node->inputs.count; i++)
@@ -133,8 +134,10 @@ static sg_status read_node(sg_onnx_reader *reader, sg_text source, sg_onnx_draft
 }
 
 sg_status sg_onnx_read_node(sg_onnx_reader *reader, sg_text source, sg_onnx_draft *draft) {
-    sg_onnx_node node = {.name = SG_NONE, .attrs.first = draft->attrs.count,
-                         .bodies.first = draft->bodies.count, .facts = SG_NONE};
+    sg_onnx_node node = {.name = SG_NONE,
+                         .attrs.first = draft->attrs.count,
+                         .bodies.first = draft->bodies.count,
+                         .facts = SG_NONE};
     if (read_node(reader, source, draft, &node) == SG_OK) return SG_OK;
     sg_text name = sg_strings_get(&reader->pool->strings, node.name);
     /* The innermost and the outermost node are enough to find the place. */

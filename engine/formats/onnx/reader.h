@@ -52,7 +52,8 @@ sg_status sg_onnx_read_op(sg_onnx_reader *reader, sg_text domain, sg_text name, 
 
 sg_status sg_onnx_list_functions(sg_onnx_reader *reader);
 
-/* Gives the body that a call with so many inputs and outputs stands for, or NULL. It is borrowed. */
+/* Gives the body that a call with so many inputs and outputs stands for, or NULL. It is borrowed.
+ */
 sg_status sg_onnx_find_body(sg_onnx_reader *reader, uint32_t op, uint32_t input_count,
                             uint32_t output_count, sg_graph **out);
 

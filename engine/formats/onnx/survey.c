@@ -24,10 +24,9 @@ static sg_status survey(sg_onnx_file *file, sg_message_kind kind, sg_text messag
         if (inner != SG_NO_MESSAGE) SG_TRY(survey(file, inner, field.content, depth + 1, err));
     }
     if (rest.length)
-        return SG_FAIL(err, SG_ERR_INVALID,
-                       "expected an ONNX model, but the field at byte %td is %s",
-                       rest.bytes - file->content->bytes,
-                       kind == SG_MODEL ? "cut short or broken" : "broken");
+        return SG_FAIL(
+            err, SG_ERR_INVALID, "expected an ONNX model, but the field at byte %td is %s",
+            rest.bytes - file->content->bytes, kind == SG_MODEL ? "cut short or broken" : "broken");
     return kind == SG_TENSOR ? check_tensor(file, message, err) : SG_OK;
 }
 

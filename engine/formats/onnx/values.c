@@ -4,12 +4,35 @@ static const struct {
     const char *name;
     unsigned bits;
 } types[] = {
-    {NULL, 0}, {"float32", 32}, {"uint8", 8}, {"int8", 8}, {"uint16", 16}, {"int16", 16},
-    {"int32", 32}, {"int64", 64}, {"string", 0}, {"bool", 8}, {"float16", 16}, {"float64", 64},
-    {"uint32", 32}, {"uint64", 64}, {"complex64", 64}, {"complex128", 128}, {"bfloat16", 16},
-    {"float8e4m3fn", 8}, {"float8e4m3fnuz", 8}, {"float8e5m2", 8}, {"float8e5m2fnuz", 8},
-    {"uint4", 4}, {"int4", 4}, {"float4e2m1", 4}, {"float8e8m0", 8}, {"uint2", 2}, {"int2", 2},
-    {"float6e2m3", 6}, {"float6e3m2", 6},
+    {NULL, 0},
+    {"float32", 32},
+    {"uint8", 8},
+    {"int8", 8},
+    {"uint16", 16},
+    {"int16", 16},
+    {"int32", 32},
+    {"int64", 64},
+    {"string", 0},
+    {"bool", 8},
+    {"float16", 16},
+    {"float64", 64},
+    {"uint32", 32},
+    {"uint64", 64},
+    {"complex64", 64},
+    {"complex128", 128},
+    {"bfloat16", 16},
+    {"float8e4m3fn", 8},
+    {"float8e4m3fnuz", 8},
+    {"float8e5m2", 8},
+    {"float8e5m2fnuz", 8},
+    {"uint4", 4},
+    {"int4", 4},
+    {"float4e2m1", 4},
+    {"float8e8m0", 8},
+    {"uint2", 2},
+    {"int2", 2},
+    {"float6e2m3", 6},
+    {"float6e3m2", 6},
 };
 
 enum { TYPE_COUNT = sizeof types / sizeof *types };
@@ -51,7 +74,8 @@ static tensor_header read_header(sg_text tensor) {
         if (field.tag == TENSOR_LOCATION) header.is_external = field.number == 1;
         if (field.tag == TENSOR_SEGMENT) header.is_segment = true;
     }
-    if (!header.is_segment) header.dtype = sg_dtype_find(sg_text_of(sg_onnx_type_name(header.code)));
+    if (!header.is_segment)
+        header.dtype = sg_dtype_find(sg_text_of(sg_onnx_type_name(header.code)));
     return header;
 }
 
@@ -94,11 +118,13 @@ sg_status sg_onnx_check_tensor(sg_onnx_file *file, sg_text tensor, sg_error *err
     sg_onnx_extent extent;
     SG_TRY(find_bytes(file, tensor, &header, &extent, err));
     if (header.dtype == SG_DTYPE_UNKNOWN) return SG_OK;
-    size_t held = extent.bytes.bytes ? extent.bytes.length : count_listed(tensor, header.dtype) * size;
+    size_t held =
+        extent.bytes.bytes ? extent.bytes.length : count_listed(tensor, header.dtype) * size;
     /* External data without a length goes on to the end of its file. */
     if (held == count * size || (header.is_external && held > count * size)) return SG_OK;
     return SG_FAIL(err, SG_ERR_INVALID, "expected %zu bytes for %s of shape %s, got %zu",
-                   count * size, sg_dtype_name(header.dtype), sg_shape_show(&header.shape).text, held);
+                   count * size, sg_dtype_name(header.dtype), sg_shape_show(&header.shape).text,
+                   held);
 }
 
 /* Each element is the low bytes of its number, for 16-bit floats too. */
@@ -134,7 +160,8 @@ sg_status sg_onnx_read_tensor(const sg_pool *pool, sg_text tensor, sg_tensor **o
 void sg_onnx_put_tensor(sg_message *message, const sg_tensor *tensor) {
     for (uint32_t axis = 0; axis < tensor->shape.rank; axis++)
         sg_put_number(message, TENSOR_SIZES, (uint64_t)tensor->shape.sizes[axis]);
-    sg_put_number(message, TENSOR_TYPE, sg_onnx_type_code(sg_text_of(sg_dtype_name(tensor->dtype))));
+    sg_put_number(message, TENSOR_TYPE,
+                  sg_onnx_type_code(sg_text_of(sg_dtype_name(tensor->dtype))));
     sg_put_text(message, TENSOR_RAW, sg_tensor_bytes(tensor));
 }
 

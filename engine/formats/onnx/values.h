@@ -6,7 +6,7 @@
 
 /* The name of a number of TensorProto.DataType, as sg_dtype_name spells it if it can; or NULL. */
 const char *sg_onnx_type_name(uint64_t code);
-uint64_t sg_onnx_type_code(sg_text name); /* 0 if there is none. */
+uint64_t sg_onnx_type_code(sg_text name);  /* 0 if there is none. */
 unsigned sg_onnx_type_bits(uint64_t code); /* 0 if it is not known. */
 
 /* Checks that a TensorProto holds as much data as it claims. */

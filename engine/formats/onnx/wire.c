@@ -29,7 +29,8 @@ bool sg_wire_next(sg_text *message, sg_field *field) {
                                      : pb_skip_field(&stream, type);
     if (!ok) return false;
     content.length -= stream.bytes_left;
-    *field = (sg_field){tag, number, content, {message->bytes, message->length - stream.bytes_left}};
+    *field =
+        (sg_field){tag, number, content, {message->bytes, message->length - stream.bytes_left}};
     *message = unread(*message, &stream);
     return true;
 }

@@ -7,9 +7,9 @@ enum { IR_WITH_FUNCTIONS = 8 };
 typedef struct {
     sg_onnx_writer writer;
     sg_pool *pool;
-    bool *is_used;     /* For each operator: a node that is written has it. */
-    bool *is_called;   /* The same, but not as a new call. */
-    sg_ids unvisited;  /* Called operators whose functions have not been searched for calls. */
+    bool *is_used;    /* For each operator: a node that is written has it. */
+    bool *is_called;  /* The same, but not as a new call. */
+    sg_ids unvisited; /* Called operators whose functions have not been searched for calls. */
     bool has_new_calls;
     sg_strings needed;  /* The domains of those operators. */
     sg_strings defined; /* Those of the file's functions. */
@@ -78,22 +78,25 @@ static bool list_domains(model_writer *m) {
         if (m->is_used[op]) ok = sg_strings_intern(&m->needed, domain) != SG_NONE;
         if (ok && sg_onnx_function_of(m->writer.file, op) != SG_NONE)
             ok = sg_strings_intern(&m->defined, domain) != SG_NONE &&
-                 sg_names_add(&m->writer.function_names,
-                              sg_strings_intern(&m->pool->strings, sg_pool_op_bare_name(m->pool, op)));
+                 sg_names_add(
+                     &m->writer.function_names,
+                     sg_strings_intern(&m->pool->strings, sg_pool_op_bare_name(m->pool, op)));
     }
     return ok;
 }
 
 static void put_import(sg_message *out, uint32_t tag, sg_text domain, uint64_t version) {
     sg_opening opening = sg_put_open(out, tag);
-    sg_put_text(out, IMPORT_DOMAIN, sg_text_is(domain, sg_onnx_format.name) ? sg_text_of("") : domain);
+    sg_put_text(out, IMPORT_DOMAIN,
+                sg_text_is(domain, sg_onnx_format.name) ? sg_text_of("") : domain);
     sg_put_number(out, IMPORT_VERSION, version);
     sg_put_close(out, opening);
 }
 
 /* A domain goes with the last of its functions. */
 static bool is_dropped(const model_writer *m, sg_text domain) {
-    return sg_strings_find(&m->defined, domain) != SG_NONE && sg_strings_find(&m->needed, domain) == SG_NONE &&
+    return sg_strings_find(&m->defined, domain) != SG_NONE &&
+           sg_strings_find(&m->needed, domain) == SG_NONE &&
            !sg_text_is(domain, sg_onnx_format.name);
 }
 
@@ -109,7 +112,8 @@ static void write_function(model_writer *m, sg_onnx_call call) {
     const sg_onnx_file *file = m->writer.file;
     sg_opening opening = sg_put_open(out, MODEL_FUNCTION);
     sg_put_text(out, FUNCTION_NAME, sg_graph_string(call.graph, call.name));
-    sg_put_text(out, FUNCTION_DOMAIN, sg_pool_op_domain(m->pool, sg_graph_node(call.graph, call.node)->op));
+    sg_put_text(out, FUNCTION_DOMAIN,
+                sg_pool_op_domain(m->pool, sg_graph_node(call.graph, call.node)->op));
     sg_attrs attrs = sg_node_attrs(call.graph, call.node);
     for (uint32_t i = 0; i < attrs.count; i++)
         if (attrs.items[i].type != SG_ATTR_FOREIGN)
@@ -130,9 +134,11 @@ static void write_fields(model_writer *m) {
     for (sg_field field; sg_wire_next(&rest, &field);) {
         bool is_kept = field.tag != MODEL_IR_VERSION && field.tag != MODEL_GRAPH;
         if (field.tag == MODEL_TRAINING) is_kept = writer->model->source.bytes != NULL;
-        if (field.tag == MODEL_FUNCTION) is_kept = m->is_called[writer->file->functions.items[function++].op];
+        if (field.tag == MODEL_FUNCTION)
+            is_kept = m->is_called[writer->file->functions.items[function++].op];
         if (field.tag == MODEL_IMPORT)
-            is_kept = !is_dropped(m, sg_onnx_domain(sg_wire_find(field.content, IMPORT_DOMAIN).content));
+            is_kept =
+                !is_dropped(m, sg_onnx_domain(sg_wire_find(field.content, IMPORT_DOMAIN).content));
         if (is_kept) sg_onnx_copy_field(writer, SG_MODEL, field);
         if (field.tag != MODEL_GRAPH) continue;
         sg_opening opening = sg_put_open(&writer->message, MODEL_GRAPH);
@@ -151,15 +157,17 @@ static void write_model(model_writer *m) {
     if (!sg_onnx_note(writer, m->is_used && m->is_called)) return;
     find_calls(m);
     writer->ir_version = writer->file->ir_version;
-    if ((m->has_new_calls || !writer->model->source.bytes) && writer->ir_version < IR_WITH_FUNCTIONS)
+    if ((m->has_new_calls || !writer->model->source.bytes) &&
+        writer->ir_version < IR_WITH_FUNCTIONS)
         writer->ir_version = IR_WITH_FUNCTIONS;
     if (sg_onnx_note(writer, list_domains(m))) write_fields(m);
 }
 
 sg_status sg_onnx_write(const sg_graph *graph, bool embeds_data, sg_sink *sink, sg_error *err) {
     sg_onnx_file *file = graph->pool->file;
-    model_writer m = {{.model = graph, .file = file, .embeds_data = embeds_data && file->data.count},
-                      .pool = graph->pool};
+    model_writer m = {
+        {.model = graph, .file = file, .embeds_data = embeds_data && file->data.count},
+        .pool = graph->pool};
     SG_TRY(sg_graph_check_outputs(graph, err));
     write_model(&m);
     bool fits = sg_message_size(&m.writer.message) <= INT32_MAX;
@@ -175,5 +183,6 @@ sg_status sg_onnx_write(const sg_graph *graph, bool embeds_data, sg_sink *sink, 
     sg_names_release(&m.writer.function_names);
     sg_names_release(&m.writer.all_names);
     if (fits) return SG_OK;
-    return SG_FAIL(err, SG_ERR_INVALID, "the model would pass the 2 GiB that an ONNX file can hold");
+    return SG_FAIL(err, SG_ERR_INVALID,
+                   "the model would pass the 2 GiB that an ONNX file can hold");
 }

@@ -43,7 +43,8 @@ void sg_onnx_copy_field(sg_onnx_writer *writer, sg_message_kind kind, sg_field f
     if (inner == SG_TENSOR)
         copy_tensor(writer, field.content, true);
     else
-        for (sg_field part; sg_wire_next(&field.content, &part);) sg_onnx_copy_field(writer, inner, part);
+        for (sg_field part; sg_wire_next(&field.content, &part);)
+            sg_onnx_copy_field(writer, inner, part);
     sg_put_close(&writer->message, opening);
 }
 
@@ -56,7 +57,8 @@ static void write_stored_tensor(const level *here, uint32_t tag, sg_text tensor,
 
 static void write_initializer(const level *here, sg_facts facts, uint32_t name) {
     sg_field stored = {.tag = GRAPH_INITIALIZER};
-    if (!facts.weight && sg_wire_next(&facts.stored_weight, &stored) && stored.tag == GRAPH_INITIALIZER) {
+    if (!facts.weight && sg_wire_next(&facts.stored_weight, &stored) &&
+        stored.tag == GRAPH_INITIALIZER) {
         write_stored_tensor(here, GRAPH_INITIALIZER, stored.content, name);
         return;
     }
@@ -93,7 +95,8 @@ static void write_body(const level *here, uint32_t tag, body_cursor *cursor) {
     for (uint32_t i = 0; i < body->inputs.count; i++)
         if (sg_value_facts(body, body->inputs.items[i]).binding == SG_CAPTURED)
             captured[count++] =
-                here->naming.values[sg_node_input(here->graph, cursor->node, cursor->input++).value];
+                here->naming
+                    .values[sg_node_input(here->graph, cursor->node, cursor->input++).value];
     sg_opening opening = sg_put_open(here->out, tag);
     sg_onnx_write_graph(here->writer, body, captured);
     sg_put_close(here->out, opening);
@@ -127,9 +130,11 @@ static sg_text add_call(const level *here, uint32_t node) {
     sg_pool *pool = here->graph->pool;
     const sg_node *record = sg_graph_node(here->graph, node);
     sg_text op = sg_pool_op_bare_name(pool, record->op);
-    bool is_default = sg_text_is(op, pool->format->subgraph_op) && sg_graph_string(here->graph, record->name).length;
+    bool is_default = sg_text_is(op, pool->format->subgraph_op) &&
+                      sg_graph_string(here->graph, record->name).length;
     uint32_t wanted = is_default ? record->name : sg_strings_intern(&pool->strings, op);
-    sg_onnx_call call = {here->graph, node, sg_names_claim(&writer->function_names, &pool->strings, wanted)};
+    sg_onnx_call call = {here->graph, node,
+                         sg_names_claim(&writer->function_names, &pool->strings, wanted)};
     sg_onnx_note(writer, call.name != SG_NONE && SG_PUSH(writer->calls, call));
     return sg_graph_string(here->graph, call.name);
 }
@@ -197,7 +202,8 @@ static void write_value_infos(const level *here, uint32_t tag) {
     for (uint32_t i = 0; i < graph->outputs.count; i++) is_output[graph->outputs.items[i]] = true;
     for (uint32_t value = 0; value < graph->values.count; value++) {
         sg_text declaration = sg_value_facts(graph, value).declaration;
-        if (declaration.bytes && !is_output[value] && !sg_node_is_variable(graph, sg_value_node(graph, value)))
+        if (declaration.bytes && !is_output[value] &&
+            !sg_node_is_variable(graph, sg_value_node(graph, value)))
             write_declaration(here, tag, declaration, here->naming.values[value]);
     }
     free(is_output);
@@ -216,7 +222,8 @@ static void write_rest(const level *here) {
             sg_put_raw(here->out, field.whole);
     }
     for (; output < graph->outputs.count; output++)
-        write_declaration(here, GRAPH_OUTPUT, sg_value_facts(graph, graph->outputs.items[output]).declaration,
+        write_declaration(here, GRAPH_OUTPUT,
+                          sg_value_facts(graph, graph->outputs.items[output]).declaration,
                           here->naming.outputs[output]);
 }
 

@@ -25,7 +25,8 @@ typedef struct {
     SG_ARRAY(sg_onnx_call) calls;
     sg_names function_names;
 
-    /* For each string: 1 if a value in sight has that name, and the last graph in which a node had. */
+    /* For each string: 1 if a value in sight has that name, and the last graph in which a node had.
+     */
     sg_ids is_in_sight, node_named_in;
     uint32_t graph_count;
     bool has_all_names;

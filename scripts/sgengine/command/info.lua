@@ -47,7 +47,13 @@ local function count_ops(graph, rows, column)
   local subgraph_nodes = 0
   for _, node in ipairs(graph.nodes) do
     if not node.is_variable then
-      local row = rows[node.op] or { name = node.op, count = 0, inner = 0, is_known = core.is_known(node) or graph.format == "onnx" and core.fits_body(node) }
+      local row = rows[node.op]
+        or {
+          name = node.op,
+          count = 0,
+          inner = 0,
+          is_known = core.is_known(node) or graph.format == "onnx" and core.fits_body(node),
+        }
       rows[node.op], row[column] = row, row[column] + 1
       if core.fits_body(node) then subgraph_nodes = subgraph_nodes + 1 end
       for _, body in ipairs(node.bodies) do
@@ -81,7 +87,8 @@ local function describe_ends(graph, has_params)
   end
   local describe = core.weight_facts(graph).has_types and typed_name_of or name_of
   return {
-    is_onnx and ("Opset %d, IR version %d"):format(core.onnx_versions(graph)) or name_values("Arguments", inputs, describe),
+    is_onnx and ("Opset %d, IR version %d"):format(core.onnx_versions(graph))
+      or name_values("Arguments", inputs, describe),
     is_onnx and name_values("Inputs", inputs, describe) or name_values("Auxiliary states", others, describe),
     name_values("Outputs", graph.outputs, describe),
     (has_params or is_onnx) and describe_weights(graph) or nil,

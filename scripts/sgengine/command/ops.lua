@@ -59,7 +59,12 @@ end
 ---@return string
 local function describe_argument(param)
   local default = param.default and ", default " .. param.default or param.required and ", required" or ""
-  return ("%s: %s%s%s"):format(param.name, param.type, default .. opsets_of(param), param.description and ". " .. param.description or "")
+  return ("%s: %s%s%s"):format(
+    param.name,
+    param.type,
+    default .. opsets_of(param),
+    param.description and ". " .. param.description or ""
+  )
 end
 
 ---@param op string
@@ -108,9 +113,9 @@ return function(request)
   if not lines[1] then
     ---@cast name string
     local bare = name:match("^onnx:(.*)")
-    local nearest = not bare and spelling.nearest(name, formats.op_spellings("mxnet"))
+    local nearest = spelling.nearest(name, bare and {} or formats.op_spellings("mxnet"))
     local in_onnx = not nearest and spelling.nearest(bare or name, formats.op_spellings("onnx"))
-    nearest = nearest or in_onnx and "onnx:" .. in_onnx
+    nearest = nearest or in_onnx and "onnx:" .. in_onnx or nil
     local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
     error(("no %s is called '%s'%s"):format(name:find("^@") and "group" or "operator", name, advice), 0)
   end

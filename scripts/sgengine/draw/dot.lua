@@ -15,6 +15,8 @@ local PALETTE = {
 }
 local HOST_BORDER, HOST_FILL = "#c53030", "#fde4e1"
 
+local SHAPE_NODE = '%s [label=<%s>, shape=plain, style="", fontsize=10];'
+
 local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;", ["\\"] = "&#92;&#92;" }
 
 ---For a label in angle brackets. Graphviz reads backslashes there too, even as entities.
@@ -106,7 +108,7 @@ function Page:pass_shape(start, value, column)
   local id = ("%s_shape%d"):format(start, value.index)
   if not self.has_shape[id] then
     local text = shape[1] and escape(table.concat(shape, "×")) or "scalar"
-    table.insert(self.columns[column].loose, ('%s [label=<%s>, shape=plain, style="", fontsize=10];'):format(id, text))
+    table.insert(self.columns[column].loose, SHAPE_NODE:format(id, text))
     table.insert(self.arrows, ("%s -> %s [arrowhead=none];"):format(start, id))
     self.has_shape[id] = true
   end
@@ -150,12 +152,8 @@ function Page:write_columns(lines)
     tables.append(lines, column.loose)
     for _, cluster in ipairs(column.clusters) do
       local label = escape(cluster.name) .. (is_begun[cluster] and ", continued" or "")
-      lines[#lines + 1] = ('subgraph cluster_%d_%d { graph [label=<%s>, %s, style="rounded,filled", margin=8, labeljust=l];'):format(
-        number,
-        cluster.number,
-        label,
-        self:paint(cluster)
-      )
+      local opening = 'subgraph cluster_%d_%d { graph [label=<%s>, %s, style="rounded,filled", margin=8, labeljust=l];'
+      lines[#lines + 1] = opening:format(number, cluster.number, label, self:paint(cluster))
       is_begun[cluster] = true
       tables.append(tables.append(lines, column.members[cluster]), { "}" })
     end

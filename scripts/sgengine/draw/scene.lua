@@ -101,7 +101,7 @@ function Scene:add_operator(node, sources, cluster)
     self:add_nodes(body, inner)
     for position = first, #self.boxes do
       local box = self.boxes[position]
-      if box.role == "input" then box.lines[2] = box.lines[2] or "in " .. node.name end
+      if box.role == "input" then box.lines[2] = box.lines[2] or ("in " .. node.name) end
     end
     for _, output in ipairs(body.outputs) do
       ends[#ends + 1] = inner[output] and { from = inner[output] } or nil

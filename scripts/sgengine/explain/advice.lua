@@ -19,6 +19,7 @@ local WORK, LEAST_TRIALS, MOST_TRIALS = 1500000, 24, 400
 ---@field strategy string
 ---@field ops string[]
 ---@field gain number
+---@field more_nodes integer?
 
 ---The trials of one strategy.
 ---@class sg.Adviser

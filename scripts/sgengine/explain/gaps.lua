@@ -18,7 +18,8 @@ local MOST_NODES = 30000
 ---@return sg.Gap
 local function resolve(gap)
   while gap.into do
-    gap, gap.into = gap.into, gap.into.into or gap.into
+    local parent = gap.into --[[@as sg.Gap]]
+    gap, gap.into = parent, parent.into or parent
   end
   return gap
 end

@@ -74,10 +74,11 @@ local CAUSES = {
 ---@return string key of CAUSES
 local function cause_of(own, split)
   local description = core.description_of(own)
+  local weight = description.weigh and joint_weight({ own, split.subgraph }, description) or 0
   return split.path and "path"
     or split.ids_differ and "ids"
     or own.cost + split.subgraph.cost > (description.max_cost or math.huge) and "max_cost"
-    or description.weigh and joint_weight({ own, split.subgraph }, description) > description.max_weight_bytes and "max_weight_bytes"
+    or weight > (description.max_weight_bytes or 0) and "max_weight_bytes"
     or description.labels and "pattern"
     or description.select and "selector"
     or description.fewest and "fewest"

@@ -104,6 +104,7 @@ end
 ---@param repeats table[]
 ---@return sg.Line[]
 local function describe_repeats(repeats)
+  ---@type sg.Line[]
   local lines = { repeats[1] and { "Subgraphs that repeat:", style = "heading" } }
   for position = 1, math.min(#repeats, MOST_REPEATS) do
     local kind = repeats[position]

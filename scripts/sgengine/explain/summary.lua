@@ -58,6 +58,7 @@ function summary.left_out(facts, most, flag)
     rows[position] = position <= most and { count = row.count, name = row.op, note = note } or nil
     rest = rest + (position > most and row.count or 0)
   end
+  ---@type sg.Line[]
   local lines = tables.append({ rows[1] and { "Left out:", style = "heading" } }, terminal.columns(rows))
   if rest > 0 then lines[#lines + 1] = ("  and %s; %s lists them"):format(terminal.count(rest, "more node"), flag) end
   return lines

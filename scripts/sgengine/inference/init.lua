@@ -14,7 +14,9 @@ local KINDS = {
 ---@param graph sg.Graph
 ---@param field string
 ---@return sg.FactKind
-local function kind_of(graph, field) return graph.format == "onnx" and require("sgengine.onnx.facts")[field] or KINDS[field] end
+local function kind_of(graph, field)
+  return graph.format == "onnx" and require("sgengine.onnx.facts")[field] or KINDS[field]
+end
 
 ---@class sg.Inferred
 ---@field solver sg.Solver?

@@ -110,7 +110,9 @@ local function rule(node, inputs, _, solver)
     local sources = bodies.sources(node, index)
     for place, input in ipairs(body.inputs) do
       local source = sources[place]
-      inner[place] = source and not source.role and inputs[source.position] or core.has_weight(input) and "constant" or "data"
+      inner[place] = source and not source.role and inputs[source.position]
+        or core.has_weight(input) and "constant"
+        or "data"
     end
     local given = solver:through(body, inner, {})
     if bodies.stands_for_body(node) and #body.inputs == #values then return given end

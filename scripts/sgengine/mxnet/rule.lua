@@ -125,7 +125,10 @@ function rule.broadcast(a, b)
     local is_plain = left == right or left == 1 or right == 1
     rule.expect(is_plain or not (math.type(left) and math.type(right)), "shapes that broadcast, got %s and %s", a, b)
     -- In ONNX a size may be a symbol, and that may stand for 1.
-    shape[axis] = is_plain and (left == 1 and right or left) or math.type(left) and left or math.type(right) and right or "?"
+    shape[axis] = is_plain and (left == 1 and right or left)
+      or math.type(left) and left
+      or math.type(right) and right
+      or "?"
   end
   return shape
 end

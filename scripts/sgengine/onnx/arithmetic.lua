@@ -61,8 +61,12 @@ local function reduction(node, inputs)
   if node:param("axis") then
     axes, count = { node:param("axis") }, 1
   end
-  if count == 0 then return { node:param("noop_with_empty_axes") == 1 and rule.part(data) or rule.repeated(1, keeps and #data or 0) } end
-  if not rule.integers(axes) then return { rule.of_rank(keeps and #data or math.type(count or "") and #data - count or nil) } end
+  if count == 0 then
+    return { node:param("noop_with_empty_axes") == 1 and rule.part(data) or rule.repeated(1, keeps and #data or 0) }
+  end
+  if not rule.integers(axes) then
+    return { rule.of_rank(keeps and #data or math.type(count or "") and #data - count or nil) }
+  end
   local is_reduced = {}
   for _, axis in ipairs(axes or {}) do
     is_reduced[rule.axis(axis, #data)] = true
@@ -78,7 +82,12 @@ end
 ---@return table
 local function matmul(a, b)
   expect(#a > 0 and #b > 0, "no scalars, got %s and %s", a, b)
-  expect(rule.may_be_equal({ a[#a] }, { b[math.max(1, #b - 1)] }), "matrices that can be multiplied, got %s and %s", a, b)
+  expect(
+    rule.may_be_equal({ a[#a] }, { b[math.max(1, #b - 1)] }),
+    "matrices that can be multiplied, got %s and %s",
+    a,
+    b
+  )
   local batch = rule.broadcast(rule.part(a, 1, #a - 2), rule.part(b, 1, #b - 2))
   return rule.join(batch, { a[#a - 1] }, { #b > 1 and b[#b] or nil })
 end
@@ -104,7 +113,9 @@ end)
 
 ---@type sg.onnx.Rule
 local function range(_, inputs)
-  local function value_of(position) return inputs[position] and inputs[position].values and inputs[position].values[1] or "?" end
+  local function value_of(position)
+    return inputs[position] and inputs[position].values and inputs[position].values[1] or "?"
+  end
   local length, step = ON_VALUES.Sub(value_of(2), value_of(1)), value_of(3)
   if math.type(length) and math.type(step) and step ~= 0 then return { { math.max(0, math.ceil(length / step)) } } end
   return { { step == 1 and length or "?" } }
@@ -117,9 +128,12 @@ return {
   ["@reduction"] = reduction,
   ["@elementwise PRelu CastLike CumSum CumProd Trilu Bernoulli EyeLike RandomNormalLike RandomUniformLike"] = rule.like_first,
   Identity = function(_, inputs) return { inputs[1] } end,
-  Cast = forward(1, function(node, data)
-    return rule.with_values(data, (node:param("to") == INT32 or node:param("to") == INT64) and data.values)
-  end),
+  Cast = forward(
+    1,
+    function(node, data)
+      return rule.with_values(data, (node:param("to") == INT32 or node:param("to") == INT64) and data.values)
+    end
+  ),
   ["MatMul MatMulInteger"] = forward(2, function(_, a, b) return matmul(a, b) end),
   QLinearMatMul = function(_, inputs) return { inputs[4] and matmul(inputs[1], inputs[4]) } end,
   Gemm = gemm,

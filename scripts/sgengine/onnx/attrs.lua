@@ -7,15 +7,17 @@ local attrs = {}
 ---@param entry { first_opset: integer?, last_opset: integer? }
 ---@param opset integer
 ---@return boolean
-function attrs.is_current(entry, opset) return opset >= (entry.first_opset or 0) and opset <= (entry.last_opset or opset) end
+function attrs.is_current(entry, opset)
+  return opset >= (entry.first_opset or 0) and opset <= (entry.last_opset or opset)
+end
 
 ---@param graph sg.Graph
 ---@param op string as `node.op` has it
 ---@param key string
 ---@return string? type_name that the operator declares
 function attrs.declared_type(graph, op, key)
-  local record, opset = select(2, core.notes(graph)).find_op(op:find(":") and op or "onnx:" .. op), nil
-  opset = record and record.name:find("^onnx:") and core.onnx_versions(graph) or math.maxinteger
+  local record = select(2, core.notes(graph)).find_op(op:find(":") and op or "onnx:" .. op)
+  local opset = record and record.name:find("^onnx:") and core.onnx_versions(graph) or math.maxinteger
   for _, param in ipairs(record and record.params or {}) do
     if param.name == key and attrs.is_current(param, opset) then return param.type end
   end
@@ -27,7 +29,9 @@ local SINGLE_TYPES = { integer = "int", float = "float", string = "string", ["sg
 ---@param value any
 ---@return string? type_name nil if ONNX has none for it
 local function type_of(value)
-  if type(value) ~= "table" then return SINGLE_TYPES[math.type(value) or type(value)] or SINGLE_TYPES[getmetatable(value)] end
+  if type(value) ~= "table" then
+    return SINGLE_TYPES[math.type(value) or type(value)] or SINGLE_TYPES[getmetatable(value)]
+  end
   if fields.list_fault("", value) then return nil end
   local found = {}
   for _, item in ipairs(value) do
@@ -40,7 +44,8 @@ local function type_of(value)
   return not numbers and not next(found) and "strings" or nil
 end
 
-local IS_OWN_TYPE = { int = true, float = true, string = true, tensor = true, ints = true, floats = true, strings = true }
+local IS_OWN_TYPE =
+  { int = true, float = true, string = true, tensor = true, ints = true, floats = true, strings = true }
 
 ---@param value any
 ---@param type_name string?

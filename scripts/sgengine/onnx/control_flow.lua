@@ -20,7 +20,8 @@ end
 ---@param index integer
 ---@return any[] facts of the outputs of that body
 local function through(node, solver, index)
-  local body, outer, sources, given = bodies.of(node)[index], solver:partial(node.inputs), bodies.sources(node, index), {}
+  local body, outer, sources, given =
+    bodies.of(node)[index], solver:partial(node.inputs), bodies.sources(node, index), {}
   local inner = solver:of_body(body)
   inner.may_not_run = solver.may_not_run or not core.fits_body(node)
   for place, input in ipairs(body.inputs) do

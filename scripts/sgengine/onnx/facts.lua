@@ -69,15 +69,26 @@ function shapes.complete(value, inferred, solver)
   return declared
 end
 
+---Raises if what the caller has said of an input contradicts the file.
+---@param variable sg.Value
+local function check_stated(variable)
+  local dtype, shape = core.stated_type(variable)
+  local own_dtype, own_shape = core.declared_type(variable)
+  if shape and own_shape and not rule.may_be_equal(shape, own_shape) then
+    local message = "input '%s': expected a shape that fits the model's %s, got %s"
+    error(message:format(variable.name, rule.show(own_shape), rule.show(shape)), 0)
+  end
+  if dtype and own_dtype and dtype ~= own_dtype then
+    error(("input '%s': expected the model's type %s, got %s"):format(variable.name, own_dtype, dtype), 0)
+  end
+end
+
 ---@param variable sg.Value
 ---@param solver sg.Solver
 ---@return table?
 function shapes.seed(variable, solver)
-  local stated, dtype, declared = select(2, core.stated_type(variable)), core.declared_type(variable)
-  if stated and declared and not rule.may_be_equal(stated, declared) then
-    local message = "input '%s': expected a shape that fits the model's %s, got %s"
-    error(message:format(variable.name, rule.show(declared), rule.show(stated)), 0)
-  end
+  check_stated(variable)
+  local dtype = core.declared_type(variable)
   local shape = shapes.complete(variable, nil, solver)
   return shape and rule.with_values(shape, rule.may_have_values(shape, dtype) and core.weight(variable) or nil)
 end
@@ -104,13 +115,7 @@ function dtypes.complete(value, inferred) return core.stated_type(value) or infe
 
 ---@param variable sg.Value
 ---@return string?
-function dtypes.seed(variable)
-  local stated, declared = core.stated_type(variable), core.declared_type(variable)
-  if stated and declared and stated ~= declared then
-    error(("input '%s': expected the model's type %s, got %s"):format(variable.name, declared, stated), 0)
-  end
-  return stated or declared
-end
+function dtypes.seed(variable) return dtypes.complete(variable) end
 
 ---A rule of the user's wins. The rules of the groups are MXNet's, and serve only operators that have no other.
 ---@param node sg.Node
@@ -149,4 +154,4 @@ end
 add_rule(shapes, "infer_shape", function(node) return shape_rules[node.op] end)
 add_rule(dtypes, "infer_type", types.rule)
 
-return { shape = shapes, dtype = dtypes }
+return { shape = shapes, dtype = dtypes, check_stated = check_stated }

@@ -13,7 +13,9 @@ local FAR = 2 ^ 31 - 1
 ---@return sg.Size length
 ---@return integer? start from 0
 local function sliced(size, first, stop, step)
-  if first == 0 and step == 1 and (stop == size and size ~= "?" or math.type(stop) and stop >= FAR) then return size, 0 end
+  if first == 0 and step == 1 and (stop == size and size ~= "?" or math.type(stop) and stop >= FAR) then
+    return size, 0
+  end
   if not rule.integers({ size, first, stop, step }) or step == 0 then return "?" end
   local function clamp(index, least, most) return math.max(least, math.min(most, index < 0 and index + size or index)) end
   local last = step > 0 and size or size - 1
@@ -31,7 +33,8 @@ local function slice(node, inputs)
   if not math.type(count or "") or axis_count ~= 0 and not rule.integers(axes) then return { rule.of_rank(#data) } end
   local shape, values = rule.part(data), {}
   for index = 1, math.min(count --[[@as integer]], #data) do
-    local axis, step = rule.axis(axes and axes[index] or index - 1, #data), step_count == 0 and 1 or steps and steps[index] or "?"
+    local axis, step =
+      rule.axis(axes and axes[index] or index - 1, #data), step_count == 0 and 1 or steps and steps[index] or "?"
     local length, start = sliced(data[axis], starts and starts[index] or "?", ends and ends[index] or "?", step)
     shape[axis] = length
     for position = 1, data.values and start and length or 0 do
@@ -46,7 +49,10 @@ local gather = forward(2, function(node, data, indices)
   for position, index in ipairs(data.values and rule.integers(indices.values) or {}) do
     values[position] = data.values[index < 0 and index + #data.values + 1 or index + 1] or "?"
   end
-  return rule.with_values(rule.join(rule.part(data, 1, axis - 1), indices, rule.part(data, axis + 1)), data.values and values)
+  return rule.with_values(
+    rule.join(rule.part(data, 1, axis - 1), indices, rule.part(data, axis + 1)),
+    data.values and values
+  )
 end)
 
 local gather_nd = forward(2, function(node, data, indices)

@@ -35,7 +35,9 @@ end
 local function window_count(rounds_up)
   return function(size, window)
     if window.is_same then return math.ceil(size / window.stride) end
-    local steps = (rounds_up and math.ceil or math.floor)((size + window.before + window.after - window.reach) / window.stride)
+    local steps = (rounds_up and math.ceil or math.floor)(
+      (size + window.before + window.after - window.reach) / window.stride
+    )
     -- No window may start in the padding at the end.
     return rounds_up and steps * window.stride >= size + window.before and steps or steps + 1
   end
@@ -88,7 +90,9 @@ local function resize(node, inputs)
   for index = 1, axes and #axes or #data do
     local axis, scale = axes and rule.axis(axes[index], #data) or index, scales[index]
     -- Runtimes multiply in float32.
-    local scaled = scale and math.type(data[axis]) and math.floor((string.unpack("f", string.pack("f", data[axis] * scale))))
+    local scaled = scale
+      and math.type(data[axis])
+      and math.floor((string.unpack("f", string.pack("f", data[axis] * scale))))
     shape[axis] = is_plain and (sizes and sizes[index] or scale == 1 and data[axis] or scaled) or "?"
   end
   return { shape }
@@ -100,7 +104,11 @@ local function recurrent(node, inputs)
   expect(#data == 3, "an input of 3 dimensions, got %s", data)
   local directions, is_batch_first = node:param("direction") == "bidirectional" and 2 or 1, node:param("layout") == 1
   local state = is_batch_first and { data[1], directions, hidden } or { directions, data[2], hidden }
-  return { is_batch_first and { data[1], data[2], directions, hidden } or { data[1], directions, data[2], hidden }, state, state }
+  return {
+    is_batch_first and { data[1], data[2], directions, hidden } or { data[1], directions, data[2], hidden },
+    state,
+    state,
+  }
 end
 
 ---@type sg.onnx.Rule

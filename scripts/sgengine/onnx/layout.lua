@@ -12,7 +12,11 @@ local expect, forward = rule.expect, rule.forward
 local function missing_size(data, shape)
   local symbols, product, divisor = {}, 1, 1
   for _, size in ipairs(data) do
-    if math.type(size) then product = product * size else symbols[#symbols + 1] = size end
+    if math.type(size) then
+      product = product * size
+    else
+      symbols[#symbols + 1] = size
+    end
   end
   for _, size in ipairs(shape) do
     local place = nil
@@ -20,7 +24,11 @@ local function missing_size(data, shape)
       if symbol == size and size ~= "?" then place = position end
     end
     if not (place or math.type(size)) then return "?" end
-    if place then table.remove(symbols, place) else divisor = divisor * size end
+    if place then
+      table.remove(symbols, place)
+    else
+      divisor = divisor * size
+    end
   end
   if divisor == 0 or product % divisor ~= 0 then return "?" end
   return rule.multiply(rule.count(symbols), rule.divide(product, divisor))
@@ -49,14 +57,18 @@ end)
 ---@param axes integer[]
 ---@param rank integer
 ---@return table<integer, true> positions from 1
-local function positions_of(axes, rank) return tables.set(tables.map(axes, function(axis) return rule.axis(axis, rank) end)) end
+local function positions_of(axes, rank)
+  return tables.set(tables.map(axes, function(axis) return rule.axis(axis, rank) end))
+end
 
 ---@type sg.onnx.Rule
 local function squeeze(node, inputs)
   local data, shape, axes, count = inputs[1], {}, rule.operand(node, inputs, 2, "axes")
   -- An empty list squeezes nothing, or all that it can, by the runtime.
   if count == 0 and (axes or not rule.integers(data)) then return nil end
-  if count ~= 0 and not rule.integers(axes) then return { rule.of_rank(math.type(count or "") and #data - count or nil) } end
+  if count ~= 0 and not rule.integers(axes) then
+    return { rule.of_rank(math.type(count or "") and #data - count or nil) }
+  end
   local is_listed = axes and positions_of(axes, #data)
   for position, size in ipairs(data) do
     if is_listed and not is_listed[position] or not is_listed and size ~= 1 then shape[#shape + 1] = size end
@@ -67,7 +79,9 @@ end
 ---@type sg.onnx.Rule
 local function unsqueeze(node, inputs)
   local data, axes, count = inputs[1], rule.operand(node, inputs, 2, "axes")
-  if not (axes and rule.integers(axes)) then return { rule.of_rank(math.type(count or "") and #data + count or nil) } end
+  if not (axes and rule.integers(axes)) then
+    return { rule.of_rank(math.type(count or "") and #data + count or nil) }
+  end
   local shape = rule.part(data)
   local positions = tables.sorted_keys(positions_of(axes, #data + #axes))
   table.sort(positions)
@@ -138,7 +152,8 @@ end
 
 ---@type sg.onnx.Rule
 local function pad(node, inputs)
-  local shape, pads, axes, count = rule.part(inputs[1]), rule.operand(node, inputs, 2, "pads"), rule.operand(node, inputs, 4, "axes")
+  local shape, pads, axes, count =
+    rule.part(inputs[1]), rule.operand(node, inputs, 2, "pads"), rule.operand(node, inputs, 4, "axes")
   if not pads or count ~= 0 and not rule.integers(axes) then return { rule.of_rank(#shape) } end
   local half = axes and #axes or #shape
   expect(#pads == 2 * half, "%d pads, got %d", 2 * half, #pads)
@@ -155,7 +170,9 @@ local function blocks(inward)
   return forward(1, function(node, data)
     expect(#data == 4, "an input of 4 dimensions, got %s", data)
     local size, deeper, wider = rule.required(node, "blocksize"), rule.divide, rule.multiply
-    if inward then deeper, wider = wider, deeper end
+    if inward then
+      deeper, wider = wider, deeper
+    end
     return { data[1], deeper(data[2], size * size), wider(data[3], size), wider(data[4], size) }
   end)
 end

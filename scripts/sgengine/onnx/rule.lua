@@ -6,7 +6,18 @@ local tables = require("sgengine.tables")
 
 local rule = {}
 
-for _, name in ipairs({ "show", "expect", "required", "axis", "part", "join", "with", "without", "repeated", "broadcast" }) do
+for _, name in ipairs({
+  "show",
+  "expect",
+  "required",
+  "axis",
+  "part",
+  "join",
+  "with",
+  "without",
+  "repeated",
+  "broadcast",
+}) do
   rule[name] = common[name]
 end
 
@@ -57,7 +68,7 @@ function rule.multiply(a, b) return a == 1 and b or b == 1 and a or math.type(a)
 ---@return sg.Size
 function rule.divide(a, b)
   if b == 1 then return a end
-  if not (math.type(a) and math.type(b)) or b == 0 or math.abs(a) > 2 ^ 53 then return "?" end
+  if not (math.type(a) and math.type(b)) or b == 0 or a > 2 ^ 53 or a < -2 ^ 53 then return "?" end
   return math.tointeger((math.modf(a / b))) or "?"
 end
 

@@ -16,9 +16,7 @@ function types.is_known(name) return BITS[name] ~= nil or CONTAINERS[name] ~= ni
 ---@param position integer? the input whose type it is otherwise
 ---@return sg.onnx.Rule
 local function named_by(key, position)
-  return function(node, inputs)
-    return { NAMES[node:param(key) or 0] or inputs[position or 0] }
-  end
+  return function(node, inputs) return { NAMES[node:param(key) or 0] or inputs[position or 0] } end
 end
 
 ---@type sg.onnx.Rule

@@ -70,7 +70,9 @@ end
 function arguments.list(record, is_built_in)
   local list = {}
   for _, input in ipairs(is_built_in and record.inputs or {}) do
-    if not input.last_opset then list[#list + 1] = { name = input.name, type = "NDArray-or-Symbol", required = false } end
+    if not input.last_opset then
+      list[#list + 1] = { name = input.name, type = "NDArray-or-Symbol", required = false }
+    end
   end
   for _, param in ipairs(record.params) do
     local text = param.default

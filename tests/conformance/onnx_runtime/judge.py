@@ -94,7 +94,10 @@ def check_types(path, values, *shapes_file):
             assert len(shape) == array.ndim, (name, shape, array.shape)
             for size, real in zip(shape, array.shape):
                 assert size in ("?", real) or isinstance(size, str) and symbols.setdefault(size, real) == real, (
-                    name, shape, array.shape)
+                    name,
+                    shape,
+                    array.shape,
+                )
         known += dtype is not None, shape is not None, shape is not None and list(shape) == list(array.shape)
     return known / max(1, len(arrays))
 

@@ -16,27 +16,24 @@ def declare(name, dtype=TensorProto.FLOAT, shape=(2, 2)):
 
 
 class Scope:
-    """Names count on from those in sight, so a body repeats names that its graph uses later."""
+    """Bodies of one depth, and functions, repeat each other's names."""
 
     def __init__(self, rng, visible, functions, depth):
         self.rng, self.visible, self.functions, self.depth = rng, list(visible), functions, depth
         self.nodes, self.weights, self.count = [], [], 0
 
     def name(self):
-        while f"v{self.count}" in self.visible or f"v{self.count}" in self.reserved():
-            self.count += 1
         self.count += 1
-        return f"v{self.count - 1}"
-
-    def reserved(self):
-        return {name for node in self.nodes for name in node.output}
+        return f"v{self.depth}_{self.count}"
 
     def pick(self):
         return self.rng.choice(self.visible[-6:] if self.rng.random() < 0.7 else self.visible)
 
     def add(self, op, inputs, is_data=True, **attrs):
         output = self.name() if is_data else f"h{self.depth}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(op, inputs, [output], name=self.rng.choice(["", f"n{len(self.nodes)}"]), **attrs))
+        self.nodes.append(
+            helper.make_node(op, inputs, [output], name=self.rng.choice(["", f"n{len(self.nodes)}"]), **attrs)
+        )
         self.visible += [output] if is_data else []
         return output
 
@@ -61,8 +58,11 @@ class Scope:
         self.add("If", [test], then_branch=self.branch(), else_branch=self.branch())
 
     def add_loop(self):
-        formals = [declare(f"i{self.depth}", TensorProto.INT64, ()), declare(f"c{self.depth}", TensorProto.BOOL, ()),
-                   declare(f"s{self.depth}")]
+        formals = [
+            declare(f"i{self.depth}", TensorProto.INT64, ()),
+            declare(f"c{self.depth}", TensorProto.BOOL, ()),
+            declare(f"s{self.depth}"),
+        ]
         inner, result = self.body(formals)
         goes_on = declare(inner.add("Identity", [formals[1].name], is_data=False), TensorProto.BOOL, ())
         body = helper.make_graph(inner.nodes, "loop", formals, [goes_on, declare(result)], inner.weights)
@@ -76,19 +76,21 @@ class Scope:
         self.add("Scan", [self.pick(), self.pick()], body=body, num_scan_inputs=1)
 
     def add_call(self):
-        if not self.functions or self.rng.random() < 0.4:
-            inner = Scope(self.rng, ["v0", "v1"], self.functions, 3)
+        if self.functions and self.rng.random() < 0.6:
+            name = self.rng.choice(self.functions).name
+        else:
+            inner = Scope(self.rng, ["v0", "v1"], self.functions, max(3, self.depth + 1))
             result = inner.fill(4)
             name = f"subgraph_{len(self.functions)}"
             self.functions.append(helper.make_function("local", name, ["v0", "v1"], [result], inner.nodes, IMPORTS))
-        self.add(self.rng.choice(self.functions).name, [self.pick(), self.pick()], domain="local")
+        self.add(name, [self.pick(), self.pick()], domain="local")
 
     def fill(self, count):
         for _ in range(count):
             roll = self.rng.random()
             if roll < 0.25 and self.depth < 3:
                 self.rng.choice([self.add_if, self.add_loop, self.add_scan])()
-            elif roll < 0.33:
+            elif roll < 0.33 and self.depth < 6:
                 self.add_call()
             elif roll < 0.7:
                 self.add(self.rng.choice(["Add", "Sub", "Max"]), [self.pick(), self.pick()])

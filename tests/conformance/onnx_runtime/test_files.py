@@ -54,7 +54,10 @@ def test_no_data_is_overwritten(external, tmp_path):
     (tmp_path / "data" / "w.bin").write_text("other weights")
     assert "holds something else" in sgengine("inline", external, "-o", tmp_path / "out.onnx", status=1).stderr
     assert not (tmp_path / "out.onnx").exists()
-    assert "holds the model's weights" in sgengine("inline", external, "-o", external.parent / "data/w.bin", status=1).stderr
+    assert (
+        "holds the model's weights"
+        in sgengine("inline", external, "-o", external.parent / "data/w.bin", status=1).stderr
+    )
 
 
 def test_what_is_not_understood_is_kept(tmp_path):
@@ -64,7 +67,9 @@ def test_what_is_not_understood_is_kept(tmp_path):
         message.doc_string = "words"
         message.metadata_props.add(key="k", value="v")
         message.MergeFromString(b"\xf8\x7f\x2a")
-    sgengine("inline", partition(save(model, tmp_path), tmp_path, listing(["Relu", "Sin"])), "-o", tmp_path / "back.onnx")
+    sgengine(
+        "inline", partition(save(model, tmp_path), tmp_path, listing(["Relu", "Sin"])), "-o", tmp_path / "back.onnx"
+    )
     for node in model.graph.node:
         node.ClearField("domain")
     assert onnx.load(tmp_path / "back.onnx") == model
@@ -85,7 +90,10 @@ def test_functions_are_taken_whole_and_inlined_where_they_can_be(tmp_path):
     assert [node.op_type for node in onnx.load(cut).functions[3].node] == ["Plain", "Plain"]
     assert [each.name for each in onnx.load(tmp_path / "0-subgraph_0.onnx").functions] == ["Plain"]
     sgengine("inline", cut, "-o", tmp_path / "flat.onnx")
-    assert [node.op_type for node in onnx.load(tmp_path / "flat.onnx").graph.node] == ["Relu", "Neg"] * 2 + ["Sub", "Leaky"]
+    assert [node.op_type for node in onnx.load(tmp_path / "flat.onnx").graph.node] == ["Relu", "Neg"] * 2 + [
+        "Sub",
+        "Leaky",
+    ]
     for path in (cut, tmp_path / "flat.onnx"):
         onnx.checker.check_model(path)
         assert is_bit_equal(infer(model, FEED), infer(path, FEED))
