@@ -133,7 +133,7 @@ static int set_body(lua_State *L) {
     const sgl_handle *node = sgl_check_node(L, 1);
     uint32_t index = check_position(L, 2, record_of(node)->bodies.count);
     /* MXNet would drop an unneeded variable, and then bind the others wrongly. */
-    sg_graph *body = sgl_push_finished(L, 3, true, NULL);
+    sg_graph *body = sgl_push_finished(L, 3, !sgl_is_onnx(node->owner->editor.graph), NULL);
     if (body->facts.count && !sgl_is_onnx(body))
         sgl_fail(L, "expected a body without weights; they belong to the model");
     sg_error err;

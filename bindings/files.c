@@ -58,7 +58,7 @@ void sgl_remove_temporary_files(void) {
 static sg_status place_external_data(const output *outputs, size_t count, sg_error *err) {
     if (!count || !outputs[0].graph) return SG_OK;
     for (size_t i = 0; i < count; i++)
-        SG_TRY(sg_model_check_spared(outputs[0].graph, &outputs[i].file, err));
+        SG_TRY(sg_model_check_spared(outputs[0].graph, &outputs[0].file, &outputs[i].file, err));
     return sg_model_copy_data(outputs[0].graph, &outputs[0].file, err);
 }
 

@@ -210,6 +210,7 @@ static int set_declaration(lua_State *L, const sgl_handle *value, sg_text declar
     sg_facts facts = sg_value_facts(graph, value->id);
     facts.declaration =
         sg_graph_string(graph, sg_strings_intern(&graph->pool->strings, declaration));
+    facts.is_redeclared = true;
     if (!facts.declaration.bytes || !sg_graph_set_facts(graph, value->id, facts))
         sgl_out_of_memory(L);
     return 0;

@@ -30,7 +30,7 @@ describe("an ONNX model", function()
     local raw, listed =
       string.pack("<ff", 1.5, 2), onnx.number(1, 2) .. onnx.number(2, 7) .. onnx.bytes(8, "c") .. onnx.bytes(7, "\3\4")
     local weights = { onnx.tensor("a", 2, onnx.bytes(9, raw)), onnx.tensor("b", 2, onnx.bytes(4, raw)), listed }
-    local inputs = load(onnx.simple({ "y = Sum a b c x" }, "y", weights)).inputs
+    local inputs = load(onnx.simple({ "y = acme:Any a b c x" }, "y", weights)).inputs
     assert.same(
       { { 1.5, 2 }, { 1.5, 2 }, { 3, 4 } },
       { inputs[2].tensor:to_table(), inputs[3].tensor:to_table(), inputs[4].tensor:to_table() }
@@ -54,6 +54,12 @@ describe("an ONNX model", function()
         function(value) return value.name end
       )
     )
+  end)
+
+  it("does not take a branch that draws random numbers for a constant", function()
+    local weights = { onnx.tensor("w", 1, onnx.bytes(9, "1234")) }
+    local function kind(op) return load(onnx.simple({ onnx.branches("i = If w", { "t = " .. op .. " w" }, "t") }, "i", weights)):get_node("i").kind end
+    assert.same({ "constant", "data" }, { kind("Sin"), kind("RandomNormalLike") })
   end)
 
   it("renames a value of a body that would hide an outer one", function()

@@ -87,6 +87,27 @@ describe("in ONNX,", function()
     )
   end)
 
+  it("what ONNX Runtime cannot run in a function stays outside", function()
+    local function partition(text, opset) return sg.partition(graph(text, opset), { supported_ops = function() return true end }) end
+    assert.refused({ node = "n", reason = "not_runnable" }, partition("x -> n=LayerNormalization(w)", 14))
+    assert.partitioned({ { "n" } }, partition("x -> n=LayerNormalization(w)", 17))
+    assert.refused({ node = "k", reason = "not_runnable" }, partition("k=Constant{value_int=1}", 8))
+  end)
+
+  it("a pass that changes a type changes what the file declares", function()
+    local p = sg.partitioner("p"):add_pass("half", function(g) g:replace(g.outputs[1], g:add_node("c", "Cast", g.outputs, { to = 10 })) end)
+    local saved = sg.Graph.from_string(sg.partition(sg.Graph.from_string(graph("x:[2] -> r=Relu"):to_string()), p).graph:to_string())
+    assert.same({ {}, "r_output", "float16" }, { saved:check(), saved.outputs[1].name, saved.outputs[1].dtype })
+  end)
+
+  it("check finds wrong types, and an operator that is too new", function()
+    assert.matches("one type, got float32 and int64", graph("x:[2] -> Add(y:int64[2])"):check()[1])
+    assert.matches("expected opset 20 or later, got 17", graph("x -> Gelu"):check()[1])
+    local g = graph("x:[2] -> c=Cast{to=1}")
+    g:get_node("c"):set_attr("to", 7)
+    assert.matches("declares 'c_output' as float32 (2), but it is int64 (2)", g:check()[1], 1, true)
+  end)
+
   it("an edit must have the attribute's type", function()
     local node = graph("x -> s=Softmax"):get_node("s")
     assert.equal(2, node:set_attr("axis", 2):param("axis"))

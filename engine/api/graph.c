@@ -13,7 +13,7 @@ sg_status sg_graph_save(const sg_engine *engine, const sg_graph *graph, const ch
     /* The writer changes nothing but the count of references. */
     if (status == SG_OK)
         status = sg_model_write_file(&engine->registry, (sg_graph *)graph, &file, err);
-    if (status == SG_OK) status = sg_model_check_spared(graph, &file, err);
+    if (status == SG_OK) status = sg_model_check_spared(graph, &file, &file, err);
     if (status == SG_OK) status = sg_model_copy_data(graph, &file, err);
     return sg_file_close(&file, status, err);
 }

@@ -73,6 +73,7 @@ typedef struct {
     sg_tensor *weight; /* The graph holds a reference. May be NULL. */
     bool is_aux;       /* The weight was given as an auxiliary state. */
     bool is_new;       /* The weight is in no file. */
+    bool is_redeclared; /* Its declaration is not that of the file. */
     sg_binding binding;
     /* A weight that has not been read, and a type, in the format's encoding. The pool owns them. */
     sg_text stored_weight, declaration;

@@ -11,8 +11,12 @@ static op_match match_op(const sg_grouping *g, uint32_t id) {
     const sg_pool *pool = g->plan->graph->pool;
     const sg_op *op = sg_registry_find_id(g->context->registry, pool, id);
     op_match match = {.rule = SG_NONE};
-    if (op && g->plan->common->holder)
-        match.exclusion = sg_op_exclusion(g->plan->common->holder, op);
+    const sg_op *holder = g->plan->common->holder;
+    for (const sg_exclusion *rule = holder ? holder->cannot_hold : NULL;
+         rule && rule->spelling && !match.exclusion; rule++)
+        if ((!rule->last_opset || pool->opset <= rule->last_opset) &&
+            sg_op_answers_to(pool, id, op, sg_text_of(rule->spelling)))
+            match.exclusion = rule;
     for (uint32_t i = 0; match.rule == SG_NONE && i < g->strategy->rule_count; i++) {
         sg_text spelling = g->strategy->rules[i].spelling;
         if (!spelling.bytes || sg_op_answers_to(pool, id, op, spelling)) match.rule = i;
@@ -30,27 +34,36 @@ static sg_status ask(const sg_grouping *g, uint32_t node, uint32_t rule, sg_answ
     return SG_OK;
 }
 
-static bool is_excluded(const sg_graph *graph, uint32_t node, const sg_exclusion *exclusion) {
-    if (!exclusion || (exclusion->last_opset && graph->pool->opset > exclusion->last_opset))
-        return false;
-    return !exclusion->unless_attr ||
-           !sg_attrs_get(sg_node_attrs(graph, node), exclusion->unless_attr).bytes;
+static const sg_exclusion *find_exclusion(const sg_op *holder, const sg_graph *graph, uint32_t node,
+                                          const op_match *matches) {
+    const sg_node *record = sg_graph_node(graph, node);
+    const sg_exclusion *found = record->op == SG_NONE ? NULL : matches[record->op].exclusion;
+    if (found && found->unless_attr && sg_attrs_get(sg_node_attrs(graph, node), found->unless_attr).bytes)
+        found = NULL;
+    if (!holder || !holder->excludes_in_bodies || record->is_subgraph) return found;
+    for (uint32_t index = 0; index < sg_graph_node(graph, node)->bodies.count; index++) {
+        const sg_graph *body = sg_node_body(graph, node, index);
+        for (uint32_t inner = 0; !found && inner < body->nodes.count; inner++)
+            found = find_exclusion(holder, body, inner, matches);
+    }
+    return found;
 }
 
-static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed, op_match match) {
+static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed, const op_match *matches) {
     sg_plan *plan = g->plan;
     sg_answer answer = {0};
     if (!g->strategy->selector) {
-        SG_TRY(ask(g, node, match.rule, &answer));
+        SG_TRY(ask(g, node, matches[sg_graph_node(plan->graph, node)->op].rule, &answer));
         if (!answer.yes)
             return sg_plan_refuse(plan, node, SG_REASON_UNSUPPORTED, answer.reason, g->err);
     }
     if (!is_needed) /* Its subgraph might have no output. */
         return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, sg_text_of("no output needs it"),
                               g->err);
-    if (is_excluded(plan->graph, node, match.exclusion))
+    const sg_exclusion *exclusion = find_exclusion(plan->common->holder, plan->graph, node, matches);
+    if (exclusion)
         return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE,
-                              sg_text_of(match.exclusion->reason), g->err);
+                              sg_text_of(exclusion->reason), g->err);
     plan->verdicts[node].reason = SG_REASON_NOT_SELECTED;
     plan->verdicts[node].is_open = true;
     if (!answer.has_id) return SG_OK;
@@ -88,7 +101,7 @@ sg_status sg_screen(sg_grouping *g) {
         g->plan->verdicts[node] =
             (sg_verdict){SG_NONE, SG_NONE, SG_NONE, .reason = SG_REASON_NOT_OFFERED};
         if (record->op != SG_NONE && record->made_by != g->plan->common->run)
-            status = screen_node(g, node, is_needed[node], matches[record->op]);
+            status = screen_node(g, node, is_needed[node], matches);
     }
     free(matches);
     free(is_needed);

@@ -71,12 +71,6 @@ bool sg_op_writes(const sg_op *op, sg_attrs attrs, uint32_t position) {
     return position < 32 && (op->written_inputs >> position & 1);
 }
 
-const sg_exclusion *sg_op_exclusion(const sg_op *holder, const sg_op *op) {
-    for (const sg_exclusion *rule = holder->cannot_hold; rule && rule->spelling; rule++)
-        if (sg_op_matches(op, sg_text_of(rule->spelling))) return rule;
-    return NULL;
-}
-
 bool sg_input_is_weight(const sg_input *input) {
     static const char *const names[] = {"weight",      "bias",       "gamma",      "beta",
                                         "moving_mean", "moving_var", "moving_avg", "parameters"};

@@ -74,6 +74,7 @@ struct sg_op {
     const char *body_text_attr; /* If set, a file has the body in this attribute too. */
     bool needs_input;           /* At least one that it does not write. */
     const sg_exclusion *cannot_hold;
+    bool excludes_in_bodies; /* Nor can it hold a node whose bodies have any of those. */
 };
 
 /* Whether `spelling` is the operator's name, an alias, or "@" and one of its groups. */
@@ -97,8 +98,5 @@ bool sg_op_writes(const sg_op *op, sg_attrs attrs, uint32_t position);
 
 /* Whether the input is a learned parameter, such as a weight or a bias. Accepts NULL. */
 bool sg_input_is_weight(const sg_input *input);
-
-/* What keeps `op` out of the subgraph operator `holder`, or NULL. */
-const sg_exclusion *sg_op_exclusion(const sg_op *holder, const sg_op *op);
 
 #endif

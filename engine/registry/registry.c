@@ -56,7 +56,7 @@ const sg_catalog *sg_registry_catalog(const sg_registry *registry, sg_text domai
 
 bool sg_registry_is_free_domain(const sg_registry *registry, sg_text domain) {
     return domain.length && !sg_registry_catalog(registry, domain) &&
-           !sg_text_starts_with(domain, "ai.onnx");
+           !sg_text_starts_with(domain, "ai.onnx") && !sg_text_starts_with(domain, "com.microsoft");
 }
 
 static int compare_spelling(const void *key, const void *entry) {

@@ -50,7 +50,7 @@ static inline const char *sg_registry_default_domain(const sg_registry *registry
 /* Takes "domain:" off the front of *spelling and gives it, or else gives `otherwise`. */
 sg_text sg_take_domain(sg_text *spelling, const char *otherwise);
 
-/* Whether no format has a claim on it. */
+/* Whether no format or runtime has a claim on it. */
 bool sg_registry_is_free_domain(const sg_registry *registry, sg_text domain);
 
 /* Where a definition is, or would go. */

@@ -94,6 +94,7 @@ function check.graph(graph)
   check_nodes(graph, "", check.for_nodes_of(graph), faults, unknown)
   -- Rules count on sound attributes.
   if not faults[1] then faults[1] = require("sgengine.inference").fault(graph) end
+  if not faults[1] and graph.format == "onnx" then faults = require("sgengine.onnx.declarations").faults(graph) end
   return faults, tables.sorted_keys(unknown)
 end
 

@@ -128,6 +128,10 @@ function pass.run(run, step, options)
   local before, graph = run:graph(), run:begin_pass()
   core.notes(graph).changed = {}
   call(step, graph, options)
+  -- If it fails, the graph has a fault, which the checks below tell better.
+  if graph.format == "onnx" and next(core.notes(graph).changed) then
+    pcall(require("sgengine.onnx.declarations").refresh, graph, before)
+  end
   local ok, fault = pcall(run.end_pass, run, graph, step.name)
   local nodes = ok and changed_nodes(run, graph) or {}
   if ok then

@@ -1,2 +1,2 @@
 -- The supported operators of make_graph.py, matched in C.
-return { supported_ops = { "relu", "elemwise_add", "add_n" } }
+return { op = "Fused", supported_ops = { "relu", "elemwise_add", "add_n" } }

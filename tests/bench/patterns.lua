@@ -1,4 +1,4 @@
 -- Chains of up to three of the operators of make_graph.py.
 local OPS = { "relu", "elemwise_add", "add_n" }
 
-return { patterns = { { OPS, { optional = true, table.unpack(OPS) }, { "relu", optional = true } } } }
+return { op = "Fused", patterns = { { OPS, { optional = true, table.unpack(OPS) }, { "relu", optional = true } } } }

@@ -100,14 +100,26 @@ static bool is_file_of(const sg_onnx_data *data, const struct stat *status) {
     return data->status.st_dev == status->st_dev && data->status.st_ino == status->st_ino;
 }
 
-sg_status sg_onnx_check_spares_data(const sg_graph *graph, const char *path, sg_error *err) {
+/* One spelling for a file that need not exist, if its folder does. */
+static bool resolve(const char *path, path_buffer *resolved) {
+    path_buffer folder, real;
+    sg_error err;
+    const char *slash = strrchr(path, '/');
+    return join(sg_folder_of(path), sg_text_of("."), &folder, &err) == SG_OK && realpath(folder.text, real.text) &&
+           join(sg_text_of(real.text), sg_text_of(slash ? slash + 1 : path), resolved, &err) == SG_OK;
+}
+
+sg_status sg_onnx_check_spares_data(const sg_graph *graph, const char *model_path, const char *path, sg_error *err) {
     const sg_onnx_file *file = graph->pool->file;
     struct stat status;
-    if (stat(path, &status) != 0) return SG_OK;
-    for (uint32_t i = 0; i < file->data.count; i++)
-        if (is_file_of(&file->data.items[i], &status))
-            return SG_FAIL(err, SG_ERR_INVALID, "%s holds the model's weights; write elsewhere",
-                           path);
+    path_buffer written, copy, real_copy;
+    bool exists = stat(path, &status) == 0, is_resolved = resolve(path, &written);
+    for (uint32_t i = 0; i < file->data.count; i++) {
+        SG_TRY(join(sg_folder_of(model_path), sg_strings_get(&file->locations, i), &copy, err));
+        if ((exists && is_file_of(&file->data.items[i], &status)) ||
+            (is_resolved && resolve(copy.text, &real_copy) && strcmp(real_copy.text, written.text) == 0))
+            return SG_FAIL(err, SG_ERR_INVALID, "%s holds the model's weights; write elsewhere", path);
+    }
     return SG_OK;
 }
 
@@ -119,6 +131,8 @@ static sg_text bytes_of(const sg_storage *storage) {
 static sg_status check_same(const sg_onnx_data *data, const char *path, sg_error *err) {
     struct stat status;
     if (lstat(path, &status) != 0 || is_file_of(data, &status)) return SG_OK;
+    if (S_ISLNK(status.st_mode))
+        return SG_FAIL(err, SG_ERR_INVALID, "%s: expected the model's external data here, not a link", path);
     sg_storage *other = NULL;
     SG_TRY(sg_storage_map(path, &other, err));
     bool is_same = sg_text_equal(bytes_of(other), bytes_of(data->content));
@@ -146,13 +160,12 @@ static sg_status copy_if_missing(const sg_onnx_data *data, char *path, size_t fo
 sg_status sg_onnx_copy_data(const sg_graph *graph, const char *path, sg_error *err) {
     const sg_onnx_file *file = graph->pool->file;
     sg_text folder = sg_folder_of(path);
-    path_buffer target;
+    path_buffer target, real;
+    SG_TRY(join(folder, sg_text_of("."), &target, err));
+    if (realpath(target.text, real.text) && strcmp(real.text, file->folder) == 0) return SG_OK;
     for (uint32_t i = 0; i < file->data.count; i++) {
         sg_text location = sg_strings_get(&file->locations, i);
         SG_TRY(join(folder, location, &target, err));
-        if (sg_text_is(location, strrchr(path, '/') ? strrchr(path, '/') + 1 : path))
-            return SG_FAIL(err, SG_ERR_INVALID, "%s: the model's external data has that name",
-                           path);
         SG_TRY(check_same(&file->data.items[i], target.text, err));
     }
     for (uint32_t i = 0; i < file->data.count; i++) {

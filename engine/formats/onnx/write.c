@@ -76,9 +76,10 @@ static bool list_domains(model_writer *m) {
     for (uint32_t op = 0; ok && op < m->pool->ops.texts.count; op++) {
         sg_text domain = sg_pool_op_domain(m->pool, op);
         if (m->is_used[op]) ok = sg_strings_intern(&m->needed, domain) != SG_NONE;
-        if (ok && sg_onnx_function_of(m->writer.file, op) != SG_NONE)
-            ok = sg_strings_intern(&m->defined, domain) != SG_NONE &&
-                 sg_names_add(
+        bool is_function = sg_onnx_function_of(m->writer.file, op) != SG_NONE;
+        if (ok && is_function) ok = sg_strings_intern(&m->defined, domain) != SG_NONE;
+        if (ok && (is_function || (m->is_called[op] && !sg_text_is(domain, sg_onnx_format.name))))
+            ok = sg_names_add(
                      &m->writer.function_names,
                      sg_strings_intern(&m->pool->strings, sg_pool_op_bare_name(m->pool, op)));
     }

@@ -209,6 +209,13 @@ static void write_value_infos(const level *here, uint32_t tag) {
     free(is_output);
 }
 
+/* `declaration` is that of the file, if it has one for this output. */
+static void write_output(const level *here, uint32_t index, sg_text declaration) {
+    sg_facts facts = sg_value_facts(here->graph, here->graph->outputs.items[index]);
+    if (facts.is_redeclared || !declaration.bytes) declaration = facts.declaration;
+    write_declaration(here, GRAPH_OUTPUT, declaration, here->naming.outputs[index]);
+}
+
 /* Writes the outputs, and the fields that no part of the graph stands for. */
 static void write_rest(const level *here) {
     const sg_graph *graph = here->graph;
@@ -217,14 +224,11 @@ static void write_rest(const level *here) {
     if (!rest.bytes) sg_put_text(here->out, GRAPH_NAME, sg_text_of("subgraph"));
     for (sg_field field; sg_wire_next(&rest, &field);) {
         if (field.tag == GRAPH_OUTPUT && !graph->has_new_outputs)
-            write_declaration(here, GRAPH_OUTPUT, field.content, here->naming.outputs[output++]);
+            write_output(here, output++, field.content);
         else if (sg_onnx_inner_kind(SG_GRAPH, field.tag) == SG_NO_MESSAGE)
             sg_put_raw(here->out, field.whole);
     }
-    for (; output < graph->outputs.count; output++)
-        write_declaration(here, GRAPH_OUTPUT,
-                          sg_value_facts(graph, graph->outputs.items[output]).declaration,
-                          here->naming.outputs[output]);
+    for (; output < graph->outputs.count; output++) write_output(here, output, (sg_text){0});
 }
 
 void sg_onnx_write_graph(sg_onnx_writer *writer, const sg_graph *graph, const uint32_t *captured) {

@@ -1,6 +1,7 @@
 -- What the verbs read: files of operators, and the graph with its weights and shapes.
 local core = require("sgengine.core")
 local loader = require("sgengine.loader")
+local tables = require("sgengine.tables")
 local terminal = require("sgengine.terminal")
 local weights = require("sgengine.weights")
 
@@ -22,6 +23,9 @@ function input.read_graph(request)
   core.progress(path and "reading")
   local graph = core.read_graph(path)
   core.progress("working")
+  for name, shape in pairs(graph.format == "mxnet" and request.shapes or {}) do
+    if tables.set(shape)[0] then error(("expected the sizes of '%s' to be above 0, which in MXNet means unknown"):format(name), 0) end
+  end
   local unmatched = weights.apply_settings(graph, request)
   if unmatched[1] then
     local warning = "sgengine: warning: %s: arrays that match no input are left out: %s"

@@ -177,8 +177,8 @@ local function read_shape(text)
   local sizes = {}
   local inside = text:match("^%s*%((.*)%)%s*$") or text:match("^%s*%[(.*)%]%s*$")
   for size in (inside or text):gmatch("[^,xX%s]+") do
-    sizes[#sizes + 1] = size:find("^%d+L?$") and math.tointeger(tonumber(size:match("%d+"))) or 0
-    if sizes[#sizes] == 0 then return nil end
+    sizes[#sizes + 1] = size:find("^%d+L?$") and math.tointeger(tonumber(size:match("%d+"))) or -1
+    if sizes[#sizes] < 0 then return nil end
   end
   return (sizes[1] or inside) and sizes or nil
 end
@@ -226,7 +226,7 @@ local function finish(command, request)
   -- An option's value may hold "=", and so may an input's name.
   request.options = read_settings(command, request.option, "^([^=]+)=(.*)$", tostring, "-O KEY=VALUE")
   request.shapes =
-    read_settings(command, request.shape, "^(.*)=(.*)$", read_shape, "sizes above 0, as in --shape data=1,3,224,224")
+    read_settings(command, request.shape, "^(.*)=(.*)$", read_shape, "sizes, as in --shape data=1,3,224,224")
   request.dtypes =
     read_settings(command, request.dtype, "^(.*)=(.*)$", read_dtype, "a type, as in --dtype data=float16")
   request.output = request.output or "-"

@@ -15,7 +15,8 @@ local KINDS = {
 ---@param field string
 ---@return sg.FactKind
 local function kind_of(graph, field)
-  return graph.format == "onnx" and require("sgengine.onnx.facts")[field] or KINDS[field]
+  local own = graph.format == "onnx" and require("sgengine.onnx.facts") --[[@as table]] or {}
+  return own[field] or KINDS[field]
 end
 
 ---@class sg.Inferred

@@ -93,13 +93,25 @@ function kinds.seed(variable, solver)
 end
 
 ---@param node sg.Node
+---@return boolean
+local function is_random(node)
+  if core.node_is(node, "@random") or core.node_is(node, "onnx:Dropout") and node.inputs[3] then return true end
+  for _, body in ipairs(bodies.of(node)) do
+    for _, inner in ipairs(body.nodes) do
+      if is_random(inner) then return true end
+    end
+  end
+  return false
+end
+
+---@param node sg.Node
 ---@param inputs string[]
 ---@param solver sg.Solver
 ---@return string[]? outputs
 local function rule(node, inputs, _, solver)
   local values = node.inputs
   -- An unknown operator without inputs may be a source of data.
-  local kind = (core.node_is(node, "@random") or values[1] == nil and not core.is_known(node)) and "data" or "constant"
+  local kind = (not core.fits_body(node) and is_random(node) or values[1] == nil and not core.is_known(node)) and "data" or "constant"
   for position, value in ipairs(values) do
     if value and not inputs[position] then return nil end
     kind = value and kinds.join(kind, inputs[position]) or kind

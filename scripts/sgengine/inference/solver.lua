@@ -19,7 +19,7 @@ local core = require("sgengine.core")
 ---@field facts table<sg.Value, any>
 ---@field attributes table the operators' attributes, from the graph's own load of the module
 ---@field may_not_run boolean? in ONNX: it is of a branch or a loop
----@field symbols table<string, integer>? in ONNX: the sizes that the caller has given them
+---@field symbols table<string, sg.Size>? in ONNX: the sizes that the caller has given them
 ---@field package queue sg.Node[]
 ---@field package is_queued table<sg.Node, true>
 ---@field package inner table<sg.Graph, sg.Solver>

@@ -94,7 +94,7 @@ end
 
 local gemm = forward(2, function(node, a, b)
   expect(#a == 2 and #b == 2, "matrices, got %s and %s", a, b)
-  return matmul(node:param("transA") == 1 and { a[2], a[1] } or a, node:param("transB") == 1 and { b[2], b[1] } or b)
+  return matmul(node:param("transA") ~= 0 and { a[2], a[1] } or a, node:param("transB") ~= 0 and { b[2], b[1] } or b)
 end)
 
 ---@type sg.onnx.Rule

@@ -52,7 +52,7 @@ local IS_OWN_TYPE =
 ---@return boolean fits true too where that cannot be told
 function attrs.fits(value, type_name)
   local given = type_of(value)
-  if not IS_OWN_TYPE[type_name] or given == type_name or value == true then return true end
+  if not IS_OWN_TYPE[type_name] or given == type_name or value == true and type_name == "tensor" then return true end
   if type(value) == "table" and not next(value) then return type_name == "floats" or type_name == "strings" end
   return given == "int" and type_name == "float" or given == "ints" and type_name == "floats"
 end

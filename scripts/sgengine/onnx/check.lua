@@ -57,6 +57,11 @@ return function(node, record, graph)
   local opset, faults = record.name:find("^onnx:") and core.onnx_versions(graph) or math.maxinteger, {}
   -- Of other domains only the newest version is known for sure.
   if record.output_types and opset == math.maxinteger then return faults end
+  local first = math.maxinteger
+  for _, entry in ipairs(tables.append(tables.append({}, record.inputs), record.params)) do
+    first = math.min(first, entry.first_opset or 0)
+  end
+  if record.output_types and opset < first then return { ("expected opset %d or later, got %d"):format(first, opset) } end
   add_input_faults(node, record, opset, faults)
   add_attr_faults(node, record, opset, faults)
   return faults

@@ -40,14 +40,16 @@ function shapes.merge(old, new)
 end
 
 ---@param solver sg.Solver
----@return table<string, integer> sizes that the caller's shapes give to the symbols of the inputs
+---@return table<string, sg.Size> sizes that the caller's shapes give to the symbols of the inputs
 local function symbols_of(solver)
   if solver.symbols then return solver.symbols end
   solver.symbols = {}
   for _, input in ipairs(solver.graph.inputs) do
     local stated = select(2, core.stated_type(input))
     for axis, size in ipairs(stated and select(2, core.declared_type(input)) or {}) do
-      if type(size) == "string" and size ~= "?" then solver.symbols[size] = solver.symbols[size] or stated[axis] end
+      -- A symbol that is given two sizes gets none.
+      local known = solver.symbols[size]
+      if type(size) == "string" and size ~= "?" then solver.symbols[size] = (known or stated[axis]) == stated[axis] and stated[axis] or "?" end
     end
   end
   return solver.symbols

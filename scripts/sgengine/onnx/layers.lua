@@ -13,7 +13,7 @@ local expect, forward = rule.expect, rule.forward
 ---@param node sg.Node
 ---@param data table
 ---@param kernel sg.Size[]
----@param size_of fun(size: integer, window: sg.onnx.Window, axis: integer): integer
+---@param size_of fun(size: integer, window: sg.onnx.Window, axis: integer): sg.Size
 ---@return sg.Size[] sizes of the spatial axes
 local function slide(node, data, kernel, size_of)
   local rank, sizes, mode = #data - 2, {}, node:param("auto_pad") or "NOTSET"
@@ -31,10 +31,12 @@ local function slide(node, data, kernel, size_of)
 end
 
 ---@param rounds_up boolean
----@return fun(size: integer, window: sg.onnx.Window): integer
+---@return fun(size: integer, window: sg.onnx.Window): sg.Size
 local function window_count(rounds_up)
   return function(size, window)
     if window.is_same then return math.ceil(size / window.stride) end
+    -- Runtimes differ on a window that is larger than the input.
+    if size + window.before + window.after < window.reach then return "?" end
     local steps = (rounds_up and math.ceil or math.floor)(
       (size + window.before + window.after - window.reach) / window.stride
     )
@@ -59,8 +61,8 @@ end
 local function transposed_convolution(node, inputs)
   local data, weight, extra = inputs[1], inputs[2] or rule.of_rank(#inputs[1]), node:param("output_padding") or {}
   local sizes = slide(node, data, node:param("kernel_shape") or rule.part(weight, 3), function(size, window, axis)
-    if window.is_same then return size * window.stride end
-    return window.stride * (size - 1) + (extra[axis] or 0) + window.reach - window.before - window.after
+    local whole = window.stride * (size - 1) + (extra[axis] or 0) + window.reach
+    return window.is_same and math.min(whole, size * window.stride) or whole - window.before - window.after
   end)
   local given = node:param("output_shape")
   if given then sizes = rule.part(given, #given - #sizes + 1) end

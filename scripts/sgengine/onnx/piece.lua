@@ -11,7 +11,9 @@ local _, BITS = core.onnx_types()
 local function find_stored(graph)
   local is_stored = {}
   for _, node in ipairs(graph.nodes) do
-    local holds = node.kind == "constant" and (not node.is_variable or core.has_weight(node.outputs[1]))
+    -- An unknown operator may be random, so each piece must not run it for itself.
+    local is_sure = core.is_known(node) or core.fits_body(node) or node.is_variable and core.has_weight(node.outputs[1])
+    local holds = is_sure and node.kind == "constant"
     for _, input in ipairs(holds and node.inputs or {}) do
       holds = holds and (not input or is_stored[input.node])
     end

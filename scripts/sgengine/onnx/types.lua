@@ -52,15 +52,27 @@ for names, type_rule in pairs({
   end
 end
 
+local HAS_ONE_TYPE = { Concat = true, Conv = true, ConvTranspose = true, Gemm = true, MatMul = true, Clip = true }
+
+---@param node sg.Node
+---@param inputs string[]
+local function expect_one_type(node, inputs)
+  for position = 2, inputs[1] and core.input_count(node) or 0 do
+    rule.expect((inputs[position] or inputs[1]) == inputs[1], "inputs of one type, got %s and %s", inputs[1], inputs[position])
+  end
+end
+
 ---@param words string as the registry has them
+---@param has_one_type boolean for all its inputs
 ---@return function
-local function from_schema(words)
+local function from_schema(words, has_one_type)
   local sources = {}
   for word in words:gmatch("%S+") do
     sources[#sources + 1] = tonumber(word) or word ~= "?" and word
   end
   return function(node, inputs)
     local outputs = {}
+    if has_one_type then expect_one_type(node, inputs) end
     for index = 1, #node.outputs do
       local source = sources[math.min(index, #sources)]
       outputs[index] = type(source) == "string" and source or inputs[source]
@@ -75,7 +87,8 @@ function types.rule(node)
   local op = node.op
   if rules[op] == nil then
     local record = core.find_op(core.op_key(node))
-    rules[op] = record and record.output_types and from_schema(record.output_types) or false --[[@as function]]
+    local has_one_type = HAS_ONE_TYPE[op] or core.node_is(node, "@broadcast") and op ~= "Pow" and op ~= "Where"
+    rules[op] = record and record.output_types and from_schema(record.output_types, has_one_type) or false --[[@as function]]
   end
   return rules[op] or nil
 end

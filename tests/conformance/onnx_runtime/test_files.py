@@ -54,6 +54,9 @@ def test_no_data_is_overwritten(external, tmp_path):
     (tmp_path / "data" / "w.bin").write_text("other weights")
     assert "holds something else" in sgengine("inline", external, "-o", tmp_path / "out.onnx", status=1).stderr
     assert not (tmp_path / "out.onnx").exists()
+    (tmp_path / "data" / "w.bin").unlink()
+    flags = "-o", tmp_path / "out.onnx", "--report", tmp_path / "data/w.bin"
+    assert "holds the model's weights" in sgengine("run", "pointwise", external, *flags, status=1).stderr
     assert (
         "holds the model's weights"
         in sgengine("inline", external, "-o", external.parent / "data/w.bin", status=1).stderr
