@@ -3,7 +3,8 @@
 BUILD ?= build
 LUA ?= lua5.4
 LUA_CFLAGS ?= -I/usr/include/lua5.4
-LUA_LIBS ?= -llua5.4
+# Linked in, as in lua5.4 itself, Lua starts sooner and runs faster. -E lets C modules find it.
+LUA_LIBS ?= -Wl,-E -l:liblua5.4.a -ldl
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 

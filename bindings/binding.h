@@ -114,10 +114,15 @@ sg_graph *sgl_push_finished(lua_State *L, int index, bool drop_unneeded, const u
 typedef struct {
     sgl_graph *owner;
     uint32_t id;
+    uint32_t mark; /* It tells the type sooner than the metatable would. */
 } sgl_handle;
 
 void sgl_push_handle(lua_State *L, int graph_index, int cache, uint32_t id);
 sgl_pusher sgl_push_node, sgl_push_value; /* An absent value is `false`. */
+
+/* Unless it is a handle of that type, live or not, these give NULL and raise. */
+const sgl_handle *sgl_test_handle(lua_State *L, int index, bool is_value);
+const sgl_handle *sgl_check_handle(lua_State *L, int index, bool is_value);
 
 bool sgl_handle_is_live(const sgl_handle *handle, bool is_value);
 

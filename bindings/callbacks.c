@@ -167,7 +167,7 @@ static int protected_filter(lua_State *L) {
                           luaL_typename(L, list));
     /* Not by position, since setting an entry to nil is a natural way to drop it. */
     for (lua_pushnil(L); lua_next(L, list); lua_pop(L, 1)) {
-        const sgl_handle *node = luaL_testudata(L, -1, SGL_NODE);
+        const sgl_handle *node = sgl_test_handle(L, -1, false);
         uint32_t index = SG_NONE;
         if (node && node->owner == lua_touserdata(L, ARG_GRAPH))
             index = sg_ids_search(c->members, c->member_count, node->id);

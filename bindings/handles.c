@@ -2,6 +2,20 @@
  * is kept in a table of the graph's. When an edit gives it another id, it is moved to that. */
 #include "binding.h"
 
+/* Lua code cannot make a userdata, and no other of this size has these in that place. */
+enum { NODE_MARK = 0x5367A04E, VALUE_MARK = 0x5367A056 };
+
+const sgl_handle *sgl_test_handle(lua_State *L, int index, bool is_value) {
+    const sgl_handle *handle = lua_touserdata(L, index);
+    bool fits = handle && lua_rawlen(L, index) == sizeof *handle;
+    return fits && handle->mark == (is_value ? VALUE_MARK : NODE_MARK) ? handle : NULL;
+}
+
+const sgl_handle *sgl_check_handle(lua_State *L, int index, bool is_value) {
+    const sgl_handle *handle = sgl_test_handle(L, index, is_value);
+    return handle ? handle : luaL_checkudata(L, index, is_value ? SGL_VALUE : SGL_NODE);
+}
+
 void sgl_push_handle(lua_State *L, int graph_index, int cache, uint32_t id) {
     graph_index = lua_absindex(L, graph_index);
     lua_getiuservalue(L, graph_index, cache);
@@ -9,7 +23,7 @@ void sgl_push_handle(lua_State *L, int graph_index, int cache, uint32_t id) {
         lua_pop(L, 1);
         const char *type = cache == SGL_GRAPH_NODES ? SGL_NODE : SGL_VALUE;
         sgl_handle *handle = sgl_new_object(L, type, sizeof *handle, 1);
-        *handle = (sgl_handle){lua_touserdata(L, graph_index), id};
+        *handle = (sgl_handle){lua_touserdata(L, graph_index), id, cache == SGL_GRAPH_NODES ? NODE_MARK : VALUE_MARK};
         lua_pushvalue(L, graph_index);
         lua_setiuservalue(L, -2, 1);
         lua_pushvalue(L, -1);
@@ -46,7 +60,7 @@ bool sgl_handle_is_live(const sgl_handle *handle, bool is_value) {
 }
 
 static const sgl_handle *check_handle(lua_State *L, int index, bool is_value) {
-    const sgl_handle *handle = luaL_checkudata(L, index, is_value ? SGL_VALUE : SGL_NODE);
+    const sgl_handle *handle = sgl_check_handle(L, index, is_value);
     if (sgl_handle_is_live(handle, is_value)) return handle;
     const sg_graph *graph = handle->owner->editor.graph;
     if (!graph) sgl_fail(L, "the graph has been collected");

@@ -67,8 +67,8 @@ static int fate(lua_State *L) {
     lua_newtable(L);
     lua_Integer count = 0;
     for (sg_trace next = at; sg_trace_advance(run, &next); at = next) {
-        if (!run->stages.items[at.stage].common || sg_trace_node(run, at)->made_by == run->number)
-            continue;
+        uint32_t made_by = sg_node_extras(sg_trace_scope(run, at)->graph, at.node)->made_by;
+        if (!run->stages.items[at.stage].common || made_by == run->number) continue;
         push_refusal(L, object, at, with_paths);
         lua_rawseti(L, -2, ++count);
     }

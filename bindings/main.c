@@ -5,6 +5,8 @@
 #include "binding.h"
 #include "embedded.h"
 
+enum { FIRST_COLLECTION_KB = 8 * 1024 };
+
 /* A module is unpacked only when it is required, which keeps the start short. */
 static int load_embedded(lua_State *L) {
     const sgl_module *module = &sgl_embedded_modules[lua_tointeger(L, lua_upvalueindex(1))];
@@ -28,6 +30,8 @@ static void preload_modules(lua_State *L) {
 
 static int run_command(lua_State *L) {
     char **arguments = lua_touserdata(L, 1);
+    /* Most runs end before they have made this much garbage. */
+    lua_gc(L, LUA_GCSTEP, -FIRST_COLLECTION_KB);
     luaL_openlibs(L);
     preload_modules(L);
     lua_getglobal(L, "require");
@@ -73,6 +77,8 @@ int main(int argc, char **argv) {
         status = (int)lua_tointeger(L, -1);
     else
         fprintf(stderr, "sgengine: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "failed");
-    lua_close(L);
+#ifdef __SANITIZE_ADDRESS__
+    lua_close(L); /* Else the system frees it all, and far sooner. */
+#endif
     return status;
 }

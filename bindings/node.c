@@ -74,7 +74,8 @@ static int get_outputs(lua_State *L) {
 
 /* core.new_bodies(node) gives new objects for its bodies, or nothing if it has none. */
 static int new_bodies(lua_State *L) {
-    sg_span bodies = check_node(L).record->bodies;
+    node_view node = check_node(L);
+    sg_span bodies = sg_node_extras(node.graph, node.id)->bodies;
     return bodies.count ? push_span(L, push_body, bodies) : 0;
 }
 
@@ -165,7 +166,7 @@ static int input_role(lua_State *L) {
 /* core.node_place(node) gives its graph, and its position among all that the graph ever had. It
  * gives nothing for a node that was removed. */
 static int node_place(lua_State *L) {
-    const sgl_handle *handle = luaL_checkudata(L, 1, SGL_NODE);
+    const sgl_handle *handle = sgl_check_handle(L, 1, false);
     if (!sgl_handle_is_live(handle, false)) return 0;
     lua_getiuservalue(L, 1, 1);
     lua_pushinteger(L, (lua_Integer)handle->id + 1);
@@ -173,7 +174,7 @@ static int node_place(lua_State *L) {
 }
 
 static int describe(lua_State *L) {
-    if (!sgl_handle_is_live(luaL_checkudata(L, 1, SGL_NODE), false)) {
+    if (!sgl_handle_is_live(sgl_check_handle(L, 1, false), false)) {
         lua_pushliteral(L, "removed node");
         return 1;
     }
@@ -247,7 +248,7 @@ static int file_id(lua_State *L) {
 }
 
 static int get_is_removed(lua_State *L) {
-    lua_pushboolean(L, !sgl_handle_is_live(luaL_checkudata(L, 1, SGL_NODE), false));
+    lua_pushboolean(L, !sgl_handle_is_live(sgl_check_handle(L, 1, false), false));
     return 1;
 }
 

@@ -146,7 +146,7 @@ static void put_member(sg_sink *sink, subgraph s, uint32_t node) {
         put_id(sink, attrs.items[i].value);
     }
     /* Bodies are not compared, so a node that has any is like no other. */
-    put_id(sink, record->bodies.count ? node : SG_NONE);
+    put_id(sink, sg_node_extras(graph, node)->bodies.count ? node : SG_NONE);
 }
 
 /* core.signature(subgraph) gives bytes that are equal for equal operators, attributes and wiring.

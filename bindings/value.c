@@ -76,7 +76,7 @@ static int get_is_aux(lua_State *L) {
 }
 
 static int describe(lua_State *L) {
-    if (!sgl_handle_is_live(luaL_checkudata(L, 1, SGL_VALUE), true)) {
+    if (!sgl_handle_is_live(sgl_check_handle(L, 1, true), true)) {
         lua_pushliteral(L, "removed value");
         return 1;
     }
@@ -87,7 +87,7 @@ static int describe(lua_State *L) {
 
 /* core.value_graph(value) gives its graph, or nothing if it was removed. */
 static int value_graph(lua_State *L) {
-    if (!sgl_handle_is_live(luaL_checkudata(L, 1, SGL_VALUE), true)) return 0;
+    if (!sgl_handle_is_live(sgl_check_handle(L, 1, true), true)) return 0;
     lua_getiuservalue(L, 1, 1);
     return 1;
 }

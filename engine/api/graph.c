@@ -46,7 +46,7 @@ uint32_t sg_node_producer(const sg_graph *graph, uint32_t node, uint32_t positio
 }
 
 const sg_graph *sg_node_subgraph(const sg_graph *graph, uint32_t node, uint32_t index) {
-    if (node >= graph->nodes.count || index >= sg_graph_node(graph, node)->bodies.count)
+    if (node >= graph->nodes.count || index >= sg_node_extras(graph, node)->bodies.count)
         return NULL;
     return sg_node_body(graph, node, index);
 }

@@ -40,7 +40,7 @@ static bool make_room(sg_editor *editor, size_t values, size_t edges) {
 static void connect(sg_editor *editor, uint32_t node, uint32_t position, uint32_t value) {
     sg_graph *graph = editor->graph;
     const sg_node *record = sg_graph_node(graph, node);
-    const sg_op *op = record->bodies.count ? NULL : op_of(editor, record->op);
+    const sg_op *op = sg_node_extras(graph, node)->bodies.count ? NULL : op_of(editor, record->op);
     sg_edge *edge = &graph->edges.items[record->inputs.first + position];
     sg_uses_unlink(&editor->uses, graph, record->inputs.first + position);
     edge->value = value;
@@ -102,14 +102,14 @@ sg_status sg_editor_add_node(sg_editor *editor, const sg_new_node *node, sg_erro
     if (!outputs.visible) outputs.visible = 1;
     if (!outputs.count) outputs.count = 1;
 
-    if (!SG_RESERVE(graph->inputs, 1) || !make_room(editor, outputs.visible, node->input_count))
+    if (!SG_RESERVE(graph->inputs, 1) || !SG_RESERVE(graph->extras, 1) || !make_room(editor, outputs.visible, node->input_count))
         return SG_OUT_OF_MEMORY(err);
     uint32_t name = sg_strings_intern(&graph->pool->strings, node->name);
     uint32_t id = sg_graph_add_node(graph, name, op, outputs.visible);
     if (id == SG_NONE) return SG_OUT_OF_MEMORY(err);
     sg_node *added = sg_graph_newest(graph);
     added->attrs = attrs;
-    added->hidden_outputs = outputs.count - outputs.visible;
+    sg_graph_hide_outputs(graph, id, outputs.count - outputs.visible); /* There is room. */
     if (op == SG_NONE) graph->inputs.items[graph->inputs.count++] = added->outputs.first;
     for (uint32_t i = 0; i < node->input_count; i++)
         SG_TRY(sg_editor_set_input(editor, id, i, node->inputs[i], err));
@@ -165,6 +165,7 @@ static sg_status resize_outputs(sg_editor *editor, uint32_t node, sg_outputs wan
         return SG_FAIL(err, SG_ERR_INVALID, "output %u is in use, but the node would have only %u",
                        used, wanted.count);
     if (wanted.visible < used) wanted.visible = used;
+    if (!sg_graph_own_extras(graph, node)) return SG_OUT_OF_MEMORY(err);
     if (wanted.visible > old.count) {
         if (!make_room(editor, wanted.visible, 0)) return SG_OUT_OF_MEMORY(err);
         record->outputs.first = graph->values.count;
@@ -175,7 +176,7 @@ static sg_status resize_outputs(sg_editor *editor, uint32_t node, sg_outputs wan
         }
     }
     record->outputs.count = wanted.visible;
-    record->hidden_outputs = wanted.count - wanted.visible;
+    sg_graph_hide_outputs(graph, node, wanted.count - wanted.visible);
     return SG_OK;
 }
 
@@ -241,7 +242,7 @@ sg_status sg_editor_set_input(sg_editor *editor, uint32_t node, uint32_t positio
     if (captures && position == record->inputs.count)
         return SG_FAIL(err, SG_ERR_INVALID, "expected no more inputs, as its bodies read the last");
     if (value == SG_NONE && (record->is_subgraph || position + captures >= record->inputs.count) &&
-        record->bodies.count)
+        sg_node_extras(editor->graph, node)->bodies.count)
         return SG_FAIL(err, SG_ERR_INVALID, "expected a value, as a body reads this input");
     if (position == record->inputs.count && !append_input(editor, node))
         return SG_OUT_OF_MEMORY(err);
@@ -287,7 +288,7 @@ sg_status sg_editor_set_body(sg_editor *editor, uint32_t node, uint32_t index, s
         sg_uses_link(&editor->uses, graph, node, record->inputs.first + i);
     }
     free(written);
-    graph->bodies.items[record->bodies.first + index] = sg_graph_share(body);
+    graph->bodies.items[sg_node_extras(graph, node)->bodies.first + index] = sg_graph_share(body);
     sg_graph_free(old);
     return SG_OK;
 }

@@ -36,7 +36,7 @@ static sg_status parse(const sg_registry *registry, sg_storage *content, const c
     sg_text text = {content->bytes, content->length};
     bool as_onnx = is_onnx(text, name);
     sg_status status = as_onnx ? sg_onnx_read(content, path, out, err)
-                               : sg_mxnet_read(registry, text, name, out, err);
+                               : sg_mxnet_read(registry, content, name, out, err);
     const char *impostor = status == SG_ERR_INVALID ? describe_impostor(text) : NULL;
     if (impostor) sg_error_set(err, status, "expected a model, got %s", impostor);
     if (impostor || (as_onnx && status != SG_OK)) sg_error_prefix(err, "%s", name);

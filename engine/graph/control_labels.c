@@ -21,7 +21,7 @@ static uint32_t first_free_label(const sg_graph *graph) {
 }
 
 static bool needs_waits(const sg_graph *graph, uint32_t node) {
-    return sg_graph_node(graph, node)->control_deps.count &&
+    return sg_node_extras(graph, node)->control_deps.count &&
            !sg_attrs_get(sg_node_attrs(graph, node), SG_CONTROL_WAITS).bytes;
 }
 
@@ -30,7 +30,7 @@ static void choose_labels(const sg_graph *graph, uint32_t *labels) {
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
         labels[node] = label_of(graph, node);
         if (!needs_waits(graph, node)) continue;
-        for (uint32_t i = 0; i < sg_graph_node(graph, node)->control_deps.count; i++) {
+        for (uint32_t i = 0; i < sg_node_extras(graph, node)->control_deps.count; i++) {
             uint32_t awaited = sg_node_control_dep(graph, node, i);
             if (labels[awaited] == SG_NONE) labels[awaited] = next++;
         }
@@ -39,7 +39,7 @@ static void choose_labels(const sg_graph *graph, uint32_t *labels) {
 
 static bool add_waits(sg_copier *copier, uint32_t node, const uint32_t *labels) {
     sg_sink waits = {0};
-    for (uint32_t i = 0; i < sg_graph_node(copier->from, node)->control_deps.count; i++) {
+    for (uint32_t i = 0; i < sg_node_extras(copier->from, node)->control_deps.count; i++) {
         if (i) sg_sink_print(&waits, " ");
         sg_sink_number(&waits, labels[sg_node_control_dep(copier->from, node, i)]);
     }

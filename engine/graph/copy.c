@@ -24,11 +24,15 @@ bool sg_copy_bare_node(sg_copier *copier, uint32_t node) {
     if (id == SG_NONE) return false;
     sg_node *copy = sg_graph_newest(copier->to);
     copy->file_id = old->file_id;
-    copy->hidden_outputs = old->hidden_outputs;
-    copy->made_by = old->made_by;
     copy->is_subgraph = old->is_subgraph;
     copy->is_unnamed = old->is_unnamed;
     copier->nodes[node] = id;
+    if (old->extras) {
+        sg_extras *extras = sg_graph_own_extras(copier->to, id);
+        if (!extras) return false;
+        extras->hidden_outputs = sg_node_extras(copier->from, node)->hidden_outputs;
+        extras->made_by = sg_node_extras(copier->from, node)->made_by;
+    }
     for (uint32_t i = 0; i < old->outputs.count; i++)
         if (!sg_copy_value(copier, old->outputs.first + i, copy->outputs.first + i)) return false;
     return true;
@@ -51,7 +55,7 @@ bool sg_copy_attrs(sg_copier *copier, uint32_t node) {
 }
 
 static bool copy_control_deps(sg_copier *copier, uint32_t node) {
-    for (uint32_t i = 0; i < sg_graph_node(copier->from, node)->control_deps.count; i++) {
+    for (uint32_t i = 0; i < sg_node_extras(copier->from, node)->control_deps.count; i++) {
         uint32_t awaited = copier->nodes[sg_node_control_dep(copier->from, node, i)];
         if (awaited != SG_NONE && !sg_graph_add_control_dep(copier->to, awaited)) return false;
     }
@@ -59,7 +63,7 @@ static bool copy_control_deps(sg_copier *copier, uint32_t node) {
 }
 
 bool sg_copy_bodies(sg_copier *copier, uint32_t node) {
-    for (uint32_t i = 0; i < sg_graph_node(copier->from, node)->bodies.count; i++)
+    for (uint32_t i = 0; i < sg_node_extras(copier->from, node)->bodies.count; i++)
         if (!sg_graph_add_body(copier->to, sg_node_body(copier->from, node, i))) return false;
     return true;
 }

@@ -27,8 +27,9 @@ static inline uint32_t sg_dependency_at(const sg_dependencies *dependencies, uin
         return value == SG_NONE ? SG_WALK_SKIP : sg_value_node(graph, value);
     }
     position -= record->inputs.count;
-    if (position < record->control_deps.count) return sg_node_control_dep(graph, node, position);
-    return sg_lists_at(&dependencies->by_state, node, position - record->control_deps.count);
+    uint32_t control_deps = sg_node_extras(graph, node)->control_deps.count;
+    if (position < control_deps) return sg_node_control_dep(graph, node, position);
+    return sg_lists_at(&dependencies->by_state, node, position - control_deps);
 }
 
 /* A new reference to a graph with the same nodes, in the order of a depth-first walk from the

@@ -2,6 +2,8 @@
 
 #include "support/number.h"
 
+#define OUTPUT_SUFFIX "_output"
+
 sg_pool *sg_pool_new(const sg_format *format) {
     sg_pool *pool = malloc(sizeof *pool);
     if (pool) *pool = (sg_pool){.references = 1, .format = format};
@@ -31,8 +33,11 @@ sg_text sg_pool_op_bare_name(const sg_pool *pool, uint32_t op) {
 
 sg_text sg_pool_op_name(const sg_pool *pool, uint32_t op) {
     if (op == SG_NONE) return sg_text_of(pool->format->variable_op);
-    bool is_own = sg_text_is(sg_pool_op_domain(pool, op), pool->format->name);
-    return is_own ? sg_pool_op_bare_name(pool, op) : pool->ops.texts.items[op];
+    sg_text whole = pool->ops.texts.items[op];
+    size_t length = 0;
+    while (pool->format->name[length] && pool->format->name[length] == whole.bytes[length]) length++;
+    bool is_own = !pool->format->name[length] && whole.bytes[length] == ':';
+    return is_own ? sg_text_after(whole, length + 1) : whole;
 }
 
 sg_graph *sg_graph_new(sg_pool *pool) {
@@ -40,6 +45,26 @@ sg_graph *sg_graph_new(sg_pool *pool) {
     if (!graph) return NULL;
     *graph = (sg_graph){.references = 1, .pool = pool, .defines = SG_NONE};
     pool->references++;
+    return graph;
+}
+
+/* Gives the array the room at `place`, and moves that on. */
+#define PLACE(array, size, place) \
+    ((array).items = (void *)(place), (array).capacity = (size), (place) += (size) * sizeof *(array).items)
+
+sg_graph *sg_graph_new_packed(sg_pool *pool, sg_graph_sizes sizes) {
+    size_t size = sizeof(sg_graph) + sizes.nodes * sizeof(sg_node) + sizes.values * sizeof(sg_value) +
+                  sizes.edges * sizeof(sg_edge) + ((size_t)sizes.inputs + sizes.outputs) * sizeof(uint32_t);
+    sg_graph *graph = sg_block_new(size);
+    if (!graph) return NULL;
+    *graph = (sg_graph){.references = 1, .pool = pool, .defines = SG_NONE, .is_packed = true};
+    pool->references++;
+    char *place = (char *)(graph + 1);
+    PLACE(graph->nodes, sizes.nodes, place);
+    PLACE(graph->values, sizes.values, place);
+    PLACE(graph->edges, sizes.edges, place);
+    PLACE(graph->inputs, sizes.inputs, place);
+    graph->outputs = (sg_ids){(void *)place, 0, sizes.outputs};
     return graph;
 }
 
@@ -53,14 +78,17 @@ void sg_graph_free(sg_graph *graph) {
     for (uint32_t i = 0; i < graph->bodies.count; i++) sg_graph_free(graph->bodies.items[i]);
     for (uint32_t i = 0; i < graph->facts.count; i++) sg_tensor_free(graph->facts.items[i].weight);
     free(graph->facts.items);
-    free(graph->nodes.items);
-    free(graph->values.items);
-    free(graph->edges.items);
+    free(graph->extras.items);
     free(graph->attrs.items);
     free(graph->bodies.items);
     free(graph->control_deps.items);
-    free(graph->inputs.items);
-    free(graph->outputs.items);
+    if (!graph->is_packed) {
+        free(graph->nodes.items);
+        free(graph->values.items);
+        free(graph->edges.items);
+        free(graph->inputs.items);
+        free(graph->outputs.items);
+    }
     sg_pool_free(graph->pool);
     free(graph);
 }
@@ -76,12 +104,27 @@ uint32_t sg_graph_add_node(sg_graph *graph, uint32_t name, uint32_t op, uint32_t
         .inputs = {graph->edges.count, 0},
         .outputs = {graph->values.count, output_count},
         .attrs = {graph->attrs.count, 0},
-        .control_deps = {graph->control_deps.count, 0},
-        .bodies = {graph->bodies.count, 0},
     };
     for (uint32_t i = 0; i < output_count; i++)
         graph->values.items[graph->values.count++] = sg_value_of(node);
     return node;
+}
+
+sg_extras *sg_graph_own_extras(sg_graph *graph, uint32_t node) {
+    sg_node *record = &graph->nodes.items[node];
+    if (!record->extras) {
+        sg_extras empty = {.control_deps.first = graph->control_deps.count, .bodies.first = graph->bodies.count};
+        if (!SG_PUSH(graph->extras, empty)) return NULL;
+        record->extras = graph->extras.count;
+    }
+    return &graph->extras.items[record->extras - 1];
+}
+
+bool sg_graph_hide_outputs(sg_graph *graph, uint32_t node, uint32_t count) {
+    if (count == sg_node_extras(graph, node)->hidden_outputs) return true;
+    sg_extras *extras = sg_graph_own_extras(graph, node);
+    if (extras) extras->hidden_outputs = count;
+    return extras != NULL;
 }
 
 bool sg_graph_add_edge(sg_graph *graph, sg_edge edge) {
@@ -104,15 +147,17 @@ bool sg_graph_add_string_attr(sg_graph *graph, const char *key, sg_text value) {
 }
 
 bool sg_graph_add_control_dep(sg_graph *graph, uint32_t node) {
-    if (!SG_PUSH(graph->control_deps, node)) return false;
-    sg_graph_newest(graph)->control_deps.count++;
+    sg_extras *extras = sg_graph_own_extras(graph, graph->nodes.count - 1);
+    if (!extras || !SG_PUSH(graph->control_deps, node)) return false;
+    extras->control_deps.count++;
     return true;
 }
 
 bool sg_graph_add_body(sg_graph *graph, sg_graph *body) {
-    if (!SG_PUSH(graph->bodies, body)) return false;
+    sg_extras *extras = sg_graph_own_extras(graph, graph->nodes.count - 1);
+    if (!extras || !SG_PUSH(graph->bodies, body)) return false;
     sg_graph_share(body);
-    sg_graph_newest(graph)->bodies.count++;
+    extras->bodies.count++;
     return true;
 }
 
@@ -149,7 +194,7 @@ bool *sg_graph_find_written(const sg_graph *graph) {
 
 uint32_t sg_node_captures(const sg_graph *graph, uint32_t node) {
     uint32_t count = 0;
-    for (uint32_t index = 0; index < sg_graph_node(graph, node)->bodies.count; index++) {
+    for (uint32_t index = 0; index < sg_node_extras(graph, node)->bodies.count; index++) {
         const sg_graph *body = sg_node_body(graph, node, index);
         for (uint32_t i = 0; body->facts.count && i < body->inputs.count; i++)
             count += sg_value_facts(body, body->inputs.items[i]).binding == SG_CAPTURED;
@@ -172,7 +217,16 @@ uint32_t sg_value_name(const sg_graph *graph, uint32_t value) {
     sg_text index = {0};
     if (node->outputs.count > 1) index = sg_number_text(sg_value_index(graph, value), &digits);
     return sg_strings_join(&graph->pool->strings, sg_graph_string(graph, node->name),
-                           sg_text_of("_output"), index);
+                           sg_text_of(OUTPUT_SUFFIX), index);
+}
+
+void sg_value_prefetch_name(const sg_graph *graph, uint32_t value) {
+    char name[128];
+    sg_text start = sg_graph_string(graph, sg_graph_node(graph, sg_value_node(graph, value))->name);
+    if (start.length + sizeof OUTPUT_SUFFIX > sizeof name) return;
+    memcpy(name, start.bytes, start.length);
+    memcpy(name + start.length, OUTPUT_SUFFIX, sizeof OUTPUT_SUFFIX);
+    sg_strings_prefetch(&graph->pool->strings, (sg_text){name, start.length + strlen(OUTPUT_SUFFIX)});
 }
 
 uint32_t sg_attrs_find(sg_attrs attrs, sg_text key) {

@@ -90,26 +90,32 @@ typedef struct {
     bool writes;    /* The node changes the value in place, which makes the value a state. */
 } sg_edge;
 
+/* What few nodes have. It is kept apart, as nodes take most of a large graph's memory. */
 typedef struct {
-    uint32_t name;
-    uint32_t op;             /* In the pool's `ops`; SG_NONE for a variable. */
-    uint32_t file_id;        /* The position in the input file; SG_NONE if it was not there. */
     uint32_t hidden_outputs; /* Further outputs that are internal to the operator and unread. */
     uint32_t made_by;        /* For a subgraph node, the number of the run that made it, or 0. */
-    sg_span inputs;          /* In `edges`. */
-    sg_span outputs;         /* In `values`. */
-    sg_span attrs;
-    sg_span control_deps; /* Nodes that must run first, though this one reads nothing of theirs. */
+    sg_span control_deps;    /* Nodes that must run first, though this one reads nothing of theirs. */
     sg_span bodies;
-    bool is_subgraph; /* It stands for its one body, input for input and output for output. */
-    bool is_unnamed;  /* Its file gives it no name, so it goes by that of an output. */
-    bool is_removed;  /* Only in an editor's private copy. */
+} sg_extras;
+
+typedef struct {
+    uint32_t name;
+    uint32_t op;      /* In the pool's `ops`; SG_NONE for a variable. */
+    uint32_t file_id; /* The position in the input file; SG_NONE if it was not there. */
+    sg_span inputs;   /* In `edges`. */
+    sg_span outputs;  /* In `values`. */
+    sg_span attrs;
+    uint32_t extras : 29; /* From 1; see sg_node_extras. */
+    bool is_subgraph : 1; /* It stands for its one body, input for input and output for output. */
+    bool is_unnamed : 1;  /* Its file gives it no name, so it goes by that of an output. */
+    bool is_removed : 1;  /* Only in an editor's private copy. */
 } sg_node;
 
 struct sg_graph {
     size_t references;
     sg_pool *pool;
     SG_ARRAY(sg_node) nodes;
+    SG_ARRAY(sg_extras) extras;
     SG_ARRAY(sg_value) values;
     SG_ARRAY(sg_edge) edges;
     SG_ARRAY(sg_attr) attrs;
@@ -120,6 +126,7 @@ struct sg_graph {
     sg_span own_attrs;      /* Those of the graph itself. */
     sg_text source;         /* The bytes that it was read from, if its writer needs them. */
     uint32_t defines;       /* The operator that its file defines by it, or SG_NONE; not copied. */
+    bool is_packed;         /* See sg_graph_new_packed. */
     bool has_new_outputs;   /* They are not those of `source`, nor stand in for them. */
 };
 
@@ -135,10 +142,23 @@ sg_text sg_pool_op_bare_name(const sg_pool *pool, uint32_t op);
 sg_text sg_pool_op_name(const sg_pool *pool, uint32_t op);
 
 sg_graph *sg_graph_new(sg_pool *pool);
+
+typedef struct {
+    uint32_t nodes, values, edges, inputs, outputs;
+} sg_graph_sizes;
+
+/* A graph that is one block with those five arrays, for there may be a million small ones. It must
+ * not outgrow them. */
+sg_graph *sg_graph_new_packed(sg_pool *pool, sg_graph_sizes sizes);
+
 sg_graph *sg_graph_share(sg_graph *graph); /* Adds a reference, which sg_graph_free drops. */
 
 /* Appends a node and its output values. Gives its id, or SG_NONE. */
 uint32_t sg_graph_add_node(sg_graph *graph, uint32_t name, uint32_t op, uint32_t output_count);
+
+/* The node's extras, to change; NULL if memory runs out. */
+sg_extras *sg_graph_own_extras(sg_graph *graph, uint32_t node);
+bool sg_graph_hide_outputs(sg_graph *graph, uint32_t node, uint32_t count);
 
 /* These add to the newest node. The graph takes a reference of its own to a body. */
 bool sg_graph_add_edge(sg_graph *graph, sg_edge edge);
@@ -174,6 +194,12 @@ static inline const sg_node *sg_graph_node(const sg_graph *graph, uint32_t node)
     return &graph->nodes.items[node];
 }
 
+static inline const sg_extras *sg_node_extras(const sg_graph *graph, uint32_t node) {
+    static const sg_extras none = {0};
+    uint32_t place = sg_graph_node(graph, node)->extras;
+    return place ? &graph->extras.items[place - 1] : &none;
+}
+
 static inline sg_node *sg_graph_newest(sg_graph *graph) {
     return &graph->nodes.items[graph->nodes.count - 1];
 }
@@ -196,11 +222,11 @@ static inline sg_edge sg_node_input(const sg_graph *graph, uint32_t node, uint32
 }
 
 static inline uint32_t sg_node_control_dep(const sg_graph *graph, uint32_t node, uint32_t index) {
-    return graph->control_deps.items[sg_graph_node(graph, node)->control_deps.first + index];
+    return graph->control_deps.items[sg_node_extras(graph, node)->control_deps.first + index];
 }
 
 static inline sg_graph *sg_node_body(const sg_graph *graph, uint32_t node, uint32_t index) {
-    return graph->bodies.items[sg_graph_node(graph, node)->bodies.first + index];
+    return graph->bodies.items[sg_node_extras(graph, node)->bodies.first + index];
 }
 
 /* Whether it is a subgraph node and still matches its body, which an edit may change. */
@@ -240,6 +266,9 @@ static inline uint32_t sg_value_index(const sg_graph *graph, uint32_t value) {
 /* The value's own name, or else its variable's, or else `conv_output` (`split_output1` where there
  * are several). Gives a string id, or SG_NONE if memory runs out. */
 uint32_t sg_value_name(const sg_graph *graph, uint32_t value);
+
+/* Tells that sg_value_name will soon be asked; see sg_strings_prefetch. */
+void sg_value_prefetch_name(const sg_graph *graph, uint32_t value);
 
 /* The index of the attribute `key`, or SG_NONE. */
 uint32_t sg_attrs_find(sg_attrs attrs, sg_text key);

@@ -48,7 +48,7 @@ static bool find_waits(level *here, uint32_t node) {
     if (sg_node_is_variable(from, node)) return true;
     sg_text labels = sg_attrs_get(sg_node_attrs(from, node), SG_CONTROL_WAITS);
     if (labels.bytes) return wait_for_labels(here, labels);
-    for (uint32_t i = 0; i < sg_graph_node(from, node)->control_deps.count; i++)
+    for (uint32_t i = 0; i < sg_node_extras(from, node)->control_deps.count; i++)
         if (!wait_for(here, here->became[sg_node_control_dep(from, node, i)])) return false;
     return true;
 }
@@ -95,7 +95,7 @@ static bool copy_plain_node(level *here, uint32_t node) {
     if (ok && !here->keeps_file_ids) sg_graph_newest(copier->to)->file_id = SG_NONE;
     for (uint32_t i = 0; ok && i < here->waits.count; i++)
         ok = sg_graph_add_control_dep(copier->to, here->waits.items[i]);
-    for (uint32_t i = 0; ok && i < sg_graph_node(copier->from, node)->bodies.count; i++) {
+    for (uint32_t i = 0; ok && i < sg_node_extras(copier->from, node)->bodies.count; i++) {
         sg_graph *body = sg_graph_inline(sg_node_body(copier->from, node, i));
         ok = body && sg_graph_add_body(copier->to, body);
         sg_graph_free(body);

@@ -4,11 +4,13 @@
 #include "graph/inline.h"
 #include "support/number.h"
 
+enum { LOOKAHEAD = 8 };
+
 struct sg_body_builder {
     sg_copier copier;     /* Its maps are overwritten for each body. */
     uint32_t next_suffix; /* For the next name in this body that needs one. */
     sg_ids bound;         /* For each input of the region so far, its value in the body. */
-    sg_ids extras;        /* Borrowed, as is the next: the last two arguments of sg_plan_piece. */
+    sg_ids copied;        /* Borrowed, as is the next: the last two arguments of sg_plan_piece. */
     uint32_t *entering;
 };
 
@@ -65,10 +67,12 @@ static bool list_input(const sg_body_builder *builder, uint32_t outer) {
 static bool add_variable(const sg_plan *plan, const sg_region *region) {
     sg_body_builder *builder = plan->body_builder;
     sg_graph *body = builder->copier.to;
-    uint32_t value = plan->inputs.items[region->inputs.first + builder->bound.count].value;
-    sg_ids extras = builder->extras;
-    if (extras.count &&
-        sg_ids_search(extras.items, extras.count, sg_value_node(plan->graph, value)) != SG_NONE)
+    uint32_t input = region->inputs.first + builder->bound.count, value = plan->inputs.items[input].value;
+    if (input + LOOKAHEAD < plan->inputs.count)
+        sg_value_prefetch_name(plan->graph, plan->inputs.items[input + LOOKAHEAD].value);
+    sg_ids copied = builder->copied;
+    if (copied.count &&
+        sg_ids_search(copied.items, copied.count, sg_value_node(plan->graph, value)) != SG_NONE)
         return SG_PUSH(builder->bound, builder->copier.values[value]);
     return sg_graph_add_node(body, name_variable(plan, value), SG_NONE, 1) != SG_NONE &&
            list_input(builder, value) &&
@@ -97,7 +101,7 @@ static bool add_member(const sg_plan *plan, uint32_t node) {
             edge.value = copier->values[edge.value];
         ok = sg_graph_add_edge(copier->to, edge);
     }
-    for (uint32_t i = 0; ok && i < record->control_deps.count; i++) {
+    for (uint32_t i = 0; ok && i < sg_node_extras(plan->graph, node)->control_deps.count; i++) {
         uint32_t awaited = sg_node_control_dep(plan->graph, node, i);
         if (plan->verdicts[awaited].region == plan->verdicts[node].region)
             ok = sg_graph_add_control_dep(copier->to, copier->nodes[awaited]);
@@ -105,25 +109,29 @@ static bool add_member(const sg_plan *plan, uint32_t node) {
     return ok;
 }
 
-/* There may be a million small bodies, so their arrays get no slack. */
-static bool prepare(const sg_plan *plan, uint32_t region, sg_graph *body) {
-    size_t inputs = plan->regions.items[region].inputs.count, values = inputs, edges = 0;
-    uint32_t member;
-    for (uint32_t i = 0; (member = sg_lists_at(&plan->members, region, i)) != SG_NONE; i++) {
-        const sg_node *node = sg_graph_node(plan->graph, member);
-        values += node->outputs.count;
-        edges += node->inputs.count;
-        if (!use_name(plan->common, node->name)) return false;
-    }
-    return SG_RESERVE(body->nodes, sg_lists_span(&plan->layouts, region).count) &&
-           SG_RESERVE(body->values, values) && SG_RESERVE(body->edges, edges) &&
-           SG_RESERVE(body->inputs, inputs) &&
-           SG_RESERVE(body->outputs, sg_lists_span(&plan->outputs, region).count);
+static bool make_room_for(const sg_plan *plan, uint32_t node, sg_graph_sizes *sizes) {
+    const sg_node *record = sg_graph_node(plan->graph, node);
+    sizes->nodes++;
+    sizes->values += record->outputs.count;
+    sizes->edges += record->inputs.count;
+    sizes->inputs += record->op == SG_NONE;
+    return use_name(plan->common, record->name);
 }
 
-static bool add_extras(sg_body_builder *builder) {
-    for (uint32_t i = 0; i < builder->extras.count; i++) {
-        uint32_t node = builder->extras.items[i];
+static sg_graph *new_body(const sg_plan *plan, uint32_t region) {
+    uint32_t inputs = plan->regions.items[region].inputs.count, member;
+    sg_graph_sizes sizes = {inputs, inputs, 0, inputs, sg_lists_span(&plan->outputs, region).count};
+    sg_ids copied = plan->body_builder->copied;
+    bool ok = true;
+    for (uint32_t i = 0; ok && (member = sg_lists_at(&plan->members, region, i)) != SG_NONE; i++)
+        ok = make_room_for(plan, member, &sizes);
+    for (uint32_t i = 0; ok && i < copied.count; i++) ok = make_room_for(plan, copied.items[i], &sizes);
+    return ok ? sg_graph_new_packed(plan->graph->pool, sizes) : NULL;
+}
+
+static bool add_copied(sg_body_builder *builder) {
+    for (uint32_t i = 0; i < builder->copied.count; i++) {
+        uint32_t node = builder->copied.items[i];
         const sg_node *record = sg_graph_node(builder->copier.from, node);
         if (!sg_copy_node(&builder->copier, node) ||
             (record->op == SG_NONE && !list_input(builder, record->outputs.first)))
@@ -135,7 +143,7 @@ static bool add_extras(sg_body_builder *builder) {
 static bool fill(const sg_plan *plan, uint32_t region) {
     const sg_copier *copier = &plan->body_builder->copier;
     sg_span layout = sg_lists_span(&plan->layouts, region);
-    bool ok = prepare(plan, region, copier->to) && add_extras(plan->body_builder);
+    bool ok = add_copied(plan->body_builder);
     for (uint32_t i = 0; ok && i < layout.count; i++) {
         uint32_t node = plan->layouts.ids.items[layout.first + i];
         ok = node == SG_NONE ? add_variable(plan, &plan->regions.items[region])
@@ -147,18 +155,18 @@ static bool fill(const sg_plan *plan, uint32_t region) {
     return ok;
 }
 
-static sg_graph *build(sg_plan *plan, const sg_graph *source, uint32_t region, sg_ids extras,
+static sg_graph *build(sg_plan *plan, const sg_graph *source, uint32_t region, sg_ids copied,
                        uint32_t *entering) {
     if (!plan->body_builder) plan->body_builder = builder_new(plan->graph);
     sg_body_builder *builder = plan->body_builder;
     if (!builder) return NULL;
     plan->common->bodies++;
     builder->next_suffix = builder->bound.count = 0;
-    builder->extras = extras;
+    builder->copied = copied;
     builder->entering = entering;
     builder->copier.from = source;
     sg_graph_free(builder->copier.to);
-    builder->copier.to = sg_graph_new(source->pool);
+    builder->copier.to = new_body(plan, region);
     return builder->copier.to && fill(plan, region) ? sg_graph_share(builder->copier.to) : NULL;
 }
 

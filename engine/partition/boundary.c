@@ -36,7 +36,7 @@ static void flag_reads(finder *f) {
 static void flag_awaited(finder *f) {
     const sg_graph *graph = f->plan->graph;
     for (uint32_t node = 0; graph->control_deps.count && node < graph->nodes.count; node++) {
-        for (uint32_t i = 0; i < sg_graph_node(graph, node)->control_deps.count; i++) {
+        for (uint32_t i = 0; i < sg_node_extras(graph, node)->control_deps.count; i++) {
             uint32_t awaited = sg_node_control_dep(graph, node, i);
             sg_span outputs = sg_graph_node(graph, awaited)->outputs;
             bool is_needed = region_of(f, awaited) == region_of(f, node);

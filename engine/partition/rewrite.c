@@ -35,7 +35,7 @@ static bool order_units(sg_plan *plan, sg_walk *walk) {
 static bool cuts_control_dep(const sg_plan *plan) {
     const sg_graph *graph = plan->graph;
     for (uint32_t node = 0; graph->control_deps.count && node < graph->nodes.count; node++) {
-        for (uint32_t i = 0; i < sg_graph_node(graph, node)->control_deps.count; i++) {
+        for (uint32_t i = 0; i < sg_node_extras(graph, node)->control_deps.count; i++) {
             uint32_t awaited = sg_node_control_dep(graph, node, i);
             if ((sg_plan_takes(plan, node) || sg_plan_takes(plan, awaited)) &&
                 plan->verdicts[node].region != plan->verdicts[awaited].region)
@@ -50,7 +50,7 @@ static bool adopt_members(const sg_plan *plan, sg_copier *copier, uint32_t regio
     uint32_t member;
     for (uint32_t i = 0; (member = sg_lists_at(&plan->members, region, i)) != SG_NONE; i++) {
         copier->nodes[member] = copier->to->nodes.count - 1;
-        for (uint32_t at = 0; at < sg_graph_node(plan->graph, member)->control_deps.count; at++) {
+        for (uint32_t at = 0; at < sg_node_extras(plan->graph, member)->control_deps.count; at++) {
             uint32_t awaited = sg_node_control_dep(plan->graph, member, at);
             if (plan->verdicts[awaited].region != region &&
                 !sg_graph_add_control_dep(copier->to, copier->nodes[awaited]))
@@ -58,7 +58,7 @@ static bool adopt_members(const sg_plan *plan, sg_copier *copier, uint32_t regio
         }
     }
     /* The node waits for nothing on its own account. */
-    return !sg_graph_newest(copier->to)->control_deps.count ||
+    return !sg_node_extras(copier->to, copier->to->nodes.count - 1)->control_deps.count ||
            sg_graph_add_string_attr(copier->to, SG_CONTROL_WAITS, sg_text_of(""));
 }
 
@@ -69,7 +69,9 @@ static bool add_subgraph_node(sg_plan *plan, sg_copier *copier, uint32_t id) {
     if (sg_graph_add_node(to, region->name, plan->common->op, output_count) == SG_NONE)
         return false;
     sg_graph_newest(to)->is_subgraph = true;
-    sg_graph_newest(to)->made_by = plan->common->run;
+    sg_extras *extras = sg_graph_own_extras(to, to->nodes.count - 1);
+    if (!extras) return false;
+    extras->made_by = plan->common->run;
     for (uint32_t i = 0, first = sg_graph_newest(to)->outputs.first; i < output_count; i++)
         if (!sg_copy_value(copier, sg_lists_at(&plan->outputs, id, i), first + i)) return false;
 

@@ -96,9 +96,8 @@ static bool rewrite_scopes(sg_scopes *scopes, sg_graph **graphs) {
         if (!graphs[id]) return false;
         if (scope->parent == SG_NONE) continue;
         sg_graph *outer = graphs[scope->parent];
-        const sg_node *node =
-            sg_graph_node(outer, scopes->items[scope->parent].places[scope->node]);
-        sg_graph **body = &outer->bodies.items[node->bodies.first + scope->body];
+        uint32_t node = scopes->items[scope->parent].places[scope->node];
+        sg_graph **body = &outer->bodies.items[sg_node_extras(outer, node)->bodies.first + scope->body];
         sg_graph_free(*body);
         *body = graphs[id];
     }
@@ -134,7 +133,7 @@ static bool list_arrivals_in(sg_run *run, uint32_t scope, const sg_scope *old) {
         if (sg_scope_place(old, node) != SG_NONE) is_old[sg_scope_place(old, node)] = true;
     for (uint32_t node = 0; ok && node < graph->nodes.count; node++)
         if (!is_old[node] && !sg_node_is_variable(graph, node) &&
-            sg_graph_node(graph, node)->made_by != run->number)
+            sg_node_extras(graph, node)->made_by != run->number)
             ok = SG_PUSH(stage->arrivals, ((sg_trace){run->stages.count - 1, scope, node}));
     free(is_old);
     return ok;

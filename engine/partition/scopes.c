@@ -5,9 +5,10 @@ static bool add_children(sg_scopes *scopes, uint32_t parent, const sg_registry *
     uint32_t first = scopes->count;
     for (uint32_t node = 0; graph->bodies.count && node < graph->nodes.count; node++) {
         const sg_node *record = sg_graph_node(graph, node);
-        if (!record->bodies.count || record->is_subgraph) continue;
+        uint32_t body_count = sg_node_extras(graph, node)->bodies.count;
+        if (!body_count || record->is_subgraph) continue;
         const sg_op *op = sg_registry_find_id(registry, graph->pool, record->op);
-        for (uint32_t body = 0; op && op->is_control_flow && body < record->bodies.count; body++) {
+        for (uint32_t body = 0; op && op->is_control_flow && body < body_count; body++) {
             sg_scope child = {sg_node_body(graph, node, body), parent, node, body, .next = SG_NONE};
             if (!SG_PUSH(*scopes, child)) return false;
         }

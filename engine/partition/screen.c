@@ -41,7 +41,7 @@ static const sg_exclusion *find_exclusion(const sg_op *holder, const sg_graph *g
     if (found && found->unless_attr && sg_attrs_get(sg_node_attrs(graph, node), found->unless_attr).bytes)
         found = NULL;
     if (!holder || !holder->excludes_in_bodies || record->is_subgraph) return found;
-    for (uint32_t index = 0; index < sg_graph_node(graph, node)->bodies.count; index++) {
+    for (uint32_t index = 0; index < sg_node_extras(graph, node)->bodies.count; index++) {
         const sg_graph *body = sg_node_body(graph, node, index);
         for (uint32_t inner = 0; !found && inner < body->nodes.count; inner++)
             found = find_exclusion(holder, body, inner, matches);
@@ -100,7 +100,7 @@ sg_status sg_screen(sg_grouping *g) {
         const sg_node *record = sg_graph_node(graph, node);
         g->plan->verdicts[node] =
             (sg_verdict){SG_NONE, SG_NONE, SG_NONE, .reason = SG_REASON_NOT_OFFERED};
-        if (record->op != SG_NONE && record->made_by != g->plan->common->run)
+        if (record->op != SG_NONE && sg_node_extras(graph, node)->made_by != g->plan->common->run)
             status = screen_node(g, node, is_needed[node], matches);
     }
     free(matches);

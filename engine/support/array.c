@@ -18,6 +18,8 @@ static void *prefer_huge_pages(void *items, size_t size) {
     return items;
 }
 
+void *sg_block_new(size_t size) { return prefer_huge_pages(malloc(size), size); }
+
 void *sg_array_new(size_t count, size_t item_size) {
     return prefer_huge_pages(calloc(count, item_size), count * item_size);
 }
@@ -37,7 +39,7 @@ bool sg_array_grow(void *items_address, uint32_t *capacity, size_t needed, size_
 
 uint32_t *sg_ids_new(size_t count) {
     size_t size = (count + 1) * sizeof(uint32_t);
-    uint32_t *ids = prefer_huge_pages(malloc(size), size);
+    uint32_t *ids = sg_block_new(size);
     if (ids) memset(ids, 0xFF, size);
     return ids;
 }

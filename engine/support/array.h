@@ -36,6 +36,7 @@ typedef struct {
     uint32_t first, count;
 } sg_span;
 
+void *sg_block_new(size_t size); /* As malloc, for what may be large. */
 void *sg_array_new(size_t count, size_t item_size);
 bool sg_array_grow(void *items_address, uint32_t *capacity, size_t needed, size_t item_size);
 

@@ -49,6 +49,10 @@ sg_status sg_storage_map(const char *path, sg_storage **out, sg_error *err) {
     return SG_OK;
 }
 
+void sg_storage_page_out(const sg_storage *storage) {
+    if (storage->is_mapped) madvise(storage->bytes, storage->length, MADV_DONTNEED);
+}
+
 void sg_storage_free(sg_storage *storage) {
     if (!storage || --storage->references) return;
     if (storage->is_mapped)

@@ -16,6 +16,10 @@ typedef struct {
 
 sg_storage *sg_storage_new(size_t length); /* Zeroed; NULL if memory runs out. */
 sg_status sg_storage_map(const char *path, sg_storage **out, sg_error *err);
+
+/* Gives the pages of a mapped file back to the system, from which they can be read again. */
+void sg_storage_page_out(const sg_storage *storage);
+
 void sg_storage_free(sg_storage *storage); /* Drops a reference. Accepts NULL. */
 
 #endif

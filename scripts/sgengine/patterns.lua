@@ -13,6 +13,8 @@ local fields = require("sgengine.fields")
 
 local patterns = {}
 
+local only_reader = core.only_reader
+
 local STEP_TYPES = { where = "function", optional = "boolean", as = "string", chain_first = "boolean" }
 
 ---@param step any
@@ -47,15 +49,20 @@ function patterns.fault(list)
   return fault
 end
 
----The search from one seed.
+---The search from one seed. There may be a million, so its tables serve them all.
 ---@class sg.PatternSearch
 ---@field options table
----@field chain (sg.Node|false)[] the seed, and each node's only reader as far as it was looked for
+---@field chain (sg.Node|false)[] the seed, and each node's only reader...
+---@field known integer ...as far as it was looked for
 ---@field positions integer[] where each of those reads the one before
+---@field named table<sg.PatternStep, true>[] the steps that name each one's operator
 ---@field taken sg.PatternStep[] the step of each node on the way that is being tried
----@field matches table<integer, sg.PatternStep[]> the first such way of each length
+---@field matches sg.PatternStep[][] the first such way of each length...
+---@field seeds sg.Node[] ...and the seed that it is for
 ---@field longest integer
 ---@field reasons table<sg.Node, string> why a node could not go on some chain; it outlasts the seed
+
+local NO_STEPS = {}
 
 ---@param list sg.PatternStep[][]
 ---@param node sg.Node
@@ -94,21 +101,37 @@ end
 ---@param first integer
 ---@param length integer
 local function extend(search, steps_of, pattern, first, length)
-  local chain = search.chain
-  if pattern[first] and chain[length + 1] == nil then
-    chain[length + 1], search.positions[length + 1] = core.only_reader(chain[length] --[[@as sg.Node]])
+  local chain, next_length = search.chain, length + 1
+  if pattern[first] and search.known == length then
+    local reader, position = only_reader(chain[length] --[[@as sg.Node]])
+    chain[next_length], search.positions[next_length], search.known = reader, position or 0, next_length
+    search.named[next_length] = reader and steps_of(reader) or NO_STEPS
   end
-  local node = chain[length + 1]
   for position = first, #pattern do
     local step = pattern[position]
-    if node and steps_of(node)[step] and fits(search, step, length + 1) then
-      search.taken[length + 1] = step
-      extend(search, steps_of, pattern, position + 1, length + 1)
+    if search.named[next_length][step] and (not (step.where or step.chain_first) or fits(search, step, next_length)) then
+      search.taken[next_length] = step
+      extend(search, steps_of, pattern, position + 1, next_length)
     end
     if not step.optional then return end
   end
-  if length == 0 or search.matches[length] then return end
-  search.matches[length], search.longest = table.move(search.taken, 1, length, 1, {}), math.max(search.longest, length)
+  if length == 0 or search.seeds[length] == chain[1] then return end
+  local match, taken = search.matches[length] or {}, search.taken
+  for position = 1, length do
+    match[position] = taken[position]
+  end
+  search.matches[length], search.seeds[length] = match, chain[1]
+  if length > search.longest then search.longest = length end
+end
+
+---@param search sg.PatternSearch
+---@param nodes sg.Node[]
+---@return boolean
+local function is_whole_match(search, nodes)
+  for position = 1, search.longest do
+    if nodes[position] ~= search.chain[position] then return false end
+  end
+  return true
 end
 
 ---@param search sg.PatternSearch
@@ -116,13 +139,14 @@ end
 ---@return sg.Node[] kept
 ---@return integer length of the match
 local function keep_longest(search, nodes)
+  if is_whole_match(search, nodes) then return nodes, search.longest end
   local is_member, length = {}, 0
   for _, node in ipairs(nodes) do
     is_member[node] = true
   end
   for position = 1, search.longest do
     if not is_member[search.chain[position]] then break end
-    if search.matches[position] then length = position end
+    if search.seeds[position] == search.chain[1] then length = position end
   end
   if length == search.longest then return nodes, length end
   local kept = {}
@@ -140,10 +164,11 @@ end
 ---@param seed sg.Node
 ---@return string
 local function why_unmatched(search, steps_of, seed)
-  for _, node in ipairs(search.chain) do
-    if search.reasons[node] then return search.reasons[node] end
+  for position = 1, search.known do
+    local reason = search.reasons[search.chain[position]]
+    if reason then return reason end
   end
-  if search.chain[2] == false then return "its value has several readers, or is an output" end
+  if search.known > 1 and search.chain[2] == false then return "its value has several readers, or is an output" end
   local producer = seed.inputs[1] and seed.inputs[1].node
   local is_shared = producer and next(steps_of(producer)) and not core.only_reader(producer)
   return is_shared and "its input has another reader, or is an output" or "no pattern matches here"
@@ -156,18 +181,20 @@ end
 ---@return sg.Selector
 function patterns.selector(list, options, run, labels)
   local by_op, search = {}, { options = options, taken = {}, positions = { 1 }, reasons = {} }
+  search.chain, search.named, search.matches, search.seeds = {}, {}, {}, {}
   local function steps_of(node)
     local op = node.op
-    by_op[op] = by_op[op] or steps_naming(list, node)
+    if not by_op[op] then by_op[op] = steps_naming(list, node) end
     return by_op[op]
   end
   local selector = {}
 
   function selector.select(node)
-    if not next(steps_of(node)) then return false, "in no pattern" end
-    search.chain, search.matches, search.longest = { node }, {}, 0
-    for _, pattern in ipairs(list) do
-      extend(search, steps_of, pattern, 1, 0)
+    local named = steps_of(node)
+    if not next(named) then return false, "in no pattern" end
+    search.chain[1], search.named[1], search.known, search.longest = node, named, 1, 0
+    for number = 1, #list do
+      extend(search, steps_of, list[number], 1, 0)
     end
     return search.longest > 0, search.longest == 0 and why_unmatched(search, steps_of, node) or nil
   end
@@ -183,7 +210,7 @@ function patterns.selector(list, options, run, labels)
     local kept, length = keep_longest(search, nodes)
     for position = 1, length do
       local node, step = search.chain[position], search.matches[length][position]
-      labels[node] = step.as
+      if step.as or labels[node] then labels[node] = step.as end
       if step.chain_first and search.positions[position] > 1 then run:put_first(node, search.positions[position]) end
     end
     for position = length + 1, search.longest do

@@ -101,7 +101,7 @@ static sg_graph *copy_with_bodies(const sg_graph *graph, sg_graph *const *bodies
     sg_copier copier;
     bool ok = sg_copier_init(&copier, graph);
     for (uint32_t node = 0; ok && node < graph->nodes.count; node++) {
-        sg_span span = sg_graph_node(graph, node)->bodies;
+        sg_span span = sg_node_extras(graph, node)->bodies;
         ok = sg_copy_all_but_bodies(&copier, node);
         for (uint32_t i = 0; ok && i < span.count; i++)
             ok = sg_graph_add_body(copier.to, bodies[span.first + i]) &&

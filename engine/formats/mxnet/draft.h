@@ -21,6 +21,7 @@ typedef SG_ARRAY(sg_attr) sg_attr_array;
 
 typedef struct {
     const sg_registry *registry;
+    const sg_storage *file;
     sg_pool *pool;
     SG_ARRAY(const sg_op *) ops; /* For each operator of the pool, its record or NULL. */
     sg_json *json;               /* The text in hand. */

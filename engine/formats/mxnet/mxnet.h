@@ -24,8 +24,8 @@ enum {
 
 extern const sg_format sg_mxnet_format;
 
-/* `name` stands for the text in messages. The caller frees *out. */
-sg_status sg_mxnet_read(const sg_registry *registry, sg_text text, const char *name, sg_graph **out,
+/* `name` stands for the file in messages. The caller frees *out. */
+sg_status sg_mxnet_read(const sg_registry *registry, const sg_storage *file, const char *name, sg_graph **out,
                         sg_error *err);
 
 /* If this fails, it has written nothing. A failure of the sink itself is left in the sink. */

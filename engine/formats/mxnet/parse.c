@@ -310,6 +310,7 @@ static sg_status read_graph(sg_mxnet_reader *reader, sg_json_token token, sg_gra
     parser p = {.reader = reader, .draft = {.reader = reader, .file_node_count = SG_NONE}};
     sg_ids order = {0};
     sg_status status = parse_graph(&p, token);
+    if (reader->body_depth == 0) sg_storage_page_out(reader->file);
     if (status == SG_OK) status = sg_draft_order(&p.draft, &order);
     /* MXNet upgrades no body, whatever version it states. */
     if (status == SG_OK && reader->body_depth == 0) status = sg_draft_upgrade(&p.draft, &order);
@@ -324,7 +325,7 @@ static sg_status read_graph(sg_mxnet_reader *reader, sg_json_token token, sg_gra
 
 static sg_status read_text(sg_mxnet_reader *reader, sg_text text, const char *name,
                            sg_graph **out) {
-    sg_json *outer = reader->json, *json = sg_json_new(text, name, reader->err);
+    sg_json *outer = reader->json, *json = sg_json_new(text, name, &reader->pool->strings, reader->err);
     if (!json) return SG_OUT_OF_MEMORY(reader->err);
     reader->json = json;
     sg_graph *graph = NULL;
@@ -339,9 +340,11 @@ static sg_status read_text(sg_mxnet_reader *reader, sg_text text, const char *na
     return status;
 }
 
-sg_status sg_mxnet_read(const sg_registry *registry, sg_text text, const char *name, sg_graph **out,
+sg_status sg_mxnet_read(const sg_registry *registry, const sg_storage *file, const char *name, sg_graph **out,
                         sg_error *err) {
+    sg_text text = {file->bytes, file->length};
     sg_mxnet_reader reader = {
+        .file = file,
         .registry = registry,
         .pool = sg_pool_new(&sg_mxnet_format),
         .err = err,

@@ -68,27 +68,29 @@ static void write_attrs(sg_sink *sink, sg_attrs attrs, sg_text body) {
 
 static void write_attrs_and_bodies(writer w, const sg_graph *graph, uint32_t id) {
     const sg_node *node = sg_graph_node(graph, id);
+    const sg_extras *extras = sg_node_extras(graph, id);
     sg_sink first_body = {0};
     sg_text text = {0};
-    if (node->bodies.count && w.body_as_text[node->op]) {
+    if (extras->bodies.count && w.body_as_text[node->op]) {
         write_graph((writer){w.body_as_text, &first_body}, sg_node_body(graph, id, 0), true);
         if (first_body.failure) w.sink->failure = first_body.failure;
         text = sg_sink_text(&first_body);
     }
     write_attrs(w.sink, sg_node_attrs(graph, id), text);
-    for (uint32_t i = 0; i < node->bodies.count; i++) {
+    for (uint32_t i = 0; i < extras->bodies.count; i++) {
         sg_sink_print(w.sink, i ? "," : ",\"subgraphs\":[");
         if (i == 0 && text.bytes)
             sg_sink_put(w.sink, text);
         else
             write_graph(w, sg_node_body(graph, id, i), true);
     }
-    if (node->bodies.count) sg_sink_print(w.sink, "]");
+    if (extras->bodies.count) sg_sink_print(w.sink, "]");
     sg_sink_release(&first_body);
 }
 
 static void write_node(writer w, const sg_graph *graph, uint32_t id) {
     const sg_node *node = sg_graph_node(graph, id);
+    const sg_extras *extras = sg_node_extras(graph, id);
     sg_sink_print(w.sink, "\n{\"op\":");
     sg_json_write_string(w.sink, sg_pool_op_name(graph->pool, node->op));
     sg_sink_print(w.sink, ",\"name\":");
@@ -99,12 +101,12 @@ static void write_node(writer w, const sg_graph *graph, uint32_t id) {
         write_edge(w.sink, graph, sg_node_input(graph, id, i));
     }
     sg_sink_print(w.sink, "]");
-    for (uint32_t i = 0; i < node->control_deps.count; i++) {
+    for (uint32_t i = 0; i < extras->control_deps.count; i++) {
         sg_sink_print(w.sink, i ? "," : ",\"control_deps\":[");
         sg_sink_number(w.sink, sg_node_control_dep(graph, id, i));
     }
-    if (node->control_deps.count) sg_sink_print(w.sink, "]");
-    if (node->attrs.count || node->bodies.count) write_attrs_and_bodies(w, graph, id);
+    if (extras->control_deps.count) sg_sink_print(w.sink, "]");
+    if (node->attrs.count || extras->bodies.count) write_attrs_and_bodies(w, graph, id);
     sg_sink_print(w.sink, "}");
 }
 
@@ -113,7 +115,7 @@ static void write_node_row_ptr(sg_sink *sink, const sg_graph *graph) {
     sg_sink_print(sink, ",\n\"node_row_ptr\":[0");
     uint64_t total = 0;
     for (uint32_t id = 0; id < graph->nodes.count; id++) {
-        total += graph->nodes.items[id].outputs.count + graph->nodes.items[id].hidden_outputs;
+        total += graph->nodes.items[id].outputs.count + sg_node_extras(graph, id)->hidden_outputs;
         sg_sink_print(sink, ",");
         sg_sink_number(sink, total);
     }
@@ -148,7 +150,7 @@ static sg_status check_depth(const bool *body_as_text, const sg_graph *graph, in
                              int texts_left, sg_error *err) {
     for (uint32_t id = 0; graph->bodies.count && id < graph->nodes.count; id++) {
         const sg_node *node = sg_graph_node(graph, id);
-        for (uint32_t i = 0; i < node->bodies.count; i++) {
+        for (uint32_t i = 0; i < sg_node_extras(graph, id)->bodies.count; i++) {
             int texts = texts_left - body_as_text[node->op];
             if (bodies_left == 0 || texts < 0)
                 return SG_FAIL(err, SG_ERR_INVALID,

@@ -29,7 +29,7 @@ static void note_graph(model_writer *m, const sg_graph *graph) {
             m->has_new_calls = m->is_used[record->op] = true;
         else
             note_call(m, record->op);
-        for (uint32_t i = 0; (is_new_call || !record->is_subgraph) && i < record->bodies.count; i++)
+        for (uint32_t i = 0; (is_new_call || !record->is_subgraph) && i < sg_node_extras(graph, node)->bodies.count; i++)
             note_graph(m, sg_node_body(graph, node, i));
     }
 }
