@@ -20,13 +20,14 @@ C_EXAMPLE := $(BUILD)/partition-example
 C_TESTS := $(BUILD)/c-api-tests
 ENGINE_LIBS := -lyajl -lprotobuf-nanopb -lm
 
+COMMAND_SOURCES := bindings/main.c bindings/heap.c
 ENGINE_SOURCES := $(wildcard engine/*/*.c engine/*/*/*.c)
-SOURCES := $(ENGINE_SOURCES) $(wildcard bindings/*.c scripts/examples/*.c tests/c/*.c)
+SOURCES := $(ENGINE_SOURCES) $(wildcard bindings/*.c scripts/examples/*.c tests/*/*.c)
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 ENGINE_OBJECTS := $(call objects,$(ENGINE_SOURCES)) $(BUILD)/generated/mxnet_catalog.o \
 	$(BUILD)/generated/onnx_catalog.o
-CORE_OBJECTS := $(ENGINE_OBJECTS) $(call objects,$(filter-out %/main.c,$(wildcard bindings/*.c)))
-COMMAND_OBJECTS := $(call objects,bindings/main.c) $(BUILD)/generated/modules.o
+CORE_OBJECTS := $(ENGINE_OBJECTS) $(call objects,$(filter-out $(COMMAND_SOURCES),$(wildcard bindings/*.c)))
+COMMAND_OBJECTS := $(call objects,$(COMMAND_SOURCES)) $(BUILD)/generated/modules.o
 LIBRARY := $(wildcard scripts/sgengine/*.lua scripts/sgengine/*/*.lua scripts/strategies/*.lua)
 LIBRARY_MODULES := $(subst /,.,$(patsubst %/init,%,$(LIBRARY:scripts/%.lua=%)))
 

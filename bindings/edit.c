@@ -131,7 +131,8 @@ static int remove_last_input(lua_State *L) {
 /* core.set_body(node, position, graph) */
 static int set_body(lua_State *L) {
     const sgl_handle *node = sgl_check_node(L, 1);
-    uint32_t index = check_position(L, 2, sg_node_extras(node->owner->editor.graph, node->id)->bodies.count);
+    uint32_t index =
+        check_position(L, 2, sg_node_extras(node->owner->editor.graph, node->id)->bodies.count);
     /* MXNet would drop an unneeded variable, and then bind the others wrongly. */
     sg_graph *body = sgl_push_finished(L, 3, !sgl_is_onnx(node->owner->editor.graph), NULL);
     if (body->facts.count && !sgl_is_onnx(body))

@@ -23,7 +23,8 @@ void sgl_push_handle(lua_State *L, int graph_index, int cache, uint32_t id) {
         lua_pop(L, 1);
         const char *type = cache == SGL_GRAPH_NODES ? SGL_NODE : SGL_VALUE;
         sgl_handle *handle = sgl_new_object(L, type, sizeof *handle, 1);
-        *handle = (sgl_handle){lua_touserdata(L, graph_index), id, cache == SGL_GRAPH_NODES ? NODE_MARK : VALUE_MARK};
+        *handle = (sgl_handle){lua_touserdata(L, graph_index), id,
+                               cache == SGL_GRAPH_NODES ? NODE_MARK : VALUE_MARK};
         lua_pushvalue(L, graph_index);
         lua_setiuservalue(L, -2, 1);
         lua_pushvalue(L, -1);

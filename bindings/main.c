@@ -4,6 +4,7 @@
 
 #include "binding.h"
 #include "embedded.h"
+#include "heap.h"
 
 enum { FIRST_COLLECTION_KB = 8 * 1024 };
 
@@ -30,6 +31,7 @@ static void preload_modules(lua_State *L) {
 
 static int run_command(lua_State *L) {
     char **arguments = lua_touserdata(L, 1);
+    lua_gc(L, LUA_GCGEN, 0, 0);
     /* Most runs end before they have made this much garbage. */
     lua_gc(L, LUA_GCSTEP, -FIRST_COLLECTION_KB);
     luaL_openlibs(L);
@@ -57,6 +59,15 @@ static void clean_up_at(int number) {
     if (signal(number, end_by_signal) == SIG_IGN) signal(number, SIG_IGN);
 }
 
+static lua_State *new_state(void) {
+#ifdef __SANITIZE_ADDRESS__
+    return luaL_newstate(); /* It must see each block. */
+#else
+    static sgl_heap heap;
+    return lua_newstate(sgl_heap_resize, &heap);
+#endif
+}
+
 int main(int argc, char **argv) {
     (void)argc;
     /* These become failed writes, so that temporary files are removed. */
@@ -65,7 +76,7 @@ int main(int argc, char **argv) {
     clean_up_at(SIGINT);
     clean_up_at(SIGTERM);
     clean_up_at(SIGHUP);
-    lua_State *L = luaL_newstate();
+    lua_State *L = new_state();
     if (!L) {
         fputs("sgengine: not enough memory\n", stderr);
         return EXIT_FAILURE;

@@ -39,8 +39,15 @@ conformance-mxnet: all $(VENV)/ready
 conformance-onnx: all $(ONNX_VENV)/ready
 	$(PYTEST_ENV) $(ONNX_VENV)/bin/pytest -q -p no:cacheprovider $(ONNX_TESTS) $(PYTEST_FLAGS)
 
-bench: all $(VENV)/ready $(ONNX_VENV)/ready
-	$(VENV)/bin/python tests/bench/bench.py $(COMMAND) $(SHAPES)
+$(BUILD)/floor: tests/bench/floor.c
+	$(CC) $(CFLAGS) $< -lyajl -o $@
+
+$(BUILD)/torch/ready:
+	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge python=3.11 pytorch-cpu=2.13
+	touch $@
+
+bench: all $(BUILD)/floor $(VENV)/ready $(ONNX_VENV)/ready $(BUILD)/torch/ready
+	$(VENV)/bin/python tests/bench/bench.py $(BUILD) $(PARTS)
 
 $(LINTERS)/ready:
 	micromamba create --quiet --yes --prefix $(abspath $(LINTERS)) --channel conda-forge \

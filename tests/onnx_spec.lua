@@ -88,15 +88,22 @@ describe("in ONNX,", function()
   end)
 
   it("what ONNX Runtime cannot run in a function stays outside", function()
-    local function partition(text, opset) return sg.partition(graph(text, opset), { supported_ops = function() return true end }) end
+    local function partition(text, opset)
+      return sg.partition(graph(text, opset), { supported_ops = function() return true end })
+    end
     assert.refused({ node = "n", reason = "not_runnable" }, partition("x -> n=LayerNormalization(w)", 14))
     assert.partitioned({ { "n" } }, partition("x -> n=LayerNormalization(w)", 17))
     assert.refused({ node = "k", reason = "not_runnable" }, partition("k=Constant{value_int=1}", 8))
   end)
 
   it("a pass that changes a type changes what the file declares", function()
-    local p = sg.partitioner("p"):add_pass("half", function(g) g:replace(g.outputs[1], g:add_node("c", "Cast", g.outputs, { to = 10 })) end)
-    local saved = sg.Graph.from_string(sg.partition(sg.Graph.from_string(graph("x:[2] -> r=Relu"):to_string()), p).graph:to_string())
+    local p = sg.partitioner("p"):add_pass(
+      "half",
+      function(g) g:replace(g.outputs[1], g:add_node("c", "Cast", g.outputs, { to = 10 })) end
+    )
+    local saved = sg.Graph.from_string(
+      sg.partition(sg.Graph.from_string(graph("x:[2] -> r=Relu"):to_string()), p).graph:to_string()
+    )
     assert.same({ {}, "r_output", "float16" }, { saved:check(), saved.outputs[1].name, saved.outputs[1].dtype })
   end)
 

@@ -102,7 +102,8 @@ sg_status sg_editor_add_node(sg_editor *editor, const sg_new_node *node, sg_erro
     if (!outputs.visible) outputs.visible = 1;
     if (!outputs.count) outputs.count = 1;
 
-    if (!SG_RESERVE(graph->inputs, 1) || !SG_RESERVE(graph->extras, 1) || !make_room(editor, outputs.visible, node->input_count))
+    if (!SG_RESERVE(graph->inputs, 1) || !SG_RESERVE(graph->extras, 1) ||
+        !make_room(editor, outputs.visible, node->input_count))
         return SG_OUT_OF_MEMORY(err);
     uint32_t name = sg_strings_intern(&graph->pool->strings, node->name);
     uint32_t id = sg_graph_add_node(graph, name, op, outputs.visible);

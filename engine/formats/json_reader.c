@@ -59,7 +59,8 @@ static int on_number(void *json, const char *bytes, size_t length) {
 
 static int on_string(void *user, const unsigned char *bytes, size_t length) {
     sg_json *json = user;
-    if (json->is_after_name) sg_strings_prefetch(json->strings, (sg_text){(const char *)bytes, length});
+    if (json->is_after_name)
+        sg_strings_prefetch(json->strings, (sg_text){(const char *)bytes, length});
     return enqueue(json, SG_JSON_STRING, bytes, length);
 }
 

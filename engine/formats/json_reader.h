@@ -33,7 +33,8 @@ typedef struct {
 typedef struct sg_json sg_json;
 
 /* `name` stands in front of messages. It, `source`, `err`, which takes the reader's failures, and
- * `strings`, in which the caller will intern the values of the key "name", must outlast the reader. Gives NULL if memory runs out. */
+ * `strings`, in which the caller will intern the values of the key "name", must outlast the reader.
+ * Gives NULL if memory runs out. */
 sg_json *sg_json_new(sg_text source, const char *name, const sg_strings *strings, sg_error *err);
 void sg_json_free(sg_json *json); /* Accepts NULL. */
 

@@ -76,7 +76,8 @@ sg_status sg_model_write_file(const sg_registry *registry, sg_graph *graph, sg_f
     return sg_model_write(registry, graph, &file->sink, err);
 }
 
-sg_status sg_model_check_spared(const sg_graph *graph, const sg_file *file, const sg_file *other, sg_error *err) {
+sg_status sg_model_check_spared(const sg_graph *graph, const sg_file *file, const sg_file *other,
+                                sg_error *err) {
     if (!leaves_data_out(graph, other)) return SG_OK;
     return sg_onnx_check_spares_data(graph, file->name, other->name, err);
 }

@@ -21,8 +21,10 @@ sg_status sg_model_write(const sg_registry *registry, sg_graph *graph, sg_sink *
 sg_status sg_model_write_file(const sg_registry *registry, sg_graph *graph, sg_file *file,
                               sg_error *err);
 
-/* Fails if committing `other`, which may be `file`, would cost the model in `file` its external data. */
-sg_status sg_model_check_spared(const sg_graph *graph, const sg_file *file, const sg_file *other, sg_error *err);
+/* Fails if committing `other`, which may be `file`, would cost the model in `file` its external
+ * data. */
+sg_status sg_model_check_spared(const sg_graph *graph, const sg_file *file, const sg_file *other,
+                                sg_error *err);
 
 /* Call it just before the model's file is committed. */
 sg_status sg_model_copy_data(const sg_graph *graph, const sg_file *file, sg_error *err);

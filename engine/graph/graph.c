@@ -35,7 +35,8 @@ sg_text sg_pool_op_name(const sg_pool *pool, uint32_t op) {
     if (op == SG_NONE) return sg_text_of(pool->format->variable_op);
     sg_text whole = pool->ops.texts.items[op];
     size_t length = 0;
-    while (pool->format->name[length] && pool->format->name[length] == whole.bytes[length]) length++;
+    while (pool->format->name[length] && pool->format->name[length] == whole.bytes[length])
+        length++;
     bool is_own = !pool->format->name[length] && whole.bytes[length] == ':';
     return is_own ? sg_text_after(whole, length + 1) : whole;
 }
@@ -49,12 +50,14 @@ sg_graph *sg_graph_new(sg_pool *pool) {
 }
 
 /* Gives the array the room at `place`, and moves that on. */
-#define PLACE(array, size, place) \
-    ((array).items = (void *)(place), (array).capacity = (size), (place) += (size) * sizeof *(array).items)
+#define PLACE(array, size, place)                                                                  \
+    ((array).items = (void *)(place), (array).capacity = (size),                                   \
+     (place) += (size) * sizeof *(array).items)
 
 sg_graph *sg_graph_new_packed(sg_pool *pool, sg_graph_sizes sizes) {
-    size_t size = sizeof(sg_graph) + sizes.nodes * sizeof(sg_node) + sizes.values * sizeof(sg_value) +
-                  sizes.edges * sizeof(sg_edge) + ((size_t)sizes.inputs + sizes.outputs) * sizeof(uint32_t);
+    size_t size = sizeof(sg_graph) + sizes.nodes * sizeof(sg_node) +
+                  sizes.values * sizeof(sg_value) + sizes.edges * sizeof(sg_edge) +
+                  ((size_t)sizes.inputs + sizes.outputs) * sizeof(uint32_t);
     sg_graph *graph = sg_block_new(size);
     if (!graph) return NULL;
     *graph = (sg_graph){.references = 1, .pool = pool, .defines = SG_NONE, .is_packed = true};
@@ -113,7 +116,8 @@ uint32_t sg_graph_add_node(sg_graph *graph, uint32_t name, uint32_t op, uint32_t
 sg_extras *sg_graph_own_extras(sg_graph *graph, uint32_t node) {
     sg_node *record = &graph->nodes.items[node];
     if (!record->extras) {
-        sg_extras empty = {.control_deps.first = graph->control_deps.count, .bodies.first = graph->bodies.count};
+        sg_extras empty = {.control_deps.first = graph->control_deps.count,
+                           .bodies.first = graph->bodies.count};
         if (!SG_PUSH(graph->extras, empty)) return NULL;
         record->extras = graph->extras.count;
     }
@@ -226,7 +230,8 @@ void sg_value_prefetch_name(const sg_graph *graph, uint32_t value) {
     if (start.length + sizeof OUTPUT_SUFFIX > sizeof name) return;
     memcpy(name, start.bytes, start.length);
     memcpy(name + start.length, OUTPUT_SUFFIX, sizeof OUTPUT_SUFFIX);
-    sg_strings_prefetch(&graph->pool->strings, (sg_text){name, start.length + strlen(OUTPUT_SUFFIX)});
+    sg_strings_prefetch(&graph->pool->strings,
+                        (sg_text){name, start.length + strlen(OUTPUT_SUFFIX)});
 }
 
 uint32_t sg_attrs_find(sg_attrs attrs, sg_text key) {

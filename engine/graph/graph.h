@@ -69,10 +69,10 @@ typedef enum {
  * engine. */
 typedef struct {
     sg_dtype dtype;
-    uint32_t shape;    /* A string of int64_t sizes, or SG_NONE. */
-    sg_tensor *weight; /* The graph holds a reference. May be NULL. */
-    bool is_aux;       /* The weight was given as an auxiliary state. */
-    bool is_new;       /* The weight is in no file. */
+    uint32_t shape;     /* A string of int64_t sizes, or SG_NONE. */
+    sg_tensor *weight;  /* The graph holds a reference. May be NULL. */
+    bool is_aux;        /* The weight was given as an auxiliary state. */
+    bool is_new;        /* The weight is in no file. */
     bool is_redeclared; /* Its declaration is not that of the file. */
     sg_binding binding;
     /* A weight that has not been read, and a type, in the format's encoding. The pool owns them. */
@@ -94,7 +94,7 @@ typedef struct {
 typedef struct {
     uint32_t hidden_outputs; /* Further outputs that are internal to the operator and unread. */
     uint32_t made_by;        /* For a subgraph node, the number of the run that made it, or 0. */
-    sg_span control_deps;    /* Nodes that must run first, though this one reads nothing of theirs. */
+    sg_span control_deps; /* Nodes that must run first, though this one reads nothing of theirs. */
     sg_span bodies;
 } sg_extras;
 

@@ -67,7 +67,8 @@ static bool list_input(const sg_body_builder *builder, uint32_t outer) {
 static bool add_variable(const sg_plan *plan, const sg_region *region) {
     sg_body_builder *builder = plan->body_builder;
     sg_graph *body = builder->copier.to;
-    uint32_t input = region->inputs.first + builder->bound.count, value = plan->inputs.items[input].value;
+    uint32_t input = region->inputs.first + builder->bound.count,
+             value = plan->inputs.items[input].value;
     if (input + LOOKAHEAD < plan->inputs.count)
         sg_value_prefetch_name(plan->graph, plan->inputs.items[input + LOOKAHEAD].value);
     sg_ids copied = builder->copied;
@@ -125,7 +126,8 @@ static sg_graph *new_body(const sg_plan *plan, uint32_t region) {
     bool ok = true;
     for (uint32_t i = 0; ok && (member = sg_lists_at(&plan->members, region, i)) != SG_NONE; i++)
         ok = make_room_for(plan, member, &sizes);
-    for (uint32_t i = 0; ok && i < copied.count; i++) ok = make_room_for(plan, copied.items[i], &sizes);
+    for (uint32_t i = 0; ok && i < copied.count; i++)
+        ok = make_room_for(plan, copied.items[i], &sizes);
     return ok ? sg_graph_new_packed(plan->graph->pool, sizes) : NULL;
 }
 

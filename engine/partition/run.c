@@ -97,7 +97,8 @@ static bool rewrite_scopes(sg_scopes *scopes, sg_graph **graphs) {
         if (scope->parent == SG_NONE) continue;
         sg_graph *outer = graphs[scope->parent];
         uint32_t node = scopes->items[scope->parent].places[scope->node];
-        sg_graph **body = &outer->bodies.items[sg_node_extras(outer, node)->bodies.first + scope->body];
+        sg_graph **body =
+            &outer->bodies.items[sg_node_extras(outer, node)->bodies.first + scope->body];
         sg_graph_free(*body);
         *body = graphs[id];
     }

@@ -38,7 +38,8 @@ static const sg_exclusion *find_exclusion(const sg_op *holder, const sg_graph *g
                                           const op_match *matches) {
     const sg_node *record = sg_graph_node(graph, node);
     const sg_exclusion *found = record->op == SG_NONE ? NULL : matches[record->op].exclusion;
-    if (found && found->unless_attr && sg_attrs_get(sg_node_attrs(graph, node), found->unless_attr).bytes)
+    if (found && found->unless_attr &&
+        sg_attrs_get(sg_node_attrs(graph, node), found->unless_attr).bytes)
         found = NULL;
     if (!holder || !holder->excludes_in_bodies || record->is_subgraph) return found;
     for (uint32_t index = 0; index < sg_node_extras(graph, node)->bodies.count; index++) {
@@ -49,7 +50,8 @@ static const sg_exclusion *find_exclusion(const sg_op *holder, const sg_graph *g
     return found;
 }
 
-static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed, const op_match *matches) {
+static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
+                             const op_match *matches) {
     sg_plan *plan = g->plan;
     sg_answer answer = {0};
     if (!g->strategy->selector) {
@@ -60,10 +62,11 @@ static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed, cons
     if (!is_needed) /* Its subgraph might have no output. */
         return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, sg_text_of("no output needs it"),
                               g->err);
-    const sg_exclusion *exclusion = find_exclusion(plan->common->holder, plan->graph, node, matches);
+    const sg_exclusion *exclusion =
+        find_exclusion(plan->common->holder, plan->graph, node, matches);
     if (exclusion)
-        return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE,
-                              sg_text_of(exclusion->reason), g->err);
+        return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, sg_text_of(exclusion->reason),
+                              g->err);
     plan->verdicts[node].reason = SG_REASON_NOT_SELECTED;
     plan->verdicts[node].is_open = true;
     if (!answer.has_id) return SG_OK;

@@ -101,7 +101,8 @@ uint32_t sg_strings_borrow(sg_strings *strings, sg_text text) {
 
 void sg_strings_prefetch(const sg_strings *strings, sg_text text) {
     if (strings->slot_count > MOST_CACHED_SLOTS)
-        __builtin_prefetch(&strings->slots[hash_text(strings->seed, text) & (strings->slot_count - 1)]);
+        __builtin_prefetch(
+            &strings->slots[hash_text(strings->seed, text) & (strings->slot_count - 1)]);
 }
 
 uint32_t sg_strings_find(const sg_strings *strings, sg_text text) {

@@ -78,7 +78,11 @@ end
 
 -- ONNX Runtime runs these by themselves, but not in a function.
 local cannot_hold = {
-  { spelling = quote("Constant"), last_opset = 8, reason = quote("ONNX Runtime may refuse a Constant in a function before opset 9") },
+  {
+    spelling = quote("Constant"),
+    last_opset = 8,
+    reason = quote("ONNX Runtime may refuse a Constant in a function before opset 9"),
+  },
   needing("MeanVarianceNormalization", "axes", 0),
   needing("LayerNormalization", "stash_type", 16),
   needing("SimplifiedLayerNormalization", "stash_type", 0),

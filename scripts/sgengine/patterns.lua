@@ -109,7 +109,9 @@ local function extend(search, steps_of, pattern, first, length)
   end
   for position = first, #pattern do
     local step = pattern[position]
-    if search.named[next_length][step] and (not (step.where or step.chain_first) or fits(search, step, next_length)) then
+    if
+      search.named[next_length][step] and (not (step.where or step.chain_first) or fits(search, step, next_length))
+    then
       search.taken[next_length] = step
       extend(search, steps_of, pattern, position + 1, next_length)
     end

@@ -30,7 +30,10 @@ end
 ---@return sg.Value original
 local function origin_of(value)
   while core.fits_body(value.node) and not core.file_id(value.node) do
-    value = bodies.of(value.node)[1].outputs[value.index]
+    local body = bodies.of(value.node)[1]
+    local notes = core.notes(body)
+    notes.outputs = notes.outputs or body.outputs -- The list is made anew each time that it is read.
+    value = notes.outputs[value.index]
   end
   return value
 end

@@ -117,7 +117,8 @@ static sg_status add_node(const builder *b, uint32_t id) {
     sg_node *added = sg_graph_newest(b->graph);
     const sg_graph *body = lone_body(draft, node);
     added->file_id = id < draft->file_node_count ? id : SG_NONE;
-    if (!sg_graph_hide_outputs(b->graph, b->ids[id], outputs.count - outputs.visible)) return SG_OUT_OF_MEMORY(draft->reader->err);
+    if (!sg_graph_hide_outputs(b->graph, b->ids[id], outputs.count - outputs.visible))
+        return SG_OUT_OF_MEMORY(draft->reader->err);
     added->is_subgraph =
         body && body->inputs.count == node->inputs.count && body->outputs.count == outputs.visible;
     /* MXNet binds inputs in the order of the walk, whatever "arg_nodes" says. */

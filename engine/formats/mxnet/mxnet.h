@@ -25,8 +25,8 @@ enum {
 extern const sg_format sg_mxnet_format;
 
 /* `name` stands for the file in messages. The caller frees *out. */
-sg_status sg_mxnet_read(const sg_registry *registry, const sg_storage *file, const char *name, sg_graph **out,
-                        sg_error *err);
+sg_status sg_mxnet_read(const sg_registry *registry, const sg_storage *file, const char *name,
+                        sg_graph **out, sg_error *err);
 
 /* If this fails, it has written nothing. A failure of the sink itself is left in the sink. */
 sg_status sg_mxnet_write(const sg_registry *registry, sg_graph *graph, sg_sink *sink,

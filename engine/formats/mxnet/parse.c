@@ -325,7 +325,8 @@ static sg_status read_graph(sg_mxnet_reader *reader, sg_json_token token, sg_gra
 
 static sg_status read_text(sg_mxnet_reader *reader, sg_text text, const char *name,
                            sg_graph **out) {
-    sg_json *outer = reader->json, *json = sg_json_new(text, name, &reader->pool->strings, reader->err);
+    sg_json *outer = reader->json,
+            *json = sg_json_new(text, name, &reader->pool->strings, reader->err);
     if (!json) return SG_OUT_OF_MEMORY(reader->err);
     reader->json = json;
     sg_graph *graph = NULL;
@@ -340,8 +341,8 @@ static sg_status read_text(sg_mxnet_reader *reader, sg_text text, const char *na
     return status;
 }
 
-sg_status sg_mxnet_read(const sg_registry *registry, const sg_storage *file, const char *name, sg_graph **out,
-                        sg_error *err) {
+sg_status sg_mxnet_read(const sg_registry *registry, const sg_storage *file, const char *name,
+                        sg_graph **out, sg_error *err) {
     sg_text text = {file->bytes, file->length};
     sg_mxnet_reader reader = {
         .file = file,

@@ -105,11 +105,14 @@ static bool resolve(const char *path, path_buffer *resolved) {
     path_buffer folder, real;
     sg_error err;
     const char *slash = strrchr(path, '/');
-    return join(sg_folder_of(path), sg_text_of("."), &folder, &err) == SG_OK && realpath(folder.text, real.text) &&
-           join(sg_text_of(real.text), sg_text_of(slash ? slash + 1 : path), resolved, &err) == SG_OK;
+    return join(sg_folder_of(path), sg_text_of("."), &folder, &err) == SG_OK &&
+           realpath(folder.text, real.text) &&
+           join(sg_text_of(real.text), sg_text_of(slash ? slash + 1 : path), resolved, &err) ==
+               SG_OK;
 }
 
-sg_status sg_onnx_check_spares_data(const sg_graph *graph, const char *model_path, const char *path, sg_error *err) {
+sg_status sg_onnx_check_spares_data(const sg_graph *graph, const char *model_path, const char *path,
+                                    sg_error *err) {
     const sg_onnx_file *file = graph->pool->file;
     struct stat status;
     path_buffer written, copy, real_copy;
@@ -117,8 +120,10 @@ sg_status sg_onnx_check_spares_data(const sg_graph *graph, const char *model_pat
     for (uint32_t i = 0; i < file->data.count; i++) {
         SG_TRY(join(sg_folder_of(model_path), sg_strings_get(&file->locations, i), &copy, err));
         if ((exists && is_file_of(&file->data.items[i], &status)) ||
-            (is_resolved && resolve(copy.text, &real_copy) && strcmp(real_copy.text, written.text) == 0))
-            return SG_FAIL(err, SG_ERR_INVALID, "%s holds the model's weights; write elsewhere", path);
+            (is_resolved && resolve(copy.text, &real_copy) &&
+             strcmp(real_copy.text, written.text) == 0))
+            return SG_FAIL(err, SG_ERR_INVALID, "%s holds the model's weights; write elsewhere",
+                           path);
     }
     return SG_OK;
 }
@@ -132,7 +137,8 @@ static sg_status check_same(const sg_onnx_data *data, const char *path, sg_error
     struct stat status;
     if (lstat(path, &status) != 0 || is_file_of(data, &status)) return SG_OK;
     if (S_ISLNK(status.st_mode))
-        return SG_FAIL(err, SG_ERR_INVALID, "%s: expected the model's external data here, not a link", path);
+        return SG_FAIL(err, SG_ERR_INVALID,
+                       "%s: expected the model's external data here, not a link", path);
     sg_storage *other = NULL;
     SG_TRY(sg_storage_map(path, &other, err));
     bool is_same = sg_text_equal(bytes_of(other), bytes_of(data->content));

@@ -25,7 +25,8 @@ bool sg_onnx_has_external_data(const sg_graph *graph);
 sg_status sg_onnx_write(const sg_graph *graph, bool embeds_data, sg_sink *sink, sg_error *err);
 
 /* Fails if `path` is a file of the model's external data, or of its copy beside `model_path`. */
-sg_status sg_onnx_check_spares_data(const sg_graph *graph, const char *model_path, const char *path, sg_error *err);
+sg_status sg_onnx_check_spares_data(const sg_graph *graph, const char *model_path, const char *path,
+                                    sg_error *err);
 
 /* Sees to it that the external data is beside `path`. It replaces no file. */
 sg_status sg_onnx_copy_data(const sg_graph *graph, const char *path, sg_error *err);

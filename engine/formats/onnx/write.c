@@ -29,7 +29,9 @@ static void note_graph(model_writer *m, const sg_graph *graph) {
             m->has_new_calls = m->is_used[record->op] = true;
         else
             note_call(m, record->op);
-        for (uint32_t i = 0; (is_new_call || !record->is_subgraph) && i < sg_node_extras(graph, node)->bodies.count; i++)
+        for (uint32_t i = 0;
+             (is_new_call || !record->is_subgraph) && i < sg_node_extras(graph, node)->bodies.count;
+             i++)
             note_graph(m, sg_node_body(graph, node, i));
     }
 }
@@ -80,8 +82,8 @@ static bool list_domains(model_writer *m) {
         if (ok && is_function) ok = sg_strings_intern(&m->defined, domain) != SG_NONE;
         if (ok && (is_function || (m->is_called[op] && !sg_text_is(domain, sg_onnx_format.name))))
             ok = sg_names_add(
-                     &m->writer.function_names,
-                     sg_strings_intern(&m->pool->strings, sg_pool_op_bare_name(m->pool, op)));
+                &m->writer.function_names,
+                sg_strings_intern(&m->pool->strings, sg_pool_op_bare_name(m->pool, op)));
     }
     return ok;
 }

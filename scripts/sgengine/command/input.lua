@@ -24,7 +24,9 @@ function input.read_graph(request)
   local graph = core.read_graph(path)
   core.progress("working")
   for name, shape in pairs(graph.format == "mxnet" and request.shapes or {}) do
-    if tables.set(shape)[0] then error(("expected the sizes of '%s' to be above 0, which in MXNet means unknown"):format(name), 0) end
+    if tables.set(shape)[0] then
+      error(("expected the sizes of '%s' to be above 0, which in MXNet means unknown"):format(name), 0)
+    end
   end
   local unmatched = weights.apply_settings(graph, request)
   if unmatched[1] then

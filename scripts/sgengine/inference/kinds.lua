@@ -111,7 +111,8 @@ end
 local function rule(node, inputs, _, solver)
   local values = node.inputs
   -- An unknown operator without inputs may be a source of data.
-  local kind = (not core.fits_body(node) and is_random(node) or values[1] == nil and not core.is_known(node)) and "data" or "constant"
+  local kind = (not core.fits_body(node) and is_random(node) or values[1] == nil and not core.is_known(node)) and "data"
+    or "constant"
   for position, value in ipairs(values) do
     if value and not inputs[position] then return nil end
     kind = value and kinds.join(kind, inputs[position]) or kind

@@ -61,7 +61,9 @@ return function(node, record, graph)
   for _, entry in ipairs(tables.append(tables.append({}, record.inputs), record.params)) do
     first = math.min(first, entry.first_opset or 0)
   end
-  if record.output_types and opset < first then return { ("expected opset %d or later, got %d"):format(first, opset) } end
+  if record.output_types and opset < first then
+    return { ("expected opset %d or later, got %d"):format(first, opset) }
+  end
   add_input_faults(node, record, opset, faults)
   add_attr_faults(node, record, opset, faults)
   return faults

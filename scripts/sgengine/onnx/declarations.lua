@@ -17,7 +17,11 @@ local function conflict(value, declared)
   local own_dtype, own_shape = dtype and value.dtype, shape and value.shape
   local fits = (own_dtype or dtype) == dtype and (not (shape and own_shape) or rule.may_be_equal(shape, own_shape))
   if fits or dtype == "optional" then return nil end
-  return ("the file declares '%s' as %s, but it is %s"):format(value.name, show(dtype, shape), show(own_dtype, own_shape))
+  return ("the file declares '%s' as %s, but it is %s"):format(
+    value.name,
+    show(dtype, shape),
+    show(own_dtype, own_shape)
+  )
 end
 
 ---@param graph sg.Graph

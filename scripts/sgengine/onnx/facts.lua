@@ -49,7 +49,9 @@ local function symbols_of(solver)
     for axis, size in ipairs(stated and select(2, core.declared_type(input)) or {}) do
       -- A symbol that is given two sizes gets none.
       local known = solver.symbols[size]
-      if type(size) == "string" and size ~= "?" then solver.symbols[size] = (known or stated[axis]) == stated[axis] and stated[axis] or "?" end
+      if type(size) == "string" and size ~= "?" then
+        solver.symbols[size] = (known or stated[axis]) == stated[axis] and stated[axis] or "?"
+      end
     end
   end
   return solver.symbols

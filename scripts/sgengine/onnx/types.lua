@@ -58,7 +58,12 @@ local HAS_ONE_TYPE = { Concat = true, Conv = true, ConvTranspose = true, Gemm = 
 ---@param inputs string[]
 local function expect_one_type(node, inputs)
   for position = 2, inputs[1] and core.input_count(node) or 0 do
-    rule.expect((inputs[position] or inputs[1]) == inputs[1], "inputs of one type, got %s and %s", inputs[1], inputs[position])
+    rule.expect(
+      (inputs[position] or inputs[1]) == inputs[1],
+      "inputs of one type, got %s and %s",
+      inputs[1],
+      inputs[position]
+    )
   end
 end
 

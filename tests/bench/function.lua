@@ -1,2 +1,0 @@
--- The same through a function.
-return { op = "Fused", supported_ops = function(node) return node.op ~= "sin" end }

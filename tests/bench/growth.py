@@ -1,0 +1,92 @@
+"""sgengine beside its own time on smaller graphs, and beside the floor."""
+
+import shutil
+
+from graphs import SHAPES
+from timing import Bench, Cost, best_of, heading, ms, row
+
+MOST_GROWTH = 13
+SIZES = (10_000, 100_000, 1_000_000)
+VERB_SIZES = (3_000, 30_000, 300_000)
+FIELDS = ("function", "fewest", "keep_together", "review", "weights", "shapes", "pass")
+
+
+def worst_step(bench: Bench, what: str, costs: list[Cost]) -> str:
+    step = max(later.seconds / earlier.seconds for earlier, later in zip(costs, costs[1:]))
+    bench.expect(step <= MOST_GROWTH, f"{what} takes {step:.1f} times as long with ten times the nodes")
+    return f"{step:.1f}"
+
+
+def million(bench: Bench) -> None:
+    heading(
+        "A million nodes",
+        "shape",
+        "floor, ms",
+        "list, ms",
+        "times the floor",
+        "peak MB",
+        "times the file",
+        "function",
+        "patterns",
+    )
+    for shape in ("chain", "residual", "mirror", "grid", "cache"):
+        graph = bench.graph(shape, SIZES[-1])
+        runs = (bench.run(case, graph) for case in ("list", "function", "patterns"))
+        floor, plain, function, patterns = best_of(3, [bench.build / "floor", graph], *runs)
+        ratios = {
+            "the floor": (plain.seconds / floor.seconds, 5),
+            "the file's size": (plain.megabytes * 1e6 / graph.stat().st_size, 4),
+            "the list's time with a function": (function.seconds / plain.seconds, 2),
+            "the list's time with patterns": (patterns.seconds / plain.seconds, 3),
+        }
+        cells = [f"{ratio:.1f}" for ratio, _ in ratios.values()]
+        row(shape, ms(floor.seconds), ms(plain.seconds), cells[0], f"{plain.megabytes:.0f}", *cells[1:])
+        for what, (ratio, most) in ratios.items():
+            bench.expect(ratio <= most, f"{shape} takes {ratio:.1f} times {what}, not {most}")
+
+
+def shapes(bench: Bench) -> None:
+    cases = ("list", "selector", "patterns", "bounds")
+    heading("Milliseconds for a million nodes, and the worst step", "shape", *cases)
+    for shape in SHAPES:
+        graphs, cells = [bench.graph(shape, size) for size in SIZES], []
+        for case in cases:
+            costs = best_of(2, *(bench.run(case, graph) for graph in graphs))
+            cells.append(f"{ms(costs[-1].seconds)} ({worst_step(bench, f'{shape} with {case}', costs)})")
+        row(shape, *cells)
+        graphs[-1].unlink()
+
+
+def verbs(bench: Bench) -> None:
+    def commands(size: int) -> dict[str, list]:
+        graph, model, cut = (
+            bench.graph("residual", size),
+            bench.graph("residual", size, ".onnx"),
+            bench.folder / f"cut-{size}",
+        )
+        best_of(1, bench.sgengine("run", "-q", *bench.strategy("list"), graph, "-o", cut))
+        return {case: bench.run(case, graph, "--shape", "data=1") for case in FIELDS} | {
+            "inline": bench.sgengine("inline", cut),
+            "--report": bench.run("list", graph, "--report", "/dev/null"),
+            "explain": bench.sgengine("explain", *bench.strategy("list"), graph),
+            "draw": bench.sgengine("draw", *bench.strategy("list"), graph),
+            "--split": bench.run("list", bench.graph("chain", size), "--split", bench.folder / "pieces"),
+            "onnx": bench.run("onnx", model),
+            "onnx_shapes": bench.run("onnx_shapes", model),
+            "onnx --split": bench.run("onnx", bench.graph("chain", size, ".onnx"), "--split", bench.folder / "pieces"),
+        }
+
+    heading("Milliseconds by nodes", "case", *(f"{size:,}" for size in VERB_SIZES), "worst step")
+    by_size = [commands(size) for size in VERB_SIZES]
+    for case in by_size[0]:
+        costs = best_of(2, *(each[case] for each in by_size))
+        row(case, *(ms(cost.seconds) for cost in costs), worst_step(bench, case, costs))
+    shutil.rmtree(bench.folder / "pieces")
+
+
+def advice(bench: Bench) -> None:
+    graph = bench.graph("varied", 100_000)
+    plain, advised = best_of(3, bench.run("varied", graph), bench.sgengine("explain", *bench.strategy("varied"), graph))
+    heading("Advice", "run, ms", "explain, ms", "ratio")
+    row(ms(plain.seconds), ms(advised.seconds), f"{advised.seconds / plain.seconds:.1f}")
+    bench.expect(advised.seconds <= 30 * plain.seconds, "advice costs over 30 plain runs")
