@@ -17,7 +17,6 @@ COMMAND := $(BUILD)/sgengine
 MODULE := $(BUILD)/lib/sgengine/core.so
 C_LIBRARY := $(BUILD)/lib/libsgengine.a
 C_EXAMPLE := $(BUILD)/partition-example
-C_TESTS := $(BUILD)/c-api-tests
 ENGINE_LIBS := -lyajl -lprotobuf-nanopb -lm
 
 COMMAND_SOURCES := bindings/main.c bindings/heap.c
@@ -34,7 +33,7 @@ LIBRARY_MODULES := $(subst /,.,$(patsubst %/init,%,$(LIBRARY:scripts/%.lua=%)))
 # The closing ";;" stands for Lua's own folders.
 LUA_ENV := LUA_PATH_5_4='scripts/?.lua;scripts/?/init.lua;;' LUA_CPATH_5_4='$(BUILD)/lib/?.so;;'
 
-.PHONY: all deps demo test clean
+.PHONY: all deps demo clean
 .DELETE_ON_ERROR:
 .SECONDARY: $(BUILD)/generated/mxnet_catalog.c $(BUILD)/generated/onnx_catalog.c
 
@@ -74,9 +73,6 @@ $(C_LIBRARY): $(ENGINE_OBJECTS)
 $(C_EXAMPLE): $(call objects,scripts/examples/partition.c) $(C_LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
 
-$(C_TESTS): $(call objects,$(wildcard tests/c/*.c)) $(C_LIBRARY)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
-
 $(BUILD)/objects/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(COMPILE)
@@ -97,12 +93,8 @@ demo: all
 	$(COMMAND) run scripts/examples/operators.lua scripts/examples/resnet18-symbol.json \
 		-o $(BUILD)/resnet18-partitioned-symbol.json
 
-# busted's own script may start another version of Lua.
-test: all $(C_TESTS)
-	$(LUA_ENV) SGENGINE=$(abspath $(COMMAND)) $(TEST_ENV) $(LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
-
 clean:
 	rm -rf $(BUILD)
 
-include tests/checks.mk
+include scripts/install.mk tests/checks.mk
 -include $(patsubst %.o,%.d,$(call objects,$(SOURCES)) $(wildcard $(BUILD)/generated/*.o))

@@ -139,6 +139,9 @@ void sgl_renumber_handles(lua_State *L, int graph_index, const sg_graph *to,
 
 /* edit.c */
 
+/* Raises inside a __gc, which may have interrupted code that is reading the graph. */
+void sgl_check_not_collecting(lua_State *L);
+
 /* Raises if the graph is read-only. */
 sg_editor *sgl_begin_edit(lua_State *L, sgl_graph *object);
 
@@ -151,13 +154,13 @@ sg_dtype sgl_check_dtype(lua_State *L, int index);
 sg_shape sgl_check_shape(lua_State *L, int index);
 void sgl_push_shape(lua_State *L, const sg_shape *shape);
 
-/* onnx.c */
+/* onnx_attrs.c and onnx_types.c */
 
 bool sgl_is_onnx(const sg_graph *graph);
 void sgl_push_onnx_attr(lua_State *L, const sg_graph *graph, uint32_t node, uint32_t index);
 void sgl_push_onnx_attrs(lua_State *L, const sg_graph *graph, uint32_t node);
 int sgl_push_stored_weight(lua_State *L, const sg_graph *graph, sg_text stored); /* Gives 0 or 1. */
-extern const luaL_Reg sgl_onnx_functions[];
+extern const luaL_Reg sgl_onnx_attr_functions[], sgl_onnx_type_functions[];
 
 /* run.c, history.c, subgraph.c and callbacks.c */
 
@@ -193,10 +196,10 @@ sg_sink *sgl_new_buffer(lua_State *L);
 /* Pushes what the sink holds as a string, and releases it. */
 void sgl_push_buffer(lua_State *L, sg_sink *sink);
 
-/* files.c and terminal.c; a signal handler may call the first. */
+/* files.c, terminal.c and limits.c; a signal handler may call the first. */
 
 void sgl_remove_temporary_files(void);
-extern const luaL_Reg sgl_terminal_functions[];
+extern const luaL_Reg sgl_terminal_functions[], sgl_limit_functions[];
 
 /* files.c, spellings.c, operators.c and edit.c */
 

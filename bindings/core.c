@@ -60,7 +60,9 @@ int luaopen_sgengine_core(lua_State *L) {
     add_functions(L, sgl_spelling_functions);
     add_functions(L, sgl_operator_functions);
     add_functions(L, sgl_edit_functions);
-    add_functions(L, sgl_onnx_functions);
+    add_functions(L, sgl_limit_functions);
+    add_functions(L, sgl_onnx_attr_functions);
+    add_functions(L, sgl_onnx_type_functions);
     add_functions(L, error_functions);
     lua_getiuservalue(L, ENGINE, 1);
     lua_setfield(L, MODULE, "shared");

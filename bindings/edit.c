@@ -2,7 +2,12 @@
  * them, so the checks here are only those that keep the engine safe. */
 #include "binding.h"
 
+void sgl_check_not_collecting(lua_State *L) {
+    if (lua_gc(L, LUA_GCISRUNNING) < 0) sgl_fail(L, "a finalizer cannot change a graph");
+}
+
 sg_editor *sgl_begin_edit(lua_State *L, sgl_graph *object) {
+    sgl_check_not_collecting(L);
     if (object->why_read_only) sgl_fail(L, "%s", object->why_read_only);
     if (!sg_editor_begin(&object->editor)) sgl_out_of_memory(L);
     return &object->editor;

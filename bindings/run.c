@@ -48,6 +48,7 @@ void sgl_push_scope_graph(lua_State *L, int run_index, uint32_t stage, uint32_t 
  * nodes in the result; only a pass's graph, which must keep its ids, is replaced with a copy. */
 static void finish_edits(lua_State *L) {
     sgl_graph *object = sgl_check_graph(L, 1);
+    sgl_check_not_collecting(L);
     const uint32_t *places;
     sg_graph *graph = sgl_push_finished(L, 1, false, &places);
     if (object->is_in_pass) {

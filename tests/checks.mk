@@ -1,4 +1,4 @@
-# The checks beyond `make test`. docs/development.md describes them.
+# The tests and other checks. docs/development.md describes them.
 
 CORPUS ?=
 VENV := $(BUILD)/venv
@@ -8,15 +8,56 @@ LINTERS := $(BUILD)/linters
 C_FILES := $(SOURCES) $(wildcard engine/*.h engine/*/*.h engine/*/*/*.h bindings/*.h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: check-deps sanitize conformance conformance-mxnet conformance-onnx bench lint format
+.PHONY: test check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx bench lint format
+
+$(BUILD)/c-api-tests: $(call objects,tests/c/api_tests.c) $(C_LIBRARY)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
+
+$(BUILD)/starve: $(call objects,tests/c/starve.c) $(CORE_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup \
+		$(LUA_LIBS) $(ENGINE_LIBS) -o $@
+
+# The command with a limit of 100 nodes.
+NODE_COUNTERS := engine/formats/mxnet/parse.c engine/formats/onnx/read_node.c engine/edit/editor.c
+$(BUILD)/sgengine-small: $(COMMAND)
+	$(CC) $(C_OPTIONS) $(CFLAGS) $(LDFLAGS) -DSG_MOST_NODES=100 $(NODE_COUNTERS) $(COMMAND_OBJECTS) \
+		$(filter-out $(call objects,$(NODE_COUNTERS)),$(CORE_OBJECTS)) $(LUA_LIBS) $(ENGINE_LIBS) -o $@
+
+# busted's own script may start another version of Lua.
+test: all $(BUILD)/c-api-tests $(BUILD)/starve $(BUILD)/sgengine-small
+	$(LUA_ENV) SGENGINE=$(abspath $(COMMAND)) $(TEST_ENV) $(LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
 
 check-deps: deps
-	$(call install,clang-format clang-tidy lua-check python3-venv libgomp1 libquadmath0 libonnx-testdata)
+	$(call install,clang-format clang-tidy lua-check python3-venv libgomp1 libquadmath0 libonnx-testdata \
+		clang libclang-rt-dev luarocks git pkg-config man-db)
 
 # lua5.4 is not built with the sanitizers, so their library must be loaded into it first.
 sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' \
 		TEST_ENV="LD_PRELOAD=$$($(CC) -print-file-name=libasan.so)"
+
+FUZZ_TARGETS ?= symbol weights onnx attributes notation
+FUZZ_SECONDS ?= 10
+FUZZ := $(BUILD)/fuzz
+FUZZ_ENV = LUA_PATH_5_4='tests/?.lua;scripts/?.lua;scripts/?/init.lua;;' LUA_CPATH_5_4='$(BUILD)/lib/?.so;;'
+
+$(BUILD)/fuzzer: $(call objects,tests/fuzz/harness.c) $(CORE_OBJECTS)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(LUA_LIBS) $(ENGINE_LIBS) -o $@
+
+# What a target finds is left in $(FUZZ), with its log.
+fuzz: $(MODULE)
+	$(MAKE) $(FUZZ)/fuzzer BUILD=$(FUZZ) CC=clang CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link'
+	mkdir -p $(addprefix $(FUZZ)/,symbol weights onnx attributes notation)
+	$(FUZZ_ENV) $(LUA) tests/fuzz/seeds.lua $(FUZZ)
+	for target in $(FUZZ_TARGETS); do \
+		$(FUZZ_ENV) FUZZ_TARGET=$$target FUZZ_SCRATCH=$(FUZZ)/$$target.scratch $(FUZZ)/fuzzer $(FUZZ)/$$target \
+			-max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=60 -detect_leaks=0 \
+			-artifact_prefix=$(FUZZ)/$$target- 2>$(FUZZ)/$$target.log || { tail -n 40 $(FUZZ)/$$target.log; exit 1; }; \
+	done
+	@echo "$(words $(FUZZ_TARGETS)) passed"
+
+test-install:
+	tests/install.sh
 
 $(VENV)/ready: tests/conformance/requirements.txt
 	$(PYTHON) -m venv $(VENV)
@@ -64,7 +105,7 @@ lint: $(LINTERS)/ready
 		--configpath=$(abspath .luarc.json) --logpath=$(abspath $(BUILD))/luals
 	$(LINTERS)/bin/ruff check --no-cache tests scripts
 	$(LINTERS)/bin/ruff format --no-cache --check tests scripts
-	$(LINTERS)/bin/shellcheck .ci/run
+	$(LINTERS)/bin/shellcheck .ci/run tests/install.sh
 
 format: $(LINTERS)/ready
 	clang-format -i $(C_FILES)

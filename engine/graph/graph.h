@@ -14,7 +14,11 @@
 #include "support/intern.h"
 #include "tensor/tensor.h"
 
-enum { SG_MOST_NODES = 50000000, SG_MOST_OUTPUTS = 1000000, SG_MOST_BODY_DEPTH = 32 };
+#ifndef SG_MOST_NODES /* The tests lower it. */
+#define SG_MOST_NODES 50000000
+#endif
+
+enum { SG_MOST_OUTPUTS = 1000000, SG_MOST_BODY_DEPTH = 32 };
 
 /* What the rest of the engine knows of a file format. */
 typedef struct {

@@ -55,8 +55,8 @@ static bool add_input(finder *f, uint32_t edge_id) {
     /* Two inputs for one state would hide from the body that they are the same. */
     bool shared = f->dedup_inputs || (f->value_flags[edge.value] & IS_WRITTEN);
     if (!shared || *latest == SG_NONE || *latest < inputs->first) {
-        *latest = plan->inputs.count;
         if (!SG_PUSH(plan->inputs, edge) || !SG_PUSH(f->walk.order, SG_NONE)) return false;
+        *latest = plan->inputs.count - 1;
         inputs->count++;
     }
     plan->inputs.items[*latest].writes |= edge.writes;

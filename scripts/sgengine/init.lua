@@ -8,6 +8,7 @@ local loader = require("sgengine.loader")
 local partition = require("sgengine.partition")
 local partitioner = require("sgengine.partitioner")
 local registry = require("sgengine.registry")
+local sandbox = require("sgengine.sandbox")
 local weights = require("sgengine.weights")
 require("sgengine.objects")
 
@@ -21,7 +22,6 @@ sg.find_partitioner = partitioner.find
 sg.op = registry.op
 sg.find_op = registry.find
 sg.op_group = registry.group
-sg.load_params = weights.read
 sg.require_data = helpers.require_data
 sg.qdq_groups = helpers.qdq_groups
 sg.copy_dequantize = helpers.copy_dequantize
@@ -31,6 +31,7 @@ sg.copy_dequantize = helpers.copy_dequantize
 ---@param settings? sg.LoadSettings
 ---@return sg.Graph
 function sg.load(path, settings)
+  sandbox.check_files("sg.load")
   fields.check_argument("sg.load", "path", path, "string")
   fields.check_settings(
     "sg.load",
@@ -40,6 +41,16 @@ function sg.load(path, settings)
   local graph = core.read_graph(path)
   weights.apply_settings(graph, settings or {})
   return graph
+end
+
+---Reads a weights file. One without names gives a list as `args`.
+---@param path string
+---@return table<any, sg.Tensor> args
+---@return table<string, sg.Tensor> aux
+function sg.load_params(path)
+  sandbox.check_files("sg.load_params")
+  fields.check_argument("sg.load_params", "path", path, "string")
+  return weights.read(path)
 end
 
 ---An empty graph, of MXNet by default.
@@ -97,6 +108,7 @@ function sg.partition(graph, strategy, settings)
   if getmetatable(graph) ~= "sg.Graph" then core.fail("sg.partition: expected a graph, got " .. type(graph)) end
   fields.check_argument("sg.partition", "strategy", strategy, "string or table")
   fields.check_settings("sg.partition", settings, { options = "table", backend = "string" })
+  if type(strategy) == "string" and not partitioner.find(strategy) then sandbox.check_files("a strategy's path") end
   settings = settings or {}
   return (partition.run(graph, partition.prepare(strategy, settings.backend, settings.options)))
 end

@@ -1,6 +1,7 @@
 -- Runs strategy files, and the modules beside them, once for each path.
 local core = require("sgengine.core")
 local partitioner = require("sgengine.partitioner")
+local sandbox = require("sgengine.sandbox")
 
 local loader = {}
 
@@ -16,18 +17,21 @@ local loaded = {}
 ---@param folder string
 ---@return table
 local function environment(folder)
+  local globals, fall_back = sandbox.globals or _G, sandbox.globals and sandbox.require or require
   local function require_beside(name)
-    if type(name) ~= "string" or package.loaded[name] or package.preload[name] then return require(name) end
+    if type(name) ~= "string" or package.loaded[name] or package.preload[name] then return fall_back(name) end
     local stem = folder .. "/" .. name:gsub("%.", "/")
     for _, path in ipairs({ stem .. ".lua", stem .. "/init.lua" }) do
-      if core.real_path(path) then
+      local real = core.real_path(path)
+      -- A link may lead out of the folder.
+      if real and (not sandbox.globals or real:sub(1, #folder + 1) == folder .. "/") then
         local value = loader.load(path, folder).value
         return value == nil or value
       end
     end
-    return require(name)
+    return fall_back(name)
   end
-  return setmetatable({ require = require_beside }, { __index = _G, __newindex = _G })
+  return setmetatable({ require = require_beside }, { __index = globals, __newindex = globals })
 end
 
 ---@param path string

@@ -1,5 +1,7 @@
 -- The partitioners that come with sgengine. Each is a file in scripts/strategies, which is run when its
 -- name is first asked for.
+local fields = require("sgengine.fields")
+
 local shipped = {}
 
 ---@type table<string, true>
@@ -18,10 +20,13 @@ shipped.NAMES = {
 ---@param name string
 ---@return sg.Partitioner
 function shipped.load(name)
-  local module = "strategies." .. name
-  local made = require(module)
-  package.loaded[module] = nil -- After sg.reset(), it must run again.
-  return made
+  -- The command has them inside. They are installed in this folder, and in a checkout lie beside it.
+  local places = ("FOLDERstrategies/?.lua;FOLDER../strategies/?.lua"):gsub(
+    "FOLDER",
+    function() return fields.OWN_FOLDER:sub(2) end
+  )
+  local chunk = package.preload["strategies." .. name] or assert(loadfile((assert(package.searchpath(name, places)))))
+  return chunk()
 end
 
 return shipped

@@ -2,7 +2,10 @@
 local core = require("sgengine.core")
 
 -- The command points io.stdout at standard error, for the sake of users' Lua.
-local terminal = { stdout = io.stdout }
+-- `CLOSED_PIPE` is raised when its reader has had enough, as `head` does, which needs no message.
+local terminal = { stdout = io.stdout, CLOSED_PIPE = {} }
+
+local EPIPE = 32
 
 ---@alias sg.Line string|{ [1]: string, style: "heading"|"good"|"bad" }
 
@@ -36,11 +39,12 @@ end
 function terminal.write(stream, lines)
   local has_colour = core.is_terminal(stream) and (os.getenv("NO_COLOR") or "") == "" and os.getenv("TERM") ~= "dumb"
   core.erase_progress()
-  local ok, fault = stream:write(terminal.render(lines, has_colour))
+  local ok, fault, code = stream:write(terminal.render(lines, has_colour))
   if ok then
-    ok, fault = stream:flush()
+    ok, fault, code = stream:flush()
   end
-  if not ok and stream == terminal.stdout then error("standard output: cannot write: " .. fault, 0) end
+  if ok or stream ~= terminal.stdout then return end
+  error(code == EPIPE and terminal.CLOSED_PIPE or ("standard output: cannot write: " .. fault), 0)
 end
 
 ---@param bytes number

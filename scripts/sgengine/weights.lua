@@ -4,6 +4,7 @@ local core = require("sgengine.core")
 local editing = require("sgengine.editing")
 local fields = require("sgengine.fields")
 local files = require("sgengine.files")
+local sandbox = require("sgengine.sandbox")
 local spelling = require("sgengine.spelling")
 local tables = require("sgengine.tables")
 
@@ -29,7 +30,6 @@ end
 ---@return table<any, sg.Tensor> args
 ---@return table<string, sg.Tensor> aux
 function weights.read(path)
-  fields.check_argument("sg.load_params", "path", path, "string")
   local args, aux = {}, {}
   for position, array in ipairs(core.read_params(path)) do
     local name = array.name
@@ -191,6 +191,7 @@ end
 ---@param path string
 ---@param settings? { params: string|false? } where its weights go; false discards new ones
 function weights.save(graph, path, settings)
+  sandbox.check_files("graph:save")
   fields.check_argument("graph:save", "path", path, "string")
   fields.check_settings("graph:save", settings, { params = "string or boolean" })
   local params = settings and settings.params

@@ -129,7 +129,8 @@ function Run:find(description) end
 ---@field set_env fun(name: string, value: string?)
 ---@field read_params fun(path: string): sg.core.Array[]
 ---@field new_params fun(arrays: sg.core.Array[], has_numpy_shapes: boolean): userdata
----terminal.c
+---terminal.c and limits.c
+---@field set_limits fun(seconds: integer, megabytes: integer)
 ---@field start_progress fun()
 ---@field progress fun(task: string?)
 ---@field erase_progress fun()
@@ -175,7 +176,7 @@ function Run:find(description) end
 ---@field state_type fun(value: sg.Value, shape: sg.Shape?, dtype: string?)
 ---@field check_type fun(shape: sg.Shape?, dtype: string?)
 ---@field call_read_only fun(graph: sg.Graph, call: function): any
----onnx.c
+---onnx_attrs.c and onnx_types.c
 ---@field encode_attr fun(key: string, type: string, value: any): string
 ---@field declared_type fun(value: sg.Value): string?, table?
 ---@field constant_type fun(node: sg.Node): string?, table?

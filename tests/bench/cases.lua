@@ -42,28 +42,25 @@ add("weights", { supported_ops = OPS, max_weight_bytes = 1000 })
 add("shapes", { supported_ops = function(node) return is_supported(node) and node.outputs[1].bytes == 4 end })
 add("onnx", { supported_ops = { "Relu", "Add", "Sum" } })
 add("onnx_shapes", { supported_ops = function(node) return node.op ~= "Sin" and node.outputs[1].bytes == 4 end })
-add(
-  "varied",
-  {
-    supported_ops = {
-      "Op0",
-      "Op1",
-      "Op2",
-      "Op3",
-      "Op4",
-      "Op5",
-      "Op6",
-      "Op7",
-      "Op8",
-      "Op9",
-      "Op10",
-      "Op11",
-      "Op12",
-      "Op13",
-      "Op14",
-    },
-  }
-)
+add("varied", {
+  supported_ops = {
+    "Op0",
+    "Op1",
+    "Op2",
+    "Op3",
+    "Op4",
+    "Op5",
+    "Op6",
+    "Op7",
+    "Op8",
+    "Op9",
+    "Op10",
+    "Op11",
+    "Op12",
+    "Op13",
+    "Op14",
+  },
+})
 
 sg.partitioner("pass"):add_pass("copy_every_node", function(graph)
   for _, node in ipairs(graph.nodes) do

@@ -22,6 +22,8 @@ end
 
 files.root = output_of("pwd"):sub(1, -2)
 
+files.is_sanitized = (os.getenv("LD_PRELOAD") or ""):find("asan") ~= nil
+
 function files.folder() return setmetatable({ path = output_of("mktemp -d"):sub(1, -2) }, Folder) end
 
 function Folder:write(name, content)

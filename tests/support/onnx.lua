@@ -39,7 +39,7 @@ function onnx.node(line, attributes)
     .. each(7, { domain })
 end
 
-local function as_node(item) return item:find("^[%w ]+=") and onnx.node(item) or item end
+local function as_node(item) return item:find("^[-%w ]+=") and onnx.node(item) or item end
 
 function onnx.body(name, graph) return bytes(1, name) .. bytes(6, graph) .. number(20, 5) end
 

@@ -27,11 +27,13 @@ end
 return function(arguments)
   local request = usage.parse(arguments)
   divert_prints()
+  if request.restricted then require("sgengine.sandbox").enter(request.time_limit, request.memory_limit) end
   if not request.quiet then core.start_progress() end
   local ok, fault = pcall(require("sgengine.command." .. request.verb), request)
   core.progress()
   core.erase_progress()
   if ok then return 0 end
+  if fault == terminal.CLOSED_PIPE then return 1 end
   local lines = {}
   for line in ("sgengine: " .. failure.message(fault)):gmatch("[^\n]+") do
     lines[#lines + 1] = line

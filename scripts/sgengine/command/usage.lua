@@ -6,6 +6,8 @@ local terminal = require("sgengine.terminal")
 
 local usage = {}
 
+local LIMITS = { time_limit = 60, memory_limit = 2000 }
+
 ---@class sg.command.Request: sg.LoadSettings
 ---@field verb string
 ---@field graph string
@@ -22,6 +24,9 @@ local usage = {}
 ---@field detail boolean?
 ---@field backend string?
 ---@field options table<string, string>
+---@field restricted boolean?
+---@field time_limit integer
+---@field memory_limit integer
 ---@field quiet boolean?
 ---@field verbose boolean?
 
@@ -66,6 +71,13 @@ local function add_strategy(command)
   local help = "A Lua file that returns a partitioner or a table of fields, or a shipped one's name."
   command:option("-O --option", "Set one of the strategy's options."):argname("KEY=VALUE"):count("*")
   command:option("--backend", "Choose among the partitioners of the file; NONE turns partitioning off."):argname("NAME")
+  command:flag("--restricted", "Run Lua from others: with no files, programs or C modules, and with caps.")
+  command
+    :option("--time-limit", ("Cap --restricted at so much CPU time, not %d."):format(LIMITS.time_limit))
+    :argname("SECONDS")
+  command
+    :option("--memory-limit", ("Cap --restricted at so much memory, not %d."):format(LIMITS.memory_limit))
+    :argname("MB")
   return command:argument("strategy", help):argname("STRATEGY")
 end
 
@@ -230,15 +242,23 @@ local function finish(command, request)
   request.dtypes =
     read_settings(command, request.dtype, "^(.*)=(.*)$", read_dtype, "a type, as in --dtype data=float16")
   request.output = request.output or "-"
+  for key, default in pairs(LIMITS) do
+    local text, flag = request[key], "--" .. key:gsub("_", "-")
+    if text and not request.restricted then refuse(command, ("expected --restricted with %s"):format(flag)) end
+    if text and not (text:find("^[1-9]%d*$") and #text < 10) then
+      refuse(command, ("expected %s to be a whole number above 0, got '%s'"):format(flag, text))
+    end
+    request[key] = tonumber(text or default)
+  end
   if request.verb == "draw" then finish_draw(command, request) end
   local fault = clash(request)
   if fault then refuse(command, fault) end
 end
 
----Exits for --help, --version and wrong usage.
----@param arguments string[]
----@return sg.command.Request
-function usage.parse(arguments)
+---@param only string? the one verb whose arguments are needed, as declaring them takes a good part of a short run
+---@return table parser
+---@return table<string, table> commands
+function usage.parser(only)
   local parser = argparse("sgengine", "Cuts a neural network into subgraphs, as a Lua strategy directs.")
   parser:epilog("See 'sgengine VERB --help' for a verb's arguments."):command_target("verb"):help_max_width(100)
   parser.error = refuse
@@ -249,9 +269,16 @@ function usage.parse(arguments)
   local commands = {}
   for _, verb in ipairs(VERBS) do
     commands[verb[1]] = parser:command(verb[1], verb[2])
-    -- Declaring arguments takes a good part of a short run.
-    if verb[1] == arguments[1] then verb[3](commands[verb[1]]) end
+    if verb[1] == (only or verb[1]) then verb[3](commands[verb[1]]) end
   end
+  return parser, commands
+end
+
+---Exits for --help, --version and wrong usage.
+---@param arguments string[]
+---@return sg.command.Request
+function usage.parse(arguments)
+  local parser, commands = usage.parser(arguments[1] or "")
   local request = parser:parse(arguments)
   finish(commands[request.verb], request)
   return request

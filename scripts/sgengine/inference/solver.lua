@@ -150,6 +150,14 @@ function Solver:apply(node)
   self:learn_all(outputs, given, "output", node)
 end
 
+---The built-in rules count on a node that its runtime would accept, and trip over others.
+---@param fault string
+---@return string
+local function plain(fault)
+  local is_own = fault:find("^[^\n]-sgengine/[%w_/]+%.lua:%d+: ")
+  return is_own and "expected inputs and attributes that fit its operator" or fault
+end
+
 function Solver:drain()
   while self.queue[1] do
     local round = self.queue
@@ -157,7 +165,7 @@ function Solver:drain()
     for _, node in ipairs(round) do
       self.is_queued[node] = nil
       local ok, fault = pcall(self.apply, self, node)
-      if not ok then error(type(fault) == "string" and ("%s: %s"):format(node, fault) or fault, 0) end
+      if not ok then error(type(fault) == "string" and ("%s: %s"):format(node, plain(fault)) or fault, 0) end
     end
   end
 end

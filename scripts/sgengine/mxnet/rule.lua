@@ -1,24 +1,12 @@
--- What the rules share. A rule is called as users' rules are, with the node, the whole shapes or types of
+-- What MXNet's rules share. A rule is called as users' rules are, with the node, the whole shapes or types of
 -- its inputs, and those of its outputs. It gives those of the outputs, and then of the inputs. A fourth
 -- argument, the solver, has the shapes that are not whole and the way into bodies.
 local shapes = require("sgengine.inference.shapes")
 
-local rule = { show = shapes.show }
+---@class sg.mxnet.Rules: sg.Rules
+local rule = setmetatable({}, { __index = require("sgengine.inference.rule") })
 
 ---@alias sg.Rule fun(node: sg.Node, inputs: any[], outputs: any[], solver: sg.Solver): any[]?, any[]?
-
----Raises unless `holds`. Tables among the values are shown as shapes.
----@param holds any
----@param message string
----@param ... any
-function rule.expect(holds, message, ...)
-  if holds then return end
-  local values = table.pack(...)
-  for i = 1, values.n do
-    if type(values[i]) == "table" then values[i] = shapes.show(values[i]) end
-  end
-  error("expected " .. message:format(table.unpack(values, 1, values.n)), 0)
-end
 
 ---@param shape sg.Shape
 ---@param ... integer the ranks that it may have
@@ -27,56 +15,6 @@ function rule.expect_rank(shape, ...)
     if #shape == rank then return end
   end
   rule.expect(false, "an input of %s dimensions, got %s", table.concat({ ... }, " or "), shape)
-end
-
----@param node sg.Node
----@param key string
----@return any
-function rule.required(node, key)
-  local value = node:param(key)
-  rule.expect(value ~= nil, "the attribute '%s'", key)
-  return value
-end
-
----@param axis integer as MXNet counts: from 0, or from the end if it is negative
----@param rank integer
----@return integer position from 1
-function rule.axis(axis, rank)
-  rule.expect(axis >= -rank and axis < rank, "an axis from %d to %d, got %d", -rank, rank - 1, axis)
-  return axis % rank + 1
-end
-
----@param shape sg.Shape
----@param first? integer
----@param last? integer
----@return sg.Shape
-function rule.part(shape, first, last) return table.move(shape, first or 1, last or #shape, 1, {}) end
-
----@param ... (integer|false)[]
----@return sg.Shape
-function rule.join(...)
-  local joined = {}
-  for _, shape in ipairs({ ... }) do
-    table.move(shape, 1, #shape, #joined + 1, joined)
-  end
-  return joined
-end
-
----@param shape sg.Shape
----@param position integer
----@param size integer|false
----@return sg.Shape
-function rule.with(shape, position, size)
-  local changed = rule.part(shape) --[[@as table]]
-  changed[position] = size
-  return changed
-end
-
----@param shape sg.Shape
----@param position integer
----@return sg.Shape
-function rule.without(shape, position)
-  return rule.join(rule.part(shape, 1, position - 1), rule.part(shape, position + 1))
 end
 
 ---Outside its numpy operators, MXNet has no scalars.
@@ -101,46 +39,6 @@ end
 function rule.divide(size, divisor)
   rule.expect(divisor > 0 and size % divisor == 0, "%d to be a multiple of %d", size, divisor)
   return math.floor(size / divisor)
-end
-
----@generic T
----@param item T
----@param count integer
----@return T[]
-function rule.repeated(item, count)
-  local list = {}
-  for position = 1, count do
-    list[position] = item
-  end
-  return list
-end
-
----@param a sg.Shape
----@param b sg.Shape
----@return sg.Shape
-function rule.broadcast(a, b)
-  local rank, shape = math.max(#a, #b), {}
-  for axis = 1, rank do
-    local left, right = a[axis - rank + #a] or 1, b[axis - rank + #b] or 1
-    local is_plain = left == right or left == 1 or right == 1
-    rule.expect(is_plain or not (math.type(left) and math.type(right)), "shapes that broadcast, got %s and %s", a, b)
-    -- In ONNX a size may be a symbol, and that may stand for 1.
-    shape[axis] = is_plain and (left == 1 and right or left)
-      or math.type(left) and left
-      or math.type(right) and right
-      or "?"
-  end
-  return shape
-end
-
----@param known any[]
----@param count integer
----@return boolean
-function rule.all_known(known, count)
-  for position = 1, count do
-    if known[position] == nil then return false end
-  end
-  return true
 end
 
 ---A rule for one output, from a function that needs the node and the shapes of all its inputs.

@@ -1,25 +1,10 @@
 -- What the shape rules of ONNX's operators share. A rule is called with the node and the shapes of its
 -- inputs, and gives those of its outputs; facts.lua says what a shape holds.
-local common = require("sgengine.mxnet.rule")
 local core = require("sgengine.core")
 local tables = require("sgengine.tables")
 
-local rule = {}
-
-for _, name in ipairs({
-  "show",
-  "expect",
-  "required",
-  "axis",
-  "part",
-  "join",
-  "with",
-  "without",
-  "repeated",
-  "broadcast",
-}) do
-  rule[name] = common[name]
-end
+---@class sg.onnx.Rules: sg.Rules
+local rule = setmetatable({}, { __index = require("sgengine.inference.rule") })
 
 ---@alias sg.Size integer|string
 ---@alias sg.onnx.Rule fun(node: sg.Node, inputs: table[]): table[]?
@@ -142,7 +127,7 @@ function rule.opset(node) return (core.onnx_versions((assert(core.node_place(nod
 ---@return sg.onnx.Rule
 function rule.forward(count, shape_of)
   return function(node, inputs)
-    if common.all_known(inputs, count) then return { shape_of(node, table.unpack(inputs, 1, count)) } end
+    if rule.all_known(inputs, count) then return { shape_of(node, table.unpack(inputs, 1, count)) } end
   end
 end
 

@@ -1,0 +1,45 @@
+# `make install` and `make uninstall`. docs/install.md describes them.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LUA_MODULE_DIR ?= $(PREFIX)/share/lua/5.4
+C_MODULE_DIR ?= $(PREFIX)/lib/lua/5.4
+VERSION = $(shell sed -n 's/^\#define SG_VERSION "\(.*\)"/\1/p' engine/sgengine.h)
+
+# Each is a source and its place under PREFIX.
+OTHER_FILES := $(C_LIBRARY):lib/libsgengine.a engine/sgengine.h:include/sgengine.h \
+	$(BUILD)/generated/manual.man:share/man/man1/sgengine.1 \
+	$(BUILD)/generated/manual.bash:share/bash-completion/completions/sgengine \
+	$(BUILD)/generated/manual.zsh:share/zsh/site-functions/_sgengine \
+	$(BUILD)/generated/manual.fish:share/fish/vendor_completions.d/sgengine.fish
+PKG_CONFIG_FILE = $(DESTDIR)$(PREFIX)/lib/pkgconfig/sgengine.pc
+DOC_DIR = $(DESTDIR)$(PREFIX)/share/doc/sgengine
+
+.PHONY: install install-lua uninstall
+
+$(BUILD)/generated/manual.%: scripts/generate/manual.lua scripts/sgengine/command/usage.lua $(MODULE)
+	$(LUA_ENV) $(LUA) $< $* > $@
+
+# What a rock holds.
+install-lua: $(COMMAND) $(MODULE)
+	install -D $(COMMAND) "$(DESTDIR)$(BINDIR)/sgengine"
+	install -D $(MODULE) "$(DESTDIR)$(C_MODULE_DIR)/sgengine/core.so"
+	for file in $(LIBRARY:scripts/%=%) types/core.lua types/objects.lua; do \
+		install -D -m 644 scripts/$$file "$(DESTDIR)$(LUA_MODULE_DIR)/sgengine/$${file#sgengine/}" || exit; \
+	done
+
+install: install-lua $(foreach pair,$(OTHER_FILES),$(firstword $(subst :, ,$(pair))))
+	for pair in $(OTHER_FILES); do \
+		install -D -m 644 $${pair%:*} "$(DESTDIR)$(PREFIX)/$${pair#*:}" || exit; \
+	done
+	printf '%s\n' 'prefix=$(PREFIX)' 'Name: sgengine' 'Description: Graph partitioning engine' \
+		'Version: $(VERSION)' 'Cflags: -I$${prefix}/include' \
+		'Libs: -L$${prefix}/lib -lsgengine $(ENGINE_LIBS)' | install -D -m 644 /dev/stdin "$(PKG_CONFIG_FILE)"
+	install -D -m 644 -t "$(DOC_DIR)" README.md
+	install -D -m 644 -t "$(DOC_DIR)/docs" docs/*
+	install -D -m 644 -t "$(DOC_DIR)/scripts/examples" scripts/examples/*
+
+uninstall:
+	rm -f "$(DESTDIR)$(BINDIR)/sgengine" "$(PKG_CONFIG_FILE)"
+	rm -rf "$(DESTDIR)$(C_MODULE_DIR)/sgengine" "$(DESTDIR)$(LUA_MODULE_DIR)/sgengine" "$(DOC_DIR)"
+	for pair in $(OTHER_FILES); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done

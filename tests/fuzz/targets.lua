@@ -1,0 +1,81 @@
+-- The fuzz targets. Each may refuse its bytes in words, but must keep the guarantees for what it accepts.
+local attr_text = require("sgengine.attr_text")
+local notation = require("sgengine.notation")
+local sg = require("sgengine")
+
+rawset(io, "stderr", assert(io.open("/dev/null", "w")))
+
+local scratch = assert(os.getenv("FUZZ_SCRATCH"))
+
+-- Gives nil for a clear refusal.
+local function attempt(call, ...)
+  local ok, result, second = pcall(call, ...)
+  if ok then return result, second end
+  assert(not result:find("^[^\n']*sgengine/[%w_/]+%.lua:%d+: "), result)
+end
+
+local function count_operators(graph)
+  local count = 0
+  for _, node in ipairs(graph.nodes) do
+    count = count + (node.is_variable and 0 or 1)
+  end
+  return count
+end
+
+local STRATEGY = { op = "Fuzzed", supported_ops = function(node) return #node.name % 3 > 0 end }
+
+local function exercise(graph)
+  if not graph then return end
+  local result = attempt(sg.partition, graph, STRATEGY)
+  if not result then return end
+  result:report()
+  assert(count_operators(result.graph:inline()) == count_operators(graph:inline()), "inlining gives other nodes")
+  local text = attempt(result.graph.to_string, result.graph)
+  if text then sg.Graph.from_string(text) end
+  attempt(graph.check, graph)
+  for _, node in ipairs(graph.nodes) do
+    attempt(function() return node.kind, node.attrs, node.outputs[1] and node.outputs[1].tensor end)
+  end
+end
+
+local targets = {}
+
+function targets.symbol(bytes) exercise(attempt(sg.Graph.from_string, bytes)) end
+
+function targets.onnx(bytes) exercise(attempt(sg.Graph.from_string, "\8" .. bytes:sub(2))) end
+
+function targets.notation(text)
+  exercise(attempt(notation, text))
+  exercise(attempt(notation, text, { opset = 17 }))
+end
+
+function targets.weights(bytes)
+  assert(io.open(scratch, "wb")):write(bytes):close()
+  for _, tensors in ipairs({ attempt(sg.load_params, scratch) }) do
+    for _, tensor in pairs(tensors) do
+      assert(sg.Tensor.new(tensor.shape, tensor.dtype, tensor:to_bytes()) == tensor and #tensor:to_table() == #tensor)
+    end
+  end
+  os.remove(scratch)
+end
+
+local TYPES =
+  { "int", "long (non-negative)", "float", "boolean", "Shape(tuple)", "tuple of <float>", "list", "ints", "{'a', 'b'}" }
+
+function targets.attributes(text)
+  for _, type_name in ipairs(TYPES) do
+    attr_text.fault("key", text, type_name)
+    local written = attr_text.write(attr_text.read(text, type_name))
+    local again = written and not written:find("False") and attr_text.write(attr_text.read(written, type_name))
+    assert(not again or again == written, "a value changes when it is written and read")
+  end
+  -- The engine reads some attributes too, to count inputs and outputs.
+  local graph = sg.Graph.new()
+  local x = graph:add_input("x", { 2, 4, 6 })
+  for op, key in pairs({ SliceChannel = "num_outputs", _split_v2 = "indices", Reshape = "shape", slice = "begin" }) do
+    attempt(graph.add_node, graph, op, op, { x }, { [key] = text })
+  end
+  attempt(graph.check, graph:set_outputs({ x }))
+end
+
+return targets

@@ -1,0 +1,83 @@
+#!/usr/bin/env bash
+# Installs sgengine in each way outside the checkout, and uses it as a newcomer would.
+# shellcheck disable=SC2164,SC2317,SC2329 # Each case is called by name, under set -e.
+set -uo pipefail
+unset LUA_PATH_5_4 LUA_CPATH_5_4 MAKELEVEL
+MAKEFLAGS="-s -j$(nproc)"
+export MAKEFLAGS
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+chmod 755 "$work"
+
+# Makes a source archive's folder, with no .git and no build.
+unpack() {
+    mkdir "$1"
+    tar -C "$root" -cf - Makefile README.md ./sgengine-scm-1.rockspec bindings docs engine scripts tests/checks.mk |
+        tar -C "$1" -xf -
+}
+
+use() {
+    cd "$(mktemp -d -p "$work")"
+    "$1/bin/sgengine" run npu "$root/scripts/examples/resnet18-symbol.json" -o out.json
+    "$1/bin/sgengine" info out.json | grep '^Subgraphs: [1-9]'
+    "$1/bin/sgengine" new board
+    echo 'it("has the shipped ones", function() assert(require("sgengine").find_partitioner("npu")) end)' >>board_spec.lua
+    busted
+}
+
+as_plain_user() {
+    if [ "$(id -u)" = 0 ]; then setpriv --reuid=nobody --regid=nogroup --clear-groups "$@"; else "$@"; fi
+}
+
+rocks() { luarocks --lua-version=5.4 "$@" --deps-mode=none; }
+
+source_archive() {
+    unpack "$work/source"
+    chmod -R a+rwX "$work/source"
+    as_plain_user make -C "$work/source" deps demo
+}
+
+make_install() {
+    local prefix="$work/prefix"
+    make -C "$work/source" install PREFIX="$prefix" DESTDIR="$work/stage"
+    mv "$work/stage$prefix" "$prefix"
+    use "$prefix"
+    read -ra flags <<<"$(PKG_CONFIG_PATH="$prefix/lib/pkgconfig" pkg-config --cflags --libs sgengine)"
+    cc "$root/scripts/examples/partition.c" "${flags[@]}" -o partition
+    ./partition "$root/scripts/examples/resnet18-symbol.json" out.json
+    man -l "$prefix/share/man/man1/sgengine.1" | grep -e --restricted
+    bash -c '. "$0" && complete -p sgengine' "$prefix/share/bash-completion/completions/sgengine"
+    make -C "$work/source" uninstall PREFIX="$prefix"
+    [ -z "$(find "$prefix" -type f)" ]
+}
+
+packed_rock() {
+    cd "$work/source"
+    rocks make --pack-binary-rock
+    rocks install --tree "$work/packed" sgengine-scm-1.*.rock
+    use "$work/packed"
+}
+
+git_url() {
+    unpack "$work/sgengine"
+    cd "$work/sgengine"
+    git init -q
+    git add .
+    git -c user.name=test -c user.email=test@localhost commit -qm Test
+    sed "s|git+file://.|git+file://$work/sgengine|" sgengine-scm-1.rockspec >"$work/sgengine-scm-1.rockspec"
+    cd "$work"
+    rocks install --tree "$work/cloned" sgengine-scm-1.rockspec
+    use "$work/cloned"
+}
+
+passed=0
+failed=0
+for case in source_archive make_install packed_rock git_url; do
+    # Inside a condition, set -e would have no effect.
+    (set -e; "$case") >"$work/log" 2>&1
+    status=$?
+    if [ "$status" -eq 0 ]; then passed=$((passed + 1)); else failed=$((failed + 1)); echo "$case failed:"; cat "$work/log"; fi
+done
+echo "$passed passed, $failed failed"
+[ "$failed" -eq 0 ]
