@@ -44,9 +44,6 @@ static bool shares_imports(const sg_onnx_file *file, sg_text function) {
 static sg_status read_function(sg_onnx_reader *reader, sg_onnx_function *function) {
     sg_text source = sg_wire_find(function->field, MODEL_FUNCTION).content;
     function->is_tried = true;
-    if (function->older != SG_NONE || sg_wire_find(source, FUNCTION_OVERLOAD).content.length ||
-        !shares_imports(reader->file, source))
-        return SG_OK;
     const sg_onnx_reader outer = *reader;
     reader->deepest = reader->depth;
     reader->has_references = false;
@@ -57,7 +54,8 @@ static sg_status read_function(sg_onnx_reader *reader, sg_onnx_function *functio
         return reader->err->status;
     }
     body->defines = function->op;
-    if (reader->has_references)
+    bool is_overloaded = function->older != SG_NONE || sg_wire_find(source, FUNCTION_OVERLOAD).content.length;
+    if (reader->has_references || is_overloaded || !shares_imports(reader->file, source))
         sg_graph_free(body);
     else
         function->body = body;
