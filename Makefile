@@ -63,7 +63,7 @@ $(COMMAND): $(COMMAND_OBJECTS) $(CORE_OBJECTS)
 # It takes Lua's functions from the program that loads it.
 $(MODULE): $(CORE_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ $(ENGINE_LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--exclude-libs,ALL $^ $(ENGINE_LIBS) -o $@
 
 # Several objects have one name, so the archive cannot be updated in place.
 $(C_LIBRARY): $(ENGINE_OBJECTS)

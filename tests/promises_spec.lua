@@ -1,0 +1,169 @@
+-- What a release offers may never break. These lists grow, and never shrink.
+local cjson = require("cjson")
+local files = require("support.files")
+local graph = require("sgengine.busted").graph
+local sg = require("sgengine")
+
+local function assert_has(what, object, names)
+  for name in names:gmatch("%S+") do
+    assert.is_not_nil(object[name], what .. " lacks " .. name)
+  end
+end
+
+-- Keys may be added; lists keep their length.
+local function assert_holds(expected, actual, place)
+  if type(expected) ~= "table" then return assert.equal(expected, actual, place) end
+  assert.equal(#expected, #actual, place)
+  for key, value in pairs(expected) do
+    assert_holds(value, actual[key], place .. "." .. key)
+  end
+end
+
+local NOTATION = "x:[1,8] -> f=FullyConnected{num_hidden=4, no_bias=True} -> s=sin"
+local WEIGHTS = { f_weight = sg.Tensor.new({ 4, 8 }, "float32", 2) }
+
+describe("the released Lua API", function()
+  it("has its modules' functions", function()
+    assert_has(
+      "sgengine",
+      sg,
+      [[load load_params partition partitioner find_partitioner op find_op op_group require_data qdq_groups
+        copy_dequantize reset version]]
+    )
+    assert_has("sg.Graph", sg.Graph, "new from_string from_json")
+    assert_has("sg.Tensor", sg.Tensor, "new")
+    assert_has("assert", assert, "partitioned refused same_graph")
+    assert_has(
+      "sgengine.testing",
+      require("sgengine.testing"),
+      "build_subgraph_by_op_names set_op_names remove_op_names set_op_names_v2 remove_op_names_v2 get_env set_env"
+    )
+  end)
+
+  it("has its objects' members", function()
+    local g = graph(NOTATION):set_params(WEIGHTS)
+    local result = sg.partition(g, { patterns = { { { "FullyConnected", as = "layer" } } } })
+    assert_has(
+      "a graph",
+      g,
+      [[format nodes inputs outputs attrs get_attr size get_node topological_sort dfs copy inline check print to_string
+        to_json save add_node add_input add_param alloc_arg alloc_aux unused_name replace remove_node set_outputs
+        set_params]]
+    )
+    assert_has(
+      "a node",
+      g:get_node("f"),
+      "name op kind is_removed is_variable attrs inputs outputs bodies is input param set_attr set_input set_body"
+    )
+    assert_has(
+      "a value",
+      g:get_node("f"):input("weight"),
+      "name node index consumers consumer_count is_output is_aux shape dtype bytes is_constant tensor"
+    )
+    assert_has("a subgraph", result.subgraphs[1], "id name strategy nodes inputs outputs cost match to_graph")
+    assert_has("a result", result, "graph subgraphs warnings explain report")
+    assert_has("a tensor", WEIGHTS.f_weight, "shape dtype to reshape sqrt to_table to_bytes")
+    assert_has(
+      "a partitioner",
+      sg.partitioner("pinned"),
+      [[name add_strategy add_pass set_supported_ops set_create_selector set_review_subgraph get_supported_ops
+        get_create_selector get_review_subgraph strategies op_names supported_map selector_map review_map attrs_map
+        passes pass_map]]
+    )
+    assert_has(
+      "an operator",
+      sg.op("Pinned"):describe("-"):set_return_type("-"):set_key_var_num_args("n"):set_body(function() return {} end),
+      [[add_argument add_arguments add_alias include set_attr get_attr check_name name description arguments body
+        return_type key_var_num_args aliases groups]]
+    )
+    assert_has("a group", sg.op_group("elementwise"), "group_name members set_attr get_attr")
+  end)
+
+  it("takes every field of a strategy", function()
+    local result = sg.partition(graph(NOTATION), {
+      supported_ops = { "FullyConnected" },
+      review_subgraph = function() return true end,
+      op = "Fused",
+      dedup_inputs = false,
+      grouping = "fewest",
+      keep_together = function() return {} end,
+      trim = { "sin" },
+      cost_of = function() return 1 end,
+      min_cost = 1,
+      max_cost = 9,
+      max_weight_bytes = 1000,
+      max_count = 1,
+      recurse = false,
+      attrs = {},
+    })
+    assert.partitioned({ { "f" } }, result)
+  end)
+
+  it("has its groups and shipped partitioners", function()
+    local groups = [[activation broadcast commutative control_flow convolution dynamic_shape elementwise no_gradient
+      normalization pooling random reduction reshape shape]]
+    for name in groups:gmatch("%S+") do
+      assert.is_not_nil(sg.op_group(name).members[1], name)
+    end
+    for name in ("mkldnn pointwise npu default fold_batchnorm copy_dequantize myProp mySelect addInputPass"):gmatch("%S+") do
+      assert.equal(name, sg.find_partitioner(name).name)
+    end
+  end)
+end)
+
+describe("the released", function()
+  local folder
+  before_each(function() folder = files.folder() end)
+  after_each(function() folder:remove() end)
+
+  it("C functions are in the header and the library", function()
+    local names = [[engine_new engine_free engine_add_op engine_add_to_group engine_add_partitioner graph_load graph_free
+      graph_save graph_size node_name node_op node_attr node_producer node_subgraph call_set_reason call_set_id
+      call_set_attr partitioner_add_strategy partitioner_set_op_list partitioner_set_supported_ops
+      partitioner_set_selector partitioner_set_review_subgraph partition result_graph result_save_report result_free
+      build_subgraph_by_op_names set_op_names remove_op_names set_op_names_v2 remove_op_names_v2]]
+    local header = files.read("engine/sgengine.h")
+    local symbols = folder:shell('nm "${SGENGINE%/*}/lib/libsgengine.a"').out
+    for name in names:gmatch("%S+") do
+      assert.truthy(header:find("sg_" .. name .. "(", 1, true), name)
+      assert.truthy(symbols:find(" T sg_" .. name .. "\n", 1, true), name)
+    end
+  end)
+
+  it("verbs have their flags", function()
+    local model = " --params --shape --dtype --shapes --ops"
+    local strategy = " -O --option --backend --restricted --time-limit --memory-limit" .. model
+    local verbs = {
+      run = "-o --output --params-out --report --split -q --quiet -v --verbose" .. strategy,
+      explain = "--json" .. strategy,
+      draw = "-o --output --overview --detail" .. strategy,
+      inline = "-o --output --ops",
+      check = model,
+      info = model,
+      ops = "--ops",
+      new = "--help",
+    }
+    for verb, flags in pairs(verbs) do
+      local listed = {}
+      for word in folder:shell("sgengine " .. verb .. " --help").out:gmatch("[%w-]+") do
+        listed[word] = true
+      end
+      assert_has(verb, listed, flags)
+    end
+  end)
+
+  it("report, manifest and explanation keep their form", function()
+    graph(NOTATION):set_params(WEIGHTS):save(folder.path .. "/g.json", { params = folder.path .. "/g.params" })
+    folder:write("s.lua", 'return { supported_ops = { "FullyConnected" } }')
+    folder:shell("sgengine run s.lua g.json --params g.params --report report.json --split .")
+    local written = {
+      report = folder:read("report.json"),
+      manifest = folder:read("manifest.json"),
+      overview = folder:shell("sgengine explain s.lua g.json --json").out,
+      node = folder:shell("sgengine explain s.lua g.json s --json").out,
+    }
+    for kind, expected in pairs(cjson.decode(files.read("tests/released/format-1.json"))) do
+      assert_holds(expected, cjson.decode(written[kind]), kind)
+    end
+  end)
+end)
