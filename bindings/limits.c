@@ -28,7 +28,7 @@ static void lower(lua_State *L, int resource, rlim_t most) {
 static int set_limits(lua_State *L) {
     signal(SIGXCPU, end_at_time_limit);
     lower(L, RLIMIT_CPU, (rlim_t)luaL_checkinteger(L, 1));
-#ifndef __SANITIZE_ADDRESS__ /* It reserves terabytes. */
+#ifndef __SANITIZE_ADDRESS__ /* AddressSanitizer reserves terabytes, which no cap allows. */
     lower(L, RLIMIT_DATA, (rlim_t)luaL_checkinteger(L, 2) * 1000 * 1000);
 #endif
     return 0;

@@ -61,7 +61,7 @@ static void clean_up_at(int number) {
 
 static lua_State *new_state(void) {
 #ifdef __SANITIZE_ADDRESS__
-    return luaL_newstate(); /* It must see each block. */
+    return luaL_newstate(); /* AddressSanitizer sees only blocks that come from malloc. */
 #else
     static sgl_heap heap;
     return lua_newstate(sgl_heap_resize, &heap);
@@ -89,7 +89,7 @@ int main(int argc, char **argv) {
     else
         fprintf(stderr, "sgengine: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "failed");
 #ifdef __SANITIZE_ADDRESS__
-    lua_close(L); /* Else the system frees it all, and far sooner. */
+    lua_close(L); /* For the leak check. Otherwise the exit frees it all, and far sooner. */
 #endif
     return status;
 }

@@ -62,10 +62,10 @@ describe("the command", function()
     end
 
     it("a web page in place of an ONNX model, or of weights", function()
-      folder:write("m.onnx", "<html>")
+      folder:write("m.onnx", "<html></html>")
       assert_refused("m.onnx", "a web page", "sgengine run s.lua m.onnx")
       folder:write("g.json", symbol(VARIABLE))
-      assert_refused("m.onnx", "expected", "sgengine run s.lua g.json --params m.onnx")
+      assert_refused("m.onnx", "weights, got a web page", "sgengine run s.lua g.json --params m.onnx")
     end)
 
     it("weights that claim more than they hold", function()
@@ -77,6 +77,7 @@ describe("the command", function()
     it("the two arguments swapped", function()
       folder:write("g.json", symbol(VARIABLE))
       assert_refused("g.json", "the strategy comes first", "sgengine run g.json s.lua")
+      assert_refused("s.lua", "the graph comes after the strategy", "sgengine inline s.lua")
     end)
 
     it("too many nodes", function()
@@ -95,6 +96,32 @@ describe("the command", function()
     local expected = folder:shell("sgengine run s.lua g.json --shape вход=1,3")
     assert.same(expected, folder:shell("sgengine run '模型 1/é.lua' '模型 1/é.json' --shape 'вход=(1, 3)'"))
     assert.matches("层", expected.out)
+  end)
+
+  it("adds to a log that an output names by its descriptor", function()
+    folder:write("g.json", graph("x -> relu"):to_string())
+    for path, descriptor in pairs({ ["/dev/stdout"] = 1, ["/dev/stderr"] = 2, ["/dev/fd/7"] = 7 }) do
+      folder:write("log", "earlier\n")
+      folder:shell(("sgengine run -q s.lua g.json -o /dev/null --report %s %d>>log"):format(path, descriptor))
+      assert.matches('^earlier\n{%s*"format": 1', folder:read("log"))
+    end
+  end)
+
+  it("writes over no input but the graph and the weights", function()
+    graph("x -> relu"):save(folder.path .. "/g.json", { params = folder.path .. "/g.params" })
+    local inputs =
+      { ["main.lua"] = "return require('part')", ["part.lua"] = folder:read("s.lua"), ["ops.lua"] = "", shapes = "{}" }
+    for name, text in pairs(inputs) do
+      folder:write(name, text)
+    end
+    for name, text in pairs(inputs) do
+      for _, flag in ipairs({ "-o", "-o out --report", "-o out --params-out" }) do
+        local run =
+          folder:shell(("sgengine run main.lua g.json --ops ops.lua --shapes shapes %s ./%s"):format(flag, name))
+        assert.matches("would", run.err)
+        assert.equal(text, folder:read(name))
+      end
+    end
   end)
 
   describe("keeps the old graph and weights", function()

@@ -54,7 +54,9 @@ make_install() {
 
 packed_rock() {
     cd "$work/source"
-    rocks make --pack-binary-rock
+    # LuaRocks 3.8's --pack-binary-rock gives make the folders of the system's tree, and packs nothing.
+    rocks make --tree "$work/built"
+    luarocks --lua-version=5.4 pack --tree "$work/built" sgengine
     rocks install --tree "$work/packed" sgengine-scm-1.*.rock
     use "$work/packed"
 }
@@ -73,6 +75,7 @@ git_url() {
 
 passed=0
 failed=0
+# The first case leaves the built source that the next two install from.
 for case in source_archive make_install packed_rock git_url; do
     # Inside a condition, set -e would have no effect.
     (set -e; "$case") >"$work/log" 2>&1

@@ -105,7 +105,9 @@ describe("the released Lua API", function()
     for name in groups:gmatch("%S+") do
       assert.is_not_nil(sg.op_group(name).members[1], name)
     end
-    for name in ("mkldnn pointwise npu default fold_batchnorm copy_dequantize myProp mySelect addInputPass"):gmatch("%S+") do
+    for name in
+      ("mkldnn pointwise npu default fold_batchnorm copy_dequantize myProp mySelect addInputPass"):gmatch("%S+")
+    do
       assert.equal(name, sg.find_partitioner(name).name)
     end
   end)
@@ -117,7 +119,8 @@ describe("the released", function()
   after_each(function() folder:remove() end)
 
   it("C functions are in the header and the library", function()
-    local names = [[engine_new engine_free engine_add_op engine_add_to_group engine_add_partitioner graph_load graph_free
+    local names =
+      [[engine_new engine_free engine_add_op engine_add_to_group engine_add_partitioner graph_load graph_free
       graph_save graph_size node_name node_op node_attr node_producer node_subgraph call_set_reason call_set_id
       call_set_attr partitioner_add_strategy partitioner_set_op_list partitioner_set_supported_ops
       partitioner_set_selector partitioner_set_review_subgraph partition result_graph result_save_report result_free
@@ -131,16 +134,17 @@ describe("the released", function()
   end)
 
   it("verbs have their flags", function()
-    local model = " --params --shape --dtype --shapes --ops"
-    local strategy = " -O --option --backend --restricted --time-limit --memory-limit" .. model
+    local ops = " --ops --restricted --time-limit --memory-limit"
+    local model = " --params --shape --dtype --shapes" .. ops
+    local strategy = " -O --option --backend" .. model
     local verbs = {
       run = "-o --output --params-out --report --split -q --quiet -v --verbose" .. strategy,
       explain = "--json" .. strategy,
       draw = "-o --output --overview --detail" .. strategy,
-      inline = "-o --output --ops",
+      inline = "-o --output" .. ops,
       check = model,
       info = model,
-      ops = "--ops",
+      ops = ops,
       new = "--help",
     }
     for verb, flags in pairs(verbs) do

@@ -58,10 +58,36 @@ describe("--restricted", function()
     assert_stops("--restricted forbids", "require('link')")
   end)
 
+  it("forbids a path that was a partitioner's name a moment before", function()
+    local settings = "setmetatable({}, { __index = function() sg.reset() end })"
+    assert_stops(
+      "s.lua:2: --restricted forbids",
+      ("sg.partitioner('outside.lua') sg.partition(sg.Graph.new(), 'outside.lua', %s)"):format(settings)
+    )
+  end)
+
+  it("takes no module of sgengine's from the current folder", function()
+    folder:write("cjson.lua", "io.open('escaped', 'w')")
+    folder:write("cjson.so", "")
+    assert.equal(
+      "1\n",
+      run("print(#sg.Graph.from_string(" .. ("%q"):format(graph("x"):to_string()) .. "):to_json().nodes)", "-q").err
+    )
+    assert.is_nil(folder:read("escaped"))
+  end)
+
+  it("covers the files of --ops", function()
+    folder:write("ops.lua", "io.open('new', 'w')")
+    assert.matches(
+      "ops.lua:1: %-%-restricted forbids io",
+      folder:shell("sgengine check g.json --ops ops.lua --restricted").err
+    )
+  end)
+
   it("forbids binary chunks", function()
     assert_stops("binary chunk", "assert(load(string.dump(function() end), 'x', 'b'))")
     folder:write("theirs/compiled.lua", string.dump(function() end))
-    assert_stops("binary chunk", "require('compiled')")
+    assert_stops("compiled.lua: expected Lua source", "require('compiled')")
   end)
 
   it("keeps a strategy from changing the libraries that sgengine uses", function()
@@ -83,7 +109,7 @@ describe("--restricted", function()
   -- AddressSanitizer cannot live under a cap.
   if not files.is_sanitized then
     it("caps the memory, of Lua and of the engine", function()
-      assert_stops("not enough memory", "local text = ('a'):rep(2e8)", "--memory-limit 100")
+      assert_stops("not enough memory; see --memory-limit", "local text = ('a'):rep(2e8)", "--memory-limit 100")
       assert_stops("not enough memory", "sg.Tensor.new({ 1e8 })", "--memory-limit 100")
     end)
   end

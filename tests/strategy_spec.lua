@@ -379,6 +379,16 @@ describe("a strategy file", function()
     rawset(os, "sgengine_runs", nil)
   end)
 
+  it("gives a module beside it its name, and prefers it to one that is loaded", function()
+    folder:write("cjson.lua", "return ...")
+    folder:write("math.lua", "error('hidden')")
+    local path = folder:write(
+      "named.lua",
+      "return { supported_ops = function() return true end, op = require('cjson') .. require('math').abs(-1) }"
+    )
+    assert.equal("cjson1", sg.partition(graph, path).graph.outputs[1].node.op)
+  end)
+
   it("finds its own modules beside it, from callbacks too", function()
     local text = "return { supported_ops = function(node) return node:is(require('lib.ops')) end }"
     folder:write("one/lib/ops.lua", "return require('name')")

@@ -1,5 +1,6 @@
 #include "formats/model.h"
 
+#include "formats/impostor.h"
 #include "formats/mxnet/mxnet.h"
 #include "formats/onnx/onnx.h"
 
@@ -9,35 +10,15 @@ static bool is_onnx(sg_text content, const char *name) {
            (sg_text_ends_with(sg_text_of(name), ".onnx") && !sg_text_starts_with(content, "{"));
 }
 
-/* What people get in place of a model, or take for one. */
-static const char *describe_impostor(sg_text content) {
-    static const struct {
-        const char *start, *description;
-    } impostors[] = {
-        {"<", "a web page; download the raw file"},
-        {"version https://git-lfs", "a Git LFS pointer; run `git lfs pull`"},
-        {"PK\3\4", "a zip archive"},
-        {"\x1F\x8B", "a gzip archive"},
-        {"\x12\1", "an MXNet weights file, which goes after --params"},
-        {"\xFF\xFE", "UTF-16 text; save it as UTF-8"},
-        {"\xFE\xFF", "UTF-16 text; save it as UTF-8"},
-    };
-    if (sg_text_starts_with(content, "\xEF\xBB\xBF")) content = sg_text_after(content, 3);
-    while (content.length && *content.bytes && strchr(" \t\r\n", *content.bytes))
-        content = sg_text_after(content, 1);
-    if (!content.length) return "an empty file";
-    for (size_t i = 0; i < sizeof impostors / sizeof *impostors; i++)
-        if (sg_text_starts_with(content, impostors[i].start)) return impostors[i].description;
-    return NULL;
-}
-
 static sg_status parse(const sg_registry *registry, sg_storage *content, const char *path,
                        const char *name, sg_graph **out, sg_error *err) {
     sg_text text = {content->bytes, content->length};
     bool as_onnx = is_onnx(text, name);
     sg_status status = as_onnx ? sg_onnx_read(content, path, out, err)
                                : sg_mxnet_read(registry, content, name, out, err);
-    const char *impostor = status == SG_ERR_INVALID ? describe_impostor(text) : NULL;
+    const char *impostor = status == SG_ERR_INVALID ? sg_describe_impostor(text) : NULL;
+    if (status == SG_ERR_INVALID && sg_text_ends_with(sg_text_of(name), ".lua"))
+        impostor = "a Lua file; the graph comes after the strategy";
     if (impostor) sg_error_set(err, status, "expected a model, got %s", impostor);
     if (impostor || (as_onnx && status != SG_OK)) sg_error_prefix(err, "%s", name);
     sg_storage_free(content);

@@ -1,6 +1,7 @@
 #include "support/file.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -65,7 +66,32 @@ static FILE *create_temporary(sg_file *file) {
     return NULL;
 }
 
+/* Gives -1 unless the path is one of the system's names for a file that is open already. */
+static int descriptor_named(const char *path) {
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    if (strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0) return STDERR_FILENO;
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
+        if (!sg_text_starts_with(sg_text_of(path), folders[i])) continue;
+        const char *digits = path + strlen(folders[i]);
+        char *end;
+        long number = strtol(digits, &end, 10);
+        if (end != digits && !*end && number >= 0 && number <= INT_MAX) return (int)number;
+    }
+    return -1;
+}
+
+static FILE *share_descriptor(int descriptor) {
+    int copy = dup(descriptor);
+    FILE *stream = copy < 0 ? NULL : fdopen(copy, "wb");
+    if (copy >= 0 && !stream) close(copy);
+    return stream;
+}
+
 static FILE *open_stream(sg_file *file, const char *path) {
+    /* Opening it by name would replace a log that the shell is appending to. */
+    int descriptor = descriptor_named(path);
+    if (descriptor >= 0) return share_descriptor(descriptor);
     struct stat old;
     bool exists = stat(path, &old) == 0;
     if (!*path || (exists && !S_ISREG(old.st_mode))) return fopen(path, "wb");

@@ -10,7 +10,7 @@ SGENGINE_BACKEND stands in for \-\-backend, and SGENGINE_VERBOSE for \-v. NO_COL
 .SH EXIT STATUS
 0 if done; 1 for bad input, a failed strategy or a file that could not be written; 2 for wrong usage.
 .SH SEE ALSO
-The manual, in share/doc/sgengine.
+The manual, in share/doc/sgengine under the prefix of the installation, such as /usr/local.
 ]]
 
 ---@param command table

@@ -40,7 +40,7 @@ function fields.text_fault(name, value)
   if type(value) ~= "string" then return fields.type_fault(name, value, "string") end
   if not utf8.len(value) then return ("expected %s to be UTF-8 text"):format(name) end
   local control = value:match("[\0-\8\11\12\14-\31]")
-  return control and ("%s holds the control character %d, which MXNet cannot read"):format(name, control:byte())
+  return control and ("%s holds the control character %d, which a model cannot hold"):format(name, control:byte())
 end
 
 ---The same for text that must not be empty.

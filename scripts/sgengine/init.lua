@@ -4,6 +4,7 @@ local fields = require("sgengine.fields")
 local formats = require("sgengine.formats")
 local helpers = require("sgengine.helpers")
 local json = require("sgengine.json")
+local load_settings = require("sgengine.load_settings")
 local loader = require("sgengine.loader")
 local partition = require("sgengine.partition")
 local partitioner = require("sgengine.partitioner")
@@ -39,7 +40,7 @@ function sg.load(path, settings)
     { params = "string", shapes = "table", dtypes = "table", shapes_file = "string" }
   )
   local graph = core.read_graph(path)
-  weights.apply_settings(graph, settings or {})
+  load_settings(graph, settings or {})
   return graph
 end
 
@@ -95,7 +96,7 @@ end
 ---@param values? number|boolean|table|string one for all elements (0 by default), a flat or nested list, or bytes
 ---@return sg.Tensor
 function sg.Tensor.new(shape, dtype, values)
-  local is_nested = type(values) == "table" and type(values[1]) == "table" and type(shape) == "table"
+  local is_nested = type(values) == "table" and type(values[1]) == "table" and type(shape) == "table" and shape[1]
   return core.new_tensor(shape, dtype or "float32", is_nested and flatten(values, shape, 1, {}) or values)
 end
 
@@ -108,7 +109,6 @@ function sg.partition(graph, strategy, settings)
   if getmetatable(graph) ~= "sg.Graph" then core.fail("sg.partition: expected a graph, got " .. type(graph)) end
   fields.check_argument("sg.partition", "strategy", strategy, "string or table")
   fields.check_settings("sg.partition", settings, { options = "table", backend = "string" })
-  if type(strategy) == "string" and not partitioner.find(strategy) then sandbox.check_files("a strategy's path") end
   settings = settings or {}
   return (partition.run(graph, partition.prepare(strategy, settings.backend, settings.options)))
 end

@@ -7,6 +7,7 @@ local core = require("sgengine.core")
 local editing = require("sgengine.editing")
 local fields = require("sgengine.fields")
 local json = require("sgengine.json")
+local saving = require("sgengine.saving")
 local tables = require("sgengine.tables")
 local weights = require("sgengine.weights")
 
@@ -18,7 +19,7 @@ core.shared.attributes, core.shared.find_op = attributes, core.find_op
 
 tables.merge(Graph.methods, editing.graph)
 tables.merge(Node.methods, editing.node)
-Graph.methods.save, Graph.methods.set_params = weights.save, weights.set_params
+Graph.methods.save, Graph.methods.set_params = saving.save, weights.set_params
 Value.getters.tensor = weights.tensor
 
 ---@param graph sg.Graph
@@ -55,6 +56,7 @@ end
 ---@param graph sg.Graph
 ---@return table
 function Graph.methods.to_json(graph)
+  fields.check("graph:to_json", fields.object_fault("its object", graph, "sg.Graph"))
   fields.check("graph:to_json", graph.format == "onnx" and "an ONNX model is not JSON")
   return json.decode(graph:to_string())
 end
@@ -68,7 +70,10 @@ end
 
 ---@param graph sg.Graph
 ---@return string[] faults
-function Graph.methods.check(graph) return (require("sgengine.check").graph(graph)) end
+function Graph.methods.check(graph)
+  fields.check("graph:check", fields.object_fault("its object", graph, "sg.Graph"))
+  return (require("sgengine.check").graph(graph))
+end
 
 ---@param node sg.Node
 ---@return sg.Graph[]

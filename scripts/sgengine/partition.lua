@@ -4,6 +4,7 @@ local json = require("sgengine.json")
 local loader = require("sgengine.loader")
 local options = require("sgengine.options")
 local partitioner = require("sgengine.partitioner")
+local sandbox = require("sgengine.sandbox")
 local spelling = require("sgengine.spelling")
 local stage = require("sgengine.stage")
 local tables = require("sgengine.tables")
@@ -62,15 +63,19 @@ end
 
 ---@param strategy string|table
 ---@param backend string?
+---@param is_from_command boolean?
 ---@return sg.Partitioner?, string? fault
-local function find(strategy, backend)
+local function find(strategy, backend, is_from_command)
   if type(strategy) == "table" then return from_table(strategy, backend, {}) end
   local registered = partitioner.find(strategy)
   if registered then return from_table(registered, backend, {}) end
   if strategy:find("%.json$") or strategy:find("%.onnx$") then
     return nil, "expected a strategy in Lua, not a graph; the strategy comes first"
   end
-  if strategy:find("[./]") or core.real_path(strategy) then return from_file(strategy, backend) end
+  if strategy:find("[./]") or core.real_path(strategy) then
+    if not is_from_command then sandbox.check_files("sg.partition") end
+    return from_file(strategy, backend)
+  end
   local nearest = spelling.nearest(strategy, partitioner.names())
   return nil, "no such file or partitioner" .. (nearest and ("; did you mean '%s'?"):format(nearest) or "")
 end
@@ -79,11 +84,12 @@ end
 ---@param strategy string|table
 ---@param backend string?
 ---@param given_options table<string, any>?
+---@param is_from_command boolean? whether the user typed `strategy`, so that --restricted may read it
 ---@return sg.Job
-function partition.prepare(strategy, backend, given_options)
+function partition.prepare(strategy, backend, given_options, is_from_command)
   local place = type(strategy) == "string" and strategy .. ": " or ""
   if backend == partition.NO_BACKEND then return { name = "subgraph", steps = {}, options = {} } end
-  local found, fault = find(strategy, backend)
+  local found, fault = find(strategy, backend, is_from_command)
   if not found then error(place .. fault, 0) end
   local steps, defaults = partitioner.unpack(found)
   if not steps then error(place .. defaults, 0) end

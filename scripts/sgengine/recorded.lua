@@ -8,8 +8,9 @@ local json = require("sgengine.json")
 local function read(path)
   local file, fault = io.open(path, "rb")
   if not file then error(fault, 0) end
-  local text = file:read("a") or ""
+  local text, read_fault = file:read("a")
   file:close()
+  if not text then error(("%s: cannot read: %s"):format(path, read_fault), 0) end
   local ok, entries = pcall(json.decode, (text:gsub("^\239\187\191", "")))
   if ok and type(entries) == "table" then return entries end
   error(

@@ -16,12 +16,8 @@ sandbox.globals = nil
 
 ---@param ... any
 local function print_visibly(...)
-  local texts = table.pack(...)
-  for i = 1, texts.n do
-    texts[i] = tostring(texts[i])
-  end
   local lines = {}
-  for line in (table.concat(texts, "\t") .. "\n"):gmatch("(.-)\n") do
+  for line in terminal.printed(...):gmatch("(.-)\n") do
     lines[#lines + 1] = line
   end
   terminal.write(io.stderr, lines)
@@ -37,14 +33,14 @@ end
 ---Libraries are copies, since sgengine's own code goes on using the real ones.
 ---@return table
 local function new_globals()
-  local globals = { print = print_visibly }
+  local globals = { print = print_visibly } ---@type table<string, any>
   for name in FUNCTIONS:gmatch("%S+") do
     globals[name] = _G[name]
   end
   for name in LIBRARIES:gmatch("%S+") do
     globals[name] = tables.merge({}, _G[name])
   end
-  for _, name in ipairs({ "io", "os", "debug", "package", "dofile", "loadfile", "collectgarbage" }) do
+  for _, name in ipairs({ "io", "os", "debug", "package", "dofile", "loadfile", "collectgarbage", "warn" }) do
     globals[name] = forbidden(name)
   end
   function globals.load(chunk, name, _, environment) return load(chunk, name, "t", environment or globals) end
@@ -64,16 +60,22 @@ end
 ---Every public function that takes a path calls this first.
 ---@param caller string
 function sandbox.check_files(caller)
-  if sandbox.globals then core.fail(("--restricted forbids files, and so %s"):format(caller)) end
+  if sandbox.globals then core.fail(("--restricted forbids files, which %s would use"):format(caller)) end
 end
 
+---@param real string the real path of a module, which a link may have led elsewhere
+---@param folder string the strategy's
+---@return boolean
+function sandbox.allows_module(real, folder) return not sandbox.globals or real:sub(1, #folder + 1) == folder .. "/" end
+
+---For a module that is not beside the strategy.
 ---@param name any
 ---@return any module
 function sandbox.require(name)
-  if name == "sgengine" then return require(name) end
+  if not sandbox.globals or name == "sgengine" then return (require(name)) end
   local is_library = type(name) == "string" and (" " .. LIBRARIES .. " "):find(" " .. name .. " ", 1, true)
-  return is_library and assert(sandbox.globals)[name]
-    or core.fail(("--restricted forbids any module but sgengine and those beside the strategy, got '%s'"):format(name))
+  return is_library and sandbox.globals[name]
+    or core.fail(("no module '%s' is beside the strategy, and --restricted forbids others"):format(name))
 end
 
 return sandbox

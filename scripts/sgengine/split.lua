@@ -3,8 +3,8 @@ local bodies = require("sgengine.bodies")
 local core = require("sgengine.core")
 local editing = require("sgengine.editing")
 local json = require("sgengine.json")
+local saving = require("sgengine.saving")
 local tables = require("sgengine.tables")
-local weights = require("sgengine.weights")
 
 local split = {}
 
@@ -131,9 +131,7 @@ function split.files(result, folder)
     )
     describe_ends(entry, piece, entering, subgraph, found[2])
     files[#files + 1] = { piece:copy(), folder .. "/" .. entry.graph }
-    if entry.params ~= json.NULL then
-      files[#files + 1] = { weights.to_params(piece), folder .. "/" .. entry.params }
-    end
+    if entry.params ~= json.NULL then files[#files + 1] = { saving.to_params(piece), folder .. "/" .. entry.params } end
     entries[position] = "\n" .. json.encode(entry)
   end
   local manifest = ('{"format": 1, "pieces": [%s\n]}\n'):format(table.concat(entries, ","))

@@ -104,4 +104,14 @@ function terminal.sort(rows)
   end)
 end
 
+---@param ... any
+---@return string line that `print` would write
+function terminal.printed(...)
+  local texts = table.pack(...)
+  for i = 1, texts.n do
+    texts[i] = tostring(texts[i])
+  end
+  return table.concat(texts, "\t") .. "\n"
+end
+
 return terminal

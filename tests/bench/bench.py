@@ -31,6 +31,8 @@ def main() -> int:
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", help=f"by default, all of {', '.join(PARTS)}")
     arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"unknown parts: {', '.join(sorted(unknown))}; choose from {', '.join(PARTS)}")
     print(f"{platform.machine()}, {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as name:
         bench = Bench(arguments.build.absolute(), Path(name))

@@ -29,10 +29,10 @@ end
 for _, text in ipairs({
   "x:[n,3,9,9] -> Conv{pads=(1,1,1,1)}(w:[4,3,3,3]) -> Relu -> MaxPool{kernel_shape=(2,2)} -> Flatten -> Softmax",
   "k=Constant{value_ints=(0,)}; x:[n,4] -> Shape -> Gather(k) -> c=Concat{axis=0}(k); x -> Reshape(c) -> Slice(k, c)",
-  "x:[2,4] -> Transpose{perm=(1,0)} -> Cast{to=1} -> MatMul(x) -> ReduceMean{axes=(1,)} -> Add(x:[4,1])",
+  "x:[2,4] -> Transpose{perm=(1,0)} -> Cast{to=1} -> MatMul(x) -> ReduceMean{axes=(1,)} -> Add(y:[4,1])",
 }) do
   add("notation", text)
-  add_graph("onnx", notation(text:gsub("Add%(x:", "Add(y:"), { opset = 17 }))
+  add_graph("onnx", notation(text, { opset = 17 }))
 end
 
 local weights = { onnx.tensor("w", 2, onnx.bytes(9, "12345678")), onnx.tensor("v", 1, onnx.bytes(4, "1234")) }

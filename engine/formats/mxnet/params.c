@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "formats/impostor.h"
+
 #define FILE_MAGIC 0x112U
 
 /* The first word of an array. In the oldest files it is none of these, but the rank. */
@@ -122,9 +124,12 @@ static sg_status read_header(reader *r, uint64_t *count) {
     sg_text start = {r->params->file->bytes, r->params->file->length};
     uint64_t magic;
     SG_TRY(read_number(r, "header", 8, &magic));
-    if (magic != FILE_MAGIC)
-        return SG_FAIL(r->err, SG_ERR_INVALID, "expected MXNet weights, which start with 0x112%s",
-                       sg_text_starts_with(start, "PK") ? ", but this is a zip or npz file" : "");
+    if (magic != FILE_MAGIC) {
+        const char *impostor =
+            sg_text_starts_with(start, "{") ? "JSON" : sg_describe_impostor(start);
+        return SG_FAIL(r->err, SG_ERR_INVALID, "expected MXNet weights, %s%s",
+                       impostor ? "got " : "which start with 0x112", impostor ? impostor : "");
+    }
     SG_TRY(read_number(r, "header", 8, &magic));
     return read_number(r, "the count of arrays", 8, count);
 }

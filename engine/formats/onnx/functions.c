@@ -54,7 +54,8 @@ static sg_status read_function(sg_onnx_reader *reader, sg_onnx_function *functio
         return reader->err->status;
     }
     body->defines = function->op;
-    bool is_overloaded = function->older != SG_NONE || sg_wire_find(source, FUNCTION_OVERLOAD).content.length;
+    bool is_overloaded =
+        function->older != SG_NONE || sg_wire_find(source, FUNCTION_OVERLOAD).content.length;
     if (reader->has_references || is_overloaded || !shares_imports(reader->file, source))
         sg_graph_free(body);
     else

@@ -13,13 +13,18 @@ local function divert_prints()
     return io.output():write(...)
   end)
   rawset(_G, "print", function(...)
-    local texts = table.pack(...)
-    for i = 1, texts.n do
-      texts[i] = tostring(texts[i])
-    end
+    local text = terminal.printed(...)
     core.erase_progress()
-    io.stderr:write(table.concat(texts, "\t"), "\n")
+    io.stderr:write(text)
   end)
+end
+
+---The one module that is not embedded. Lua would also look for it in the current folder, which may be a stranger's.
+---@return table
+local function load_cjson()
+  local absolute = package.cpath:gsub("%f[^;\0][^/;][^;]*", "")
+  local path = package.searchpath("cjson", absolute) or error("lua-cjson is not installed for Lua 5.4", 0)
+  return assert(package.loadlib(path, "luaopen_cjson"))()
 end
 
 ---@param arguments string[]
@@ -27,6 +32,7 @@ end
 return function(arguments)
   local request = usage.parse(arguments)
   divert_prints()
+  package.preload.cjson = load_cjson
   if request.restricted then require("sgengine.sandbox").enter(request.time_limit, request.memory_limit) end
   if not request.quiet then core.start_progress() end
   local ok, fault = pcall(require("sgengine.command." .. request.verb), request)
@@ -38,6 +44,7 @@ return function(arguments)
   for line in ("sgengine: " .. failure.message(fault)):gmatch("[^\n]+") do
     lines[#lines + 1] = line
   end
+  if request.restricted and lines[1]:find("not enough memory$") then lines[1] = lines[1] .. "; see --memory-limit" end
   terminal.write(io.stderr, lines)
   return 1
 end

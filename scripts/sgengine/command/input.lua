@@ -1,9 +1,9 @@
 -- What the verbs read: files of operators, and the graph with its weights and shapes.
 local core = require("sgengine.core")
+local load_settings = require("sgengine.load_settings")
 local loader = require("sgengine.loader")
 local tables = require("sgengine.tables")
 local terminal = require("sgengine.terminal")
-local weights = require("sgengine.weights")
 
 local input = {}
 
@@ -28,7 +28,7 @@ function input.read_graph(request)
       error(("expected the sizes of '%s' to be above 0, which in MXNet means unknown"):format(name), 0)
     end
   end
-  local unmatched = weights.apply_settings(graph, request)
+  local unmatched = load_settings(graph, request)
   if unmatched[1] then
     local warning = "sgengine: warning: %s: arrays that match no input are left out: %s"
     terminal.write(io.stderr, { warning:format(request.params, terminal.list(unmatched, 4)) })

@@ -1,7 +1,7 @@
 -- Writes the files of a verb.
 local core = require("sgengine.core")
-local files = require("sgengine.files")
 local json = require("sgengine.json")
+local loader = require("sgengine.loader")
 local tables = require("sgengine.tables")
 local terminal = require("sgengine.terminal")
 
@@ -23,8 +23,13 @@ end
 function output.save(outputs)
   local list, last = {}, {} -- Standard output cannot be taken back.
   for _, each in ipairs(outputs) do
-    if each[2] == "-" then last = { each[1], false } end
-    if each[2] and each[2] ~= "-" then tables.append(list, each) end
+    local path = each[2]
+    if path == "-" then
+      last = { each[1], false }
+    elseif path then
+      if loader.has_run(path) then error(path .. ": it is a module of the strategy, and would be lost", 0) end
+      tables.append(list, each)
+    end
   end
   if last[1] and core.is_terminal(terminal.stdout) then last[1] = for_terminal(last[1]) end
   core.progress(not last[1] and "writing" or nil) -- A pager may have the screen.
@@ -45,22 +50,6 @@ function output.save_in(folder, outputs)
     os.remove(path)
   end
   if not ok then error(fault, 0) end
-end
-
----Raises if one of these files, whose names the user did not choose, is one that the user named.
----@param outputs sg.Output[]
----@param request sg.command.Request
-function output.check_apart(outputs, request)
-  local named = {}
-  for _, key in ipairs({ "graph", "strategy", "params", "params_out", "output", "report", "shapes_file" }) do
-    if request[key] then named[files.identity(request[key])] = key:gsub("_", "-") end
-  end
-  for _, each in ipairs(outputs) do
-    local key = named[
-      files.identity(each[2] --[[@as string]])
-    ]
-    if key then error(("--split would overwrite the %s, %s"):format(key, each[2]), 0) end
-  end
 end
 
 return output

@@ -1,7 +1,9 @@
 -- sgengine run
+local clashes = require("sgengine.command.clashes")
 local core = require("sgengine.core")
 local output = require("sgengine.command.output")
 local run_job = require("sgengine.command.job")
+local saving = require("sgengine.saving")
 local summary = require("sgengine.explain.summary")
 local tables = require("sgengine.tables")
 local terminal = require("sgengine.terminal")
@@ -12,7 +14,7 @@ local weights = require("sgengine.weights")
 ---@param graph sg.Graph
 local function check_weights_for(path, graph)
   weights.expect_separate(graph, path)
-  local missing = weights.missing(graph)
+  local missing = saving.missing_weights(graph)
   if not missing[1] then return end
   local is_readable, args, aux = pcall(weights.read, path)
   for _, name in ipairs(is_readable and missing or {}) do
@@ -30,18 +32,18 @@ local function save(request, outcome)
   local graph = outcome.result.graph
   -- Who asks for the pieces does not want the whole on the screen.
   local path = not (request.split and request.output == "-" and core.is_terminal(terminal.stdout)) and request.output
-  local fault = path and not request.params_out and weights.loss_fault(graph, "add --params-out FILE")
+  local fault = path and not request.params_out and saving.loss_fault(graph, "add --params-out FILE")
   if fault then error(fault, 0) end
   if request.params_out then check_weights_for(request.params_out, graph) end
   local files = {
     { graph, path },
     { outcome.run, request.report },
-    { request.params_out and weights.to_params(graph), request.params_out },
+    { request.params_out and saving.to_params(graph), request.params_out },
   }
   if not request.split then return output.save(files) end
   core.progress("splitting")
   local pieces, warnings = require("sgengine.split").files(outcome.result, request.split)
-  output.check_apart(pieces, request)
+  clashes.check_pieces(pieces, request)
   output.save_in(request.split, tables.append(files, pieces))
   terminal.write(io.stderr, tables.map(warnings, function(text) return "sgengine: warning: " .. text end))
 end

@@ -1,7 +1,7 @@
 -- The command line. docs/command.md is its reference.
 local argparse = require("argparse")
+local clashes = require("sgengine.command.clashes")
 local core = require("sgengine.core")
-local files = require("sgengine.files")
 local terminal = require("sgengine.terminal")
 
 local usage = {}
@@ -41,6 +41,13 @@ end
 ---@param command table
 local function add_ops(command)
   command:option("--ops", "First run a Lua file that registers operators."):argname("FILE"):count("*")
+  command:flag("--restricted", "Run Lua from others: with no files, programs or C modules, and with caps.")
+  command
+    :option("--time-limit", ("The CPU time for --restricted; %d by default."):format(LIMITS.time_limit))
+    :argname("SECONDS")
+  command
+    :option("--memory-limit", ("The memory for --restricted; %d by default."):format(LIMITS.memory_limit))
+    :argname("MB")
 end
 
 ---@param command table
@@ -71,13 +78,6 @@ local function add_strategy(command)
   local help = "A Lua file that returns a partitioner or a table of fields, or a shipped one's name."
   command:option("-O --option", "Set one of the strategy's options."):argname("KEY=VALUE"):count("*")
   command:option("--backend", "Choose among the partitioners of the file; NONE turns partitioning off."):argname("NAME")
-  command:flag("--restricted", "Run Lua from others: with no files, programs or C modules, and with caps.")
-  command
-    :option("--time-limit", ("Cap --restricted at so much CPU time, not %d."):format(LIMITS.time_limit))
-    :argname("SECONDS")
-  command
-    :option("--memory-limit", ("Cap --restricted at so much memory, not %d."):format(LIMITS.memory_limit))
-    :argname("MB")
   return command:argument("strategy", help):argname("STRATEGY")
 end
 
@@ -149,40 +149,6 @@ local VERBS = {
   },
 }
 
--- A graph may replace the graph that it was made from, and weights the weights.
-local CLASHES = {
-  { "report", "output", "graph", "strategy", "params", "params_out", "shapes_file" },
-  { "output", "strategy", "params", "shapes_file" },
-  { "params_out", "output", "graph", "strategy" },
-}
-
----@param request sg.command.Request
----@return string? fault
-local function clash(request)
-  for _, key in ipairs({ "output", "report", "params_out", "split" }) do
-    if request[key] == "" then return ("expected --%s to have a path, but it is empty"):format(key:gsub("_", "-")) end
-  end
-  if request.params_out == "-" then return "expected --params-out to name a file" end
-  if request.report == "-" and request.output == "-" then
-    return "the report and the graph cannot both go to standard output; add -o FILE"
-  end
-  for _, row in ipairs(CLASHES) do
-    local written, others = request[row[1]] or "-", {}
-    for position = 2, #row do
-      others[#others + 1] = { row[position]:gsub("_", "-") .. "", request[row[position]] or "-" }
-    end
-    for _, path in ipairs(request.ops or {}) do
-      others[#others + 1] = { "operators", path }
-    end
-    for _, other in ipairs(others) do
-      if written ~= "-" and other[2] ~= "-" and files.are_same(written, other[2]) then
-        return ("--%s would overwrite the %s, %s"):format(row[1]:gsub("_", "-"), other[1], other[2])
-      end
-    end
-  end
-  return nil
-end
-
 ---@param text string such as "1,3,224,224", "1x3x224x224" or "(1, 3, 224, 224)"
 ---@return integer[]?
 local function read_shape(text)
@@ -218,6 +184,19 @@ end
 
 ---@param command table
 ---@param request table
+local function finish_outputs(command, request)
+  request.output = request.output or "-"
+  for _, key in ipairs({ "output", "report", "params_out", "split" }) do
+    if request[key] == "" then
+      refuse(command, ("expected --%s to have a path, but it is empty"):format(key:gsub("_", "-")))
+    end
+    if request[key] == "/dev/stdout" then request[key] = "-" end
+  end
+  if request.params_out == "-" then refuse(command, "expected --params-out to name a file") end
+end
+
+---@param command table
+---@param request table
 local function finish_draw(command, request)
   if not request.graph then
     request.graph, request.strategy = request.strategy, nil
@@ -226,9 +205,6 @@ local function finish_draw(command, request)
   local ending = request.output:lower():match("%.([^./]*)$")
   if ending and not ({ dot = true, gv = true, svg = true, png = true })[ending] then
     refuse(command, ("expected -o to name a .dot, .svg or .png file, got '%s'"):format(request.output))
-  end
-  if files.are_same(request.output, request.graph) and request.graph ~= "-" then
-    refuse(command, "--output would overwrite the graph")
   end
 end
 
@@ -241,7 +217,7 @@ local function finish(command, request)
     read_settings(command, request.shape, "^(.*)=(.*)$", read_shape, "sizes, as in --shape data=1,3,224,224")
   request.dtypes =
     read_settings(command, request.dtype, "^(.*)=(.*)$", read_dtype, "a type, as in --dtype data=float16")
-  request.output = request.output or "-"
+  finish_outputs(command, request)
   for key, default in pairs(LIMITS) do
     local text, flag = request[key], "--" .. key:gsub("_", "-")
     if text and not request.restricted then refuse(command, ("expected --restricted with %s"):format(flag)) end
@@ -251,7 +227,7 @@ local function finish(command, request)
     request[key] = tonumber(text or default)
   end
   if request.verb == "draw" then finish_draw(command, request) end
-  local fault = clash(request)
+  local fault = clashes.fault(request)
   if fault then refuse(command, fault) end
 end
 

@@ -3,7 +3,13 @@
 local core = require("sgengine.core")
 local tables = require("sgengine.tables")
 
+---The helpers of MXNet's rules serve here too, where a size may be a name.
 ---@class sg.onnx.Rules: sg.Rules
+---@field axis fun(axis: sg.Size, rank: integer): integer
+---@field part fun(shape: sg.Size[], first?: integer, last?: integer): sg.Size[]
+---@field join fun(...: sg.Size[]): sg.Size[]
+---@field with fun(shape: sg.Size[], position: integer, size: sg.Size): sg.Size[]
+---@field repeated fun(item: any, count: sg.Size?): any[]
 local rule = setmetatable({}, { __index = require("sgengine.inference.rule") })
 
 ---@alias sg.Size integer|string
