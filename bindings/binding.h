@@ -181,7 +181,7 @@ typedef struct {
 extern const luaL_Reg sgl_history_methods[];
 
 sgl_run *sgl_check_run(lua_State *L, int index);
-void sgl_push_scope_graph(lua_State *L, int run_index, uint32_t stage, uint32_t scope);
+void sgl_push_scope_graph(lua_State *L, int run_index, uint32_t stage, uint32_t id);
 void sgl_push_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t scope,
                        uint32_t region);
 

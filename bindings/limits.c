@@ -9,7 +9,7 @@
 static void end_at_time_limit(int number) {
     static const char message[] = "sgengine: the time of --restricted is up; see --time-limit\n";
     (void)number;
-    sgl_remove_temporary_files();
+    sgl_remove_temporary_files(); /* NOLINT(bugprone-signal-handler): it only calls unlink. */
     ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
     (void)written; /* The status tells it too. */
     _exit(EXIT_FAILURE);

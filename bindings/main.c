@@ -49,7 +49,7 @@ static int run_command(lua_State *L) {
 }
 
 static void end_by_signal(int number) {
-    sgl_remove_temporary_files();
+    sgl_remove_temporary_files(); /* NOLINT(bugprone-signal-handler): it only calls unlink. */
     signal(number, SIG_DFL);
     raise(number);
 }

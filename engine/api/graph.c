@@ -34,7 +34,7 @@ const char *sg_node_attr(const sg_graph *graph, uint32_t node, const char *key) 
     if (node >= graph->nodes.count) return NULL;
     sg_attrs attrs = sg_node_attrs(graph, node);
     uint32_t index = sg_attrs_find(attrs, sg_text_of(key));
-    if (index == SG_NONE || attrs.items[index].type != SG_ATTR_STRING) return NULL;
+    if (index >= attrs.count || attrs.items[index].type != SG_ATTR_STRING) return NULL;
     return sg_graph_string(graph, attrs.items[index].value).bytes;
 }
 

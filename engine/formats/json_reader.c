@@ -39,7 +39,7 @@ static int enqueue(sg_json *json, sg_json_type type, const void *bytes, size_t l
     if (token.start >= json->source.length) {
         token.is_copied = true;
         token.start = json->copies.length;
-        if (length) sg_sink_put(&json->copies, (sg_text){bytes, length});
+        if (bytes) sg_sink_put(&json->copies, (sg_text){bytes, length});
     }
     json->out_of_memory = json->copies.failure || !SG_PUSH(json->queue, token);
     return !json->out_of_memory;

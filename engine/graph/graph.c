@@ -227,7 +227,7 @@ uint32_t sg_value_name(const sg_graph *graph, uint32_t value) {
 void sg_value_prefetch_name(const sg_graph *graph, uint32_t value) {
     char name[128];
     sg_text start = sg_graph_string(graph, sg_graph_node(graph, sg_value_node(graph, value))->name);
-    if (start.length + sizeof OUTPUT_SUFFIX > sizeof name) return;
+    if (!start.bytes || start.length + sizeof OUTPUT_SUFFIX > sizeof name) return;
     memcpy(name, start.bytes, start.length);
     memcpy(name + start.length, OUTPUT_SUFFIX, sizeof OUTPUT_SUFFIX);
     sg_strings_prefetch(&graph->pool->strings,

@@ -73,7 +73,7 @@ static sg_status add_initializer(builder *b, sg_field field) {
     uint32_t name;
     SG_TRY(intern_name(b, sg_wire_find(tensor, TENSOR_NAME).content, "initializer", &name));
     uint32_t node = look_up(b, name);
-    sg_facts *facts = node != SG_NONE && node >= b->operator_count
+    sg_facts *facts = node < b->draft.nodes.count && node >= b->operator_count
                           ? &b->draft.facts.items[b->draft.nodes.items[node].facts]
                           : NULL;
     if (!facts || facts->stored_weight.bytes)
