@@ -177,11 +177,11 @@ return function(scene)
     page:add_box(box)
     page:add_arrows(box)
   end
+  -- Graphviz 2.42 reads freed memory when it packs clusters, so it packs only where it must.
+  local packing = page.columns[2] and (', pack=24, packmode="array_ti%d"'):format(#page.columns) or ""
   local lines = {
     "digraph {",
-    ('graph [fontname="Helvetica", fontsize=12, ranksep=0.18, nodesep=0.25, pad=0.2, pack=24, packmode="array_ti%d"];'):format(
-      #page.columns
-    ),
+    ('graph [fontname="Helvetica", fontsize=12, ranksep=0.18, nodesep=0.25, pad=0.2%s];'):format(packing),
     ("graph [labelloc=t, label=%s];"):format(page:legend(scene.families)),
     'node [shape=box, style="rounded,filled", fillcolor=white, fontname="Helvetica", fontsize=12, height=0.3];',
     'edge [color="#555555", arrowsize=0.6, fontname="Helvetica", fontsize=10];',
