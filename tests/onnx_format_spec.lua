@@ -16,6 +16,8 @@ local function ops_of(graph)
   return ops
 end
 
+local function with_weight(size, rest) return onnx.simple({ "y = Add x w" }, "y", { onnx.tensor("w", size, rest) }) end
+
 describe("an ONNX model", function()
   it("has absent inputs and outputs, and nodes that go by their first output", function()
     local g = load(onnx.simple({ "y = Relu a", onnx.node("- a = LSTM x - x") }, "y"))
@@ -115,7 +117,6 @@ describe("a bad ONNX file is refused:", function()
     return depth == 0 and "t = Sin x"
       or onnx.node("t = If x", { onnx.body("g", onnx.graph("", { nested(depth - 1) }, "t")) })
   end
-  local function with_weight(size, rest) return onnx.simple({ "y = Add x w" }, "y", { onnx.tensor("w", size, rest) }) end
 
   for message, bytes in pairs({
     ["node 'y': expected a node, an input or an initializer to give 'z'"] = onnx.simple({ "y = Relu z" }, "y"),
@@ -153,5 +154,31 @@ describe("a bad ONNX file is refused:", function()
     end
     assert.matches("within the 4 bytes of 'w.bin'", fault("w.bin", { "offset", "5" }))
     assert.matches("gone: cannot read", fault("gone"))
+  end)
+end)
+
+describe("external data", function()
+  local folder
+  before_each(function()
+    folder = files.folder()
+    folder:write("m/w.bin", string.pack("f", 2.5))
+    folder:write("m/m.onnx", with_weight(1, onnx.external("w.bin")))
+    folder:write("s.lua", "return { supported_ops = { 'Add' } }")
+  end)
+  after_each(function() folder:remove() end)
+
+  it("follows a model into another folder, or into a pipe", function()
+    folder:shell("mkdir o; sgengine run s.lua m/m.onnx -o o/o.onnx; sgengine run s.lua m/m.onnx > piped.onnx; rm -r m")
+    for _, name in ipairs({ "/o/o.onnx", "/piped.onnx" }) do
+      assert.equal(2.5, sg.load(folder.path .. name):get_node("w").outputs[1].tensor[1])
+    end
+  end)
+
+  it("is not written over, and writes over no other file", function()
+    folder:write("o/w.bin", "mine")
+    for _, flags in ipairs({ "-o m/w.bin", "-o m/o.onnx --report m/w.bin", "-o o/o.onnx" }) do
+      assert.equal(1, folder:shell("sgengine run s.lua m/m.onnx " .. flags).status, flags)
+    end
+    assert.same({ string.pack("f", 2.5), "mine" }, { folder:read("m/w.bin"), folder:read("o/w.bin") })
   end)
 end)

@@ -127,3 +127,23 @@ describe("editing", function()
     end
   end)
 end)
+
+describe("an attribute that counts outputs", function()
+  local SPLIT = "x:[1,12] -> s=SliceChannel{num_outputs=2}; r=relu(s.2)"
+
+  it("adds outputs, and keeps the readers of the old ones", function()
+    local result = run(function(g)
+      local split = g:get_node("s"):set_attr("num_outputs", 4)
+      g:set_outputs({ g:get_node("r").outputs[1], split.outputs[4] })
+    end, graph(SPLIT))
+    assert.same_graph(graph("x:[1,12] -> s=SliceChannel{num_outputs=4}; r=relu(s.2); return r, s.4"), result.graph)
+    assert.same({ 1, 3 }, result.graph.outputs[1].shape)
+  end)
+
+  it("cannot take away one that is read", function()
+    local g = graph(SPLIT)
+    local split = g:get_node("s")
+    assert.matches("output 2 is in use", message_of(split.set_attr, split, "num_outputs", 1))
+    assert.same_graph(graph(SPLIT), g)
+  end)
+end)
