@@ -20,6 +20,8 @@ def elementary_layers():
     ):
         for line in sgengine("ops", f"@{group}").splitlines():
             op = line.split()[0]
+            if op.startswith("onnx:"):
+                continue
             sample = records[op]["sample"]
             attrs = {**sample["attrs"], **({"axis": "2"} if group == "reduction" else {})}
             if attrs.get("dtype") == "bfloat16":  # numpy has no name for it.

@@ -5,6 +5,9 @@ local sg = require("sgengine")
 
 rawset(io, "stderr", assert(io.open("/dev/null", "w")))
 
+-- Nearly every operator here is misspelt, and the search for the nearest name would take all the time.
+require("sgengine.spelling").nearest = function() end
+
 local scratch = assert(os.getenv("FUZZ_SCRATCH"))
 
 -- Gives nil for a clear refusal.
