@@ -15,6 +15,12 @@ describe("a pass", function()
     assert.same_graph(graph(CHAIN), g)
   end)
 
+  it("cannot add a node whose operator has only a domain", function()
+    for op, g in pairs({ ["mxnet:"] = graph("x"), ["acme:"] = graph("x", { opset = 17 }) }) do
+      assert.matches("expected an operator's name after '" .. op, message_of(g.add_node, g, "n", op, g.inputs))
+    end
+  end)
+
   it("can put a node after a value, outputs too", function()
     local result = run(function(g) g:replace(g.outputs[1], g:add_node("d", "sin", { g.outputs[1] })) end)
     assert.same_graph(graph(CHAIN .. " -> d=sin"), result.graph)

@@ -80,6 +80,9 @@ static sg_status intern_op(const sg_editor *editor, sg_text name, uint32_t *id, 
     if (!may_be_foreign && !sg_text_is(domain, pool->format->name))
         return SG_FAIL(err, SG_ERR_INVALID, "expected an operator of %s, got one of '%.*s'",
                        pool->format->name, SG_SHOWN(domain));
+    if (!name.length)
+        return SG_FAIL(err, SG_ERR_INVALID, "expected an operator's name after '%.*s:'",
+                       SG_SHOWN(domain));
     const sg_op *op = sg_registry_find(editor->registry, domain, name);
     *id = sg_pool_op(pool, domain, op ? sg_text_of(op->name) : name);
     return *id == SG_NONE ? SG_OUT_OF_MEMORY(err) : SG_OK;
