@@ -159,4 +159,10 @@ function bodies.note_edit(notes, node)
   end
 end
 
+---A call of an ONNX function counts too, since its body says what it does.
+---@param node sg.Node
+---@param graph sg.Graph
+---@return boolean
+function bodies.is_known_op(node, graph) return core.is_known(node) or graph.format == "onnx" and core.fits_body(node) end
+
 return bodies

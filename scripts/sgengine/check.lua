@@ -73,9 +73,7 @@ end
 ---@param unknown table<string, true>
 local function check_nodes(graph, place, faults_of, faults, unknown)
   for _, node in ipairs(graph.nodes) do
-    if not (node.is_variable or core.is_known(node) or graph.format == "onnx" and core.fits_body(node)) then
-      unknown[node.op] = true
-    end
+    if not (node.is_variable or bodies.is_known_op(node, graph)) then unknown[node.op] = true end
     for _, fault in ipairs(faults_of(node)) do
       faults[#faults + 1] = ("%s%s: %s"):format(place, node, fault)
     end

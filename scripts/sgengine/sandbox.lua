@@ -9,7 +9,7 @@ local FUNCTIONS = [[
   assert error getmetatable ipairs next pairs pcall rawequal rawget rawlen rawset select setmetatable tonumber
   tostring type xpcall _VERSION
 ]]
-local LIBRARIES = "coroutine math string table utf8"
+local LIBRARIES = tables.set({ "coroutine", "math", "string", "table", "utf8" })
 
 ---@type table? nil unless the process is restricted
 sandbox.globals = nil
@@ -37,7 +37,7 @@ local function new_globals()
   for name in FUNCTIONS:gmatch("%S+") do
     globals[name] = _G[name]
   end
-  for name in LIBRARIES:gmatch("%S+") do
+  for name in pairs(LIBRARIES) do
     globals[name] = tables.merge({}, _G[name])
   end
   for _, name in ipairs({ "io", "os", "debug", "package", "dofile", "loadfile", "collectgarbage", "warn" }) do
@@ -73,8 +73,7 @@ function sandbox.allows_module(real, folder) return not sandbox.globals or real:
 ---@return any module
 function sandbox.require(name)
   if not sandbox.globals or name == "sgengine" then return (require(name)) end
-  local is_library = type(name) == "string" and (" " .. LIBRARIES .. " "):find(" " .. name .. " ", 1, true)
-  return is_library and sandbox.globals[name]
+  return LIBRARIES[name] and sandbox.globals[name]
     or core.fail(("no module '%s' is beside the strategy, and --restricted forbids others"):format(name))
 end
 

@@ -4,7 +4,7 @@ local files = require("sgengine.files")
 local clashes = {}
 
 local WRITTEN = { "report", "output", "params_out" }
-local NAMED = { "output", "graph", "strategy", "params", "params_out", "shapes_file" }
+local NAMED = { "output", "graph", "strategy", "params", "params_out", "shapes_file", "report" }
 
 ---@param request sg.command.Request
 ---@param written string? a key of the request, for which the path is meant
@@ -22,7 +22,6 @@ local function protected(request, written)
   for _, path in ipairs(request.ops or {}) do
     add(path, "operators")
   end
-  if not written then add(request.report, "report") end
   return roles
 end
 

@@ -1,4 +1,5 @@
 -- sgengine info
+local bodies = require("sgengine.bodies")
 local core = require("sgengine.core")
 local input = require("sgengine.command.input")
 local tables = require("sgengine.tables")
@@ -47,13 +48,7 @@ local function count_ops(graph, rows, column)
   local subgraph_nodes = 0
   for _, node in ipairs(graph.nodes) do
     if not node.is_variable then
-      local row = rows[node.op]
-        or {
-          name = node.op,
-          count = 0,
-          inner = 0,
-          is_known = core.is_known(node) or graph.format == "onnx" and core.fits_body(node),
-        }
+      local row = rows[node.op] or { name = node.op, count = 0, inner = 0, is_known = bodies.is_known_op(node, graph) }
       rows[node.op], row[column] = row, row[column] + 1
       if core.fits_body(node) then subgraph_nodes = subgraph_nodes + 1 end
       for _, body in ipairs(node.bodies) do

@@ -4,6 +4,13 @@ local fields = require("sgengine.fields")
 
 local attrs = {}
 
+---@param record sg.core.OpRecord
+---@param graph sg.Graph
+---@return integer opset math.maxinteger, for the newest, if the operator is of another domain
+function attrs.opset_for(record, graph)
+  return record.name:find("^onnx:") and core.onnx_versions(graph) or math.maxinteger
+end
+
 ---@param entry { first_opset: integer?, last_opset: integer? }
 ---@param opset integer
 ---@return boolean
@@ -17,8 +24,9 @@ end
 ---@return string? type_name that the operator declares
 function attrs.declared_type(graph, op, key)
   local record = select(2, core.notes(graph)).find_op(op:find(":") and op or "onnx:" .. op)
-  local opset = record and record.name:find("^onnx:") and core.onnx_versions(graph) or math.maxinteger
-  for _, param in ipairs(record and record.params or {}) do
+  if not record then return nil end
+  local opset = attrs.opset_for(record, graph)
+  for _, param in ipairs(record.params) do
     if param.name == key and attrs.is_current(param, opset) then return param.type end
   end
   return nil

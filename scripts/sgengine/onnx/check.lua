@@ -54,7 +54,7 @@ end
 ---@param graph sg.Graph
 ---@return string[] faults
 return function(node, record, graph)
-  local opset, faults = record.name:find("^onnx:") and core.onnx_versions(graph) or math.maxinteger, {}
+  local opset, faults = attrs.opset_for(record, graph), {}
   -- Of other domains only the newest version is known for sure.
   if record.output_types and opset == math.maxinteger then return faults end
   local first = math.maxinteger
