@@ -8,7 +8,7 @@ LINTERS := $(BUILD)/linters
 C_FILES := $(SOURCES) $(wildcard engine/*.h engine/*/*.h engine/*/*/*.h bindings/*.h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: test check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx bench lint format
+.PHONY: test quick check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx bench lint lint-quick format
 
 $(BUILD)/c-api-tests: $(call objects,tests/c/api_tests.c) $(C_LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
@@ -26,6 +26,10 @@ $(BUILD)/sgengine-small: $(COMMAND)
 # busted's own script may start another version of Lua.
 test: all $(BUILD)/c-api-tests $(BUILD)/starve $(BUILD)/sgengine-small
 	$(LUA_ENV) SGENGINE=$(abspath $(COMMAND)) $(TEST_ENV) $(LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
+
+# The gate for each step of a change. It leaves out the slow linters, the sanitizers and most of conformance.
+quick: test lint-quick $(ONNX_VENV)/ready
+	$(PYTEST_ENV) $(ONNX_VENV)/bin/pytest -q -p no:cacheprovider $(ONNX_TESTS)/test_bodies.py $(ONNX_TESTS)/test_files.py
 
 check-deps: deps
 	$(call install,clang-format clang-tidy lua-check python3-venv libgomp1 libquadmath0 libonnx-testdata \
@@ -95,17 +99,19 @@ $(LINTERS)/ready:
 		stylua=2.5.2 lua-language-server=3.17.1 ruff shellcheck
 	touch $@
 
-lint: $(LINTERS)/ready
-	$(MAKE) all BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror'
+lint-quick: $(LINTERS)/ready
 	clang-format --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(SOURCES) | xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(C_OPTIONS)
 	luacheck --quiet --no-color scripts tests
 	$(LINTERS)/bin/stylua --check scripts tests
-	$(LINTERS)/bin/lua-language-server --check=scripts --checklevel=Information \
-		--configpath=$(abspath .luarc.json) --logpath=$(abspath $(BUILD))/luals
 	$(LINTERS)/bin/ruff check --no-cache tests scripts
 	$(LINTERS)/bin/ruff format --no-cache --check tests scripts
 	$(LINTERS)/bin/shellcheck .ci/run tests/install.sh
+
+lint: lint-quick
+	$(MAKE) all BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror'
+	printf '%s\n' $(SOURCES) | xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(C_OPTIONS)
+	$(LINTERS)/bin/lua-language-server --check=scripts --checklevel=Information \
+		--configpath=$(abspath .luarc.json) --logpath=$(abspath $(BUILD))/luals
 
 format: $(LINTERS)/ready
 	clang-format -i $(C_FILES)
