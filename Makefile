@@ -19,15 +19,18 @@ C_LIBRARY := $(BUILD)/lib/libsgengine.a
 C_EXAMPLE := $(BUILD)/partition-example
 ENGINE_LIBS := -lyajl -lprotobuf-nanopb -lm
 
-COMMAND_SOURCES := bindings/main.c bindings/heap.c
-ENGINE_SOURCES := $(wildcard engine/*/*.c engine/*/*/*.c)
-SOURCES := $(ENGINE_SOURCES) $(wildcard bindings/*.c scripts/examples/*.c tests/*/*.c)
+# $(call files,FOLDERS,ENDING) lists those at any depth.
+files = $(sort $(shell find $(1) -name '*.$(2)'))
+COMMAND_SOURCES := $(call files,bindings/command,c)
+BINDING_SOURCES := $(filter-out $(COMMAND_SOURCES),$(call files,bindings,c))
+ENGINE_SOURCES := $(call files,engine,c)
+SOURCES := $(call files,engine bindings scripts/examples tests,c)
+CATALOGS := $(patsubst engine/formats/%/operators.json,$(BUILD)/generated/%_catalog.c,$(call files,engine,json))
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
-ENGINE_OBJECTS := $(call objects,$(ENGINE_SOURCES)) $(BUILD)/generated/mxnet_catalog.o \
-	$(BUILD)/generated/onnx_catalog.o
-CORE_OBJECTS := $(ENGINE_OBJECTS) $(call objects,$(filter-out $(COMMAND_SOURCES),$(wildcard bindings/*.c)))
+ENGINE_OBJECTS := $(call objects,$(ENGINE_SOURCES)) $(CATALOGS:.c=.o)
+CORE_OBJECTS := $(ENGINE_OBJECTS) $(call objects,$(BINDING_SOURCES))
 COMMAND_OBJECTS := $(call objects,$(COMMAND_SOURCES)) $(BUILD)/generated/modules.o
-LIBRARY := $(wildcard scripts/sgengine/*.lua scripts/sgengine/*/*.lua scripts/strategies/*.lua)
+LIBRARY := $(call files,scripts/sgengine scripts/strategies,lua)
 LIBRARY_MODULES := $(subst /,.,$(patsubst %/init,%,$(LIBRARY:scripts/%.lua=%)))
 
 # The closing ";;" stands for Lua's own folders.
@@ -35,7 +38,7 @@ LUA_ENV := LUA_PATH_5_4='scripts/?.lua;scripts/?/init.lua;;' LUA_CPATH_5_4='$(BU
 
 .PHONY: all deps demo clean
 .DELETE_ON_ERROR:
-.SECONDARY: $(BUILD)/generated/mxnet_catalog.c $(BUILD)/generated/onnx_catalog.c
+.SECONDARY: $(CATALOGS)
 
 all: $(COMMAND) $(MODULE) $(C_EXAMPLE)
 
@@ -80,10 +83,10 @@ $(BUILD)/objects/%.o: %.c | $(AFTER_DEPS)
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 	$(COMPILE)
 
-$(BUILD)/generated/%_catalog.c: engine/registry/%-operators.json $(wildcard scripts/generate/*.lua) \
+$(BUILD)/generated/%_catalog.c: engine/formats/%/operators.json $(call files,scripts/generate,lua) \
 		| $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(LUA_ENV) $(LUA) scripts/generate/$*_catalog.lua $< > $@
+	$(LUA_ENV) $(LUA) scripts/generate/$*/catalog.lua $< > $@
 
 $(BUILD)/generated/modules.c: $(LIBRARY) scripts/generate/embed.lua | $(AFTER_DEPS)
 	@mkdir -p $(@D)

@@ -8,8 +8,8 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-#include "partition/cycle_path.h"
-#include "partition/trace.h"
+#include "report/cycle_path.h"
+#include "report/trace.h"
 #include "support/sink.h"
 
 #define SGL_GRAPH "sg.Graph"

@@ -5,7 +5,7 @@ VENV := $(BUILD)/venv
 ONNX_VENV := $(BUILD)/onnx-venv
 ONNX_TESTS := tests/conformance/onnx_runtime
 LINTERS := $(BUILD)/linters
-C_FILES := $(SOURCES) $(wildcard engine/*.h engine/*/*.h engine/*/*/*.h bindings/*.h)
+C_FILES := $(SOURCES) $(call files,engine bindings,h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 .PHONY: test quick check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx bench lint lint-quick format

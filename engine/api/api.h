@@ -2,7 +2,7 @@
 #ifndef SG_API_H
 #define SG_API_H
 
-#include "partition/strategy.h"
+#include "plan/strategy.h"
 #include "registry/define.h"
 
 /* A stretch of the engine's `listed_ops`, which only grows, so a run can hold on to one. */

@@ -1,7 +1,7 @@
 /* Runs a partitioner whose callbacks are C functions. Start at sg_partition_with. */
 #include "api/api.h"
-#include "formats/report.h"
-#include "partition/body.h"
+#include "plan/body.h"
+#include "report/report.h"
 #include "support/file.h"
 
 /* A result is a run under its public name. */

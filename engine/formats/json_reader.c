@@ -4,7 +4,7 @@
 
 #include <yajl/yajl_parse.h>
 
-#include "formats/json_writer.h"
+#include "support/json_writer.h"
 
 enum { SLICE_SIZE = 8 * 1024 };
 

@@ -1,8 +1,8 @@
 #include "formats/model.h"
 
-#include "formats/impostor.h"
 #include "formats/mxnet/mxnet.h"
 #include "formats/onnx/onnx.h"
+#include "formats/wrong_file.h"
 
 /* Protobuf has no mark of its own, but every ONNX writer starts with the IR version. */
 static bool is_onnx(sg_text content, const char *name) {
@@ -16,11 +16,11 @@ static sg_status parse(const sg_registry *registry, sg_storage *content, const c
     bool as_onnx = is_onnx(text, name);
     sg_status status = as_onnx ? sg_onnx_read(content, path, out, err)
                                : sg_mxnet_read(registry, content, name, out, err);
-    const char *impostor = status == SG_ERR_INVALID ? sg_describe_impostor(text) : NULL;
+    const char *wrong_file = status == SG_ERR_INVALID ? sg_describe_wrong_file(text) : NULL;
     if (status == SG_ERR_INVALID && sg_text_ends_with(sg_text_of(name), ".lua"))
-        impostor = "a Lua file; the graph comes after the strategy";
-    if (impostor) sg_error_set(err, status, "expected a model, got %s", impostor);
-    if (impostor || (as_onnx && status != SG_OK)) sg_error_prefix(err, "%s", name);
+        wrong_file = "a Lua file; the graph comes after the strategy";
+    if (wrong_file) sg_error_set(err, status, "expected a model, got %s", wrong_file);
+    if (wrong_file || (as_onnx && status != SG_OK)) sg_error_prefix(err, "%s", name);
     sg_storage_free(content);
     return status;
 }

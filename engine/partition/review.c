@@ -1,6 +1,6 @@
 /* Review comes after all growth. Dissolving a region cannot make a cycle, nor change another's
  * boundary, so nothing has to be found again. */
-#include "partition/plan.h"
+#include "plan/plan.h"
 
 sg_status sg_plan_rename(sg_plan *plan, sg_text name, sg_error *err) {
     uint32_t id = sg_strings_intern(&plan->graph->pool->strings, name);

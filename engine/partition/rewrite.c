@@ -2,7 +2,7 @@
 
 #include "graph/control_labels.h"
 #include "graph/copy.h"
-#include "partition/body.h"
+#include "plan/body.h"
 
 /* In the walk, an accepted region goes by the id of its first member. */
 static uint32_t unit_of(const sg_plan *plan, uint32_t node) {

@@ -2,7 +2,7 @@
 #ifndef SG_REWRITE_H
 #define SG_REWRITE_H
 
-#include "partition/plan.h"
+#include "plan/plan.h"
 
 /* A new graph, in depth-first order, with one subgraph node for each accepted region; NULL if
  * memory runs out. `places` gets, for each old node, its new id or that of its subgraph node. */

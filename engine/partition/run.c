@@ -1,5 +1,6 @@
 #include "partition/run.h"
 
+#include "grouping/grouping.h"
 #include "partition/rewrite.h"
 
 static void release_stage(sg_stage stage) {
@@ -65,12 +66,26 @@ uint32_t sg_run_next_scope(sg_run *run) {
     return SG_NONE;
 }
 
+/* Finds the regions, and what enters and leaves them. */
+static sg_status find_regions(sg_plan *plan, const sg_strategy *strategy,
+                              const sg_plan_context *context, sg_error *err) {
+    plan->verdicts = SG_ALLOCATE(sg_verdict, plan->graph->nodes.count);
+    if (!plan->verdicts || !sg_dependencies_init(&plan->dependencies, plan->graph) ||
+        !sg_plan_list_neighbours(plan, plan->neighbours))
+        return SG_OUT_OF_MEMORY(err);
+    SG_TRY(sg_plan_group(plan, strategy, context, err));
+    if (!plan->ranks) sg_plan_release_neighbours(plan);
+    plan->first_id = plan->common->found;
+    plan->common->found += plan->regions.count;
+    return sg_plan_find_boundaries(plan, strategy->dedup_inputs) ? SG_OK : SG_OUT_OF_MEMORY(err);
+}
+
 sg_status sg_run_find(sg_run *run, const sg_strategy *strategy, sg_error *err) {
     sg_stage *stage = sg_run_last(run);
     sg_scope *scope = &stage->scopes.items[run->next_scope];
     scope->plan = sg_plan_new(scope->graph, stage->common, run->next_scope);
     if (!scope->plan) return SG_OUT_OF_MEMORY(err);
-    return sg_plan_find(scope->plan, strategy, &run->context, err);
+    return find_regions(scope->plan, strategy, &run->context, err);
 }
 
 sg_status sg_run_review(sg_run *run, const sg_strategy *strategy, sg_error *err) {

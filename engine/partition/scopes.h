@@ -3,7 +3,7 @@
 #ifndef SG_SCOPES_H
 #define SG_SCOPES_H
 
-#include "partition/plan.h"
+#include "plan/plan.h"
 
 typedef struct {
     sg_graph *graph;             /* Borrowed. */

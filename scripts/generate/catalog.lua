@@ -1,5 +1,5 @@
 -- Spells operators as C, for the generators of the catalogs.
-local tables = require("sgengine.tables")
+local tables = require("sgengine.util.tables")
 
 local catalog = {}
 

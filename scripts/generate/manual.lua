@@ -1,6 +1,6 @@
 -- Writes the man page or the shell completion from the command's own parser: lua5.4 manual.lua man|bash|zsh|fish
 local core = require("sgengine.core")
-local tables = require("sgengine.tables")
+local tables = require("sgengine.util.tables")
 
 local parser, commands = require("sgengine.command.usage").parser()
 

@@ -1,6 +1,6 @@
 -- The kit for testing strategies with busted: a notation for graphs, and three assertions, which
 -- requiring it registers. docs/testing.md describes them.
-local compare = require("sgengine.compare")
+local compare = require("sgengine.kit.compare")
 local luassert = require("luassert")
 
 ---@param name string
@@ -19,4 +19,4 @@ register("partitioned", compare.subgraphs, "Expected other subgraphs than these.
 register("refused", compare.refusal, "Expected the node not to be refused so.")
 register("same_graph", compare.graphs, "Expected the graphs to differ.")
 
-return { graph = require("sgengine.notation") }
+return { graph = require("sgengine.kit.notation") }

@@ -1,17 +1,17 @@
 -- The public Lua API; docs/lua.md is its reference. Of the other modules here, `busted` and `testing` are public.
 local core = require("sgengine.core")
-local fields = require("sgengine.fields")
+local fields = require("sgengine.util.fields")
 local formats = require("sgengine.formats")
-local helpers = require("sgengine.helpers")
-local json = require("sgengine.json")
-local load_settings = require("sgengine.load_settings")
-local loader = require("sgengine.loader")
-local partition = require("sgengine.partition")
-local partitioner = require("sgengine.partitioner")
+local helpers = require("sgengine.strategy.helpers")
+local jobs = require("sgengine.strategy.job")
+local json = require("sgengine.util.json")
+local load_settings = require("sgengine.graph.load_settings")
+local loader = require("sgengine.strategy.loader")
+local partitioner = require("sgengine.strategy.partitioner")
 local registry = require("sgengine.registry")
-local sandbox = require("sgengine.sandbox")
-local weights = require("sgengine.weights")
-require("sgengine.objects")
+local sandbox = require("sgengine.util.sandbox")
+local weights = require("sgengine.graph.weights")
+require("sgengine.graph.objects")
 
 local sg = { Graph = {}, Tensor = {} }
 
@@ -110,7 +110,7 @@ function sg.partition(graph, strategy, settings)
   fields.check_argument("sg.partition", "strategy", strategy, "string or table")
   fields.check_settings("sg.partition", settings, { options = "table", backend = "string" })
   settings = settings or {}
-  return (partition.run(graph, partition.prepare(strategy, settings.backend, settings.options)))
+  return (jobs.run(graph, jobs.prepare(strategy, settings.backend, settings.options)))
 end
 
 ---Forgets all that was registered, and which strategy files have run.

@@ -1,10 +1,10 @@
 -- The test hooks of MXNet's c_api_test.h. docs/from-mxnet.md describes them.
 local core = require("sgengine.core")
-local fields = require("sgengine.fields")
-local partition = require("sgengine.partition")
-local partitioner = require("sgengine.partitioner")
-local tables = require("sgengine.tables")
-require("sgengine.objects")
+local fields = require("sgengine.util.fields")
+local jobs = require("sgengine.strategy.job")
+local partitioner = require("sgengine.strategy.partitioner")
+local tables = require("sgengine.util.tables")
+require("sgengine.graph.objects")
 
 local testing = {}
 
@@ -32,14 +32,14 @@ end
 function testing.build_subgraph_by_op_names(graph, backend, names)
   local caller = "build_subgraph_by_op_names"
   fields.check(caller, fields.object_fault("the graph", graph, "sg.Graph"))
-  local job, list = partition.prepare(find(caller, backend)), check_names(caller, names)
+  local job, list = jobs.prepare(find(caller, backend)), check_names(caller, names)
   if not list[1] then return graph:copy() end
   for _, step in ipairs(job.steps) do
     if not step.pass then
       partitioner.select_only(step --[[@as sg.Strategy]], list).dedup_inputs = false
     end
   end
-  return partition.run(graph, job).graph
+  return jobs.run(graph, job).graph
 end
 
 ---The list is kept by the back end's name, which need not be known yet.

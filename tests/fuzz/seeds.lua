@@ -1,5 +1,5 @@
 -- Writes the first inputs of the fuzz targets: lua5.4 seeds.lua FOLDER
-local notation = require("sgengine.notation")
+local notation = require("sgengine.kit.notation")
 local onnx = require("support.onnx")
 local sg = require("sgengine")
 

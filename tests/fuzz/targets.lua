@@ -1,12 +1,12 @@
 -- The fuzz targets. Each may refuse its bytes in words, but must keep the guarantees for what it accepts.
-local attr_text = require("sgengine.attr_text")
-local notation = require("sgengine.notation")
+local attr_text = require("sgengine.util.attr_text")
+local notation = require("sgengine.kit.notation")
 local sg = require("sgengine")
 
 rawset(io, "stderr", assert(io.open("/dev/null", "w")))
 
 -- Nearly every operator here is misspelt, and the search for the nearest name would take all the time.
-require("sgengine.spelling").nearest = function() end
+require("sgengine.util.spelling").nearest = function() end
 
 local scratch = assert(os.getenv("FUZZ_SCRATCH"))
 

@@ -1,6 +1,6 @@
 -- Fails each allocation of each task in turn; tests/c/starve.c runs it. A task must then raise that memory
 -- ran out, or give its usual result. Under the sanitizers, a leak fails the run too.
-local notation = require("sgengine.notation")
+local notation = require("sgengine.kit.notation")
 local onnx = require("support.onnx")
 local sg = require("sgengine")
 
@@ -19,7 +19,7 @@ local OPS = { "@elementwise", "@convolution", "@normalization", ["mxnet:sin"] = 
 local CUT = sg.partition(SYMBOL, { supported_ops = OPS }).graph:to_string()
 
 -- lua-cjson leaks its own buffer when Lua has no memory, so a report is left as text.
-require("sgengine.json").decode = function(text) return text end
+require("sgengine.util.json").decode = function(text) return text end
 
 local function yes() return true end
 

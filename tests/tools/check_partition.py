@@ -14,7 +14,7 @@ from typing import Any
 Json = dict[str, Any]
 Value = tuple[int, int]
 
-TABLE = Path(__file__).parents[2] / "engine/registry/mxnet-operators.json"
+TABLE = Path(__file__).parents[2] / "engine/formats/mxnet/operators.json"
 OPERATORS = json.loads(TABLE.read_text())["operators"]
 CANONICAL = {alias: operator["name"] for operator in OPERATORS for alias in operator["aliases"]}
 HINTS = ("__", "lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage")  # Endings; upgrades move these.

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "formats/impostor.h"
+#include "formats/wrong_file.h"
 
 #define FILE_MAGIC 0x112U
 
@@ -125,10 +125,11 @@ static sg_status read_header(reader *r, uint64_t *count) {
     uint64_t magic;
     SG_TRY(read_number(r, "header", 8, &magic));
     if (magic != FILE_MAGIC) {
-        const char *impostor =
-            sg_text_starts_with(start, "{") ? "JSON" : sg_describe_impostor(start);
+        const char *wrong_file =
+            sg_text_starts_with(start, "{") ? "JSON" : sg_describe_wrong_file(start);
         return SG_FAIL(r->err, SG_ERR_INVALID, "expected MXNet weights, %s%s",
-                       impostor ? "got " : "which start with 0x112", impostor ? impostor : "");
+                       wrong_file ? "got " : "which start with 0x112",
+                       wrong_file ? wrong_file : "");
     }
     SG_TRY(read_number(r, "header", 8, &magic));
     return read_number(r, "the count of arrays", 8, count);

@@ -1,7 +1,7 @@
 /* Prints an arranged graph, one node to a line. */
-#include "formats/json_writer.h"
 #include "formats/mxnet/arrange.h"
 #include "formats/mxnet/mxnet.h"
+#include "support/json_writer.h"
 
 typedef struct {
     const bool *body_as_text; /* For each operator of the pool. */

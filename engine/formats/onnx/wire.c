@@ -4,7 +4,7 @@
 #include <pb_decode.h>
 #include <pb_encode.h>
 
-enum { MOST_VARINT_SIZE = 10, LEAST_LOAN = 4096 };
+enum { MOST_VARINT_SIZE = 10, LEAST_UNCOPIED_SIZE = 4096 };
 
 static pb_istream_t stream_of(sg_text text) {
     return pb_istream_from_buffer((const pb_byte_t *)text.bytes, text.length);
@@ -59,10 +59,10 @@ bool sg_numbers_next(sg_numbers *numbers, uint64_t *number) {
 }
 
 void sg_put_raw(sg_message *message, sg_text text) {
-    if (text.length < LEAST_LOAN)
+    if (text.length < LEAST_UNCOPIED_SIZE)
         sg_sink_put(&message->own, text);
-    else if (SG_PUSH(message->loans, ((sg_loan){message->own.length, text})))
-        message->lent += text.length;
+    else if (SG_PUSH(message->long_texts, ((sg_long_text){message->own.length, text})))
+        message->long_size += text.length;
     else
         message->own.failure = ENOMEM;
 }
@@ -98,7 +98,7 @@ void sg_put_all_but(sg_message *message, sg_text source, uint32_t tag) {
 
 sg_opening sg_put_open(sg_message *message, uint32_t tag) {
     sg_put_varint(message, tag);
-    return (sg_opening){message->own.length, sg_message_size(message), message->loans.count};
+    return (sg_opening){message->own.length, sg_message_size(message), message->long_texts.count};
 }
 
 /* The length goes in front of the content, which moves up to make room. */
@@ -111,18 +111,18 @@ void sg_put_close(sg_message *message, sg_opening opening) {
     char *start = message->own.bytes + opening.place;
     memmove(start + length.length, start, moved);
     memcpy(start, length.bytes, length.length);
-    for (uint32_t i = opening.loans; i < message->loans.count; i++)
-        message->loans.items[i].place += length.length;
+    for (uint32_t i = opening.long_texts; i < message->long_texts.count; i++)
+        message->long_texts.items[i].place += length.length;
 }
 
 static void write_message(const sg_message *message, sg_sink *sink) {
     sg_text own = sg_sink_text(&message->own);
     size_t written = 0;
-    for (uint32_t i = 0; i < message->loans.count; i++) {
-        sg_loan loan = message->loans.items[i];
-        sg_sink_put(sink, (sg_text){own.bytes + written, loan.place - written});
-        sg_sink_put(sink, loan.text);
-        written = loan.place;
+    for (uint32_t i = 0; i < message->long_texts.count; i++) {
+        sg_long_text long_text = message->long_texts.items[i];
+        sg_sink_put(sink, (sg_text){own.bytes + written, long_text.place - written});
+        sg_sink_put(sink, long_text.text);
+        written = long_text.place;
     }
     sg_sink_put(sink, sg_text_after(own, written));
 }
@@ -131,6 +131,6 @@ void sg_message_finish(sg_message *message, sg_sink *sink) {
     if (sink && message->own.failure) sink->failure = message->own.failure;
     if (sink && !sink->failure) write_message(message, sink);
     sg_sink_release(&message->own);
-    free(message->loans.items);
+    free(message->long_texts.items);
     *message = (sg_message){0};
 }

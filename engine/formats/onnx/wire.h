@@ -40,21 +40,21 @@ bool sg_numbers_next(sg_numbers *numbers, uint64_t *number);
 typedef struct {
     size_t place; /* In `own`. */
     sg_text text;
-} sg_loan;
+} sg_long_text;
 
 typedef struct {
     sg_sink own;
-    SG_ARRAY(sg_loan) loans; /* Long texts, which must outlast the message. */
-    size_t lent;             /* The sum of their lengths. */
+    SG_ARRAY(sg_long_text) long_texts; /* Not copied, so they must outlast the message. */
+    size_t long_size;                  /* The sum of their lengths. */
 } sg_message;
 
 typedef struct {
     size_t place, size;
-    uint32_t loans;
+    uint32_t long_texts;
 } sg_opening;
 
 static inline size_t sg_message_size(const sg_message *message) {
-    return message->own.length + message->lent;
+    return message->own.length + message->long_size;
 }
 
 void sg_put_raw(sg_message *message, sg_text text);

@@ -1,8 +1,8 @@
 -- sgengine check
-local check = require("sgengine.check")
+local check = require("sgengine.graph.check")
 local input = require("sgengine.command.input")
-local tables = require("sgengine.tables")
-local terminal = require("sgengine.terminal")
+local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
 
 local MOST_FAULTS = 20
 

@@ -1,5 +1,5 @@
 -- Keeps a verb from writing over a file that it reads, or writing two things to one file.
-local files = require("sgengine.files")
+local files = require("sgengine.util.files")
 
 local clashes = {}
 

@@ -1,11 +1,11 @@
 -- sgengine draw
-local bodies = require("sgengine.bodies")
+local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local input = require("sgengine.command.input")
 local make_scene = require("sgengine.draw.scene")
 local node_words = require("sgengine.explain.node")
 local output = require("sgengine.command.output")
-local terminal = require("sgengine.terminal")
+local terminal = require("sgengine.util.terminal")
 local to_dot = require("sgengine.draw.dot")
 
 -- With more operator nodes, each subgraph is one box.
@@ -33,7 +33,7 @@ end
 local function read(request)
   local settings = { reasons = {}, strategies = {} }
   if not request.strategy then return (input.read_graph(request)), settings end
-  local outcome = require("sgengine.command.job")(request)
+  local outcome = require("sgengine.command.partitioning")(request)
   terminal.write(io.stderr, outcome.notes)
   for _, subgraph in ipairs(outcome.result.subgraphs) do
     settings.strategies[subgraph.name] = subgraph.strategy

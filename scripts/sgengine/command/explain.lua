@@ -1,12 +1,12 @@
 -- sgengine explain
 local core = require("sgengine.core")
-local json = require("sgengine.json")
+local json = require("sgengine.util.json")
 local lookup = require("sgengine.explain.lookup")
 local node_words = require("sgengine.explain.node")
 local overview = require("sgengine.explain.overview")
-local run_job = require("sgengine.command.job")
-local tables = require("sgengine.tables")
-local terminal = require("sgengine.terminal")
+local run_job = require("sgengine.command.partitioning")
+local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
 
 ---@param run sg.core.Run
 ---@param queries string[]

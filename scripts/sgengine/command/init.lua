@@ -1,9 +1,9 @@
 -- The command's entry: it runs a verb, prints any error, and gives the exit status.
 local core = require("sgengine.core")
-local failure = require("sgengine.failure")
-local terminal = require("sgengine.terminal")
+local failure = require("sgengine.strategy.failure")
+local terminal = require("sgengine.util.terminal")
 local usage = require("sgengine.command.usage")
-require("sgengine.objects")
+require("sgengine.graph.objects")
 
 ---Standard output is for what the verb gives, so what users' Lua prints goes to standard error.
 local function divert_prints()
@@ -33,7 +33,7 @@ return function(arguments)
   local request = usage.parse(arguments)
   divert_prints()
   package.preload.cjson = load_cjson
-  if request.restricted then require("sgengine.sandbox").enter(request.time_limit, request.memory_limit) end
+  if request.restricted then require("sgengine.util.sandbox").enter(request.time_limit, request.memory_limit) end
   if not request.quiet then core.start_progress() end
   local ok, fault = pcall(require("sgengine.command." .. request.verb), request)
   core.progress()

@@ -1,9 +1,9 @@
 -- What the verbs read: files of operators, and the graph with its weights and shapes.
 local core = require("sgengine.core")
-local load_settings = require("sgengine.load_settings")
-local loader = require("sgengine.loader")
-local tables = require("sgengine.tables")
-local terminal = require("sgengine.terminal")
+local load_settings = require("sgengine.graph.load_settings")
+local loader = require("sgengine.strategy.loader")
+local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
 
 local input = {}
 

@@ -1,7 +1,7 @@
 -- sgengine new
 local core = require("sgengine.core")
 local output = require("sgengine.command.output")
-local terminal = require("sgengine.terminal")
+local terminal = require("sgengine.util.terminal")
 
 local STRATEGY = [[
 -- Try it: sgengine run NAME.lua GRAPH -o out.json

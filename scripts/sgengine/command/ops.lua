@@ -1,13 +1,13 @@
 -- sgengine ops
-local attr_text = require("sgengine.attr_text")
+local attr_text = require("sgengine.util.attr_text")
 local attributes = require("sgengine.registry.attributes")
 local core = require("sgengine.core")
 local formats = require("sgengine.formats")
 local input = require("sgengine.command.input")
 local signature = require("sgengine.registry.signature")
-local spelling = require("sgengine.spelling")
-local tables = require("sgengine.tables")
-local terminal = require("sgengine.terminal")
+local spelling = require("sgengine.util.spelling")
+local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
 
 ---@param record sg.core.OpRecord
 ---@return string

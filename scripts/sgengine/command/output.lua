@@ -1,9 +1,9 @@
 -- Writes the files of a verb.
 local core = require("sgengine.core")
-local json = require("sgengine.json")
-local loader = require("sgengine.loader")
-local tables = require("sgengine.tables")
-local terminal = require("sgengine.terminal")
+local json = require("sgengine.util.json")
+local loader = require("sgengine.strategy.loader")
+local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
 
 local output = {}
 

@@ -2,12 +2,12 @@
 local clashes = require("sgengine.command.clashes")
 local core = require("sgengine.core")
 local output = require("sgengine.command.output")
-local run_job = require("sgengine.command.job")
-local saving = require("sgengine.saving")
+local run_job = require("sgengine.command.partitioning")
+local saving = require("sgengine.graph.saving")
 local summary = require("sgengine.explain.summary")
-local tables = require("sgengine.tables")
-local terminal = require("sgengine.terminal")
-local weights = require("sgengine.weights")
+local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
+local weights = require("sgengine.graph.weights")
 
 ---Forgetting --params must not cost the weights that the file has now.
 ---@param path string
@@ -42,7 +42,7 @@ local function save(request, outcome)
   }
   if not request.split then return output.save(files) end
   core.progress("splitting")
-  local pieces, warnings = require("sgengine.split").files(outcome.result, request.split)
+  local pieces, warnings = require("sgengine.graph.split").files(outcome.result, request.split)
   clashes.check_pieces(pieces, request)
   output.save_in(request.split, tables.append(files, pieces))
   terminal.write(io.stderr, tables.map(warnings, function(text) return "sgengine: warning: " .. text end))

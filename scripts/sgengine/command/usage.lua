@@ -2,7 +2,7 @@
 local argparse = require("argparse")
 local clashes = require("sgengine.command.clashes")
 local core = require("sgengine.core")
-local terminal = require("sgengine.terminal")
+local terminal = require("sgengine.util.terminal")
 
 local usage = {}
 

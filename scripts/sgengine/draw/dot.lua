@@ -1,7 +1,7 @@
 -- Writes a scene in Graphviz's language.
 local columns = require("sgengine.draw.columns")
-local tables = require("sgengine.tables")
-local terminal = require("sgengine.terminal")
+local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
 
 local MOST_CHARACTERS = 44
 

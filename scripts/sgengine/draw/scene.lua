@@ -1,8 +1,8 @@
 -- Decides what a picture shows: boxes, the subgraphs around them, and arrows. Weights are left out.
-local bodies = require("sgengine.bodies")
+local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
-local tables = require("sgengine.tables")
-local terminal = require("sgengine.terminal")
+local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
 
 ---@class sg.draw.Cluster
 ---@field name string

@@ -1,9 +1,9 @@
 -- Finds which operators a strategy should support next, by partitioning again with each set of them.
 local core = require("sgengine.core")
-local failure = require("sgengine.failure")
+local failure = require("sgengine.strategy.failure")
 local gaps = require("sgengine.explain.gaps")
-local partition = require("sgengine.partition")
-local tables = require("sgengine.tables")
+local jobs = require("sgengine.strategy.job")
+local tables = require("sgengine.util.tables")
 
 local advice = {}
 
@@ -60,7 +60,7 @@ function Adviser:partition(ops)
   steps[1] = tables.merge({ also_supports = ops }, steps[1])
   -- Only counts are needed, so the last graph is never built.
   steps[#steps] = tables.merge({ only_plans = true }, steps[#steps])
-  partition.run_steps(trial, steps, self.job.options)
+  jobs.run_steps(trial, steps, self.job.options)
   local traffic = trial:traffic()
   trial:close()
   for key, count in pairs(self.earlier) do

@@ -1,9 +1,9 @@
 -- Guesses which operators are worth supporting together. A *gap* is a connected part of what a strategy
 -- has left out. It closes only if all its operators are supported, and two subgraphs become one only
 -- if all the gaps between them close.
-local bodies = require("sgengine.bodies")
+local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
-local tables = require("sgengine.tables")
+local tables = require("sgengine.util.tables")
 
 local gaps = {}
 

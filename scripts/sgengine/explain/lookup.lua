@@ -1,8 +1,8 @@
 -- Finds the nodes that a user means by a name, a glob or an id.
-local bodies = require("sgengine.bodies")
+local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
-local spelling = require("sgengine.spelling")
-local tables = require("sgengine.tables")
+local spelling = require("sgengine.util.spelling")
+local tables = require("sgengine.util.tables")
 
 local lookup = {}
 

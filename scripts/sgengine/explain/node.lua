@@ -1,8 +1,8 @@
 -- Why a node is where it is: `facts` gives data, and `lines` puts that in words.
 local core = require("sgengine.core")
-local json = require("sgengine.json")
+local json = require("sgengine.util.json")
 local lookup = require("sgengine.explain.lookup")
-local tables = require("sgengine.tables")
+local tables = require("sgengine.util.tables")
 
 local explain = {}
 

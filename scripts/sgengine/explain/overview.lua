@@ -1,10 +1,10 @@
 -- The explanation of a whole run: `facts` gives data, and `lines` fits that on one screen.
 local advice = require("sgengine.explain.advice")
 local core = require("sgengine.core")
-local json = require("sgengine.json")
+local json = require("sgengine.util.json")
 local summary = require("sgengine.explain.summary")
-local tables = require("sgengine.tables")
-local terminal = require("sgengine.terminal")
+local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
 
 local overview = {}
 

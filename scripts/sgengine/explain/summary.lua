@@ -1,7 +1,7 @@
 -- What `sgengine run` says when it is done.
 local core = require("sgengine.core")
-local tables = require("sgengine.tables")
-local terminal = require("sgengine.terminal")
+local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
 
 -- With the headline, the heading and the line that counts the rest, that makes a dozen.
 local MOST_ROWS_AND_NOTES = 9

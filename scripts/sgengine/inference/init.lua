@@ -1,7 +1,7 @@
 -- What is inferred of values. Each graph keeps a solver for each kind of fact, from the first time that
 -- it is asked for one. A body's facts are part of those of the graph around it.
 local Solver = require("sgengine.inference.solver")
-local bodies = require("sgengine.bodies")
+local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 
 ---@type table<string, sg.FactKind>
@@ -15,7 +15,7 @@ local KINDS = {
 ---@param field string
 ---@return sg.FactKind
 local function kind_of(graph, field)
-  local own = graph.format == "onnx" and require("sgengine.onnx.facts") --[[@as table]] or {}
+  local own = graph.format == "onnx" and require("sgengine.formats.onnx.facts") --[[@as table]] or {}
   return own[field] or KINDS[field]
 end
 

@@ -1,5 +1,5 @@
 -- Whether a value is "constant", depends only on the "shape" of the data, or is "data", as a kind of fact.
-local bodies = require("sgengine.bodies")
+local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 
 local kinds = { noun = "kind", show = tostring }

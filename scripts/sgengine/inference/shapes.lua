@@ -1,5 +1,5 @@
 -- Shapes as a kind of fact. In one that is not whole, `false` stands for a size that is not known.
-local attr_text = require("sgengine.attr_text")
+local attr_text = require("sgengine.util.attr_text")
 local core = require("sgengine.core")
 
 ---In ONNX, a size that is not fixed is a string.

@@ -1,7 +1,7 @@
 -- Finds one kind of fact, such as shapes, for the values of a graph. Each node's rule says what follows
 -- from the facts around it, for its inputs as well as its outputs, and is run again whenever one of
 -- those grows. Facts only ever grow, so this ends. Start at Solver:solve.
-local bodies = require("sgengine.bodies")
+local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 
 ---@class sg.FactKind

@@ -1,6 +1,6 @@
 -- Checks the arguments that users declare for an operator.
-local attr_text = require("sgengine.attr_text")
-local fields = require("sgengine.fields")
+local attr_text = require("sgengine.util.attr_text")
+local fields = require("sgengine.util.fields")
 local signature = require("sgengine.registry.signature")
 
 ---@class sg.Argument

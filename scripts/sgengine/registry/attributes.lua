@@ -1,7 +1,7 @@
 -- The attributes of operators and groups, with nnvm's priority levels. An operator's value is worked
 -- out from its own settings and those of its groups, so it does not matter which came first.
 local core = require("sgengine.core")
-local tables = require("sgengine.tables")
+local tables = require("sgengine.util.tables")
 
 local attributes = { OP_LEVEL = 10, GROUP_LEVEL = 1 }
 
@@ -46,7 +46,7 @@ end
 local function load_built_in()
   if settings then return end
   settings, types = {}, { infer_shape = "function", infer_type = "function" }
-  for owners, given in pairs(require("sgengine.mxnet")) do
+  for owners, given in pairs(require("sgengine.formats.mxnet.rules")) do
     for owner in owners:gmatch("%S+") do
       for name, value in pairs(given) do
         levels_of(owner, name)[owner:find("^@") and attributes.GROUP_LEVEL or attributes.OP_LEVEL] = value

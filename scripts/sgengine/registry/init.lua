@@ -3,10 +3,10 @@
 local arguments = require("sgengine.registry.arguments")
 local attributes = require("sgengine.registry.attributes")
 local core = require("sgengine.core")
-local fields = require("sgengine.fields")
+local fields = require("sgengine.util.fields")
 local signature = require("sgengine.registry.signature")
-local spelling = require("sgengine.spelling")
-local tables = require("sgengine.tables")
+local spelling = require("sgengine.util.spelling")
+local tables = require("sgengine.util.tables")
 
 local registry = {}
 

@@ -1,10 +1,10 @@
 -- The attributes `inputs`, `aux` and `outputs`. Readers and editors need what they say, so it is
 -- copied into the operator's record in the engine whenever it may have changed.
-local attr_text = require("sgengine.attr_text")
+local attr_text = require("sgengine.util.attr_text")
 local attributes = require("sgengine.registry.attributes")
 local core = require("sgengine.core")
-local fields = require("sgengine.fields")
-local tables = require("sgengine.tables")
+local fields = require("sgengine.util.fields")
+local tables = require("sgengine.util.tables")
 
 ---A name, or that of an input that exists only when a parameter has a value.
 ---@alias sg.InputName string|{ [1]: string, when: string, is: any }

@@ -1,0 +1,95 @@
+/* The command: a Lua state with the embedded modules, in which `sgengine.command` does the rest. */
+#include <lualib.h>
+#include <signal.h>
+
+#include "binding.h"
+#include "command/embedded.h"
+#include "command/heap.h"
+
+enum { FIRST_COLLECTION_KB = 8 * 1024 };
+
+/* A module is unpacked only when it is required, which keeps the start short. */
+static int load_embedded(lua_State *L) {
+    const sgl_module *module = &sgl_embedded_modules[lua_tointeger(L, lua_upvalueindex(1))];
+    if (luaL_loadbufferx(L, (const char *)module->bytecode, module->size, module->name, "b"))
+        return lua_error(L);
+    lua_pushstring(L, module->name);
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+static void preload_modules(lua_State *L) {
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    lua_pushcfunction(L, luaopen_sgengine_core);
+    lua_setfield(L, -2, "sgengine.core");
+    for (lua_Integer i = 0; sgl_embedded_modules[i].name; i++) {
+        lua_pushinteger(L, i);
+        lua_pushcclosure(L, load_embedded, 1);
+        lua_setfield(L, -2, sgl_embedded_modules[i].name);
+    }
+}
+
+static int run_command(lua_State *L) {
+    char **arguments = lua_touserdata(L, 1);
+    lua_gc(L, LUA_GCGEN, 0, 0);
+    /* Most runs end before they have made this much garbage. */
+    lua_gc(L, LUA_GCSTEP, -FIRST_COLLECTION_KB);
+    luaL_openlibs(L);
+    preload_modules(L);
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "sgengine.command");
+    lua_call(L, 1, 1);
+    lua_newtable(L);
+    for (lua_Integer i = 1; arguments[0] && arguments[i]; i++) {
+        lua_pushstring(L, arguments[i]);
+        lua_rawseti(L, -2, i);
+    }
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+static void end_by_signal(int number) {
+    sgl_remove_temporary_files(); /* NOLINT(bugprone-signal-handler): it only calls unlink. */
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* A signal that the caller has set to be ignored, as nohup does, stays so. */
+static void clean_up_at(int number) {
+    if (signal(number, end_by_signal) == SIG_IGN) signal(number, SIG_IGN);
+}
+
+static lua_State *new_state(void) {
+#ifdef __SANITIZE_ADDRESS__
+    return luaL_newstate(); /* AddressSanitizer sees only blocks that come from malloc. */
+#else
+    static sgl_heap heap;
+    return lua_newstate(sgl_heap_resize, &heap);
+#endif
+}
+
+int main(int argc, char **argv) {
+    (void)argc;
+    /* These become failed writes, so that temporary files are removed. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    clean_up_at(SIGINT);
+    clean_up_at(SIGTERM);
+    clean_up_at(SIGHUP);
+    lua_State *L = new_state();
+    if (!L) {
+        fputs("sgengine: not enough memory\n", stderr);
+        return EXIT_FAILURE;
+    }
+    lua_pushcfunction(L, run_command);
+    lua_pushlightuserdata(L, argv);
+    int status = EXIT_FAILURE;
+    if (lua_pcall(L, 1, 1, 0) == LUA_OK)
+        status = (int)lua_tointeger(L, -1);
+    else
+        fprintf(stderr, "sgengine: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "failed");
+#ifdef __SANITIZE_ADDRESS__
+    lua_close(L); /* For the leak check. Otherwise the exit frees it all, and far sooner. */
+#endif
+    return status;
+}

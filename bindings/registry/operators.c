@@ -1,0 +1,217 @@
+/* Reads and changes the records of operators. scripts/sgengine/registry builds sg.op on it. */
+#include "binding.h"
+#include "formats/mxnet/outputs.h"
+#include "registry/define.h"
+
+static sg_registry *registry_of(lua_State *L) { return lua_touserdata(L, SGL_ENGINE); }
+
+static void set_string(lua_State *L, const char *key, const char *string) {
+    sgl_set_text(L, key, sg_text_of(string));
+}
+
+/* Only the operators of the default domain go by their bare names. */
+static void push_name(lua_State *L, const sg_op *op) {
+    bool is_bare = strcmp(op->domain, sg_registry_default_domain(registry_of(L))) == 0;
+    lua_pushfstring(L, "%s%s%s", is_bare ? "" : op->domain, is_bare ? "" : ":", op->name);
+}
+
+static void set_opsets(lua_State *L, sg_opsets opsets) {
+    if (opsets.first) sgl_set_count(L, "first_opset", opsets.first);
+    if (opsets.last) sgl_set_count(L, "last_opset", opsets.last);
+}
+
+static void set_names(lua_State *L, const char *key, const char *const *names) {
+    lua_newtable(L);
+    for (lua_Integer i = 0; names[i]; i++) {
+        lua_pushstring(L, names[i]);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_setfield(L, -2, key);
+}
+
+static void set_params(lua_State *L, const sg_param *params) {
+    lua_newtable(L);
+    for (lua_Integer i = 0; params[i].name; i++) {
+        lua_createtable(L, 0, 5);
+        set_string(L, "name", params[i].name);
+        set_string(L, "type", params[i].type);
+        set_string(L, "default", params[i].default_text);
+        set_string(L, "description", params[i].description);
+        sgl_set_flag(L, "required", params[i].is_required);
+        set_opsets(L, params[i].opsets);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_setfield(L, -2, "params");
+}
+
+static void set_inputs(lua_State *L, const sg_op *op) {
+    lua_newtable(L);
+    for (uint32_t i = 0; op->inputs[i].name; i++) {
+        lua_createtable(L, 0, 4);
+        set_string(L, "name", op->inputs[i].name);
+        set_string(L, "only_if", op->inputs[i].only_if);
+        set_string(L, "equals", op->inputs[i].equals);
+        sgl_set_flag(L, "is_optional", op->inputs[i].is_optional);
+        sgl_set_flag(L, "is_variadic", op->inputs[i].is_variadic);
+        set_opsets(L, op->inputs[i].opsets);
+        sgl_set_flag(L, "is_state",
+                     op->names_its_states ? op->inputs[i].is_state
+                                          : sg_op_writes(op, (sg_attrs){0}, i));
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -2, "inputs");
+}
+
+/* core.find_op(spelling) gives an sg.core.OpRecord, or nothing. */
+static int find_op(lua_State *L) {
+    sg_text name = sgl_check_text(L, 1);
+    sg_text domain = sg_take_domain(&name, sg_registry_default_domain(registry_of(L)));
+    const sg_op *op = sg_registry_find(registry_of(L), domain, name);
+    if (!op) return 0;
+    lua_newtable(L);
+    push_name(L, op);
+    lua_setfield(L, -2, "name");
+    set_string(L, "output_types", op->output_types);
+    set_string(L, "description", op->description);
+    set_string(L, "return_type", op->return_type);
+    set_string(L, "key_var_num_args", op->key_var_num_args);
+    set_string(L, "outputs_vary_with", op->rule_param);
+    sgl_set_flag(L, "outputs_vary", op->output_rule != NULL);
+    sgl_set_flag(L, "hides_other_attrs", op->hides_other_attrs);
+    sgl_set_flag(L, "is_control_flow", op->is_control_flow);
+    sgl_set_count(L, "output_count", op->outputs.visible);
+    set_names(L, "aliases", op->aliases);
+    set_names(L, "groups", op->groups);
+    set_params(L, op->params);
+    set_inputs(L, op);
+    return 1;
+}
+
+/* core.op_names(group or nil) lists all operators, or the members of a group such as "@reshape". */
+static int op_names(lua_State *L) {
+    sg_text group = sgl_to_text(L, 1);
+    lua_Integer count = 0;
+    size_t cursor = 0;
+    lua_newtable(L);
+    for (const sg_op *op; (op = sg_registry_next(registry_of(L), &cursor));) {
+        if (group.bytes && !sg_op_matches(op, group)) continue;
+        push_name(L, op);
+        lua_rawseti(L, -2, ++count);
+    }
+    return 1;
+}
+
+/* The record, to change, of the operator that the first argument names. */
+static sg_op *define(lua_State *L) {
+    sg_op *op = NULL;
+    sg_error err;
+    if (sg_registry_define(registry_of(L), sgl_check_text(L, 1), &op, &err))
+        sgl_fail(L, "%s", err.message);
+    return op;
+}
+
+static const char *keep(lua_State *L, int index) {
+    const char *kept = sg_registry_keep(registry_of(L), luaL_checkstring(L, index));
+    if (!kept) sgl_out_of_memory(L);
+    return kept;
+}
+
+/* core.define_op(name) */
+static int define_op(lua_State *L) {
+    define(L);
+    return 0;
+}
+
+/* core.set_op_text(name, field, text) */
+static int set_op_text(lua_State *L) {
+    static const char *const names[] = {"description", "return_type", "key_var_num_args", NULL};
+    sg_op *op = define(L);
+    const char **fields[] = {&op->description, &op->return_type, &op->key_var_num_args};
+    const char **field = fields[luaL_checkoption(L, 2, NULL, names)];
+    *field = keep(L, 3);
+    if (field == &op->key_var_num_args) op->inputs_are_exact = true;
+    return 0;
+}
+
+/* core.add_op_alias(name, alias) */
+static int add_op_alias(lua_State *L) {
+    sg_text alias = sgl_check_text(L, 2);
+    sg_error err;
+    if (sg_op_add_alias(registry_of(L), define(L), alias, &err) != SG_OK)
+        sgl_fail(L, "%s", err.message);
+    return 0;
+}
+
+/* core.add_op_group(name, group) */
+static int add_op_group(lua_State *L) {
+    const char *group = luaL_checkstring(L, 2);
+    if (!sg_op_include(registry_of(L), define(L), group)) sgl_out_of_memory(L);
+    return 0;
+}
+
+/* core.add_op_param(name, key, type, default, description, is_required, hides_other_attrs) */
+static int add_op_param(lua_State *L) {
+    sg_param param = {luaL_checkstring(L, 2),     luaL_checkstring(L, 3),
+                      luaL_optstring(L, 4, NULL), luaL_optstring(L, 5, NULL),
+                      lua_toboolean(L, 6),        {0}};
+    sg_op *op = define(L);
+    if (!sg_op_add_param(registry_of(L), op, param)) sgl_out_of_memory(L);
+    op->hides_other_attrs |= lua_toboolean(L, 7);
+    return 0;
+}
+
+/* The field's string belongs to the table on top of the stack. */
+static const char *get_string(lua_State *L, const char *key) {
+    lua_getfield(L, -1, key);
+    const char *string = sgl_to_text(L, -1).bytes;
+    lua_pop(L, 1);
+    return string;
+}
+
+/* core.set_op_inputs(name, inputs) takes them as core.find_op gives them. */
+static int set_op_inputs(lua_State *L) {
+    luaL_checktype(L, 2, LUA_TTABLE);
+    size_t count = lua_rawlen(L, 2);
+    sg_input *inputs = lua_newuserdatauv(L, count * sizeof *inputs, 0);
+    for (size_t i = 0; i < count; i++, lua_pop(L, 2)) {
+        lua_rawgeti(L, 2, (lua_Integer)i + 1);
+        inputs[i] = (sg_input){.name = get_string(L, "name")};
+        inputs[i].equals = get_string(L, "equals");
+        if (inputs[i].equals) inputs[i].only_if = get_string(L, "only_if");
+        lua_getfield(L, -1, "is_state");
+        inputs[i].is_state = lua_toboolean(L, -1);
+    }
+    if (!sg_op_set_inputs(registry_of(L), define(L), inputs, count)) sgl_out_of_memory(L);
+    return 0;
+}
+
+/* core.set_op_outputs(name, count or the parameter that holds it) */
+static int set_op_outputs(lua_State *L) {
+    const char *counted_by = lua_type(L, 2) == LUA_TSTRING ? keep(L, 2) : NULL;
+    uint32_t count = counted_by ? 0 : (uint32_t)luaL_checkinteger(L, 2);
+    sg_op *op = define(L);
+    op->outputs = (sg_outputs){count, count};
+    op->output_rule = counted_by ? sg_outputs_counted : NULL;
+    op->rule_param = counted_by;
+    return 0;
+}
+
+/* core.reset_ops() */
+static int reset_ops(lua_State *L) {
+    sg_registry_reset(registry_of(L));
+    return 0;
+}
+
+const luaL_Reg sgl_operator_functions[] = {
+    {"find_op", find_op},
+    {"op_names", op_names},
+    {"define_op", define_op},
+    {"set_op_text", set_op_text},
+    {"add_op_alias", add_op_alias},
+    {"add_op_group", add_op_group},
+    {"add_op_param", add_op_param},
+    {"set_op_inputs", set_op_inputs},
+    {"set_op_outputs", set_op_outputs},
+    {"reset_ops", reset_ops},
+    {0},
+};

@@ -1,0 +1,112 @@
+/* Decides which nodes may join a region at all. Rules are matched once for each operator, and not
+ * for each node, so a plain list costs no callbacks. */
+#include "grouping/grouping.h"
+
+typedef struct {
+    uint32_t rule; /* The first that matches, or SG_NONE. */
+    const sg_exclusion *exclusion;
+} op_match;
+
+static op_match match_op(const sg_grouping *g, uint32_t id) {
+    const sg_pool *pool = g->plan->graph->pool;
+    const sg_op *op = sg_registry_find_id(g->context->registry, pool, id);
+    op_match match = {.rule = SG_NONE};
+    const sg_op *holder = g->plan->common->holder;
+    for (const sg_exclusion *rule = holder ? holder->cannot_hold : NULL;
+         rule && rule->spelling && !match.exclusion; rule++)
+        if ((!rule->last_opset || pool->opset <= rule->last_opset) &&
+            sg_op_answers_to(pool, id, op, sg_text_of(rule->spelling)))
+            match.exclusion = rule;
+    for (uint32_t i = 0; match.rule == SG_NONE && i < g->strategy->rule_count; i++) {
+        sg_text spelling = g->strategy->rules[i].spelling;
+        if (!spelling.bytes || sg_op_answers_to(pool, id, op, spelling)) match.rule = i;
+    }
+    return match;
+}
+
+static sg_status ask(const sg_grouping *g, uint32_t node, uint32_t rule, sg_answer *answer) {
+    const sg_strategy *strategy = g->strategy;
+    sg_rule_action action = rule == SG_NONE ? SG_RULE_LEAVE : strategy->rules[rule].action;
+    if (action == SG_RULE_ASK)
+        return strategy->supports(strategy->user, rule, node, answer, g->err);
+    answer->yes = action == SG_RULE_TAKE;
+    answer->reason = sg_text_of("not in supported_ops");
+    return SG_OK;
+}
+
+static const sg_exclusion *find_exclusion(const sg_op *holder, const sg_graph *graph, uint32_t node,
+                                          const op_match *matches) {
+    const sg_node *record = sg_graph_node(graph, node);
+    const sg_exclusion *found = record->op == SG_NONE ? NULL : matches[record->op].exclusion;
+    if (found && found->unless_attr &&
+        sg_attrs_get(sg_node_attrs(graph, node), found->unless_attr).bytes)
+        found = NULL;
+    if (!holder || !holder->excludes_in_bodies || record->is_subgraph) return found;
+    for (uint32_t index = 0; index < sg_node_extras(graph, node)->bodies.count; index++) {
+        const sg_graph *body = sg_node_body(graph, node, index);
+        for (uint32_t inner = 0; !found && inner < body->nodes.count; inner++)
+            found = find_exclusion(holder, body, inner, matches);
+    }
+    return found;
+}
+
+static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
+                             const op_match *matches) {
+    sg_plan *plan = g->plan;
+    sg_answer answer = {0};
+    if (!g->strategy->selector) {
+        SG_TRY(ask(g, node, matches[sg_graph_node(plan->graph, node)->op].rule, &answer));
+        if (!answer.yes)
+            return sg_plan_refuse(plan, node, SG_REASON_UNSUPPORTED, answer.reason, g->err);
+    }
+    if (!is_needed) /* Its subgraph might have no output. */
+        return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, sg_text_of("no output needs it"),
+                              g->err);
+    const sg_exclusion *exclusion =
+        find_exclusion(plan->common->holder, plan->graph, node, matches);
+    if (exclusion)
+        return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, sg_text_of(exclusion->reason),
+                              g->err);
+    plan->verdicts[node].reason = SG_REASON_NOT_SELECTED;
+    plan->verdicts[node].is_open = true;
+    if (!answer.has_id) return SG_OK;
+    if (!g->ids) g->ids = SG_ALLOCATE(sg_node_id, plan->graph->nodes.count);
+    if (!g->ids) return SG_OUT_OF_MEMORY(g->err);
+    g->ids[node] = (sg_node_id){true, answer.id};
+    return SG_OK;
+}
+
+/* For each node, whether an output of the graph depends on it; NULL if memory runs out. */
+static bool *find_needed(const sg_graph *graph) {
+    const sg_dependencies without_states = {.graph = graph};
+    bool *is_needed = SG_ALLOCATE(bool, graph->nodes.count);
+    if (!is_needed) return NULL;
+    for (uint32_t i = 0; i < graph->outputs.count; i++)
+        is_needed[sg_value_node(graph, graph->outputs.items[i])] = true;
+    for (uint32_t node = graph->nodes.count; node-- > 0;) {
+        uint32_t other;
+        for (uint32_t i = 0; (other = sg_dependency_at(&without_states, node, i)) != SG_NONE; i++)
+            if (other != SG_WALK_SKIP) is_needed[other] |= is_needed[node];
+    }
+    return is_needed;
+}
+
+sg_status sg_screen(sg_grouping *g) {
+    const sg_graph *graph = g->plan->graph;
+    uint32_t op_count = graph->pool->ops.texts.count;
+    op_match *matches = SG_ALLOCATE(op_match, op_count);
+    bool *is_needed = find_needed(graph);
+    sg_status status = matches && is_needed ? SG_OK : SG_OUT_OF_MEMORY(g->err);
+    for (uint32_t op = 0; status == SG_OK && op < op_count; op++) matches[op] = match_op(g, op);
+
+    for (uint32_t node = 0; status == SG_OK && node < graph->nodes.count; node++) {
+        const sg_node *record = sg_graph_node(graph, node);
+        g->plan->verdicts[node] =
+            (sg_verdict){SG_NONE, SG_NONE, SG_NONE, .reason = SG_REASON_NOT_OFFERED};
+        if (record->op != SG_NONE && sg_node_extras(graph, node)->made_by != g->plan->common->run)
+            status = screen_node(g, node, is_needed[node], matches);
+    }
+    free(matches);
+    free(is_needed);
+    return status;
+}

@@ -1,0 +1,109 @@
+/* A member is at the edge of its region if no other member feeds it, or none reads it. It could run
+ * before the rest or after them, so taking it out cannot make a cycle. */
+#include "grouping/grouping.h"
+
+typedef struct {
+    uint32_t inner_edges[2]; /* By direction. */
+    uint32_t new_region;
+    bool is_listed;
+    bool has_lost; /* The region that goes by this id has lost a member. */
+} entry;
+
+typedef struct {
+    sg_grouping *g;
+    entry *entries;
+    sg_ids queue; /* It has room for every atom. */
+} trimming;
+
+static uint32_t region_of(const trimming *t, uint32_t atom) {
+    return sg_atom_verdict(&t->g->atoms, atom)->region;
+}
+
+static uint32_t neighbour_at(const trimming *t, int direction, uint32_t atom, uint32_t index) {
+    return sg_lists_at(&t->g->atoms.neighbours[direction], atom, index);
+}
+
+/* For each operator of the pool, whether `trim` names it; NULL if memory runs out. */
+static bool *match_ops(const sg_grouping *g) {
+    const sg_pool *pool = g->plan->graph->pool;
+    bool *is_listed = SG_ALLOCATE(bool, pool->ops.texts.count);
+    for (uint32_t op = 0; is_listed && op < pool->ops.texts.count; op++) {
+        const sg_op *known = sg_registry_find_id(g->context->registry, pool, op);
+        for (uint32_t i = 0; i < g->strategy->trim_count; i++)
+            is_listed[op] |= sg_op_answers_to(pool, op, known, g->strategy->trim[i].spelling);
+    }
+    return is_listed;
+}
+
+static void enqueue_if_at_edge(trimming *t, uint32_t atom) {
+    entry *e = &t->entries[atom];
+    if (!e->is_listed || (e->inner_edges[SG_BACKWARD] && e->inner_edges[SG_FORWARD])) return;
+    e->is_listed = false;
+    t->queue.items[t->queue.count++] = atom;
+}
+
+static void prepare_atom(trimming *t, uint32_t atom, const bool *listed_ops) {
+    entry *e = &t->entries[atom];
+    e->new_region = SG_NONE;
+    e->is_listed = region_of(t, atom) != SG_NONE;
+    for (uint32_t i = 0, node; (node = sg_atom_node(&t->g->atoms, atom, i)) != SG_NONE; i++)
+        e->is_listed = e->is_listed && listed_ops[sg_graph_node(t->g->plan->graph, node)->op];
+    for (int direction = 0; e->is_listed && direction < 2; direction++)
+        for (uint32_t i = 0, other; (other = neighbour_at(t, direction, atom, i)) != SG_NONE; i++)
+            e->inner_edges[direction] += region_of(t, other) == region_of(t, atom);
+    enqueue_if_at_edge(t, atom);
+}
+
+static sg_status take_out(trimming *t, uint32_t atom) {
+    uint32_t region = region_of(t, atom);
+    t->entries[region].has_lost = true;
+    for (int direction = 0; direction < 2; direction++) {
+        for (uint32_t i = 0, other; (other = neighbour_at(t, direction, atom, i)) != SG_NONE; i++) {
+            if (region_of(t, other) != region || !t->entries[other].is_listed) continue;
+            t->entries[other].inner_edges[!direction]--;
+            enqueue_if_at_edge(t, other);
+        }
+    }
+    return sg_atom_refuse(&t->g->atoms, atom, SG_REASON_TRIMMED, NULL, t->g->err);
+}
+
+/* Makes a new region of all the members that are connected to `seed`. */
+static void flood(trimming *t, uint32_t seed) {
+    t->queue.count = 0;
+    t->entries[seed].new_region = t->queue.items[t->queue.count++] = seed;
+    for (uint32_t at = 0; at < t->queue.count; at++)
+        for (int direction = 0; direction < 2; direction++)
+            for (uint32_t i = 0, other;
+                 (other = neighbour_at(t, direction, t->queue.items[at], i)) != SG_NONE; i++)
+                if (region_of(t, other) == region_of(t, seed) &&
+                    t->entries[other].new_region == SG_NONE) {
+                    t->entries[other].new_region = seed;
+                    t->queue.items[t->queue.count++] = other;
+                }
+}
+
+static void split_severed(trimming *t) {
+    const sg_atoms *atoms = &t->g->atoms;
+    for (uint32_t atom = 0; atom < atoms->count; atom++)
+        if (region_of(t, atom) != SG_NONE && t->entries[region_of(t, atom)].has_lost &&
+            t->entries[atom].new_region == SG_NONE)
+            flood(t, atom);
+    for (uint32_t atom = 0; atom < atoms->count; atom++)
+        if (t->entries[atom].new_region != SG_NONE)
+            sg_atom_set_region(atoms, atom, t->entries[atom].new_region);
+}
+
+sg_status sg_trim(sg_grouping *g, bool connected) {
+    trimming t = {.g = g, .entries = SG_ALLOCATE(entry, g->atoms.count)};
+    bool *listed_ops = match_ops(g);
+    bool ok = t.entries && listed_ops && SG_RESERVE(t.queue, (size_t)g->atoms.count + 1);
+    sg_status status = ok ? SG_OK : SG_OUT_OF_MEMORY(g->err);
+    for (uint32_t atom = 0; ok && atom < g->atoms.count; atom++) prepare_atom(&t, atom, listed_ops);
+    for (uint32_t i = 0; status == SG_OK && i < t.queue.count; i++)
+        status = take_out(&t, t.queue.items[i]);
+    if (status == SG_OK && connected) split_severed(&t);
+    free(listed_ops);
+    free(t.entries);
+    free(t.queue.items);
+    return status;
+}

@@ -1,0 +1,176 @@
+#include "report/report.h"
+
+#include <errno.h>
+
+#include "report/cycle_path.h"
+#include "report/trace.h"
+#include "support/json_writer.h"
+
+static void write_field(sg_sink *sink, const char *start, sg_text text) {
+    sg_sink_print(sink, start);
+    sg_json_write_string(sink, text);
+}
+
+static void write_id(sg_sink *sink, const sg_graph *graph, uint32_t node) {
+    uint32_t id = sg_graph_node(graph, node)->file_id;
+    if (id == SG_NONE)
+        sg_sink_print(sink, "null");
+    else
+        sg_sink_number(sink, id);
+}
+
+static bool is_new_subgraph(const sg_graph *graph, uint32_t node) {
+    return sg_graph_node(graph, node)->is_subgraph &&
+           sg_graph_node(graph, node)->file_id == SG_NONE;
+}
+
+/* A subgraph node that is not in the file has no id, so its output is traced to the member. */
+static void write_value(sg_sink *sink, uint32_t index, const sg_graph *graph, uint32_t value) {
+    while (is_new_subgraph(graph, sg_value_node(graph, value))) {
+        uint32_t output = sg_value_index(graph, value);
+        graph = sg_node_body(graph, sg_value_node(graph, value), 0);
+        value = graph->outputs.items[output];
+    }
+    sg_sink_print(sink, index ? ", [" : "[");
+    write_id(sink, graph, sg_value_node(graph, value));
+    sg_sink_print(sink, ", ");
+    sg_sink_number(sink, sg_value_index(graph, value));
+    sg_sink_print(sink, "]");
+}
+
+static void write_outer_nodes(sg_sink *sink, const sg_scopes *scopes, uint32_t id, bool as_bodies) {
+    const sg_scope *scope = &scopes->items[id];
+    if (scope->parent) {
+        write_outer_nodes(sink, scopes, scope->parent, as_bodies);
+        sg_sink_print(sink, ", ");
+    }
+    if (as_bodies)
+        sg_sink_number(sink, scope->body);
+    else
+        write_id(sink, scopes->items[scope->parent].graph, scope->node);
+}
+
+static void write_within(sg_sink *sink, const sg_stage *stage, uint32_t scope) {
+    if (!scope) return;
+    sg_sink_print(sink, ", \"within\": [");
+    write_outer_nodes(sink, &stage->scopes, scope, false);
+    sg_sink_print(sink, "], \"bodies\": [");
+    write_outer_nodes(sink, &stage->scopes, scope, true);
+    sg_sink_print(sink, "]");
+}
+
+static void write_subgraph(sg_sink *sink, const sg_stage *stage, const sg_plan *plan, uint32_t id) {
+    const sg_region *region = &plan->regions.items[id];
+    uint32_t item;
+    write_field(sink, "{\"name\": ", sg_graph_string(plan->graph, region->name));
+    write_field(sink, ", \"strategy\": ", sg_stage_name(stage));
+    write_within(sink, stage, plan->scope);
+    sg_sink_print(sink, ", \"nodes\": [");
+    for (uint32_t i = 0; (item = sg_lists_at(&plan->members, id, i)) != SG_NONE; i++) {
+        if (i) sg_sink_print(sink, ", ");
+        write_id(sink, plan->graph, item);
+    }
+    sg_sink_print(sink, "], \"inputs\": [");
+    for (uint32_t i = 0; i < region->inputs.count; i++)
+        write_value(sink, i, plan->graph, plan->inputs.items[region->inputs.first + i].value);
+    sg_sink_print(sink, "], \"outputs\": [");
+    for (uint32_t i = 0; (item = sg_lists_at(&plan->outputs, id, i)) != SG_NONE; i++)
+        write_value(sink, i, plan->graph, item);
+    sg_sink_print(sink, "]}");
+}
+
+static void write_subgraphs(sg_sink *sink, const sg_run *run) {
+    uint32_t written = 0;
+    for (const sg_stage *stage = run->stages.items; stage < sg_run_last(run); stage++) {
+        for (uint32_t scope = 0; scope < stage->scopes.count; scope++) {
+            const sg_plan *plan = stage->scopes.items[scope].plan;
+            for (uint32_t region = 0; plan && region < plan->regions.count; region++) {
+                if (!plan->regions.items[region].accepted) continue;
+                sg_sink_print(sink, written++ ? ",\n" : "\n");
+                write_subgraph(sink, stage, plan, region);
+            }
+        }
+    }
+}
+
+/* An earlier stage's subgraph on the path is shown as the member that gives its first output. */
+static void write_path(sg_sink *sink, const sg_graph *graph, const sg_ids *path) {
+    for (uint32_t i = 0; i < path->count; i++) {
+        const sg_graph *within = graph;
+        uint32_t node = path->items[i];
+        while (is_new_subgraph(within, node)) {
+            within = sg_node_body(within, node, 0);
+            node = sg_value_node(within, within->outputs.items[0]);
+        }
+        sg_sink_print(sink, i ? ", " : ", \"path\": [");
+        write_id(sink, within, node);
+    }
+    sg_sink_print(sink, "]");
+}
+
+static void write_refusal(sg_sink *sink, const sg_run *run, sg_trace at, sg_path_finder *finder) {
+    sg_refusal refusal = sg_trace_refusal(run, at);
+    write_field(sink, "{\"strategy\": ", sg_stage_name(&run->stages.items[at.stage]));
+    write_field(sink, ", \"reason\": ", sg_text_of(sg_reason_name(refusal.reason)));
+    if (refusal.detail.bytes) write_field(sink, ", \"detail\": ", refusal.detail);
+    if (refusal.reason == SG_REASON_CYCLE) {
+        const sg_plan *plan = sg_trace_scope(run, at)->plan;
+        sg_contraction grown = {plan->neighbours, plan->ranks, plan->graph->nodes.count};
+        if (sg_find_cycle_path(finder, grown, at.node, plan->verdicts[at.node].blocked_at))
+            write_path(sink, plan->graph, &finder->path);
+        else
+            sink->failure = ENOMEM;
+        if (finder->is_abridged) sg_sink_print(sink, ", \"abridged\": true");
+    }
+    sg_sink_print(sink, "}");
+}
+
+static sg_text subgraph_name(const sg_run *run, sg_trace trace) {
+    while (sg_trace_advance(run, &trace)) continue;
+    if (!sg_trace_is_taken(run, &trace)) return (sg_text){0};
+    const sg_plan *plan = sg_trace_scope(run, trace)->plan;
+    return sg_graph_string(plan->graph,
+                           plan->regions.items[plan->verdicts[trace.node].region].name);
+}
+
+static void write_refusals(sg_sink *sink, const sg_run *run, sg_trace at, sg_path_finder *finder) {
+    uint32_t written = 0;
+    for (sg_trace next = at; sg_trace_advance(run, &next); at = next) {
+        if (!run->stages.items[at.stage].common) continue;
+        if (written++) sg_sink_print(sink, ", ");
+        write_refusal(sink, run, at, finder);
+    }
+    const sg_stage *stage = &run->stages.items[at.stage];
+    if (stage == sg_run_last(run) || stage->common) return;
+    if (written) sg_sink_print(sink, ", ");
+    write_field(sink, "{\"strategy\": ", sg_stage_name(stage));
+    sg_sink_print(sink, ", \"reason\": \"removed\"}");
+}
+
+static void write_node(sg_sink *sink, const sg_run *run, sg_trace start, sg_path_finder *finder) {
+    const sg_graph *graph = sg_trace_scope(run, start)->graph;
+    const sg_node *node = sg_graph_node(graph, start.node);
+    sg_sink_print(sink, "{\"id\": ");
+    write_id(sink, graph, start.node);
+    write_within(sink, &run->stages.items[start.stage], start.scope);
+    write_field(sink, ", \"name\": ", sg_graph_string(graph, node->name));
+    write_field(sink, ", \"op\": ", sg_pool_op_name(graph->pool, node->op));
+    write_field(sink, ", \"subgraph\": ", subgraph_name(run, start));
+    sg_sink_print(sink, ", \"refusals\": [");
+    write_refusals(sink, run, start, finder);
+    sg_sink_print(sink, "]}");
+}
+
+void sg_report_write(const sg_run *run, sg_sink *sink) {
+    sg_sink_print(sink, "{\"format\": 1,\n\"subgraphs\": [");
+    write_subgraphs(sink, run);
+    sg_sink_print(sink, "\n],\n\"nodes\": [");
+    sg_path_finder finder = {0};
+    sg_trace cursor = {0}, start;
+    for (uint32_t written = 0; sg_trace_start(run, &cursor, &start); written++) {
+        sg_sink_print(sink, written ? ",\n" : "\n");
+        write_node(sink, run, start, &finder);
+    }
+    sg_path_finder_release(&finder);
+    sg_sink_print(sink, "\n]}\n");
+}

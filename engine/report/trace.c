@@ -1,0 +1,87 @@
+#include "report/trace.h"
+
+bool sg_trace_start(const sg_run *run, sg_trace *cursor, sg_trace *start) {
+    const sg_scopes *scopes = &run->stages.items[0].scopes;
+    for (; !cursor->stage && cursor->scope < scopes->count; cursor->scope++, cursor->node = 0) {
+        const sg_graph *graph = scopes->items[cursor->scope].graph;
+        while (cursor->node < graph->nodes.count) {
+            *start = *cursor;
+            if (!sg_node_is_variable(graph, cursor->node++)) return true;
+        }
+    }
+    for (; cursor->stage < run->stages.count; cursor->stage++, cursor->node = 0) {
+        const sg_stage *stage = &run->stages.items[cursor->stage];
+        if (cursor->node >= stage->arrivals.count) continue;
+        *start = stage->arrivals.items[cursor->node++];
+        return true;
+    }
+    return false;
+}
+
+bool sg_trace_is_taken(const sg_run *run, sg_trace *trace) {
+    for (sg_trace at = *trace; at.scope != SG_NONE;) {
+        const sg_scope *scope = sg_trace_scope(run, at);
+        if (scope->plan && sg_plan_takes(scope->plan, at.node)) {
+            *trace = at;
+            return true;
+        }
+        at = (sg_trace){at.stage, scope->parent, scope->node};
+    }
+    return false;
+}
+
+bool sg_trace_advance(const sg_run *run, sg_trace *trace) {
+    const sg_scope *scope = sg_trace_scope(run, *trace);
+    if (scope->next == SG_NONE || (scope->plan && sg_plan_takes(scope->plan, trace->node)))
+        return false;
+    uint32_t place = sg_scope_place(scope, trace->node);
+    if (place != SG_NONE) *trace = (sg_trace){trace->stage + 1, scope->next, place};
+    return place != SG_NONE;
+}
+
+sg_refusal sg_trace_refusal(const sg_run *run, sg_trace trace) {
+    const sg_plan *plan = sg_trace_scope(run, trace)->plan;
+    if (!plan)
+        return (sg_refusal){SG_REASON_UNSUPPORTED, sg_text_of("in a body, with recurse off")};
+    sg_verdict verdict = plan->verdicts[trace.node];
+    return (sg_refusal){(sg_reason)verdict.reason,
+                        sg_strings_get(&plan->common->words, verdict.detail)};
+}
+
+/* Of several refusals, a node counts under the last that says more than "unsupported", since that
+ * strategy came closest to taking it. `distinct` numbers the rows. */
+static bool count_refusal(const sg_run *run, sg_trace trace, sg_tally *tally,
+                          sg_strings *distinct) {
+    sg_tally_row row = {.op = sg_trace_node(run, trace)->op};
+    do {
+        if (!run->stages.items[trace.stage].common) continue;
+        sg_refusal refusal = sg_trace_refusal(run, trace);
+        if (row.refusal.reason == SG_REASON_NOT_OFFERED || refusal.reason != SG_REASON_UNSUPPORTED)
+            row.refusal = refusal;
+    } while (sg_trace_advance(run, &trace));
+    if (row.refusal.reason == SG_REASON_NOT_OFFERED) return true;
+    /* Words are interned, so their address stands for them. */
+    const uintptr_t key[] = {row.op, row.refusal.reason, (uintptr_t)row.refusal.detail.bytes};
+    uint32_t index = sg_strings_intern(distinct, (sg_text){(const char *)key, sizeof key});
+    if (index == SG_NONE || (index == tally->left_out.count && !SG_PUSH(tally->left_out, row)))
+        return false;
+    tally->left_out.items[index].count++;
+    return true;
+}
+
+bool sg_run_tally(const sg_run *run, sg_tally *tally) {
+    sg_strings distinct = {0};
+    bool ok = true;
+    for (sg_trace cursor = {0}, start; ok && sg_trace_start(run, &cursor, &start);) {
+        sg_trace end = start;
+        while (sg_trace_advance(run, &end)) continue;
+        bool is_left = end.stage == run->stages.count - 1, is_taken = sg_trace_is_taken(run, &end);
+        tally->added += start.stage > 0;
+        tally->taken += is_taken;
+        tally->operators += is_left || is_taken;
+        tally->removed += !is_left && !is_taken;
+        if (is_left) ok = count_refusal(run, start, tally, &distinct);
+    }
+    sg_strings_release(&distinct);
+    return ok;
+}

@@ -1,0 +1,51 @@
+#include "support/json_writer.h"
+
+static void write_escape(sg_sink *sink, unsigned char byte) {
+    static const char letters[] = {
+        ['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
+    static const char hex[] = "0123456789abcdef";
+    if (letters[byte])
+        sg_sink_put(sink, (sg_text){(char[]){'\\', letters[byte]}, 2});
+    else
+        sg_sink_put(sink,
+                    (sg_text){(char[]){'\\', 'u', '0', '0', hex[byte >> 4], hex[byte & 15]}, 6});
+}
+
+/* The length of the UTF-8 sequence at the start of the text, or 0 if it is broken. */
+static size_t sequence_length(sg_text text) {
+    unsigned char lead = (unsigned char)text.bytes[0];
+    size_t length = lead >= 0xF8 ? 0 : lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC0 ? 2 : 0;
+    for (size_t i = 1; i < length; i++)
+        if (i >= text.length || (text.bytes[i] & 0xC0) != 0x80) return 0;
+    return length;
+}
+
+void sg_json_escape(sg_sink *sink, sg_text text) {
+    size_t written = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        unsigned char byte = (unsigned char)text.bytes[i];
+        if (byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\') continue;
+        size_t length = byte < 0x80 ? 0 : sequence_length(sg_text_after(text, i));
+        if (length) {
+            i += length - 1;
+            continue;
+        }
+        sg_sink_put(sink, (sg_text){text.bytes + written, i - written});
+        if (byte < 0x80)
+            write_escape(sink, byte);
+        else
+            sg_sink_print(sink, "\uFFFD"); /* A strategy's reason may be any bytes. */
+        written = i + 1;
+    }
+    sg_sink_put(sink, sg_text_after(text, written));
+}
+
+void sg_json_write_string(sg_sink *sink, sg_text text) {
+    if (!text.bytes) {
+        sg_sink_print(sink, "null");
+        return;
+    }
+    sg_sink_print(sink, "\"");
+    sg_json_escape(sink, text);
+    sg_sink_print(sink, "\"");
+}

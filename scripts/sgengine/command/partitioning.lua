@@ -1,0 +1,54 @@
+-- What the verbs that take a strategy share.
+local core = require("sgengine.core")
+local input = require("sgengine.command.input")
+local jobs = require("sgengine.strategy.job")
+local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
+
+---Lets the environment stand in for flags that were not given.
+---@param request sg.command.Request
+---@return string[] notes for the summary
+local function apply_environment(request)
+  local notes, backend, verbose = {}, os.getenv("SGENGINE_BACKEND") or "", os.getenv("SGENGINE_VERBOSE") or ""
+  if not request.backend and backend ~= "" then
+    request.backend = backend
+    local effect = backend == jobs.NO_BACKEND and "turned partitioning off" or "chose the back end"
+    notes[1] = ("SGENGINE_BACKEND=%s %s."):format(backend, effect)
+  end
+  if not (request.quiet or request.verbose) and verbose ~= "" and verbose ~= "0" then
+    request.verbose = true
+    notes[#notes + 1] = ("SGENGINE_VERBOSE=%s stands for -v."):format(verbose)
+  end
+  return notes
+end
+
+---@param request sg.command.Request
+---@param is_from_environment boolean whether the back end is
+---@return sg.Job
+local function prepare(request, is_from_environment)
+  input.load_ops(request)
+  local ok, job = pcall(jobs.prepare, request.strategy, request.backend, request.options, true)
+  if ok then return job end
+  local is_its_fault = is_from_environment and type(job) == "string" and job:find("no partitioner is called")
+  error(is_its_fault and job .. "\n  SGENGINE_BACKEND asks for it" or job, 0)
+end
+
+---@class sg.command.Outcome
+---@field result sg.Result
+---@field run sg.core.Run
+---@field job sg.Job
+---@field notes string[] on the environment
+
+---Reads the strategy and the graph, partitions, and prints any warnings.
+---@param request sg.command.Request
+---@return sg.command.Outcome
+return function(request)
+  local given_backend = request.backend
+  local notes = apply_environment(request)
+  local job = prepare(request, request.backend ~= given_backend)
+  local graph = input.read_graph(request)
+  core.progress("partitioning")
+  local result, run = jobs.run(graph, job)
+  terminal.write(io.stderr, tables.map(result.warnings, function(text) return "sgengine: warning: " .. text end))
+  return { result = result, run = run, job = job, notes = notes }
+end

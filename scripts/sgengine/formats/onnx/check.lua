@@ -1,0 +1,70 @@
+-- Checks an ONNX node against its operator, at the model's opset.
+local attrs = require("sgengine.formats.onnx.attrs")
+local core = require("sgengine.core")
+local spelling = require("sgengine.util.spelling")
+local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
+
+---@param node sg.Node
+---@param record sg.core.OpRecord
+---@param opset integer
+---@param faults string[]
+local function add_input_faults(node, record, opset, faults)
+  local inputs, count, most = node.inputs, core.input_count(node) - core.capture_count(node), 0
+  for _, input in ipairs(record.inputs) do
+    if attrs.is_current(input, opset) then
+      most = most + 1
+      if not input.is_optional and (most > count or not inputs[most]) then
+        faults[#faults + 1] = ("expected the input '%s'"):format(input.name)
+      end
+      if input.is_variadic then return end
+    end
+  end
+  local is_declared = record.output_types or record.inputs[1]
+  if is_declared and count > most then
+    faults[#faults + 1] = ("expected at most %s, got %d"):format(terminal.count(most, "input"), count)
+  end
+end
+
+---@param node sg.Node
+---@param record sg.core.OpRecord
+---@param opset integer
+---@param faults string[]
+local function add_attr_faults(node, record, opset, faults)
+  local given, types = node.attrs, {}
+  for _, param in ipairs(record.params) do
+    if attrs.is_current(param, opset) then
+      types[param.name] = param.type
+      if param.required and given[param.name] == nil then
+        faults[#faults + 1] = ("expected the attribute '%s'"):format(param.name)
+      end
+    end
+  end
+  for _, key in ipairs(tables.sorted_keys(given)) do
+    if not attrs.fits(given[key], types[key]) then
+      faults[#faults + 1] = ("expected %s to be %s"):format(key, types[key])
+    elseif not types[key] and record.hides_other_attrs and not key:find("^__") then
+      faults[#faults + 1] = ("unknown attribute '%s'; %s"):format(key, spelling.advice(key, types))
+    end
+  end
+end
+
+---@param node sg.Node
+---@param record sg.core.OpRecord
+---@param graph sg.Graph
+---@return string[] faults
+return function(node, record, graph)
+  local opset, faults = attrs.opset_for(record, graph), {}
+  -- Of other domains only the newest version is known for sure.
+  if record.output_types and opset == math.maxinteger then return faults end
+  local first = math.maxinteger
+  for _, entry in ipairs(tables.append(tables.append({}, record.inputs), record.params)) do
+    first = math.min(first, entry.first_opset or 0)
+  end
+  if record.output_types and opset < first then
+    return { ("expected opset %d or later, got %d"):format(first, opset) }
+  end
+  add_input_faults(node, record, opset, faults)
+  add_attr_faults(node, record, opset, faults)
+  return faults
+end

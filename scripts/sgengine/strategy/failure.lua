@@ -1,0 +1,74 @@
+-- Tells where a strategy's callback or a pass failed: its line, its strategy and its node.
+local fields = require("sgengine.util.fields")
+
+local failure = {}
+
+local MOST_FRAMES = 10
+
+---An error as it was raised, with the frames of the user's code at that moment.
+---@class sg.Caught
+---@field value any
+---@field frames debuginfo[]
+local Caught = {}
+
+---For an error value that is passed on whole, the message that it would have had.
+---@type table<any, string>
+local messages = setmetatable({}, { __mode = "k" })
+
+---@param boundary string the source of the file that calls the callbacks
+---@return fun(value: any): sg.Caught handler for xpcall
+function failure.handler(boundary)
+  return function(value)
+    local frames = {}
+    for level = 2, math.huge do
+      local frame = debug.getinfo(level, "Sln")
+      if not frame or frame.source == boundary or #frames == MOST_FRAMES then break end
+      if frame.currentline > 0 and frame.source:sub(1, #fields.OWN_FOLDER) ~= fields.OWN_FOLDER then
+        frames[#frames + 1] = frame
+      end
+    end
+    return setmetatable({ value = value, frames = frames }, Caught)
+  end
+end
+
+---@param value any an error
+---@return string
+local function text_of(value)
+  local is_printable = type(value) ~= "table" or (getmetatable(value) or {}).__tostring
+  return is_printable and tostring(value) or "the strategy raised a table"
+end
+
+---@param caught sg.Caught
+---@param callback function
+---@return string text that starts with a file and a line
+local function first_line(caught, callback)
+  local text, frame = text_of(caught.value), caught.frames[1]
+  if text:find("^[^\n]-:%d+: ") then return text end
+  if frame then return ("%s:%d: %s"):format(frame.short_src, frame.currentline, text) end
+  local definition = debug.getinfo(callback, "S")
+  return ("%s:%d: %s"):format(definition.short_src, definition.linedefined, text)
+end
+
+---@param caught any what the handler gave; Lua skips it when memory runs out
+---@param callback function
+---@param context string such as "filter of strategy 'fuse', at node 'conv0' (Convolution)"
+function failure.raise(caught, callback, context)
+  if getmetatable(caught) ~= Caught then caught = { value = caught, frames = {} } end
+  local lines = { first_line(caught, callback), "  in " .. context }
+  if caught.frames[1] then lines[3] = "stack traceback:" end
+  for _, frame in ipairs(caught.frames) do
+    local within = frame.name and ("'%s'"):format(frame.name) or ("<%s:%d>"):format(frame.short_src, frame.linedefined)
+    lines[#lines + 1] = ("  %s:%d: in function %s"):format(frame.short_src, frame.currentline, within)
+  end
+  local message = table.concat(lines, "\n")
+  -- Busted tells a failed assertion from a crash by the table that it raises.
+  if type(caught.value) ~= "table" then error(message, 0) end
+  messages[caught.value] = message
+  error(caught.value)
+end
+
+---@param value any an error
+---@return string
+function failure.message(value) return messages[value] or text_of(value) end
+
+return failure

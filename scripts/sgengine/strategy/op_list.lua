@@ -1,0 +1,89 @@
+-- Turns supported_ops into the row of rules that the engine matches operators against.
+local core = require("sgengine.core")
+local spelling = require("sgengine.util.spelling")
+local tables = require("sgengine.util.tables")
+
+local op_list = {}
+
+---@param supported_ops table
+---@return string? fault
+function op_list.fault(supported_ops)
+  for _, key in ipairs(tables.sorted_keys(supported_ops)) do
+    local entry = supported_ops[key]
+    if type(key) ~= "string" then
+      if type(entry) ~= "string" then
+        return ("expected entry %s of supported_ops to be an operator's name, got %s"):format(key, type(entry))
+      end
+    elseif type(entry) ~= "function" and type(entry) ~= "boolean" then
+      return ("expected supported_ops.%s to be a function or a boolean, got %s"):format(key, type(entry))
+    end
+  end
+  return nil
+end
+
+---The first rule that matches decides, so the more particular come first: an operator before a
+---group, and an entry with a value before a bare name.
+---@param supported_ops table|function
+---@return sg.core.Rule[]
+function op_list.from(supported_ops)
+  if type(supported_ops) == "function" then return { { false, supported_ops } } end
+  local ranks = { {}, {}, {}, {} }
+  for _, key in ipairs(tables.sorted_keys(supported_ops)) do
+    local is_keyed = type(key) == "string"
+    local rule = is_keyed and { key, supported_ops[key] } or { supported_ops[key], true }
+    table.insert(ranks[(rule[1]:sub(1, 1) == "@" and 2 or 0) + (is_keyed and 1 or 2)], rule)
+  end
+  local row = {}
+  for _, rank in ipairs(ranks) do
+    tables.append(row, rank)
+  end
+  return row
+end
+
+---@param strategy sg.Strategy
+---@param graphs sg.Graph[]
+---@return table<string, string> places where each operator's name was used
+local function used_names(strategy, graphs)
+  local places = {}
+  for _, graph in ipairs(graphs) do
+    for name in pairs(core.take_asked_ops(graph)) do
+      places[name] = "node:is"
+    end
+  end
+  for _, field in ipairs({ "trim", "supported_ops" }) do
+    for _, rule in ipairs(type(strategy[field]) == "table" and op_list.from(strategy[field]) or {}) do
+      places[rule[1]] = field
+    end
+  end
+  for _, pattern in ipairs(strategy.patterns or {}) do
+    for _, step in ipairs(pattern) do
+      for _, name in ipairs(step) do
+        places[name] = "patterns"
+      end
+    end
+  end
+  return places
+end
+
+---Warns of each name that neither the registry nor the model knows.
+---@param strategy sg.Strategy
+---@param graphs sg.Graph[] that it has just run on
+---@return string[]
+function op_list.warnings(strategy, graphs)
+  local places, warnings = used_names(strategy, graphs), {}
+  for _, name in ipairs(tables.sorted_keys(places)) do
+    if not core.knows_op(graphs[1], name) then
+      local kind = name:sub(1, 1) == "@" and "group" or "operator"
+      local known = core.op_spellings(graphs[1])
+      local nearest = spelling.nearest(name, known)
+      for _, other in ipairs(tables.sorted_keys(known)) do
+        if other:match(":(.*)") == name then nearest = other end
+      end
+      local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
+      warnings[#warnings + 1] = ("unknown %s '%s' in %s%s"):format(kind, name, places[name], advice)
+    end
+  end
+  return warnings
+end
+
+return op_list

@@ -1,0 +1,287 @@
+-- A partitioner is a back end: named strategies and passes that run in the order they were added.
+local core = require("sgengine.core")
+local fields = require("sgengine.util.fields")
+local schema = require("sgengine.strategy.schema")
+local shipped = require("sgengine.strategy.shipped")
+local spelling = require("sgengine.util.spelling")
+local tables = require("sgengine.util.tables")
+
+---@alias sg.Pass fun(graph: sg.Graph, options: table): any, string?
+
+---@class sg.Partitioner
+---@field name string
+---@field strategies string[]
+---@field op_names string[] the operator of each strategy
+---@field supported_map table<string, sg.SupportedOps>
+---@field selector_map table<string, sg.CreateSelector>
+---@field review_map table<string, sg.ReviewSubgraph>
+---@field attrs_map table<string, table<string, any>>
+---@field passes string[]
+---@field pass_map table<string, sg.Pass>
+---@field package _steps string[] the names of its strategies and passes, in order
+---@field package _defaults table<string, any>?
+---@field package _settings table<string, sg.StrategyFields> each strategy's fields that have no map
+local Partitioner = {}
+Partitioner.__index = Partitioner
+
+local MAPS = {
+  supported_ops = "supported_map",
+  create_selector = "selector_map",
+  review_subgraph = "review_map",
+  attrs = "attrs_map",
+}
+
+-- What op_names shows for a strategy that leaves the operator to the format.
+local DEFAULT_OP = "_CachedOp"
+
+local partitioner = {}
+
+---@type table<string, sg.Partitioner>
+local registered = {}
+
+---@type table<string, sg.Partitioner> those of `shipped` that have been asked for
+local built_in = {}
+
+---@type table<string, string[]> by partitioner, from the test hook set_op_names
+local op_names = {}
+
+---@param name string
+---@param defaults table<string, any>?
+---@return sg.Partitioner
+local function create(name, defaults)
+  return setmetatable({
+    name = name,
+    strategies = {},
+    op_names = {},
+    supported_map = {},
+    selector_map = {},
+    review_map = {},
+    attrs_map = {},
+    passes = {},
+    pass_map = {},
+    _steps = {},
+    _defaults = defaults,
+    _settings = {},
+  }, Partitioner)
+end
+
+---@param self sg.Partitioner
+---@param noun "strategy"|"pass"
+---@param name any
+local function check_new_step(self, noun, name)
+  if getmetatable(self) ~= Partitioner then
+    core.fail(("expected partitioner:add_%s(...), with a colon"):format(noun))
+  end
+  fields.check("add_" .. noun, fields.name_fault(("the %s's name"):format(noun), name))
+  local is_taken = self._settings[name] or self.pass_map[name]
+  fields.check(("%s '%s'"):format(noun, name), is_taken and "the partitioner has one of that name already")
+end
+
+---@param name string
+---@param given? string|sg.StrategyFields its fields, or only its operator
+---@return sg.Partitioner
+function Partitioner:add_strategy(name, given)
+  check_new_step(self, "strategy", name)
+  if type(given) == "string" or given == nil then given = { op = given } end
+  fields.check(("strategy '%s'"):format(name), fields.type_fault("its fields", given, "table") or schema.fault(given))
+
+  table.insert(self._steps, name)
+  table.insert(self.strategies, name)
+  table.insert(self.op_names, given.op or DEFAULT_OP)
+  self._settings[name] = tables.merge({}, given)
+  for field, map in pairs(MAPS) do
+    self[map][name], self._settings[name][field] = given[field], nil
+  end
+  self.attrs_map[name] = tables.merge({}, given.attrs or {})
+  return self
+end
+
+---@param name string
+---@param pass? sg.Pass by default, the shipped pass of that name
+---@return sg.Partitioner
+function Partitioner:add_pass(name, pass)
+  check_new_step(self, "pass", name)
+  if pass == nil and shipped.NAMES[name] then pass = partitioner.find_shipped(name).pass_map[name] end
+  fields.check(("pass '%s'"):format(name), fields.type_fault("it", pass, "function"))
+  table.insert(self._steps, name)
+  table.insert(self.passes, name)
+  self.pass_map[name] = pass
+  return self
+end
+
+---@param self sg.Partitioner
+---@param strategy string|integer
+---@return string name
+local function find_strategy(self, strategy)
+  local name = self._settings[strategy] and strategy or self.strategies[strategy]
+  if name then
+    return name --[[@as string]]
+  end
+  local advice = spelling.advice(strategy, self._settings)
+  return core.fail(("partitioner '%s' has no strategy '%s'; %s"):format(self.name, strategy, advice))
+end
+
+---@param self sg.Partitioner
+---@param field string
+---@param strategy string|integer
+---@param value any
+---@return sg.Partitioner
+local function set(self, field, strategy, value)
+  local name = find_strategy(self, strategy)
+  fields.check(("strategy '%s'"):format(name), schema.fault({ [field] = value }))
+  self[MAPS[field]][name] = value
+  return self
+end
+
+---@param self sg.Partitioner
+---@param field string
+---@param strategy string|integer
+---@return any
+local function get(self, field, strategy) return self[MAPS[field]][find_strategy(self, strategy)] end
+
+---@param strategy string|integer its name or position
+---@param supported_ops sg.SupportedOps?
+---@return sg.Partitioner
+function Partitioner:set_supported_ops(strategy, supported_ops)
+  return set(self, "supported_ops", strategy, supported_ops)
+end
+
+---@param strategy string|integer
+---@param create_selector sg.CreateSelector?
+---@return sg.Partitioner
+function Partitioner:set_create_selector(strategy, create_selector)
+  return set(self, "create_selector", strategy, create_selector)
+end
+
+---@param strategy string|integer
+---@param review_subgraph sg.ReviewSubgraph?
+---@return sg.Partitioner
+function Partitioner:set_review_subgraph(strategy, review_subgraph)
+  return set(self, "review_subgraph", strategy, review_subgraph)
+end
+
+---@param strategy string|integer
+---@return sg.SupportedOps?
+function Partitioner:get_supported_ops(strategy) return get(self, "supported_ops", strategy) end
+
+---@param strategy string|integer
+---@return sg.CreateSelector?
+function Partitioner:get_create_selector(strategy) return get(self, "create_selector", strategy) end
+
+---@param strategy string|integer
+---@return sg.ReviewSubgraph?
+function Partitioner:get_review_subgraph(strategy) return get(self, "review_subgraph", strategy) end
+
+---Makes a partitioner, which replaces any of that name in the registry.
+---@param name string
+---@param settings? { options: table<string, any>? } the options that it takes, with their defaults
+---@return sg.Partitioner
+function partitioner.new(name, settings)
+  fields.check("sg.partitioner", fields.name_fault("the name", name))
+  fields.check_settings("sg.partitioner", settings, { options = "table" })
+  registered[name] = create(name, settings and settings.options)
+  return registered[name]
+end
+
+---A shipped file registers its partitioner like any other, which must not displace a user's.
+---@param name string
+---@return sg.Partitioner
+function partitioner.find_shipped(name)
+  if not built_in[name] then
+    local users = registered[name]
+    built_in[name] = shipped.load(name)
+    registered[name] = users
+  end
+  return built_in[name]
+end
+
+---@param name string
+---@return sg.Partitioner?
+function partitioner.find(name) return registered[name] or shipped.NAMES[name] and partitioner.find_shipped(name) or nil end
+
+---@return table<string, any> names of all that `find` gives
+function partitioner.names() return tables.merge(partitioner.all(), shipped.NAMES) end
+
+---@param name string
+---@return string message
+function partitioner.unknown(name)
+  return ("no partitioner is called '%s'; %s"):format(name, spelling.advice(name, partitioner.names()))
+end
+
+---@param name string of a partitioner
+---@param names string[]?
+function partitioner.set_op_names(name, names) op_names[name] = names end
+
+function partitioner.reset()
+  registered, built_in, op_names = {}, {}, {}
+end
+
+---@return table<string, sg.Partitioner> copy of the registry
+function partitioner.all() return tables.merge({}, registered) end
+
+---A partitioner as it is, or one without a place in the registry around a lone strategy.
+---@param value table
+---@return sg.Partitioner? partitioner
+---@return string? fault
+function partitioner.from(value)
+  if getmetatable(value) == Partitioner then return value end
+  local fault = schema.fault(value)
+  if fault then return nil, fault end
+  return create("subgraph"):add_strategy("default", value)
+end
+
+---@class sg.PassStep
+---@field name string
+---@field pass sg.Pass
+
+---@alias sg.Step sg.Strategy|sg.PassStep
+
+---@param strategy sg.Strategy
+---@param names string[]
+---@return sg.Strategy strategy which now takes these operators and no others
+function partitioner.select_only(strategy, names)
+  strategy.supported_ops, strategy.create_selector, strategy.patterns = names, nil, nil
+  return strategy
+end
+
+---@param self sg.Partitioner
+---@param name string
+---@return sg.Strategy?
+---@return string? fault
+local function unpack_strategy(self, name)
+  local strategy = tables.merge({}, self._settings[name])
+  for field, map in pairs(MAPS) do
+    strategy[field] = self[map][name]
+  end
+  local fault = schema.fault(strategy)
+  local names = op_names[self.name] or not fault and strategy.attrs and strategy.attrs.op_names
+  if names then partitioner.select_only(strategy, names) end
+  if not (fault or schema.selecting_fields(strategy)[1]) then
+    fault = "expected supported_ops, create_selector or patterns"
+  end
+  if fault then return nil, ("strategy '%s': %s"):format(name, fault) end
+  strategy.name = name
+  return strategy
+end
+
+---What a run needs, as it is now. The maps are public, so they are checked again.
+---@param self sg.Partitioner
+---@return sg.Step[]? steps
+---@return string|table<string, any>|nil fault_or_defaults
+function partitioner.unpack(self)
+  if #self._steps == 0 then return nil, ("partitioner '%s' has no strategy"):format(self.name) end
+  local steps = {}
+  for position, name in ipairs(self._steps) do
+    local fault
+    if self._settings[name] then
+      steps[position], fault = unpack_strategy(self, name)
+    else
+      steps[position] = { name = name, pass = self.pass_map[name] }
+      fault = fields.type_fault(("pass '%s'"):format(name), self.pass_map[name], "function")
+    end
+    if fault then return nil, fault end
+  end
+  return steps, self._defaults
+end
+
+return partitioner

@@ -1,0 +1,232 @@
+-- Hands one strategy to the engine. Callbacks that run for every node go there as they are; the
+-- others are wrapped here, where their results are easier to check.
+local attr_text = require("sgengine.util.attr_text")
+local core = require("sgengine.core")
+local failure = require("sgengine.strategy.failure")
+local fields = require("sgengine.util.fields")
+local op_list = require("sgengine.strategy.op_list")
+local schema = require("sgengine.strategy.schema")
+local tables = require("sgengine.util.tables")
+
+local SELECTOR_TYPES = {
+  select = "function",
+  select_input = "function",
+  select_output = "function",
+  filter = "function",
+  reset = "function",
+}
+
+local on_error = failure.handler(debug.getinfo(1, "S").source)
+
+---Calls one of the strategy's functions, and then `convert`, which raises if the result is wrong.
+---@param strategy sg.Strategy
+---@param field string
+---@param convert fun(result: any): any
+---@param ... any
+---@return any
+local function call(strategy, field, convert, ...)
+  local ok, result = xpcall(function(...) return convert((strategy[field](...))) end, on_error, ...)
+  if not ok then failure.raise(result, strategy[field], ("%s of strategy '%s'"):format(field, strategy.name)) end
+  return result
+end
+
+---@param fault string|false|nil
+local function raise(fault)
+  if fault then error(fault, 0) end
+end
+
+---@param made any
+---@return sg.Selector
+local function as_selector(made)
+  raise(
+    fields.type_fault("the selector", made, "table")
+      or fields.fault(made, SELECTOR_TYPES)
+      or fields.type_fault("the selector's select", made.select, "function")
+  )
+  return made
+end
+
+---@param graph sg.Graph
+---@param groups any
+---@return (sg.Node|false)[] nodes with false after those of each group
+local function flatten_groups(graph, groups)
+  raise(fields.list_fault("its result", groups))
+  local flat = {}
+  for _, group in ipairs(groups) do
+    raise(fields.list_fault("each group", group))
+    for _, node in ipairs(group) do
+      raise(fields.object_fault("each member of a group", node, "sg.Node"))
+      raise(core.node_place(node) ~= graph and "expected nodes of the graph that it is given")
+      flat[#flat + 1] = node
+    end
+    flat[#flat + 1] = false
+  end
+  return flat
+end
+
+---@param value sg.Value
+---@return number
+local function weigh(value)
+  if not value.is_constant then return 0 end
+  local remedy = core.value_graph(value).format == "onnx" and "record it for --shapes"
+    or "give the weights with --params, or the inputs' shapes with --shape"
+  return value.bytes or error(("max_weight_bytes needs the size of '%s'; %s"):format(value.name, remedy), 0)
+end
+
+---@param subgraph sg.Subgraph
+---@param attrs table
+local function add_attrs(subgraph, attrs)
+  for _, key in ipairs(tables.sorted_keys(attrs)) do
+    local name = ("attribute '%s'"):format(key)
+    local text, fault = fields.attr_text(name, attrs[key])
+    fault = fields.text_fault("an attribute's key", key) or fault
+    if fault then error(fault, 0) end
+    ---@cast text string
+    local type_name = core.add_subgraph_attr(subgraph, key, text)
+    fault = type_name and attr_text.fault(name, text, type_name)
+    if fault then error(fault, 0) end
+  end
+end
+
+---@param review sg.ReviewSubgraph
+---@param options table
+---@return fun(subgraph: sg.Subgraph): boolean, any
+local function checked_review(review, options)
+  return function(subgraph)
+    local accepted, extra = review(subgraph, options)
+    if type(accepted) ~= "boolean" then
+      local got = accepted == nil and "nothing" or type(accepted)
+      error("expected the review to return true or false, got " .. got, 0)
+    end
+    -- A string is a reason that is not needed, as in `return #nodes > 1, "too small"`.
+    if accepted and extra and type(extra) ~= "string" then
+      local fault = fields.type_fault("the attributes after true", extra, "table")
+      if fault then error(fault, 0) end
+      add_attrs(subgraph, extra)
+    end
+    return accepted, extra
+  end
+end
+
+---@param strategy sg.Strategy
+---@param name string
+---@param options table
+---@return number?
+local function bound_of(strategy, name, options)
+  if type(strategy[name]) ~= "function" then return strategy[name] end
+  return call(strategy, name, function(bound)
+    raise(schema.bound_fault(name, bound))
+    return bound
+  end, options)
+end
+
+---@param strategy sg.Strategy
+---@param options table
+---@return sg.core.Stage description of all that is the same for every graph
+local function describe(strategy, options)
+  ---@type table<string, any>
+  local description = {
+    name = strategy.name,
+    op = strategy.op,
+    dedup_inputs = strategy.dedup_inputs ~= false,
+    recurse = strategy.recurse ~= false,
+    fewest = strategy.grouping == "fewest",
+    options = options,
+    on_error = on_error,
+    rules = tables.append(op_list.from(strategy.also_supports or {}), op_list.from(strategy.supported_ops or {})),
+    trim = op_list.from(strategy.trim or {}),
+    cost_of = strategy.cost_of,
+    review_subgraph = strategy.review_subgraph and checked_review(strategy.review_subgraph, options),
+    labels = strategy.patterns and {},
+  }
+  for _, name in ipairs(schema.BOUNDS) do
+    description[name] = bound_of(strategy, name, options)
+  end
+  if (description.min_cost or 0) > (description.max_cost or math.huge) then
+    error(
+      ("strategy '%s': expected min_cost not to be above max_cost, got %s and %s"):format(
+        strategy.name,
+        description.min_cost,
+        description.max_cost
+      ),
+      0
+    )
+  end
+  description.weigh = (description.max_weight_bytes or math.huge) < math.huge and weigh or nil
+  return description
+end
+
+---@param run sg.core.Run
+---@param strategy sg.Strategy
+---@param description sg.core.Stage gets the selector and the groups for this graph
+---@param graph sg.Graph
+local function describe_graph(run, strategy, description, graph)
+  local options = description.options
+  local selector = strategy.create_selector and call(strategy, "create_selector", as_selector, graph, options)
+    or strategy.patterns
+      and require("sgengine.patterns.chains").selector(strategy.patterns, options, run, description.labels)
+  for name in pairs(selector and SELECTOR_TYPES or {}) do
+    description[name] = selector[name]
+  end
+  description.groups = strategy.keep_together
+    and call(strategy, "keep_together", function(groups) return flatten_groups(graph, groups) end, graph, options)
+end
+
+---Raises unless the results of a method of the run, which follow `strategy`, tell of success.
+---@param strategy sg.Strategy
+---@param ok boolean
+---@param caught any
+---@param callback string?
+---@param called function
+---@param subject sg.Node|sg.Subgraph
+---@param neighbour sg.Node?
+local function check_outcome(strategy, ok, caught, callback, called, subject, neighbour)
+  if ok then return end
+  if not callback then error(("strategy '%s': %s"):format(strategy.name, caught), 0) end
+  if callback == "weigh" then error(("strategy '%s': %s"):format(strategy.name, caught.value or caught), 0) end
+  if strategy.patterns and SELECTOR_TYPES[callback] then callback = "a pattern" end
+  local context = ("%s of strategy '%s', at %s"):format(callback, strategy.name, subject)
+  if callback == "review_subgraph" then
+    called, context = assert(strategy.review_subgraph), ("%s, which starts at %s"):format(context, subject.nodes[1])
+  elseif neighbour then
+    context = ("%s, offered %s"):format(context, neighbour)
+  end
+  failure.raise(caught, called, context)
+end
+
+---@param run sg.core.Run
+---@param strategy sg.Strategy
+---@param description sg.core.Stage
+---@return sg.Graph[] graphs that it went into
+local function find_and_review(run, strategy, description)
+  local graphs = {}
+  check_outcome(strategy, run:begin_strategy(description))
+  -- The next graph stays the same until `find` has had it, and a review may bring up further ones.
+  while run:next_graph() do
+    for graph in run.next_graph, run do
+      graphs[#graphs + 1] = graph
+      core.take_asked_ops(graph) -- What was asked before now is not this strategy's doing.
+      describe_graph(run, strategy, description, graph)
+      check_outcome(strategy, run:find(description))
+    end
+    check_outcome(strategy, run:review(description))
+  end
+  if not strategy.only_plans then run:end_strategy() end
+  return graphs
+end
+
+---Adds a stage to the run, or raises.
+---@param run sg.core.Run
+---@param strategy sg.Strategy
+---@param options table
+---@return string[] warnings
+return function(run, strategy, options)
+  local graphs = core.call_read_only(
+    run:graph(),
+    function() return find_and_review(run, strategy, describe(strategy, options)) end
+  )
+  return tables.map(
+    op_list.warnings(strategy, graphs),
+    function(text) return ("strategy '%s': %s"):format(strategy.name, text) end
+  )
+end

@@ -1,0 +1,82 @@
+-- JSON to and from Lua tables. Nothing that is saved goes through cjson: it writes [] as {}, uses
+-- escapes that MXNet refuses, and orders keys differently in each process.
+local core = require("sgengine.core")
+local tables = require("sgengine.util.tables")
+
+-- `NULL` is for json.encode.
+local json = { NULL = function() end }
+
+local MOST_DEPTH = 256
+
+-- Where a symbol file has an object, which an empty table cannot show.
+local OBJECT_KEYS = { attrs = true, attr = true, param = true }
+
+---cjson makes every number a float.
+---@param value any
+---@return any
+local function restore_integers(value)
+  if type(value) == "number" then return math.tointeger(value) or value end
+  if type(value) == "table" then
+    for key, item in pairs(value) do
+      value[key] = restore_integers(item)
+    end
+  end
+  return value
+end
+
+---@param text string
+---@return any
+function json.decode(text)
+  -- It is required here so that a run that decodes nothing starts without it.
+  return restore_integers(require("cjson").decode(text))
+end
+
+---@param value any
+---@param key any that it stands under
+---@param depth integer
+---@return string
+local function encode(value, key, depth)
+  if math.type(value) == "float" then value = math.tointeger(value) or value end
+  if math.type(value) == "integer" then return tostring(value) end
+  if type(value) ~= "table" then return require("cjson").encode(value) end
+  if depth > MOST_DEPTH then core.fail(("expected tables nested at most %d deep"):format(MOST_DEPTH)) end
+  local keys = tables.sorted_keys(value)
+  if #keys == #value and (keys[1] or not OBJECT_KEYS[key]) then
+    return "[" .. table.concat(tables.map(value, function(item) return encode(item, nil, depth + 1) end), ",") .. "]"
+  end
+  local members = tables.map(
+    keys,
+    function(name) return encode(tostring(name), nil, depth) .. ":" .. encode(value[name], name, depth + 1) end
+  )
+  return "{" .. table.concat(members, ",") .. "}"
+end
+
+---JSON has no need to escape these, but a terminal would obey them.
+---@param text string JSON
+---@return string
+function json.visible(text)
+  local function escape(character) return ("\\u%04x"):format(character:byte(-1)) end
+  return (text:gsub("\127", escape):gsub("\194[\128-\159]", escape))
+end
+
+---@param text string
+---@return string
+local function quote(text) return json.visible(core.quote(text)) end
+
+---For data of our own making, whose only empty tables are lists. Keys are sorted.
+---@param value any
+---@return string
+function json.encode(value)
+  if type(value) == "string" then return quote(value) end
+  if type(value) == "number" then return ("%.0f"):format(value) end
+  if type(value) ~= "table" then return type(value) == "boolean" and tostring(value) or "null" end
+  if value[1] ~= nil or not next(value) then return "[" .. table.concat(tables.map(value, json.encode), ", ") .. "]" end
+  local function member(key) return quote(key) .. ": " .. json.encode(value[key]) end
+  return "{" .. table.concat(tables.map(tables.sorted_keys(value), member), ", ") .. "}"
+end
+
+---@param symbol table
+---@return string text for the engine to read, with sorted keys
+function json.encode_symbol(symbol) return encode(symbol, "attrs", 1) end
+
+return json
