@@ -8,6 +8,7 @@
 #include <lauxlib.h>
 #include <lua.h>
 
+#include "facts/inference.h"
 #include "report/cycle_path.h"
 #include "report/trace.h"
 #include "support/sink.h"
@@ -26,9 +27,15 @@
  * Methods must get it from their object: metatables are shared by all loads of the module. */
 #define SGL_ENGINE lua_upvalueindex(1)
 
+/* The user values of the engine: the table core.shared, and a list of the Lua values that the
+ * registry knows by their places in it. */
+enum { SGL_ENGINE_SHARED = 1, SGL_ENGINE_VALUES };
+
+static inline sg_registry *sgl_registry(lua_State *L) { return lua_touserdata(L, SGL_ENGINE); }
+
 __attribute__((visibility("default"))) int luaopen_sgengine_core(lua_State *L);
 
-/* types.c */
+/* objects/types.c */
 
 typedef struct {
     const char *name;
@@ -74,14 +81,18 @@ typedef void sgl_pusher(lua_State *L, int graph_index, uint32_t id);
 void sgl_push_list(lua_State *L, int graph_index, sgl_pusher *push, const uint32_t *ids,
                    sg_span span);
 
-void sgl_push_attrs(lua_State *L, sg_attrs attrs);
+/* Pushes the table that is a user value of the object at `index`. It is made on first use. */
+void sgl_push_user_table(lua_State *L, int index, int user_value);
 
-/* graph.c */
+/* objects/graph.c */
 
 typedef struct {
     sg_editor editor;
-    const char *why_read_only; /* NULL if it may be edited. */
-    bool is_in_pass;           /* Its ids must stay those of the graph that the pass was given. */
+    sg_inference inference;
+    const char *why_read_only;    /* NULL if it may be edited. */
+    lua_Integer finished_changes; /* Those of the editors that it had before this one. */
+    bool is_body;                 /* It was made as the body of a node; see sgl_push_owner. */
+    bool is_in_pass; /* Its ids must stay those of the graph that the pass was given. */
 } sgl_graph;
 
 /* The user values of a graph. */
@@ -89,8 +100,11 @@ enum {
     SGL_GRAPH_ENGINE = 1,
     SGL_GRAPH_NODES,
     SGL_GRAPH_VALUES,
-    SGL_GRAPH_NOTES,    /* A table for scripts/sgengine, which keeps what it has inferred there. */
-    SGL_GRAPH_ASKED_OPS /* The set of names that node:is was given, to warn of misspelt ones. */
+    SGL_GRAPH_ASKED_OPS, /* The set of names that node:is was given, to warn of misspelt ones. */
+    SGL_GRAPH_BODIES,    /* For each node whose bodies were asked for, their objects. */
+    SGL_GRAPH_FAULTS,    /* By aspect, what a rule has raised. */
+    SGL_GRAPH_OWNER,     /* For a body, the node that it was made for. */
+    SGL_GRAPH_USER_VALUES = SGL_GRAPH_OWNER
 };
 
 extern const sgl_type sgl_graph_type, sgl_node_type, sgl_value_type, sgl_subgraph_type,
@@ -108,7 +122,7 @@ void sgl_adopt_graph(lua_State *L, sg_graph *graph);
  * graph. If `places` is not NULL, it gets each node's new id, and their owner is pushed first. */
 sg_graph *sgl_push_finished(lua_State *L, int index, bool drop_unneeded, const uint32_t **places);
 
-/* handles.c */
+/* objects/handles.c */
 
 /* A node or a value. Its user value is the graph. */
 typedef struct {
@@ -137,32 +151,82 @@ void sgl_move_outputs(lua_State *L, int graph_index, sg_span from, sg_span to);
 void sgl_renumber_handles(lua_State *L, int graph_index, const sg_graph *to,
                           const uint32_t *places);
 
-/* edit.c */
+/* objects/edit.c */
 
 /* Raises inside a __gc, which may have interrupted code that is reading the graph. */
 void sgl_check_not_collecting(lua_State *L);
 
+/* Raises while one of the graph's rules is running. */
+void sgl_check_not_inferring(lua_State *L, const sgl_graph *object);
+
+/* The ids of a list of the graph's values. It pushes a userdata that holds them. */
+sg_ids sgl_check_values(lua_State *L, int index, const sgl_graph *owner);
+
 /* Raises if the graph is read-only. */
 sg_editor *sgl_begin_edit(lua_State *L, sgl_graph *object);
 
-/* tensor.c */
+/* objects/tensor.c */
 
 sg_tensor *sgl_check_tensor(lua_State *L, int index);
 sg_tensor **sgl_new_tensor(lua_State *L); /* Pushes the owner of a tensor that is yet to be made. */
 void sgl_push_tensor(lua_State *L, sg_tensor *tensor);
-sg_dtype sgl_check_dtype(lua_State *L, int index);
+sg_dtype sgl_check_dtype(lua_State *L, int index); /* One that fits a tensor. */
 sg_shape sgl_check_shape(lua_State *L, int index);
 void sgl_push_shape(lua_State *L, const sg_shape *shape);
 
-/* onnx_attrs.c and onnx_types.c */
+/* objects/attrs.c */
 
-bool sgl_is_onnx(const sg_graph *graph);
-void sgl_push_onnx_attr(lua_State *L, const sg_graph *graph, uint32_t node, uint32_t index);
-void sgl_push_onnx_attrs(lua_State *L, const sg_graph *graph, uint32_t node);
-int sgl_push_stored_weight(lua_State *L, const sg_graph *graph, sg_text stored); /* Gives 0 or 1. */
-extern const luaL_Reg sgl_onnx_attr_functions[], sgl_onnx_type_functions[];
+void sgl_push_attr(lua_State *L, const sg_graph *graph, sg_attrs attrs, uint32_t index);
+void sgl_push_attrs(lua_State *L, const sg_graph *graph, sg_attrs attrs);
 
-/* run.c, history.c, subgraph.c and callbacks.c */
+/* Gives false, and pushes nothing, if no tensor can hold it. */
+bool sgl_push_stored_tensor(lua_State *L, const sg_graph *graph, sg_text stored);
+
+/* objects/bodies.c */
+
+/* If the graph is still the body of a node, this pushes that node and gives which of its bodies it
+ * is. Otherwise it gives SG_NONE. */
+uint32_t sgl_push_owner(lua_State *L, int graph_index);
+
+/* facts/ */
+
+/* An aspect by its name in Lua. */
+sg_aspect sgl_check_aspect(lua_State *L, int index, const sg_pool *pool);
+
+typedef enum {
+    SGL_FOR_USERS, /* A shape is nil unless it is whole, and has no elements. */
+    SGL_AS_IT_STANDS
+} sgl_fact_form;
+
+void sgl_push_fact(lua_State *L, const sg_pool *pool, sg_aspect aspect, sg_fact fact,
+                   sgl_fact_form form);
+
+/* Reads a list that has a fact, or none, at each of `count` places. It raises a message that starts
+ * with the node at `node_index`. */
+void sgl_check_facts(lua_State *L, int index, int node_index, sg_aspect aspect, sg_fact *facts,
+                     uint32_t count);
+
+/* Pushes the type's name and its shape; either may be nil. */
+void sgl_push_type(lua_State *L, sg_pool *pool, const sg_type *type);
+
+/* The fields of values and nodes that are inferred. */
+int sgl_value_shape(lua_State *L), sgl_value_dtype(lua_State *L), sgl_value_bytes(lua_State *L),
+    sgl_value_is_constant(lua_State *L), sgl_node_kind(lua_State *L);
+
+/* registry/ */
+
+/* Raises unless a format has that name. */
+const sg_format *sgl_check_format(lua_State *L, int index);
+
+/* Keeps the value at `index` for the registry, at `place` or with SG_NONE at a new one. */
+uint32_t sgl_keep_value(lua_State *L, int index, uint32_t place);
+void sgl_push_kept_value(lua_State *L, uint32_t place); /* SG_NONE gives nil. */
+
+/* An operator as Lua spells it: only those of the default domain go by their bare names. */
+void sgl_push_op_name(lua_State *L, const char *domain, const char *name);
+const sg_op *sgl_find_op(lua_State *L, int index); /* NULL if there is none. */
+
+/* run/ */
 
 /* The user values of a run: tables of the objects of its graphs and of its subgraphs, and of the
  * description of each stage's strategy. */
@@ -185,10 +249,17 @@ void sgl_push_scope_graph(lua_State *L, int run_index, uint32_t stage, uint32_t 
 void sgl_push_subgraph(lua_State *L, int run_index, uint32_t stage, uint32_t scope,
                        uint32_t region);
 
+/* run:begin_pass(), run:end_pass(graph, name) and run:changed_nodes(graph, all) */
+int sgl_run_begin_pass(lua_State *L), sgl_run_end_pass(lua_State *L),
+    sgl_run_changed_nodes(lua_State *L);
+
+/* run:expand(graph) */
+int sgl_run_expand(lua_State *L);
+
 /* run:begin_strategy(description), run:find(description) and run:review(description) */
 int sgl_run_begin(lua_State *L), sgl_run_find(lua_State *L), sgl_run_review(lua_State *L);
 
-/* buffer.c */
+/* objects/buffer.c */
 
 /* Pushes the owner of a new sink in memory. */
 sg_sink *sgl_new_buffer(lua_State *L);
@@ -196,14 +267,16 @@ sg_sink *sgl_new_buffer(lua_State *L);
 /* Pushes what the sink holds as a string, and releases it. */
 void sgl_push_buffer(lua_State *L, sg_sink *sink);
 
-/* files.c, terminal.c and limits.c; a signal handler may call the first. */
+/* system/; a signal handler may call the first. */
 
 void sgl_remove_temporary_files(void);
 extern const luaL_Reg sgl_terminal_functions[], sgl_limit_functions[];
 
-/* files.c, spellings.c, operators.c and edit.c */
+/* The functions of the module that belong to no type, each list from the file of its name. */
 
 extern const luaL_Reg sgl_file_functions[], sgl_spelling_functions[], sgl_operator_functions[],
-    sgl_edit_functions[];
+    sgl_attribute_functions[], sgl_backend_functions[], sgl_format_functions[],
+    sgl_edit_functions[], sgl_attr_functions[], sgl_body_functions[], sgl_extract_functions[],
+    sgl_stated_functions[], sgl_inference_functions[];
 
 #endif

@@ -1,5 +1,6 @@
 /* The module `sgengine.core`. scripts/types/core.lua describes it from the Lua side. */
 #include "binding.h"
+#include "formats/model.h"
 
 enum { ENGINE = 1, MODULE, TYPES };
 
@@ -8,16 +9,13 @@ static int collect_engine(lua_State *L) {
     return 0;
 }
 
-/* Its user value is the table core.shared, through which a graph reaches the Lua side of its own
- * load of the module. */
+/* Through core.shared, a graph reaches the Lua side of its own load of the module. */
 static void push_engine(lua_State *L) {
-    sg_registry_init(lua_newuserdatauv(L, sizeof(sg_registry), 1));
+    sg_registry_init(lua_newuserdatauv(L, sizeof(sg_registry), SGL_ENGINE_VALUES), sg_formats);
     lua_newtable(L);
     lua_pushcfunction(L, collect_engine);
     lua_setfield(L, -2, "__gc");
     lua_setmetatable(L, -2);
-    lua_newtable(L);
-    lua_setiuservalue(L, -2, 1);
 }
 
 /* core.fail(message) raises at the user's line. */
@@ -44,6 +42,14 @@ int luaopen_sgengine_core(lua_State *L) {
     static const sgl_type *const types[] = {&sgl_graph_type,  &sgl_node_type,   &sgl_value_type,
                                             &sgl_run_type,    &sgl_buffer_type, &sgl_subgraph_type,
                                             &sgl_tensor_type, &sgl_params_type, NULL};
+    static const luaL_Reg *const lists[] = {sgl_file_functions,     sgl_terminal_functions,
+                                            sgl_limit_functions,    sgl_spelling_functions,
+                                            sgl_operator_functions, sgl_attribute_functions,
+                                            sgl_backend_functions,  sgl_format_functions,
+                                            sgl_edit_functions,     sgl_attr_functions,
+                                            sgl_body_functions,     sgl_extract_functions,
+                                            sgl_stated_functions,   sgl_inference_functions,
+                                            error_functions,        NULL};
     luaL_checkversion(L);
     lua_settop(L, 0);
     push_engine(L);
@@ -55,16 +61,8 @@ int luaopen_sgengine_core(lua_State *L) {
         add_functions(L, (*type)->functions);
     }
     lua_setfield(L, MODULE, "types");
-    add_functions(L, sgl_file_functions);
-    add_functions(L, sgl_terminal_functions);
-    add_functions(L, sgl_spelling_functions);
-    add_functions(L, sgl_operator_functions);
-    add_functions(L, sgl_edit_functions);
-    add_functions(L, sgl_limit_functions);
-    add_functions(L, sgl_onnx_attr_functions);
-    add_functions(L, sgl_onnx_type_functions);
-    add_functions(L, error_functions);
-    lua_getiuservalue(L, ENGINE, 1);
+    for (const luaL_Reg *const *list = lists; *list; list++) add_functions(L, *list);
+    sgl_push_user_table(L, ENGINE, SGL_ENGINE_SHARED);
     lua_setfield(L, MODULE, "shared");
     lua_pushliteral(L, SG_VERSION);
     lua_setfield(L, MODULE, "version");

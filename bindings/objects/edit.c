@@ -1,20 +1,31 @@
-/* The primitives of editing. scripts/sgengine/editing.lua checks users' arguments before it calls
- * them, so the checks here are only those that keep the engine safe. */
+/* The primitives of editing. scripts/sgengine/graph/editing.lua checks users' arguments before it
+ * calls them, so the checks here are only those that keep the engine safe. */
 #include "binding.h"
 
 void sgl_check_not_collecting(lua_State *L) {
     if (lua_gc(L, LUA_GCISRUNNING) < 0) sgl_fail(L, "a finalizer cannot change a graph");
 }
 
+void sgl_check_not_inferring(lua_State *L, const sgl_graph *object) {
+    for (int aspect = 0; aspect < SG_ASPECT_COUNT; aspect++)
+        if (sg_inference_is_busy(&object->inference, (sg_aspect)aspect))
+            sgl_fail(L, "a graph is read-only inside a rule");
+}
+
 sg_editor *sgl_begin_edit(lua_State *L, sgl_graph *object) {
     sgl_check_not_collecting(L);
     if (object->why_read_only) sgl_fail(L, "%s", object->why_read_only);
+    sgl_check_not_inferring(L, object);
     if (!sg_editor_begin(&object->editor)) sgl_out_of_memory(L);
     return &object->editor;
 }
 
+static const sg_format *format_of(const sgl_graph *object) {
+    return object->editor.graph->pool->format;
+}
+
 static sg_attr_type type_of_attrs(const sgl_graph *owner) {
-    return sgl_is_onnx(owner->editor.graph) ? SG_ATTR_ENCODED : SG_ATTR_STRING;
+    return format_of(owner)->typed_attrs ? SG_ATTR_ENCODED : SG_ATTR_STRING;
 }
 
 static uint32_t check_own_value(lua_State *L, int index, const sgl_graph *owner) {
@@ -23,15 +34,15 @@ static uint32_t check_own_value(lua_State *L, int index, const sgl_graph *owner)
     return value->id;
 }
 
-/* In ONNX, `false` is an absent input. */
+/* `false` is an absent input, if the format has those. */
 static uint32_t check_input(lua_State *L, int index, const sgl_graph *owner) {
-    bool is_absent = !lua_toboolean(L, index) && sgl_is_onnx(owner->editor.graph);
+    bool is_absent = !lua_toboolean(L, index) && format_of(owner)->inputs_may_be_absent;
     return is_absent ? SG_NONE : check_own_value(L, index, owner);
 }
 
 /* Pushes a userdata that holds the ids of the values in the list at `index`. */
-static const uint32_t *check_values(lua_State *L, int index, const sgl_graph *owner,
-                                    bool are_inputs, uint32_t *count) {
+static uint32_t *check_values(lua_State *L, int index, const sgl_graph *owner, bool are_inputs,
+                              uint32_t *count) {
     luaL_checktype(L, index, LUA_TTABLE);
     *count = (uint32_t)lua_rawlen(L, index);
     uint32_t *ids = lua_newuserdatauv(L, *count * sizeof *ids, 0);
@@ -40,6 +51,12 @@ static const uint32_t *check_values(lua_State *L, int index, const sgl_graph *ow
         ids[i] = are_inputs ? check_input(L, -1, owner) : check_own_value(L, -1, owner);
         lua_pop(L, 1);
     }
+    return ids;
+}
+
+sg_ids sgl_check_values(lua_State *L, int index, const sgl_graph *owner) {
+    sg_ids ids = {0};
+    ids.items = check_values(L, index, owner, false, &ids.count);
     return ids;
 }
 
@@ -107,20 +124,15 @@ static const sg_node *record_of(const sgl_handle *node) {
     return sg_graph_node(node->owner->editor.graph, node->id);
 }
 
-/* core.set_input(node, position, value) gives the value that was there, or false. */
+/* core.set_input(node, position, value) */
 static int set_input(lua_State *L) {
     const sgl_handle *node = sgl_check_node(L, 1);
     uint32_t position = check_position(L, 2, record_of(node)->inputs.count + 1);
     uint32_t value = check_input(L, 3, node->owner);
-    bool appends = position == record_of(node)->inputs.count;
-    lua_getiuservalue(L, 1, 1);
-    sgl_push_value(L, -1,
-                   appends ? SG_NONE
-                           : sg_node_input(node->owner->editor.graph, node->id, position).value);
     sg_error err;
     if (sg_editor_set_input(sgl_begin_edit(L, node->owner), node->id, position, value, &err))
         sgl_fail(L, "%s", err.message);
-    return 1;
+    return 0;
 }
 
 /* core.remove_last_input(node) */
@@ -138,13 +150,18 @@ static int set_body(lua_State *L) {
     const sgl_handle *node = sgl_check_node(L, 1);
     uint32_t index =
         check_position(L, 2, sg_node_extras(node->owner->editor.graph, node->id)->bodies.count);
-    /* MXNet would drop an unneeded variable, and then bind the others wrongly. */
-    sg_graph *body = sgl_push_finished(L, 3, !sgl_is_onnx(node->owner->editor.graph), NULL);
-    if (body->facts.count && !sgl_is_onnx(body))
+    /* A runtime that drops an unneeded variable would then bind the others wrongly. */
+    sg_graph *body = sgl_push_finished(L, 3, format_of(node->owner)->drops_unread_inputs, NULL);
+    if (body->stated.count && !body->pool->format->stored_tensors)
         sgl_fail(L, "expected a body without weights; they belong to the model");
+    lua_getiuservalue(L, 1, 1);
+    sgl_push_user_table(L, -1, SGL_GRAPH_BODIES);
     sg_error err;
     if (sg_editor_set_body(sgl_begin_edit(L, node->owner), node->id, index, body, &err) != SG_OK)
         sgl_fail(L, "%s", err.message);
+    lua_pushvalue(L, 1);
+    lua_pushnil(L);
+    lua_rawset(L, -3); /* The objects of the old bodies are no longer the node's. */
     return 0;
 }
 
@@ -152,54 +169,16 @@ static int set_body(lua_State *L) {
 static int replace(lua_State *L) {
     sgl_graph *object = sgl_check_graph(L, 1);
     uint32_t old_value = check_own_value(L, 2, object), new_value = check_own_value(L, 3, object);
-    sg_editor_replace(sgl_begin_edit(L, object), old_value, new_value);
+    if (!sg_editor_replace(sgl_begin_edit(L, object), old_value, new_value)) sgl_out_of_memory(L);
     return 0;
 }
 
 /* core.set_outputs(graph, values) */
 static int set_outputs(lua_State *L) {
     sgl_graph *object = sgl_check_graph(L, 1);
-    uint32_t count;
-    const uint32_t *values = check_values(L, 2, object, false, &count);
-    if (!sg_editor_set_outputs(sgl_begin_edit(L, object), values, count)) sgl_out_of_memory(L);
-    return 0;
-}
-
-static int set_facts(lua_State *L, const sgl_handle *value, sg_facts facts) {
-    if (!sg_graph_set_facts(sgl_begin_edit(L, value->owner)->graph, value->id, facts))
+    sg_ids values = sgl_check_values(L, 2, object);
+    if (!sg_editor_set_outputs(sgl_begin_edit(L, object), values.items, values.count))
         sgl_out_of_memory(L);
-    return 0;
-}
-
-/* core.set_weight(value, tensor, is_aux, is_new) */
-static int set_weight(lua_State *L) {
-    const sgl_handle *value = sgl_check_value(L, 1);
-    sg_facts facts = sg_value_facts(value->owner->editor.graph, value->id);
-    facts.weight = sgl_check_tensor(L, 2);
-    facts.is_aux = lua_toboolean(L, 3);
-    facts.is_new = lua_toboolean(L, 4);
-    return set_facts(L, value, facts);
-}
-
-/* core.state_type(value, shape or nil, dtype or nil) replaces both. */
-static int state_type(lua_State *L) {
-    const sgl_handle *value = sgl_check_value(L, 1);
-    const sg_graph *graph = value->owner->editor.graph;
-    sg_facts facts = sg_value_facts(graph, value->id);
-    facts.dtype = lua_isnoneornil(L, 3) ? SG_DTYPE_UNKNOWN : sgl_check_dtype(L, 3);
-    facts.shape = SG_NONE;
-    if (lua_isnoneornil(L, 2)) return set_facts(L, value, facts);
-    sg_shape shape = sgl_check_shape(L, 2);
-    sg_text sizes = {(const char *)shape.sizes, shape.rank * sizeof *shape.sizes};
-    facts.shape = sg_strings_intern(&graph->pool->strings, sizes);
-    if (facts.shape == SG_NONE) sgl_out_of_memory(L);
-    return set_facts(L, value, facts);
-}
-
-/* core.check_type(shape or nil, dtype or nil) raises where core.state_type would. */
-static int check_type(lua_State *L) {
-    if (!lua_isnoneornil(L, 1)) sgl_check_shape(L, 1);
-    if (!lua_isnoneornil(L, 2)) sgl_check_dtype(L, 2);
     return 0;
 }
 
@@ -223,9 +202,6 @@ const luaL_Reg sgl_edit_functions[] = {
     {"set_body", set_body},
     {"replace", replace},
     {"set_outputs", set_outputs},
-    {"set_weight", set_weight},
-    {"state_type", state_type},
-    {"check_type", check_type},
     {"call_read_only", call_read_only},
     {0},
 };

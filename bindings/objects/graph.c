@@ -19,8 +19,9 @@ static sg_graph *graph_at(lua_State *L, int index) {
 /* Replaces the engine on top of the stack with a new object. */
 static sgl_graph *new_graph_of_engine(lua_State *L) {
     const sg_registry *registry = lua_touserdata(L, -1);
-    sgl_graph *object = sgl_new_object(L, SGL_GRAPH, sizeof *object, SGL_GRAPH_ASKED_OPS);
+    sgl_graph *object = sgl_new_object(L, SGL_GRAPH, sizeof *object, SGL_GRAPH_USER_VALUES);
     object->editor.registry = registry;
+    object->inference.editor = &object->editor;
     lua_insert(L, -2);
     lua_setiuservalue(L, -2, SGL_GRAPH_ENGINE);
     for (int cache = SGL_GRAPH_NODES; cache <= SGL_GRAPH_ASKED_OPS; cache++) {
@@ -198,20 +199,32 @@ static int describe(lua_State *L) {
 
 static int collect(lua_State *L) {
     sgl_graph *object = luaL_checkudata(L, 1, SGL_GRAPH);
+    sg_inference_release(&object->inference);
     sg_editor_release(&object->editor);
     return 0;
 }
 
-/* core.parse_graph(text, has_no_file) */
+/* core.parse_graph(text) */
 static int parse_graph(lua_State *L) {
     sg_text text = sgl_check_text(L, 1);
-    bool has_no_file = lua_toboolean(L, 2);
     lua_pushvalue(L, SGL_ENGINE);
     const sg_registry *registry = new_graph_of_engine(L)->editor.registry;
     sg_graph *graph = NULL;
     sg_error err;
     if (sg_model_parse(registry, text, "graph text", &graph, &err) != SG_OK) sgl_raise(L, &err);
-    graph->pool->has_no_file = has_no_file;
+    sgl_adopt_graph(L, graph);
+    return 1;
+}
+
+/* core.new_graph(format, opset) */
+static int new_graph(lua_State *L) {
+    const sg_format *format = sgl_check_format(L, 1);
+    uint32_t opset = (uint32_t)luaL_optinteger(L, 2, 0);
+    lua_pushvalue(L, SGL_ENGINE);
+    const sg_registry *registry = new_graph_of_engine(L)->editor.registry;
+    sg_graph *graph = NULL;
+    sg_error err;
+    if (sg_model_new(registry, format, opset, &graph, &err) != SG_OK) sgl_raise(L, &err);
     sgl_adopt_graph(L, graph);
     return 1;
 }
@@ -232,7 +245,7 @@ static int read_graph(lua_State *L) {
 static int graph_attrs(lua_State *L) {
     const sg_graph *graph = graph_at(L, 1);
     sg_attrs attrs = sg_graph_attrs(graph, graph->own_attrs);
-    sgl_push_attrs(L, attrs);
+    sgl_push_attrs(L, graph, attrs);
     lua_newtable(L);
     for (uint32_t i = 0; i < attrs.count; i++) {
         if (attrs.items[i].type != SG_ATTR_ENCODED) continue;
@@ -254,31 +267,48 @@ static int order_facts(lua_State *L) {
     return 2;
 }
 
-/* core.notes(graph) gives the graph's notes, and the table that core.shared is for its engine. */
-static int notes(lua_State *L) {
+/* core.shared_of(graph) gives the table that core.shared is for its engine. */
+static int shared_of(lua_State *L) {
     sgl_check_graph(L, 1);
-    lua_getiuservalue(L, 1, SGL_GRAPH_NOTES);
     lua_getiuservalue(L, 1, SGL_GRAPH_ENGINE);
-    lua_getiuservalue(L, -1, 1);
-    lua_remove(L, -2);
+    lua_getiuservalue(L, -1, SGL_ENGINE_SHARED);
+    return 1;
+}
+
+/* core.versions(graph) gives its opset and the version of its file's layout. */
+static int versions(lua_State *L) {
+    const sg_pool *pool = graph_at(L, 1)->pool;
+    lua_pushinteger(L, pool->opset);
+    lua_pushinteger(L, (lua_Integer)pool->file_version);
     return 2;
+}
+
+/* core.is_in_pass(graph) */
+static int is_in_pass(lua_State *L) {
+    lua_pushboolean(L, sgl_check_graph(L, 1)->is_in_pass);
+    return 1;
+}
+
+/* core.edit_count(graph) gives a number that rises with each change to a node. */
+static int edit_count(lua_State *L) {
+    const sgl_graph *object = sgl_check_graph(L, 1);
+    lua_pushinteger(L, object->finished_changes + object->editor.changes.count);
+    return 1;
 }
 
 /* core.weight_facts(graph) gives an sg.core.WeightFacts. */
 static int weight_facts(lua_State *L) {
     const sg_graph *graph = graph_at(L, 1);
-    bool has_given = false;
     uint32_t first_new = SG_NONE;
-    for (uint32_t i = graph->facts.count ? graph->inputs.count : 0; i-- > 0;) {
-        sg_facts facts = sg_value_facts(graph, graph->inputs.items[i]);
-        has_given |= sg_facts_have_weight(facts) && !facts.is_new;
-        if (facts.is_new &&
+    for (uint32_t i = graph->stated.count ? graph->inputs.count : 0; i-- > 0;) {
+        sg_stated stated = sg_value_stated(graph, graph->inputs.items[i]);
+        if (stated.is_new &&
             !sg_graph_node(graph, sg_value_node(graph, graph->inputs.items[i]))->is_removed)
             first_new = graph->inputs.items[i];
     }
     lua_createtable(L, 0, 3);
-    sgl_set_flag(L, "has_types", graph->facts.count > 0);
-    sgl_set_flag(L, "has_weights", has_given || graph->pool->format->holds_weights);
+    sgl_set_flag(L, "has_types", graph->stated.count > 0);
+    sgl_set_flag(L, "has_weights", sg_editor_has_weights(&sgl_check_graph(L, 1)->editor));
     sgl_push_value(L, 1, first_new);
     lua_setfield(L, -2, "first_new");
     return 1;
@@ -309,7 +339,11 @@ static const luaL_Reg functions[] = {
     {"read_graph", read_graph},
     {"graph_attrs", graph_attrs},
     {"order_facts", order_facts},
-    {"notes", notes},
+    {"shared_of", shared_of},
+    {"new_graph", new_graph},
+    {"versions", versions},
+    {"is_in_pass", is_in_pass},
+    {"edit_count", edit_count},
     {"inputs_named", inputs_named},
     {"has_node_named", has_node_named},
     {"weight_facts", weight_facts},

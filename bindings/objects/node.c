@@ -39,23 +39,13 @@ static int get_is_variable(lua_State *L) {
 
 static int get_attrs(lua_State *L) {
     node_view node = check_node(L);
-    if (sgl_is_onnx(node.graph))
-        sgl_push_onnx_attrs(L, node.graph, node.id);
-    else
-        sgl_push_attrs(L, sg_node_attrs(node.graph, node.id));
+    sgl_push_attrs(L, node.graph, sg_node_attrs(node.graph, node.id));
     return 1;
 }
 
 static void push_edge_value(lua_State *L, int graph_index, uint32_t edge) {
     const sgl_graph *owner = lua_touserdata(L, graph_index);
     sgl_push_value(L, graph_index, owner->editor.graph->edges.items[edge].value);
-}
-
-static void push_body(lua_State *L, int graph_index, uint32_t body) {
-    const sgl_graph *owner = lua_touserdata(L, graph_index);
-    sgl_new_graph(L, graph_index)->why_read_only =
-        "a body is read-only; edit a copy, and give that to node:set_body";
-    sgl_adopt_graph(L, sg_graph_share(owner->editor.graph->bodies.items[body]));
 }
 
 static int push_span(lua_State *L, sgl_pusher *push, sg_span span) {
@@ -70,13 +60,6 @@ static int get_inputs(lua_State *L) {
 
 static int get_outputs(lua_State *L) {
     return push_span(L, sgl_push_value, check_node(L).record->outputs);
-}
-
-/* core.new_bodies(node) gives new objects for its bodies, or nothing if it has none. */
-static int new_bodies(lua_State *L) {
-    node_view node = check_node(L);
-    sg_span bodies = sg_node_extras(node.graph, node.id)->bodies;
-    return bodies.count ? push_span(L, push_body, bodies) : 0;
 }
 
 static int is(lua_State *L) {
@@ -148,8 +131,8 @@ static int op_key(lua_State *L) {
     return 1;
 }
 
-/* core.input_role(node, position) gives the operator's name for that input, if it has one,
- * whether the node writes it, and whether it is a learned parameter. */
+/* core.input_role(node, position) gives the operator's name for that input, if it has one, and
+ * whether the node writes it. */
 static int input_role(lua_State *L) {
     node_view node = check_node(L);
     uint32_t position = (uint32_t)luaL_checkinteger(L, 2) - 1;
@@ -159,8 +142,7 @@ static int input_role(lua_State *L) {
     lua_pushstring(L, declared ? declared->name : NULL);
     lua_pushboolean(L, position < node.record->inputs.count &&
                            sg_node_input(node.graph, node.id, position).writes);
-    lua_pushboolean(L, sg_input_is_weight(declared));
-    return 3;
+    return 2;
 }
 
 /* core.node_place(node) gives its graph, and its position among all that the graph ever had. It
@@ -194,9 +176,9 @@ static int setting(lua_State *L) {
     const sg_op *op = find_op(node);
     sg_attrs attrs = sg_node_attrs(node.graph, node.id);
     const sg_param *param = op ? sg_op_param(op, key, attrs.opset) : NULL;
-    uint32_t index = sgl_is_onnx(node.graph) ? sg_attrs_find(attrs, key) : SG_NONE;
+    uint32_t index = node.graph->pool->format->typed_attrs ? sg_attrs_find(attrs, key) : SG_NONE;
     if (index != SG_NONE)
-        sgl_push_onnx_attr(L, node.graph, node.id, index);
+        sgl_push_attr(L, node.graph, attrs, index);
     else
         sgl_push_text(L,
                       param ? sg_op_setting(op, attrs, key.bytes) : sg_attrs_get(attrs, key.bytes));
@@ -211,18 +193,14 @@ static int is_known(lua_State *L) {
     return 1;
 }
 
-/* core.expected_inputs(node) gives the count that the registry says, or nil. In ONNX it is the
- * least. */
+/* core.expected_inputs(node) gives the count that the registry says, or nil. Where inputs may
+ * be absent, it is the least. */
 static int expected_inputs(lua_State *L) {
     node_view node = check_node(L);
     const sg_op *op = find_op(node);
     uint32_t count = op ? sg_op_input_count(op, sg_node_attrs(node.graph, node.id)) : SG_NONE;
-    if (op && sgl_is_onnx(node.graph)) {
-        const sg_input *declared;
-        for (count = 0; (declared = sg_op_input(op, sg_node_attrs(node.graph, node.id), count)) &&
-                        !declared->is_optional;)
-            count++;
-    }
+    if (op && node.graph->pool->format->inputs_may_be_absent)
+        count = sg_op_least_inputs(op, sg_node_attrs(node.graph, node.id));
     if (count == SG_NONE)
         lua_pushnil(L);
     else
@@ -261,6 +239,7 @@ static const luaL_Reg getters[] = {
     {"op", get_op},
     {"is_variable", get_is_variable},
     {"is_removed", get_is_removed},
+    {"kind", sgl_node_kind},
     {"attrs", get_attrs},
     {"inputs", get_inputs},
     {"outputs", get_outputs},
@@ -273,7 +252,6 @@ static const luaL_Reg functions[] = {
     {"expected_inputs", expected_inputs},
     {"fits_body", fits_body},
     {"file_id", file_id},
-    {"new_bodies", new_bodies},
     {"node_is", node_is},
     {"input_count", input_count},
     {"capture_count", capture_count},

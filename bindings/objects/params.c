@@ -1,14 +1,16 @@
 /* sg.Params owns the arrays of a weights file on their way in or out. Users never see one. */
-#include "formats/mxnet/params.h"
+#include "graph/params.h"
 
 #include "binding.h"
 
-/* core.read_params(path) gives a list of { name, tensor }; either may be missing. */
+/* core.read_params(path, format) gives a list of { name, tensor }; either may be missing. */
 static int read_params(lua_State *L) {
     const char *path = sgl_check_path(L, 1);
+    const sg_params_files *files = sgl_check_format(L, 2)->params_files;
+    luaL_argcheck(L, files, 2, "expected a format with weights files");
     sg_params *params = sgl_new_object(L, SGL_PARAMS, sizeof *params, 1);
     sg_error err;
-    if (sg_params_read(path, params, &err) != SG_OK) sgl_raise(L, &err);
+    if (files->read(path, params, &err) != SG_OK) sgl_raise(L, &err);
     lua_createtable(L, (int)params->arrays.count, 0);
     for (uint32_t i = 0; i < params->arrays.count; i++) {
         sg_array_entry array = params->arrays.items[i];
@@ -24,13 +26,14 @@ static int read_params(lua_State *L) {
     return 1;
 }
 
-/* core.new_params(arrays, has_numpy_shapes) takes such a list, and gives an object for core.save.
+/* core.new_params(arrays, graph) takes such a list, and gives an object for core.save.
  * The list holds the names, and must not change. */
 static int new_params(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
-    bool has_numpy_shapes = lua_toboolean(L, 2);
+    sg_graph *graph = sgl_check_graph(L, 2)->editor.graph;
+    luaL_argcheck(L, graph->pool->format->params_files, 2, "expected a format with weights files");
     sg_params *params = sgl_new_object(L, SGL_PARAMS, sizeof *params, 1);
-    params->has_numpy_shapes = has_numpy_shapes;
+    params->graph = sg_graph_share(graph);
     lua_pushvalue(L, 1);
     lua_setiuservalue(L, -2, 1);
     for (lua_Integer i = 1; lua_rawgeti(L, 1, i) != LUA_TNIL; i++, lua_pop(L, 3)) {

@@ -1,6 +1,5 @@
 /* sg.Tensor */
 #include "binding.h"
-#include "formats/mxnet/params.h"
 #include "tensor/arithmetic.h"
 
 sg_tensor *sgl_check_tensor(lua_State *L, int index) {
@@ -27,7 +26,7 @@ static int give_made(lua_State *L, sg_status status, const sg_error *err) {
 
 sg_dtype sgl_check_dtype(lua_State *L, int index) {
     sg_dtype dtype = sg_dtype_find(sgl_to_text(L, index));
-    if (dtype == SG_DTYPE_UNKNOWN)
+    if (!sg_dtype_fits_tensor(dtype))
         sgl_fail(L, "expected a dtype such as 'float32' or 'int8', got '%s'",
                  luaL_tolstring(L, index, NULL));
     return dtype;
@@ -236,15 +235,13 @@ static int collect(lua_State *L) {
     return 0;
 }
 
-/* core.dtypes() gives each type's size in bytes and its number in MXNet, by name. */
-static int dtypes(lua_State *L) {
-    lua_newtable(L);
-    for (sg_dtype dtype = SG_DTYPE_UNKNOWN + 1; dtype < SG_DTYPE_COUNT; dtype++) {
-        lua_newtable(L);
-        sgl_set_count(L, "size", sg_dtype_size(dtype));
-        sgl_set_count(L, "code", sg_mxnet_dtype_code(dtype));
-        lua_setfield(L, -2, sg_dtype_name(dtype));
-    }
+/* core.dtype_class(name) gives "tensor" for a type that a tensor can have, "container" for one that
+ * holds other values, "element" for any other, and nil for what is no type. */
+static int dtype_class(lua_State *L) {
+    sg_dtype dtype = sg_dtype_find(sgl_to_text(L, 1));
+    const char *name = sg_dtype_is_container(dtype) ? "container" : "element";
+    if (sg_dtype_fits_tensor(dtype)) name = "tensor";
+    lua_pushstring(L, dtype ? name : NULL);
     return 1;
 }
 
@@ -263,7 +260,7 @@ static const luaL_Reg methods[] = {
 
 static const luaL_Reg getters[] = {{"shape", get_shape}, {"dtype", get_dtype}, {0}};
 
-static const luaL_Reg functions[] = {{"new_tensor", new_tensor}, {"dtypes", dtypes}, {0}};
+static const luaL_Reg functions[] = {{"new_tensor", new_tensor}, {"dtype_class", dtype_class}, {0}};
 
 const sgl_type sgl_tensor_type = {SGL_TENSOR, metamethods, methods,
                                   getters,    functions,   .get_element = get_element};

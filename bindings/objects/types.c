@@ -173,12 +173,11 @@ void sgl_push_list(lua_State *L, int graph_index, sgl_pusher *push, const uint32
     }
 }
 
-void sgl_push_attrs(lua_State *L, sg_attrs attrs) {
-    lua_createtable(L, 0, (int)attrs.count);
-    for (uint32_t i = 0; i < attrs.count; i++) {
-        if (attrs.items[i].type == SG_ATTR_FOREIGN) continue;
-        sgl_push_text(L, sg_strings_get(attrs.strings, attrs.items[i].key));
-        sgl_push_text(L, sg_strings_get(attrs.strings, attrs.items[i].value));
-        lua_rawset(L, -3);
-    }
+void sgl_push_user_table(lua_State *L, int index, int user_value) {
+    index = lua_absindex(L, index);
+    if (lua_getiuservalue(L, index, user_value) == LUA_TTABLE) return;
+    lua_pop(L, 1);
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_setiuservalue(L, index, user_value);
 }

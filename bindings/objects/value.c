@@ -44,15 +44,14 @@ static int get_consumers(lua_State *L) {
     sg_value_uses uses = uses_of(L, value);
     lua_getiuservalue(L, 1, 1);
     lua_createtable(L, (int)uses.readers, 0);
-    for (uint32_t i = 0, edge = uses.first_reader; i < uses.readers; i++) {
-        sg_reader reader = value.editor->uses.edges.items[edge];
+    sg_readers readers = sg_readers_of(&value.editor->uses, value.id);
+    for (uint32_t node, count = 0; (node = sg_next_reader(&readers)) != SG_NONE;) {
         lua_createtable(L, 0, 2);
-        sgl_push_node(L, -3, reader.node);
+        sgl_push_node(L, -3, node);
         lua_setfield(L, -2, "node");
         sgl_set_count(L, "position",
-                      edge - sg_graph_node(value.graph, reader.node)->inputs.first + 1);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
-        edge = reader.next;
+                      readers.edge - sg_graph_node(value.graph, node)->inputs.first + 1);
+        lua_rawseti(L, -2, ++count);
     }
     return 1;
 }
@@ -71,7 +70,7 @@ static int get_is_aux(lua_State *L) {
     value_view value = check_value(L);
     lua_pushboolean(
         L, sg_node_is_variable(value.graph, sg_value_node(value.graph, value.id)) &&
-               (uses_of(L, value).writers || sg_value_facts(value.graph, value.id).is_aux));
+               (uses_of(L, value).writers || sg_value_stated(value.graph, value.id).is_aux));
     return 1;
 }
 
@@ -113,43 +112,6 @@ static int only_reader(lua_State *L) {
     return 2;
 }
 
-/* core.weight(value) gives the tensor that its own graph has for it, and whether that is new. */
-static int weight(lua_State *L) {
-    value_view value = check_value(L);
-    sg_facts facts = sg_value_facts(value.graph, value.id);
-    if (!facts.weight) return sgl_push_stored_weight(L, value.graph, facts.stored_weight);
-    sgl_push_tensor(L, facts.weight);
-    lua_pushboolean(L, facts.is_new);
-    return 2;
-}
-
-/* core.has_weight(value) counts one of a type that no tensor can have, and reads none. */
-static int has_weight(lua_State *L) {
-    value_view value = check_value(L);
-    lua_pushboolean(L, sg_facts_have_weight(sg_value_facts(value.graph, value.id)));
-    return 1;
-}
-
-/* core.is_captured(value) */
-static int is_captured(lua_State *L) {
-    value_view value = check_value(L);
-    lua_pushboolean(L, sg_value_facts(value.graph, value.id).binding == SG_CAPTURED);
-    return 1;
-}
-
-/* core.stated_type(value) gives the dtype and the shape that core.state_type was given. */
-static int stated_type(lua_State *L) {
-    value_view value = check_value(L);
-    sg_facts facts = sg_value_facts(value.graph, value.id);
-    lua_pushstring(L, sg_dtype_name(facts.dtype));
-    if (facts.shape == SG_NONE) return 1;
-    sg_text sizes = sg_graph_string(value.graph, facts.shape);
-    sg_shape shape = {.rank = (uint32_t)(sizes.length / sizeof *shape.sizes)};
-    memcpy(shape.sizes, sizes.bytes, sizes.length);
-    sgl_push_shape(L, &shape);
-    return 2;
-}
-
 static const luaL_Reg metamethods[] = {{"__tostring", describe}, {0}};
 
 static const luaL_Reg getters[] = {
@@ -160,16 +122,15 @@ static const luaL_Reg getters[] = {
     {"consumer_count", get_consumer_count},
     {"is_output", get_is_output},
     {"is_aux", get_is_aux},
+    {"shape", sgl_value_shape},
+    {"dtype", sgl_value_dtype},
+    {"bytes", sgl_value_bytes},
+    {"is_constant", sgl_value_is_constant},
     {0},
 };
 
-static const luaL_Reg functions[] = {{"value_graph", value_graph},
-                                     {"only_reader", only_reader},
-                                     {"weight", weight},
-                                     {"has_weight", has_weight},
-                                     {"is_captured", is_captured},
-                                     {"stated_type", stated_type},
-                                     {0}};
+static const luaL_Reg functions[] = {
+    {"value_graph", value_graph}, {"only_reader", only_reader}, {0}};
 
 const sgl_type sgl_value_type = {
     .name = SGL_VALUE, .metamethods = metamethods, .getters = getters, .functions = functions};

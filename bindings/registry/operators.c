@@ -1,18 +1,22 @@
 /* Reads and changes the records of operators. scripts/sgengine/registry builds sg.op on it. */
 #include "binding.h"
-#include "formats/mxnet/outputs.h"
 #include "registry/define.h"
-
-static sg_registry *registry_of(lua_State *L) { return lua_touserdata(L, SGL_ENGINE); }
 
 static void set_string(lua_State *L, const char *key, const char *string) {
     sgl_set_text(L, key, sg_text_of(string));
 }
 
-/* Only the operators of the default domain go by their bare names. */
-static void push_name(lua_State *L, const sg_op *op) {
-    bool is_bare = strcmp(op->domain, sg_registry_default_domain(registry_of(L))) == 0;
-    lua_pushfstring(L, "%s%s%s", is_bare ? "" : op->domain, is_bare ? "" : ":", op->name);
+void sgl_push_op_name(lua_State *L, const char *domain, const char *name) {
+    if (strcmp(domain, sg_registry_default_domain(sgl_registry(L))) == 0)
+        lua_pushstring(L, name);
+    else
+        lua_pushfstring(L, "%s:%s", domain, name);
+}
+
+const sg_op *sgl_find_op(lua_State *L, int index) {
+    sg_text name = sgl_check_text(L, index);
+    sg_text domain = sg_take_domain(&name, sg_registry_default_domain(sgl_registry(L)));
+    return sg_registry_find(sgl_registry(L), domain, name);
 }
 
 static void set_opsets(lua_State *L, sg_opsets opsets) {
@@ -64,12 +68,10 @@ static void set_inputs(lua_State *L, const sg_op *op) {
 
 /* core.find_op(spelling) gives an sg.core.OpRecord, or nothing. */
 static int find_op(lua_State *L) {
-    sg_text name = sgl_check_text(L, 1);
-    sg_text domain = sg_take_domain(&name, sg_registry_default_domain(registry_of(L)));
-    const sg_op *op = sg_registry_find(registry_of(L), domain, name);
+    const sg_op *op = sgl_find_op(L, 1);
     if (!op) return 0;
     lua_newtable(L);
-    push_name(L, op);
+    sgl_push_op_name(L, op->domain, op->name);
     lua_setfield(L, -2, "name");
     set_string(L, "output_types", op->output_types);
     set_string(L, "description", op->description);
@@ -93,9 +95,9 @@ static int op_names(lua_State *L) {
     lua_Integer count = 0;
     size_t cursor = 0;
     lua_newtable(L);
-    for (const sg_op *op; (op = sg_registry_next(registry_of(L), &cursor));) {
+    for (const sg_op *op; (op = sg_registry_next(sgl_registry(L), &cursor));) {
         if (group.bytes && !sg_op_matches(op, group)) continue;
-        push_name(L, op);
+        sgl_push_op_name(L, op->domain, op->name);
         lua_rawseti(L, -2, ++count);
     }
     return 1;
@@ -105,13 +107,13 @@ static int op_names(lua_State *L) {
 static sg_op *define(lua_State *L) {
     sg_op *op = NULL;
     sg_error err;
-    if (sg_registry_define(registry_of(L), sgl_check_text(L, 1), &op, &err))
+    if (sg_registry_define(sgl_registry(L), sgl_check_text(L, 1), &op, &err))
         sgl_fail(L, "%s", err.message);
     return op;
 }
 
 static const char *keep(lua_State *L, int index) {
-    const char *kept = sg_registry_keep(registry_of(L), luaL_checkstring(L, index));
+    const char *kept = sg_registry_keep(sgl_registry(L), luaL_checkstring(L, index));
     if (!kept) sgl_out_of_memory(L);
     return kept;
 }
@@ -137,7 +139,7 @@ static int set_op_text(lua_State *L) {
 static int add_op_alias(lua_State *L) {
     sg_text alias = sgl_check_text(L, 2);
     sg_error err;
-    if (sg_op_add_alias(registry_of(L), define(L), alias, &err) != SG_OK)
+    if (sg_op_add_alias(sgl_registry(L), define(L), alias, &err) != SG_OK)
         sgl_fail(L, "%s", err.message);
     return 0;
 }
@@ -145,7 +147,7 @@ static int add_op_alias(lua_State *L) {
 /* core.add_op_group(name, group) */
 static int add_op_group(lua_State *L) {
     const char *group = luaL_checkstring(L, 2);
-    if (!sg_op_include(registry_of(L), define(L), group)) sgl_out_of_memory(L);
+    if (!sg_op_include(sgl_registry(L), define(L), group)) sgl_out_of_memory(L);
     return 0;
 }
 
@@ -155,7 +157,7 @@ static int add_op_param(lua_State *L) {
                       luaL_optstring(L, 4, NULL), luaL_optstring(L, 5, NULL),
                       lua_toboolean(L, 6),        {0}};
     sg_op *op = define(L);
-    if (!sg_op_add_param(registry_of(L), op, param)) sgl_out_of_memory(L);
+    if (!sg_op_add_param(sgl_registry(L), op, param)) sgl_out_of_memory(L);
     op->hides_other_attrs |= lua_toboolean(L, 7);
     return 0;
 }
@@ -181,7 +183,7 @@ static int set_op_inputs(lua_State *L) {
         lua_getfield(L, -1, "is_state");
         inputs[i].is_state = lua_toboolean(L, -1);
     }
-    if (!sg_op_set_inputs(registry_of(L), define(L), inputs, count)) sgl_out_of_memory(L);
+    if (!sg_op_set_inputs(sgl_registry(L), define(L), inputs, count)) sgl_out_of_memory(L);
     return 0;
 }
 
@@ -196,9 +198,24 @@ static int set_op_outputs(lua_State *L) {
     return 0;
 }
 
-/* core.reset_ops() */
-static int reset_ops(lua_State *L) {
-    sg_registry_reset(registry_of(L));
+/* core.output_types() gives them for all the operators that have them, by name. */
+static int output_types(lua_State *L) {
+    size_t cursor = 0;
+    lua_newtable(L);
+    for (const sg_op *op; (op = sg_registry_next(sgl_registry(L), &cursor));) {
+        if (!op->output_types) continue;
+        sgl_push_op_name(L, op->domain, op->name);
+        lua_pushstring(L, op->output_types);
+        lua_rawset(L, -3);
+    }
+    return 1;
+}
+
+/* core.reset_registry() */
+static int reset_registry(lua_State *L) {
+    sg_registry_reset(sgl_registry(L));
+    lua_pushnil(L);
+    lua_setiuservalue(L, SGL_ENGINE, SGL_ENGINE_VALUES);
     return 0;
 }
 
@@ -212,6 +229,7 @@ const luaL_Reg sgl_operator_functions[] = {
     {"add_op_param", add_op_param},
     {"set_op_inputs", set_op_inputs},
     {"set_op_outputs", set_op_outputs},
-    {"reset_ops", reset_ops},
+    {"output_types", output_types},
+    {"reset_registry", reset_registry},
     {0},
 };

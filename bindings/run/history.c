@@ -76,6 +76,8 @@ static int fate(lua_State *L) {
     if (sg_trace_is_taken(run, &at)) {
         push_subgraph_at(L, run, at);
         lua_setfield(L, -2, "subgraph");
+        const sg_stage *remover = sg_trace_remover(run, at);
+        if (remover) sgl_set_text(L, "removed_by", sg_stage_name(remover));
     } else if (at.stage + 1 < run->stages.count) {
         sgl_set_text(L, "removed_by", sg_stage_name(&run->stages.items[at.stage]));
     }
@@ -147,11 +149,10 @@ static int origins(lua_State *L) {
     return 1;
 }
 
-/* run:traffic(steps or nil) gives an sg.core.Traffic for so many of the first steps, or for all. */
+/* run:traffic() gives an sg.core.Traffic. */
 static int traffic(lua_State *L) {
     sg_traffic counts = {0};
-    uint32_t end = (uint32_t)luaL_optinteger(L, 2, UINT32_MAX);
-    if (!sg_run_traffic(sgl_check_run(L, RUN)->run, 0, end, &counts)) sgl_out_of_memory(L);
+    if (!sg_run_traffic(sgl_check_run(L, RUN)->run, &counts)) sgl_out_of_memory(L);
     lua_createtable(L, 0, 4);
     sgl_set_count(L, "subgraphs", counts.subgraphs);
     sgl_set_count(L, "without_data", counts.without_data);

@@ -1,4 +1,4 @@
-/* sg.Run, which scripts/sgengine/partition.lua drives a stage at a time. Users never see one. */
+/* sg.Run, which scripts/sgengine/strategy/job.lua drives a stage at a time. Users never see one. */
 #include "binding.h"
 #include "report/report.h"
 
@@ -49,6 +49,7 @@ void sgl_push_scope_graph(lua_State *L, int run_index, uint32_t stage, uint32_t 
 static void finish_edits(lua_State *L) {
     sgl_graph *object = sgl_check_graph(L, 1);
     sgl_check_not_collecting(L);
+    sgl_check_not_inferring(L, object);
     const uint32_t *places;
     sg_graph *graph = sgl_push_finished(L, 1, false, &places);
     if (object->is_in_pass) {
@@ -56,6 +57,8 @@ static void finish_edits(lua_State *L) {
         return;
     }
     sgl_renumber_handles(L, 1, graph, places);
+    object->finished_changes += object->editor.changes.count;
+    sg_inference_release(&object->inference);
     sg_editor_release(&object->editor);
     object->editor.graph = sg_graph_share(graph);
 }
@@ -120,34 +123,10 @@ static int end_strategy(lua_State *L) {
     return 0;
 }
 
-/* run:begin_pass() gives a copy of the latest graph, for run:end_pass(graph, name). */
-static int begin_pass(lua_State *L) {
-    stage_graph(L);
-    sgl_push_finished(L, lua_gettop(L), false, NULL);
-    sgl_check_graph(L, -1)->is_in_pass = true;
-    return 1;
-}
-
-static int end_pass(lua_State *L) {
-    sg_run *run = sgl_check_run(L, 1)->run;
-    sgl_graph *object = sgl_check_graph(L, 2);
-    luaL_argcheck(L, object->is_in_pass, 2, "expected the graph of the pass");
-    object->why_read_only = "the graph of a pass is read-only once the pass has ended";
-    sg_error err;
-    if (sg_run_pass(run, sgl_check_text(L, 3), &object->editor, &err)) sgl_raise(L, &err);
-    return 0;
-}
-
-/* run:kept(position) tells whether a node of the graph of the last pass is in its result. */
-static int kept(lua_State *L) {
-    const sg_run *run = sgl_check_run(L, 1)->run;
-    const sg_scope *scope = sg_run_scope(run, last_stage(run) - 1, 0);
-    lua_pushboolean(L, scope->places[luaL_checkinteger(L, 2) - 1] != SG_NONE);
-    return 1;
-}
-
+/* run:subgraphs(only_saved) lists the accepted ones, perhaps without those that a pass removed. */
 static int subgraphs(lua_State *L) {
     const sg_run *run = sgl_check_run(L, 1)->run;
+    bool only_saved = lua_toboolean(L, 2);
     lua_Integer count = 0;
     lua_newtable(L);
     for (uint32_t stage = 0; stage < run->stages.count; stage++) {
@@ -155,6 +134,8 @@ static int subgraphs(lua_State *L) {
             const sg_plan *plan = sg_run_scope(run, stage, scope)->plan;
             for (uint32_t region = 0; plan && region < plan->regions.count; region++) {
                 if (!plan->regions.items[region].accepted) continue;
+                sg_trace member = {stage, scope, sg_lists_at(&plan->members, region, 0)};
+                if (only_saved && sg_trace_remover(run, member)) continue;
                 sgl_push_subgraph(L, 1, stage, scope, region);
                 lua_rawseti(L, -2, ++count);
             }
@@ -218,9 +199,10 @@ static const luaL_Reg methods[] = {
     {"put_first", put_first},
     {"review", sgl_run_review},
     {"end_strategy", end_strategy},
-    {"begin_pass", begin_pass},
-    {"end_pass", end_pass},
-    {"kept", kept},
+    {"begin_pass", sgl_run_begin_pass},
+    {"end_pass", sgl_run_end_pass},
+    {"changed_nodes", sgl_run_changed_nodes},
+    {"expand", sgl_run_expand},
     {"graph", stage_graph},
     {"continue_from", continue_from},
     {"close", collect},

@@ -91,26 +91,12 @@ static int get_outputs(lua_State *L) {
     return 1;
 }
 
-/* core.piece(subgraph, nodes) takes the nodes as sg_plan_piece does. It gives the piece, and the
- * values that its inputs stand for. */
-static int piece(lua_State *L) {
-    luaL_checktype(L, 2, LUA_TTABLE);
+/* core.body_of(subgraph) gives it as a graph of its own, with nothing stated of its inputs. */
+static int body_of(lua_State *L) {
     subgraph s = check_subgraph(L);
-    int graph = lua_gettop(L);
-    sg_ids nodes = {.count = (uint32_t)lua_rawlen(L, 2)};
-    size_t most_inputs = (size_t)nodes.count + s.plan->regions.items[s.region].inputs.count;
-    nodes.items = lua_newuserdatauv(L, (nodes.count + most_inputs) * sizeof *nodes.items, 0);
-    for (uint32_t i = 0; i < nodes.count; i++, lua_pop(L, 1)) {
-        lua_rawgeti(L, 2, (lua_Integer)i + 1);
-        nodes.items[i] = sgl_check_node(L, -1)->id;
-    }
-    sg_ids_sort(nodes.items, nodes.count);
-    uint32_t *entering = nodes.items + nodes.count;
-    const sgl_graph *made = sgl_new_graph(L, graph);
-    sgl_adopt_graph(L, sg_plan_piece(s.plan, s.region, nodes, entering));
-    sgl_push_list(L, graph, sgl_push_value, entering,
-                  (sg_span){0, made->editor.graph->inputs.count});
-    return 2;
+    sgl_new_graph(L, -1);
+    sgl_adopt_graph(L, sg_plan_lone_body(s.plan, s.region));
+    return 1;
 }
 
 /* core.description_of(subgraph) gives what run:begin_strategy got. */
@@ -200,7 +186,7 @@ static const luaL_Reg getters[] = {
     {"nodes", get_nodes}, {"inputs", get_inputs}, {"outputs", get_outputs},   {0},
 };
 
-static const luaL_Reg functions[] = {{"piece", piece},
+static const luaL_Reg functions[] = {{"body_of", body_of},
                                      {"description_of", description_of},
                                      {"signature", signature},
                                      {"rename_subgraph", rename_subgraph},

@@ -7,7 +7,7 @@
 
 #include "binding.h"
 #include "formats/model.h"
-#include "formats/mxnet/params.h"
+#include "graph/params.h"
 #include "report/report.h"
 #include "support/file.h"
 #include "support/json_writer.h"
@@ -26,7 +26,7 @@ typedef struct {
 static sg_status prepare(output *o, sg_error *err) {
     SG_TRY(sg_file_open(&o->file, o->path, err));
     if (o->graph) SG_TRY(sg_model_write_file(o->registry, o->graph, &o->file, err));
-    if (o->params) sg_params_write(o->params, &o->file.sink);
+    if (o->params) o->params->graph->pool->format->params_files->write(o->params, &o->file.sink);
     if (o->run) sg_report_write(o->run, &o->file.sink);
     sg_sink_put(&o->file.sink, o->text);
     return sg_file_finish(&o->file, err);

@@ -5,11 +5,8 @@
 #include "plan/strategy.h"
 #include "registry/define.h"
 
-/* A stretch of the engine's `listed_ops`, which only grows, so a run can hold on to one. */
-typedef struct {
-    bool is_set;
-    sg_span span;
-} sg_op_list;
+/* NULL, or a list that ends with NULL and that the registry keeps, so a run can hold on to it. */
+typedef const char *const *sg_op_list;
 
 /* At most one of `ops`, `supports` and `selector.select` is set. */
 typedef struct {
@@ -29,16 +26,9 @@ struct sg_partitioner {
     SG_ARRAY(sg_api_strategy) strategies;
 };
 
-typedef struct {
-    const char *backend;
-    sg_op_list ops;
-} sg_hook_entry;
-
 struct sg_engine {
     sg_registry registry;
-    SG_ARRAY(sg_partitioner *) partitioners; /* The newest of a name counts. */
-    SG_ARRAY(const char *) listed_ops;
-    SG_ARRAY(sg_hook_entry) hook_ops; /* From sg_set_op_names. */
+    SG_ARRAY(sg_partitioner *) partitioners; /* The registry's back ends have their places here. */
 };
 
 sg_status sg_engine_find_partitioner(const sg_engine *engine, const char *name,
@@ -46,9 +36,6 @@ sg_status sg_engine_find_partitioner(const sg_engine *engine, const char *name,
 
 sg_status sg_engine_keep_ops(sg_engine *engine, size_t count, const char *const *ops,
                              sg_op_list *out, sg_error *err);
-
-/* NULL if sg_set_op_names never had that name. */
-sg_hook_entry *sg_engine_hook_entry(const sg_engine *engine, const char *backend);
 
 /* How sg_build_subgraph_by_op_names differs from sg_partition. */
 typedef struct {

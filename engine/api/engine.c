@@ -1,5 +1,6 @@
 /* The engine, its operators, and its partitioners. */
 #include "api/api.h"
+#include "formats/model.h"
 
 static sg_status add_default_partitioner(sg_engine *engine, sg_error *err) {
     sg_partitioner *partitioner = NULL;
@@ -11,7 +12,7 @@ static sg_status add_default_partitioner(sg_engine *engine, sg_error *err) {
 sg_status sg_engine_new(sg_engine **out, sg_error *err) {
     sg_engine *engine = calloc(1, sizeof *engine);
     if (!engine) return SG_OUT_OF_MEMORY(err);
-    sg_registry_init(&engine->registry);
+    sg_registry_init(&engine->registry, sg_formats);
     sg_status status = add_default_partitioner(engine, err);
     if (status == SG_OK)
         *out = engine;
@@ -27,8 +28,6 @@ void sg_engine_free(sg_engine *engine) {
         free(engine->partitioners.items[i]);
     }
     free(engine->partitioners.items);
-    free(engine->listed_ops.items);
-    free(engine->hook_ops.items);
     sg_registry_release(&engine->registry);
     free(engine);
 }
@@ -71,34 +70,30 @@ sg_status sg_engine_add_to_group(sg_engine *engine, const char *op, const char *
 
 sg_status sg_engine_keep_ops(sg_engine *engine, size_t count, const char *const *ops,
                              sg_op_list *out, sg_error *err) {
-    uint32_t first = engine->listed_ops.count;
-    for (size_t i = 0; i < count; i++) {
-        const char *kept = sg_registry_keep(&engine->registry, ops[i]);
-        if (!kept || !SG_PUSH(engine->listed_ops, kept)) return SG_OUT_OF_MEMORY(err);
-    }
-    *out = (sg_op_list){true, {first, (uint32_t)count}};
-    return SG_OK;
+    *out = sg_registry_keep_list(&engine->registry, ops, count);
+    return *out ? SG_OK : SG_OUT_OF_MEMORY(err);
 }
 
 sg_status sg_engine_add_partitioner(sg_engine *engine, const char *name, sg_partitioner **out,
                                     sg_error *err) {
     const char *kept = sg_registry_keep(&engine->registry, name);
+    sg_backend *backend = sg_backend_add(&engine->registry.backends, sg_text_of(name));
     sg_partitioner *partitioner =
-        kept && SG_RESERVE(engine->partitioners, 1) ? malloc(sizeof *partitioner) : NULL;
+        kept && backend && SG_RESERVE(engine->partitioners, 1) ? malloc(sizeof *partitioner) : NULL;
     if (!partitioner) return SG_OUT_OF_MEMORY(err);
     *partitioner = (sg_partitioner){.engine = engine, .name = kept};
-    *out = engine->partitioners.items[engine->partitioners.count++] = partitioner;
+    backend->partitioner = engine->partitioners.count++;
+    *out = engine->partitioners.items[backend->partitioner] = partitioner;
     return SG_OK;
 }
 
 sg_status sg_engine_find_partitioner(const sg_engine *engine, const char *name,
                                      sg_partitioner **out, sg_error *err) {
-    for (uint32_t i = engine->partitioners.count; i-- > 0;) {
-        if (strcmp(engine->partitioners.items[i]->name, name) != 0) continue;
-        *out = engine->partitioners.items[i];
-        return SG_OK;
-    }
-    return SG_FAIL(err, SG_ERR_INVALID, "no partitioner is called '%s'", name);
+    uint32_t place = sg_backend_find(&engine->registry.backends, sg_text_of(name)).partitioner;
+    if (place == SG_NONE)
+        return SG_FAIL(err, SG_ERR_INVALID, "no partitioner is called '%s'", name);
+    *out = engine->partitioners.items[place];
+    return SG_OK;
 }
 
 static sg_status find_strategy(const sg_partitioner *partitioner, const char *name,

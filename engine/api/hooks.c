@@ -13,26 +13,18 @@ sg_status sg_build_subgraph_by_op_names(const sg_engine *engine, const sg_graph 
     return SG_OK;
 }
 
-sg_hook_entry *sg_engine_hook_entry(const sg_engine *engine, const char *backend) {
-    for (uint32_t i = 0; i < engine->hook_ops.count; i++)
-        if (strcmp(engine->hook_ops.items[i].backend, backend) == 0)
-            return &engine->hook_ops.items[i];
-    return NULL;
-}
-
 sg_status sg_set_op_names(sg_engine *engine, const char *backend, size_t count,
                           const char *const *ops, sg_error *err) {
-    sg_hook_entry entry = {.backend = sg_registry_keep(&engine->registry, backend)};
-    if (!entry.backend) return SG_OUT_OF_MEMORY(err);
-    SG_TRY(sg_engine_keep_ops(engine, count, ops, &entry.ops, err));
-    sg_hook_entry *old = sg_engine_hook_entry(engine, backend);
-    if (old) *old = entry;
-    return old || SG_PUSH(engine->hook_ops, entry) ? SG_OK : SG_OUT_OF_MEMORY(err);
+    sg_op_list list = NULL;
+    SG_TRY(sg_engine_keep_ops(engine, count, ops, &list, err));
+    sg_backend *entry = sg_backend_add(&engine->registry.backends, sg_text_of(backend));
+    if (!entry) return SG_OUT_OF_MEMORY(err);
+    entry->hook_ops = list;
+    return SG_OK;
 }
 
 void sg_remove_op_names(sg_engine *engine, const char *backend) {
-    sg_hook_entry *entry = sg_engine_hook_entry(engine, backend);
-    if (entry) entry->ops.is_set = false;
+    sg_backend_remove_hook(&engine->registry.backends, sg_text_of(backend));
 }
 
 static sg_status set_on_strategies(sg_engine *engine, const char *backend, sg_op_list ops,
@@ -46,13 +38,13 @@ static sg_status set_on_strategies(sg_engine *engine, const char *backend, sg_op
 
 sg_status sg_set_op_names_v2(sg_engine *engine, const char *backend, size_t count,
                              const char *const *ops, sg_error *err) {
-    sg_op_list list = {0};
+    sg_op_list list = NULL;
     SG_TRY(sg_engine_keep_ops(engine, count, ops, &list, err));
     return set_on_strategies(engine, backend, list, err);
 }
 
 sg_status sg_remove_op_names_v2(sg_engine *engine, const char *backend, sg_error *err) {
-    return set_on_strategies(engine, backend, (sg_op_list){0}, err);
+    return set_on_strategies(engine, backend, NULL, err);
 }
 
 const char *sg_get_env(const char *name) { return getenv(name); }

@@ -171,17 +171,16 @@ static sg_status run_stage(sg_run *run, const sg_api_strategy *given, const sg_r
     return status;
 }
 
-static sg_status run_strategy(const sg_engine *engine, sg_run *run, const sg_api_strategy *strategy,
+static sg_status run_strategy(sg_run *run, const sg_api_strategy *strategy,
                               const sg_forced_ops *forced, sg_error *err) {
-    sg_op_list list = strategy->hook_ops.is_set ? strategy->hook_ops : strategy->ops;
-    if (!forced && !list.is_set) return run_stage(run, strategy, NULL, 0, true, err);
-    size_t count = forced ? forced->count : list.span.count;
+    sg_op_list list = strategy->hook_ops ? strategy->hook_ops : strategy->ops;
+    if (!forced && !list) return run_stage(run, strategy, NULL, 0, true, err);
+    size_t count = forced ? forced->count : 0;
+    while (!forced && list[count]) count++;
     sg_rule *rules = SG_ALLOCATE(sg_rule, count);
     if (!rules) return SG_OUT_OF_MEMORY(err);
-    for (size_t i = 0; i < count; i++) {
-        const char *op = forced ? forced->ops[i] : engine->listed_ops.items[list.span.first + i];
-        rules[i] = (sg_rule){sg_text_of(op), SG_RULE_TAKE};
-    }
+    for (size_t i = 0; i < count; i++)
+        rules[i] = (sg_rule){sg_text_of(forced ? forced->ops[i] : list[i]), SG_RULE_TAKE};
     sg_status status = run_stage(run, strategy, rules, count, !forced, err);
     free(rules);
     return status;
@@ -193,14 +192,15 @@ static sg_status run_strategies(const sg_partitioner *partitioner, sg_run *run,
     uint32_t count = partitioner->strategies.count;
     sg_api_strategy *strategies = SG_ALLOCATE(sg_api_strategy, count);
     if (!strategies) return SG_OUT_OF_MEMORY(err);
-    const sg_hook_entry *hook = sg_engine_hook_entry(partitioner->engine, partitioner->name);
+    const sg_backend_table *backends = &partitioner->engine->registry.backends;
+    sg_op_list hook_ops = sg_backend_find(backends, sg_text_of(partitioner->name)).hook_ops;
     for (uint32_t i = 0; i < count; i++) {
         strategies[i] = partitioner->strategies.items[i];
-        if (hook && hook->ops.is_set) strategies[i].hook_ops = hook->ops;
+        if (hook_ops) strategies[i].hook_ops = hook_ops;
     }
     sg_status status = SG_OK;
     for (uint32_t i = 0; status == SG_OK && i < count; i++) {
-        status = run_strategy(partitioner->engine, run, &strategies[i], forced, err);
+        status = run_strategy(run, &strategies[i], forced, err);
         if (status != SG_OK) sg_error_prefix(err, "strategy '%s'", strategies[i].name);
     }
     free(strategies);

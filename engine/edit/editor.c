@@ -2,8 +2,6 @@
  * gets all the memory that it needs before it changes anything. */
 #include "edit/editor.h"
 
-#include "graph/copy.h"
-
 bool sg_editor_begin(sg_editor *editor) {
     if (editor->is_edited) return true;
     sg_copier copier;
@@ -17,6 +15,7 @@ bool sg_editor_begin(sg_editor *editor) {
     }
     private.is_edited = true;
     private.first_added = private.graph->nodes.count;
+    private.given_weight_count = sg_graph_count_given_weights(private.graph);
     sg_editor_release(editor);
     *editor = private;
     return true;
@@ -28,6 +27,21 @@ static sg_node *node_to_change(const sg_editor *editor, uint32_t node) {
 
 static const sg_op *op_of(const sg_editor *editor, uint32_t op) {
     return sg_registry_find_id(editor->registry, editor->graph->pool, op);
+}
+
+static void note_change(sg_editor *editor, uint32_t node, uint32_t old_input, uint32_t new_input) {
+    if (!SG_PUSH(editor->changes, ((sg_change){node, old_input, new_input})))
+        editor->has_lost_changes = true;
+}
+
+static void note_node(sg_editor *editor, uint32_t node) {
+    note_change(editor, node, SG_NONE, SG_NONE);
+}
+
+/* A rule may look at the elements of a constant, which no fact has. */
+static void note_readers(sg_editor *editor, uint32_t value) {
+    sg_readers readers = sg_readers_of(&editor->uses, value);
+    for (uint32_t node; (node = sg_next_reader(&readers)) != SG_NONE;) note_node(editor, node);
 }
 
 static bool make_room(sg_editor *editor, size_t values, size_t edges) {
@@ -43,6 +57,7 @@ static void connect(sg_editor *editor, uint32_t node, uint32_t position, uint32_
     const sg_op *op = sg_node_extras(graph, node)->bodies.count ? NULL : op_of(editor, record->op);
     sg_edge *edge = &graph->edges.items[record->inputs.first + position];
     sg_uses_unlink(&editor->uses, graph, record->inputs.first + position);
+    note_change(editor, node, edge->value, value);
     edge->value = value;
     if (op && op->writes_are_known)
         edge->writes = value != SG_NONE && sg_op_writes(op, sg_node_attrs(graph, node), position);
@@ -113,6 +128,7 @@ sg_status sg_editor_add_node(sg_editor *editor, const sg_new_node *node, sg_erro
     if (id == SG_NONE) return SG_OUT_OF_MEMORY(err);
     sg_node *added = sg_graph_newest(graph);
     added->attrs = attrs;
+    if (!node->input_count) note_node(editor, id);
     sg_graph_hide_outputs(graph, id, outputs.count - outputs.visible); /* There is room. */
     if (op == SG_NONE) graph->inputs.items[graph->inputs.count++] = added->outputs.first;
     for (uint32_t i = 0; i < node->input_count; i++)
@@ -122,23 +138,28 @@ sg_status sg_editor_add_node(sg_editor *editor, const sg_new_node *node, sg_erro
 
 void sg_editor_remove_node(sg_editor *editor, uint32_t node) {
     sg_node *record = node_to_change(editor, node);
-    for (uint32_t i = 0; i < record->inputs.count; i++)
+    for (uint32_t i = 0; i < record->inputs.count; i++) {
         sg_uses_unlink(&editor->uses, editor->graph, record->inputs.first + i);
+        note_change(editor, node, sg_node_input(editor->graph, node, i).value, SG_NONE);
+    }
     record->is_removed = true;
     editor->removed_count++;
     editor->remaining.count = 0;
 }
 
-static void redirect(sg_editor *editor, uint32_t old_value, uint32_t new_value, uint32_t spared) {
+static bool is_marked(const sg_editor *editor, uint32_t node) {
+    return node < editor->marks.count && editor->marks.items[node] == editor->searches;
+}
+
+static void redirect(sg_editor *editor, uint32_t old_value, uint32_t new_value,
+                     bool spares_marked) {
     sg_graph *graph = editor->graph;
     sg_value_uses *uses = editor->uses.values.items;
-    uint32_t next = uses[old_value].first_reader;
-    for (uint32_t left = uses[old_value].readers; left; left--) {
-        uint32_t edge = next, node = editor->uses.edges.items[edge].node;
-        next = editor->uses.edges.items[edge].next;
-        if (node != spared)
-            connect(editor, node, edge - sg_graph_node(graph, node)->inputs.first, new_value);
-    }
+    sg_readers readers = sg_readers_of(&editor->uses, old_value);
+    for (uint32_t node; (node = sg_next_reader(&readers)) != SG_NONE;)
+        if (!spares_marked || !is_marked(editor, node))
+            connect(editor, node, readers.edge - sg_graph_node(graph, node)->inputs.first,
+                    new_value);
     if (!uses[old_value].is_output) return;
     for (uint32_t i = 0; i < graph->outputs.count; i++)
         if (graph->outputs.items[i] == old_value) graph->outputs.items[i] = new_value;
@@ -146,8 +167,47 @@ static void redirect(sg_editor *editor, uint32_t old_value, uint32_t new_value, 
     uses[new_value].is_output = true;
 }
 
-void sg_editor_replace(sg_editor *editor, uint32_t old_value, uint32_t new_value) {
-    redirect(editor, old_value, new_value, sg_value_node(editor->graph, new_value));
+/* SG_NONE if all its readers are from the file. */
+static uint32_t oldest_added_reader(const sg_editor *editor, uint32_t value) {
+    uint32_t oldest = SG_NONE;
+    sg_readers readers = sg_readers_of(&editor->uses, value);
+    for (uint32_t node; (node = sg_next_reader(&readers)) != SG_NONE;)
+        if (node < oldest && sg_graph_node(editor->graph, node)->file_id == SG_NONE) oldest = node;
+    return oldest;
+}
+
+static bool mark(sg_editor *editor, uint32_t node, sg_ids *unvisited) {
+    if (is_marked(editor, node)) return true;
+    if (!sg_ids_cover(&editor->marks, node) || !SG_PUSH(*unvisited, node)) return false;
+    editor->marks.items[node] = editor->searches;
+    return true;
+}
+
+/* Marks the node and those of its ancestors that are no older than `oldest`. */
+static bool mark_ancestors(sg_editor *editor, uint32_t node, uint32_t oldest) {
+    const sg_graph *graph = editor->graph;
+    sg_ids unvisited = {0};
+    editor->searches++;
+    bool ok = mark(editor, node, &unvisited);
+    while (ok && unvisited.count) {
+        node = unvisited.items[--unvisited.count];
+        for (uint32_t i = 0; ok && i < sg_graph_node(graph, node)->inputs.count; i++) {
+            uint32_t value = sg_node_input(graph, node, i).value;
+            if (value == SG_NONE) continue;
+            uint32_t producer = sg_value_node(graph, value);
+            if (producer >= oldest && !sg_graph_node(graph, producer)->is_removed)
+                ok = mark(editor, producer, &unvisited);
+        }
+    }
+    free(unvisited.items);
+    return ok;
+}
+
+bool sg_editor_replace(sg_editor *editor, uint32_t old_value, uint32_t new_value) {
+    uint32_t maker = sg_value_node(editor->graph, new_value);
+    if (!mark_ancestors(editor, maker, oldest_added_reader(editor, old_value))) return false;
+    redirect(editor, old_value, new_value, true);
+    return true;
 }
 
 /* The node's highest output that is in use, plus 1. */
@@ -176,7 +236,7 @@ static sg_status resize_outputs(sg_editor *editor, uint32_t node, sg_outputs wan
         for (uint32_t i = 0; i < wanted.visible; i++) {
             graph->values.items[graph->values.count++] =
                 i < old.count ? graph->values.items[old.first + i] : sg_value_of(node);
-            if (i < old.count) redirect(editor, old.first + i, record->outputs.first + i, SG_NONE);
+            if (i < old.count) redirect(editor, old.first + i, record->outputs.first + i, false);
         }
     }
     record->outputs.count = wanted.visible;
@@ -215,6 +275,9 @@ sg_status sg_editor_set_attr(sg_editor *editor, uint32_t node, sg_setting settin
     if (after.count && (after.count != before.count || after.visible != before.visible))
         SG_TRY(resize_outputs(editor, node, after, err));
     record->attrs = attrs;
+    note_node(editor, node);
+    if (op && !record->inputs.count && record->outputs.count)
+        note_readers(editor, record->outputs.first);
     /* An input that comes or goes moves the states that follow it. */
     for (uint32_t i = 0; op && op->names_its_states && i < record->inputs.count; i++)
         connect(editor, node, i, sg_node_input(graph, node, i).value);
@@ -257,6 +320,7 @@ sg_status sg_editor_set_input(sg_editor *editor, uint32_t node, uint32_t positio
 void sg_editor_remove_last_input(sg_editor *editor, uint32_t node) {
     sg_span *inputs = &node_to_change(editor, node)->inputs;
     sg_uses_unlink(&editor->uses, editor->graph, inputs->first + --inputs->count);
+    note_change(editor, node, sg_node_input(editor->graph, node, inputs->count).value, SG_NONE);
     editor->graph->edges.items[inputs->first + inputs->count] = (sg_edge){.value = SG_NONE};
 }
 
@@ -278,8 +342,8 @@ sg_status sg_editor_set_body(sg_editor *editor, uint32_t node, uint32_t index, s
             err, SG_ERR_INVALID, "expected a body with %u inputs and %u outputs, got %u and %u",
             old->inputs.count, old->outputs.count, body->inputs.count, body->outputs.count);
     for (uint32_t i = 0; i < body->inputs.count; i++)
-        if (sg_value_facts(body, body->inputs.items[i]).binding !=
-            sg_value_facts(old, old->inputs.items[i]).binding)
+        if (sg_value_stated(body, body->inputs.items[i]).binding !=
+            sg_value_stated(old, old->inputs.items[i]).binding)
             return SG_FAIL(err, SG_ERR_INVALID, "expected a body with the inputs of the old one");
     if (!nests_within(body, SG_MOST_BODY_DEPTH - 1))
         return SG_FAIL(err, SG_ERR_INVALID, "expected bodies nested at most %d deep",
@@ -294,6 +358,7 @@ sg_status sg_editor_set_body(sg_editor *editor, uint32_t node, uint32_t index, s
     free(written);
     graph->bodies.items[sg_node_extras(graph, node)->bodies.first + index] = sg_graph_share(body);
     sg_graph_free(old);
+    note_node(editor, node);
     return SG_OK;
 }
 
@@ -307,5 +372,15 @@ bool sg_editor_set_outputs(sg_editor *editor, const uint32_t *values, uint32_t c
         outputs->items[outputs->count] = values[outputs->count];
         editor->uses.values.items[values[outputs->count]].is_output = true;
     }
+    return true;
+}
+
+bool sg_editor_set_stated(sg_editor *editor, uint32_t value, sg_stated stated) {
+    sg_stated old = sg_value_stated(editor->graph, value);
+    if (!sg_graph_set_stated(editor->graph, value, stated)) return false;
+    editor->given_weight_count += sg_stated_has_given_weight(stated);
+    editor->given_weight_count -= sg_stated_has_given_weight(old);
+    note_node(editor, sg_value_node(editor->graph, value));
+    if (stated.weight != old.weight) note_readers(editor, value);
     return true;
 }

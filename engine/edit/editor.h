@@ -9,9 +9,16 @@
 #ifndef SG_EDITOR_H
 #define SG_EDITOR_H
 
+#include "graph/copy.h"
 #include "graph/uses.h"
 #include "registry/registry.h"
 #include "support/error.h"
+
+/* A node that was added, removed or changed. Either value may be SG_NONE. */
+typedef struct {
+    uint32_t node;
+    uint32_t old_input, new_input; /* What it has ceased to read, and what it has begun to. */
+} sg_change;
 
 /* Fill in the first two fields, and zero the rest. It owns a reference to the graph. */
 typedef struct {
@@ -19,13 +26,18 @@ typedef struct {
     const sg_registry *registry;
     bool is_edited;
     uint32_t first_added; /* Once it is edited: the nodes from this one on are new. */
-    uint32_t removed_count;
+    uint32_t removed_count, given_weight_count;
+    SG_ARRAY(sg_change) changes;
+    bool has_lost_changes; /* There was no memory to list one. */
 
     bool has_uses;
     sg_uses uses;
     sg_ids newest_named; /* For each string, the newest node of that name... */
     sg_ids older_named;  /* ...and for each node that has been indexed, the one before it. */
     sg_ids remaining;    /* The nodes that are not removed, or none if the list is stale. */
+    sg_ids marks;        /* For each node, the last search that met it. */
+    uint32_t searches;
+    sg_copier extractor; /* Its maps are kept, so that each extraction costs only its own size. */
 } sg_editor;
 
 void sg_editor_release(sg_editor *editor);
@@ -34,6 +46,9 @@ void sg_editor_release(sg_editor *editor);
 
 const sg_uses *sg_editor_uses(sg_editor *editor);
 const sg_ids *sg_editor_nodes(sg_editor *editor); /* Those that are not removed. */
+
+/* Whether the model came with weights. New ones do not count. */
+bool sg_editor_has_weights(const sg_editor *editor);
 
 /* These list the nodes of one name, from the newest, and end with SG_NONE. */
 bool sg_editor_newest_named(sg_editor *editor, sg_text name, uint32_t *node);
@@ -77,10 +92,13 @@ void sg_editor_remove_last_input(sg_editor *editor, uint32_t node);
 sg_status sg_editor_set_body(sg_editor *editor, uint32_t node, uint32_t index, sg_graph *body,
                              sg_error *err);
 
-/* Outputs of the graph follow too. The node that makes `new_value` keeps its inputs. */
-void sg_editor_replace(sg_editor *editor, uint32_t old_value, uint32_t new_value);
+/* Outputs of the graph follow too. The node that makes `new_value` keeps its inputs, and so do the
+ * nodes that were added on the way to it. This and the next two give false if memory runs out. */
+bool sg_editor_replace(sg_editor *editor, uint32_t old_value, uint32_t new_value);
 
 bool sg_editor_set_outputs(sg_editor *editor, const uint32_t *values, uint32_t count);
+
+bool sg_editor_set_stated(sg_editor *editor, uint32_t value, sg_stated stated);
 
 /* finish.c */
 

@@ -28,8 +28,8 @@ static uint32_t step(void *user, uint32_t node, uint32_t position) {
 /* Whoever runs the graph gives it such an input, whether it is read or not. */
 static bool is_fixed_input(const sg_graph *graph, uint32_t node) {
     if (!sg_node_is_variable(graph, node)) return false;
-    sg_facts facts = sg_value_facts(graph, sg_graph_node(graph, node)->outputs.first);
-    return facts.binding != SG_BOUND_BY_NAME && !sg_facts_have_weight(facts);
+    sg_stated stated = sg_value_stated(graph, sg_graph_node(graph, node)->outputs.first);
+    return stated.binding != SG_BOUND_BY_NAME && !sg_stated_has_weight(stated);
 }
 
 static sg_status find_needed(finishing *f, bool drop_unneeded) {

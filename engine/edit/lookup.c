@@ -7,6 +7,9 @@ void sg_editor_release(sg_editor *editor) {
     free(editor->newest_named.items);
     free(editor->older_named.items);
     free(editor->remaining.items);
+    free(editor->changes.items);
+    free(editor->marks.items);
+    sg_copier_finish(&editor->extractor, false);
     *editor = (sg_editor){.registry = editor->registry};
 }
 
@@ -22,6 +25,12 @@ const sg_ids *sg_editor_nodes(sg_editor *editor) {
     for (; node < graph->nodes.count; node++)
         if (!sg_graph_node(graph, node)->is_removed && !SG_PUSH(*remaining, node)) return NULL;
     return remaining;
+}
+
+bool sg_editor_has_weights(const sg_editor *editor) {
+    if (editor->graph->pool->format->stored_tensors) return true;
+    return editor->is_edited ? editor->given_weight_count
+                             : sg_graph_count_given_weights(editor->graph);
 }
 
 static bool index_names(sg_editor *editor) {

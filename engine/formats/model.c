@@ -1,27 +1,29 @@
 #include "formats/model.h"
 
-#include "formats/mxnet/mxnet.h"
-#include "formats/onnx/onnx.h"
 #include "formats/wrong_file.h"
 
-/* Protobuf has no mark of its own, but every ONNX writer starts with the IR version. */
-static bool is_onnx(sg_text content, const char *name) {
-    return sg_text_starts_with(content, "\b") ||
-           (sg_text_ends_with(sg_text_of(name), ".onnx") && !sg_text_starts_with(content, "{"));
+static const sg_format *format_of(const sg_registry *registry, sg_text content, const char *name) {
+    for (const sg_format *const *format = registry->formats; *format; format++)
+        if ((*format)->recognizes && (*format)->recognizes(content, name)) return *format;
+    return registry->formats[0];
 }
 
-static sg_status parse(const sg_registry *registry, sg_storage *content, const char *path,
-                       const char *name, sg_graph **out, sg_error *err) {
-    sg_text text = {content->bytes, content->length};
-    bool as_onnx = is_onnx(text, name);
-    sg_status status = as_onnx ? sg_onnx_read(content, path, out, err)
-                               : sg_mxnet_read(registry, content, name, out, err);
-    const char *wrong_file = status == SG_ERR_INVALID ? sg_describe_wrong_file(text) : NULL;
-    if (status == SG_ERR_INVALID && sg_text_ends_with(sg_text_of(name), ".lua"))
-        wrong_file = "a Lua file; the graph comes after the strategy";
-    if (wrong_file) sg_error_set(err, status, "expected a model, got %s", wrong_file);
-    if (wrong_file || (as_onnx && status != SG_OK)) sg_error_prefix(err, "%s", name);
-    sg_storage_free(content);
+/* A reader's own words are of no help with a file that was never meant to be a model. */
+static void explain_wrong_file(sg_text content, const char *name, sg_error *err) {
+    const char *description = sg_describe_wrong_file(content);
+    if (sg_text_ends_with(sg_text_of(name), ".lua"))
+        description = "a Lua file; the graph comes after the strategy";
+    if (description)
+        sg_error_set(err, SG_ERR_INVALID, "%s: expected a model, got %s", name, description);
+}
+
+/* It takes over the file's content. */
+static sg_status parse(const sg_registry *registry, sg_model_file file, sg_graph **out,
+                       sg_error *err) {
+    sg_text text = {file.content->bytes, file.content->length};
+    sg_status status = format_of(registry, text, file.name)->read(registry, file, out, err);
+    if (status == SG_ERR_INVALID) explain_wrong_file(text, file.name, err);
+    sg_storage_free(file.content);
     return status;
 }
 
@@ -29,7 +31,8 @@ sg_status sg_model_read(const sg_registry *registry, const char *path, sg_graph 
                         sg_error *err) {
     sg_storage *content = NULL;
     SG_TRY(sg_file_read(path, &content, err));
-    return parse(registry, content, path, path ? path : "standard input", out, err);
+    return parse(registry, (sg_model_file){content, path, path ? path : "standard input"}, out,
+                 err);
 }
 
 sg_status sg_model_parse(const sg_registry *registry, sg_text text, const char *name,
@@ -37,32 +40,45 @@ sg_status sg_model_parse(const sg_registry *registry, sg_text text, const char *
     sg_storage *content = sg_storage_new(text.length);
     if (!content) return SG_OUT_OF_MEMORY(err);
     memcpy(content->bytes, text.bytes, text.length);
-    return parse(registry, content, NULL, name, out, err);
+    return parse(registry, (sg_model_file){content, NULL, name}, out, err);
+}
+
+sg_status sg_model_new(const sg_registry *registry, const sg_format *format, uint32_t opset,
+                       sg_graph **out, sg_error *err) {
+    sg_sink empty = {0};
+    format->write_empty(opset, &empty);
+    sg_status status = empty.failure
+                           ? SG_OUT_OF_MEMORY(err)
+                           : sg_model_parse(registry, sg_sink_text(&empty), "new graph", out, err);
+    sg_sink_release(&empty);
+    if (status == SG_OK) (*out)->pool->has_no_file = true;
+    return status;
 }
 
 sg_status sg_model_write(const sg_registry *registry, sg_graph *graph, sg_sink *sink,
                          sg_error *err) {
-    if (graph->pool->format == &sg_onnx_format) return sg_onnx_write(graph, true, sink, err);
-    return sg_mxnet_write(registry, graph, sink, err);
+    return graph->pool->format->write(registry, graph, false, sink, err);
 }
 
-/* A pipe or a device has no folder for the data. */
-static bool leaves_data_out(const sg_graph *graph, const sg_file *file) {
-    return file->target && sg_onnx_has_external_data(graph);
+/* A pipe or a device has no folder for side files, so it gets their content inside the model. */
+static bool keeps_side_files(const sg_graph *graph, const sg_file *file) {
+    const sg_side_files *side_files = graph->pool->format->side_files;
+    return file->target && side_files && side_files->has_any(graph);
 }
 
 sg_status sg_model_write_file(const sg_registry *registry, sg_graph *graph, sg_file *file,
                               sg_error *err) {
-    if (leaves_data_out(graph, file)) return sg_onnx_write(graph, false, &file->sink, err);
-    return sg_model_write(registry, graph, &file->sink, err);
+    return graph->pool->format->write(registry, graph, keeps_side_files(graph, file), &file->sink,
+                                      err);
 }
 
 sg_status sg_model_check_spared(const sg_graph *graph, const sg_file *file, const sg_file *other,
                                 sg_error *err) {
-    if (!leaves_data_out(graph, other)) return SG_OK;
-    return sg_onnx_check_spares_data(graph, file->name, other->name, err);
+    if (!keeps_side_files(graph, other)) return SG_OK;
+    return graph->pool->format->side_files->check_spared(graph, file->name, other->name, err);
 }
 
 sg_status sg_model_copy_data(const sg_graph *graph, const sg_file *file, sg_error *err) {
-    return leaves_data_out(graph, file) ? sg_onnx_copy_data(graph, file->name, err) : SG_OK;
+    if (!keeps_side_files(graph, file)) return SG_OK;
+    return graph->pool->format->side_files->copy(graph, file->name, err);
 }

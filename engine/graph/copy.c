@@ -14,8 +14,8 @@ bool sg_copy_value(sg_copier *copier, uint32_t from, uint32_t to) {
     sg_value value = copier->from->values.items[from];
     copier->values[from] = to;
     copier->to->values.items[to].name = value.name;
-    return value.facts == SG_NONE ||
-           sg_graph_set_facts(copier->to, to, sg_value_facts(copier->from, from));
+    return value.stated == SG_NONE ||
+           sg_graph_set_stated(copier->to, to, sg_value_stated(copier->from, from));
 }
 
 bool sg_copy_bare_node(sg_copier *copier, uint32_t node) {

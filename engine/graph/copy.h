@@ -28,7 +28,8 @@ bool sg_copy_inputs(sg_copier *copier, uint32_t node);
 bool sg_copy_attrs(sg_copier *copier, uint32_t node);
 bool sg_copy_bodies(sg_copier *copier, uint32_t node);
 
-/* Makes the value `to` of the new graph stand for `from`, with its name and its facts. */
+/* Makes the value `to` of the new graph stand for `from`, with its name and what is stated of it.
+ */
 bool sg_copy_value(sg_copier *copier, uint32_t from, uint32_t to);
 
 /* Releases the copier. If `succeeded`, it gives the new graph, with the inputs, outputs and own

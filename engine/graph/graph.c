@@ -10,11 +10,21 @@ sg_pool *sg_pool_new(const sg_format *format) {
     return pool;
 }
 
+static void release_fact_tables(sg_fact_tables *tables) {
+    sg_strings_release(&tables->shapes);
+    free(tables->binding_of.items);
+    free(tables->bound_sizes.items);
+    sg_strings_release(&tables->questions);
+    sg_lists_release(&tables->answers);
+}
+
 void sg_pool_free(sg_pool *pool) {
     if (!pool || --pool->references) return;
     if (pool->file) pool->format->free_file(pool->file);
     sg_strings_release(&pool->strings);
     sg_strings_release(&pool->ops);
+    free(pool->built_in_ops.items);
+    release_fact_tables(&pool->facts);
     free(pool);
 }
 
@@ -79,8 +89,9 @@ sg_graph *sg_graph_share(sg_graph *graph) {
 void sg_graph_free(sg_graph *graph) {
     if (!graph || --graph->references) return;
     for (uint32_t i = 0; i < graph->bodies.count; i++) sg_graph_free(graph->bodies.items[i]);
-    for (uint32_t i = 0; i < graph->facts.count; i++) sg_tensor_free(graph->facts.items[i].weight);
-    free(graph->facts.items);
+    for (uint32_t i = 0; i < graph->stated.count; i++)
+        sg_tensor_free(graph->stated.items[i].weight);
+    free(graph->stated.items);
     free(graph->extras.items);
     free(graph->attrs.items);
     free(graph->bodies.items);
@@ -172,15 +183,15 @@ bool sg_graph_set_own_attrs(sg_graph *graph, sg_attrs attrs) {
     return true;
 }
 
-bool sg_graph_set_facts(sg_graph *graph, uint32_t value, sg_facts facts) {
-    uint32_t *index = &graph->values.items[value].facts;
+bool sg_graph_set_stated(sg_graph *graph, uint32_t value, sg_stated stated) {
+    uint32_t *index = &graph->values.items[value].stated;
     if (*index == SG_NONE) {
-        if (!SG_PUSH(graph->facts, (sg_facts){0})) return false;
-        *index = graph->facts.count - 1;
+        if (!SG_PUSH(graph->stated, (sg_stated){0})) return false;
+        *index = graph->stated.count - 1;
     }
-    sg_tensor_share(facts.weight);
-    sg_tensor_free(graph->facts.items[*index].weight);
-    graph->facts.items[*index] = facts;
+    sg_tensor_share(stated.weight);
+    sg_tensor_free(graph->stated.items[*index].weight);
+    graph->stated.items[*index] = stated;
     return true;
 }
 
@@ -200,9 +211,16 @@ uint32_t sg_node_captures(const sg_graph *graph, uint32_t node) {
     uint32_t count = 0;
     for (uint32_t index = 0; index < sg_node_extras(graph, node)->bodies.count; index++) {
         const sg_graph *body = sg_node_body(graph, node, index);
-        for (uint32_t i = 0; body->facts.count && i < body->inputs.count; i++)
-            count += sg_value_facts(body, body->inputs.items[i]).binding == SG_CAPTURED;
+        for (uint32_t i = 0; body->stated.count && i < body->inputs.count; i++)
+            count += sg_value_stated(body, body->inputs.items[i]).binding == SG_CAPTURED;
     }
+    return count;
+}
+
+uint32_t sg_graph_count_given_weights(const sg_graph *graph) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < graph->stated.count; i++)
+        count += sg_stated_has_given_weight(graph->stated.items[i]);
     return count;
 }
 
@@ -232,6 +250,27 @@ void sg_value_prefetch_name(const sg_graph *graph, uint32_t value) {
     memcpy(name + start.length, OUTPUT_SUFFIX, sizeof OUTPUT_SUFFIX);
     sg_strings_prefetch(&graph->pool->strings,
                         (sg_text){name, start.length + strlen(OUTPUT_SUFFIX)});
+}
+
+bool sg_node_add_form(const sg_graph *graph, uint32_t node, sg_ids *form) {
+    const sg_node *record = sg_graph_node(graph, node);
+    if (!SG_RESERVE(*form, 4 + (size_t)record->inputs.count + 2 * (size_t)record->attrs.count))
+        return false;
+    uint32_t *next = form->items + form->count;
+    *next++ = record->op;
+    *next++ = record->outputs.count;
+    *next++ = record->inputs.count;
+    for (uint32_t i = 0; i < record->inputs.count; i++)
+        *next++ = sg_node_input(graph, node, i).value == SG_NONE;
+    sg_attrs attrs = sg_node_attrs(graph, node);
+    for (uint32_t i = 0; i < attrs.count; i++) {
+        if (attrs.items[i].type == SG_ATTR_FOREIGN) continue;
+        *next++ = attrs.items[i].key;
+        *next++ = attrs.items[i].value;
+    }
+    *next++ = SG_NONE;
+    form->count = (uint32_t)(next - form->items);
+    return true;
 }
 
 uint32_t sg_attrs_find(sg_attrs attrs, sg_text key) {

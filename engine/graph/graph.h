@@ -11,8 +11,9 @@
 #ifndef SG_GRAPH_H
 #define SG_GRAPH_H
 
+#include "graph/format.h"
 #include "support/intern.h"
-#include "tensor/tensor.h"
+#include "support/lists.h"
 
 #ifndef SG_MOST_NODES /* The tests lower it. */
 #define SG_MOST_NODES 50000000
@@ -20,28 +21,31 @@
 
 enum { SG_MOST_OUTPUTS = 1000000, SG_MOST_BODY_DEPTH = 32 };
 
-/* What the rest of the engine knows of a file format. */
+/* What engine/facts keeps for a whole model. */
 typedef struct {
-    const char *name;        /* Also the domain of operators that are named without one. */
-    const char *subgraph_op; /* The subgraph operator that the format's own runtime can run. */
-    const char *variable_op; /* What stands in place of an operator for a variable. */
-    /* That of subgraph operators; NULL if a file has no domain but the format's own. */
-    const char *subgraph_domain;
-    bool holds_weights;            /* They are in the graph's file, in variables and in nodes. */
-    void (*free_file)(void *file); /* Releases a pool's `file`. */
-} sg_format;
+    sg_strings shapes;       /* See facts/shape.h. */
+    bool has_claimed_shapes; /* Some shape was assumed or recorded. */
+    sg_ids binding_of;       /* For each string that is a symbol with a size, its place in... */
+    SG_ARRAY(int64_t) bound_sizes;
+    sg_strings questions; /* See facts/answers.h. */
+    sg_lists answers;
+    uint32_t answers_version;
+} sg_fact_tables;
 
 /* Shared by a graph, its bodies and all graphs made from them, so that ids carry over. */
-typedef struct {
+struct sg_pool {
     size_t references;
     const sg_format *format;
-    void *file;       /* What the format's reader has kept for its writer, or NULL. */
-    uint32_t opset;   /* The version of the format's own operators, or 0 if they have none. */
-    bool has_no_file; /* Its graphs were built by a program. */
-    uint32_t runs;    /* Numbers the runs on its graphs, from 1. */
+    void *file;            /* What the format's reader has kept for its writer, or NULL. */
+    uint32_t opset;        /* The version of the format's own operators, or 0 if they have none. */
+    uint64_t file_version; /* That of the file's layout, or 0 if it has none. */
+    bool has_no_file;      /* Its graphs were built by a program. */
+    uint32_t runs;         /* Numbers the runs on its graphs, from 1. */
     sg_strings strings;
     sg_strings ops; /* Each as "domain:name". They are few, so tables indexed by them are small. */
-} sg_pool;
+    SG_ARRAY(const struct sg_op *) built_in_ops; /* For each of those; see sg_registry_find_id. */
+    sg_fact_tables facts;
+};
 
 typedef enum {
     SG_ATTR_STRING,
@@ -55,12 +59,12 @@ typedef struct {
 } sg_attr;
 
 /* A borrowed view of some attributes. */
-typedef struct {
+struct sg_attrs {
     const sg_strings *strings;
     const sg_attr *items;
     uint32_t count;
     uint32_t opset; /* That of the pool; 0 stands for the newest. */
-} sg_attrs;
+};
 
 /* How a variable gets its value. */
 typedef enum {
@@ -69,11 +73,17 @@ typedef enum {
     SG_CAPTURED       /* A body reads it from the graph around it; see sg_node_captures. */
 } sg_binding;
 
-/* What a caller or a file has said of a value. Whatever follows from that is inferred outside the
- * engine. */
+/* A type and a shape that the file does not have. Either may be missing. */
 typedef struct {
     sg_dtype dtype;
-    uint32_t shape;     /* A string of int64_t sizes, or SG_NONE. */
+    uint32_t shape; /* An sg_fact, or 0. */
+} sg_claim;
+
+/* What a caller or a file has said of a value. engine/facts infers what follows from that, and
+ * never writes here. */
+typedef struct {
+    sg_claim assumed;   /* By the caller, of an input. */
+    sg_claim recorded;  /* In one run of the model. */
     sg_tensor *weight;  /* The graph holds a reference. May be NULL. */
     bool is_aux;        /* The weight was given as an auxiliary state. */
     bool is_new;        /* The weight is in no file. */
@@ -81,12 +91,12 @@ typedef struct {
     sg_binding binding;
     /* A weight that has not been read, and a type, in the format's encoding. The pool owns them. */
     sg_text stored_weight, declaration;
-} sg_facts;
+} sg_stated;
 
 typedef struct {
-    uint32_t name;  /* SG_NONE where only its node has one, and empty for an absent output. */
-    uint32_t node;  /* The producer. */
-    uint32_t facts; /* SG_NONE if there are none. */
+    uint32_t name;   /* SG_NONE where only its node has one, and empty for an absent output. */
+    uint32_t node;   /* The producer. */
+    uint32_t stated; /* SG_NONE if there are none. */
 } sg_value;
 
 typedef struct {
@@ -123,7 +133,7 @@ struct sg_graph {
     SG_ARRAY(sg_value) values;
     SG_ARRAY(sg_edge) edges;
     SG_ARRAY(sg_attr) attrs;
-    SG_ARRAY(sg_facts) facts;
+    SG_ARRAY(sg_stated) stated;
     SG_ARRAY(sg_graph *) bodies;
     sg_ids control_deps;
     sg_ids inputs, outputs; /* Values. */
@@ -174,8 +184,8 @@ bool sg_graph_add_body(sg_graph *graph, sg_graph *body);
 /* Call it before the first node or after the last. */
 bool sg_graph_set_own_attrs(sg_graph *graph, sg_attrs attrs);
 
-/* Replaces the value's facts. The graph takes a reference of its own to a weight. */
-bool sg_graph_set_facts(sg_graph *graph, uint32_t value, sg_facts facts);
+/* Replaces what is stated of the value. The graph takes a reference of its own to a weight. */
+bool sg_graph_set_stated(sg_graph *graph, uint32_t value, sg_stated stated);
 
 /* Fails for a graph that has nodes but no output, as no file could hold them. */
 sg_status sg_graph_check_outputs(const sg_graph *graph, sg_error *err);
@@ -186,6 +196,9 @@ bool *sg_graph_find_written(const sg_graph *graph);
 /* How many of the node's last inputs feed the captured variables of its bodies, one each, in the
  * order of the bodies and of their inputs. */
 uint32_t sg_node_captures(const sg_graph *graph, uint32_t node);
+
+/* How many variables have a weight that is not new. */
+uint32_t sg_graph_count_given_weights(const sg_graph *graph);
 
 /* Whether the list of inputs has them in the order of their variables. */
 bool sg_graph_inputs_follow_nodes(const sg_graph *graph);
@@ -244,13 +257,17 @@ static inline bool sg_node_fits_body(const sg_graph *graph, uint32_t node) {
 /* A new output of `node`. */
 static inline sg_value sg_value_of(uint32_t node) { return (sg_value){SG_NONE, node, SG_NONE}; }
 
-static inline sg_facts sg_value_facts(const sg_graph *graph, uint32_t value) {
-    uint32_t index = graph->values.items[value].facts;
-    return index == SG_NONE ? (sg_facts){.shape = SG_NONE} : graph->facts.items[index];
+static inline sg_stated sg_value_stated(const sg_graph *graph, uint32_t value) {
+    uint32_t index = graph->values.items[value].stated;
+    return index == SG_NONE ? (sg_stated){0} : graph->stated.items[index];
 }
 
-static inline bool sg_facts_have_weight(sg_facts facts) {
-    return facts.weight || facts.stored_weight.bytes;
+static inline bool sg_stated_has_weight(sg_stated stated) {
+    return stated.weight || stated.stored_weight.bytes;
+}
+
+static inline bool sg_stated_has_given_weight(sg_stated stated) {
+    return sg_stated_has_weight(stated) && !stated.is_new;
 }
 
 static inline bool sg_value_is_absent(const sg_graph *graph, uint32_t value) {
@@ -273,6 +290,10 @@ uint32_t sg_value_name(const sg_graph *graph, uint32_t value);
 
 /* Tells that sg_value_name will soon be asked; see sg_strings_prefetch. */
 void sg_value_prefetch_name(const sg_graph *graph, uint32_t value);
+
+/* Adds ids that are equal for two nodes of a pool with the same operator, attributes, number of
+ * outputs and absent inputs. Gives false if memory runs out. */
+bool sg_node_add_form(const sg_graph *graph, uint32_t node, sg_ids *form);
 
 /* The index of the attribute `key`, or SG_NONE. */
 uint32_t sg_attrs_find(sg_attrs attrs, sg_text key);

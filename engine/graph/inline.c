@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     sg_copier copier;
     label_table *labels;
+    uint32_t only_run;   /* If not 0, only its subgraph nodes are expanded, and only at the top. */
     sg_span *became;     /* For each node, the new nodes that stand for it. */
     sg_ids waits;        /* What the node in hand waits for, among the new nodes. */
     uint32_t inherited;  /* How many of `waits` come from the subgraph nodes around it. */
@@ -95,6 +96,7 @@ static bool copy_plain_node(level *here, uint32_t node) {
     if (ok && !here->keeps_file_ids) sg_graph_newest(copier->to)->file_id = SG_NONE;
     for (uint32_t i = 0; ok && i < here->waits.count; i++)
         ok = sg_graph_add_control_dep(copier->to, here->waits.items[i]);
+    if (here->only_run) return ok && sg_copy_bodies(copier, node);
     for (uint32_t i = 0; ok && i < sg_node_extras(copier->from, node)->bodies.count; i++) {
         sg_graph *body = sg_graph_inline(sg_node_body(copier->from, node, i));
         ok = body && sg_graph_add_body(copier->to, body);
@@ -129,8 +131,9 @@ static bool expand(level *outer, uint32_t node) {
         .copier = {body, outer->copier.to, sg_ids_new(body->nodes.count),
                    sg_ids_new(body->values.count)},
         .labels = outer->labels,
+        .only_run = outer->only_run,
         .became = SG_ALLOCATE(sg_span, body->nodes.count),
-        .waits = outer->waits, /* Lent, and handed back below. */
+        .waits = outer->waits, /* It may grow, so it is handed back below. */
         .inherited = outer->waits.count,
         .is_expanded = true,
         .keeps_file_ids = outer->keeps_file_ids && record->file_id == SG_NONE,
@@ -150,31 +153,50 @@ static bool expand(level *outer, uint32_t node) {
     return ok;
 }
 
+static bool is_to_expand(const level *here, uint32_t node) {
+    const sg_graph *from = here->copier.from;
+    if (!sg_graph_node(from, node)->is_subgraph) return false;
+    return !here->only_run ||
+           (!here->is_expanded && sg_node_extras(from, node)->made_by == here->only_run);
+}
+
 static bool copy_nodes(level *here) {
     const sg_graph *from = here->copier.from;
     for (uint32_t node = 0; node < from->nodes.count; node++) {
         if (here->became[node].count) continue; /* A variable that is bound. */
         uint32_t first = here->copier.to->nodes.count;
-        bool is_subgraph = sg_graph_node(from, node)->is_subgraph;
         if (!find_waits(here, node)) return false;
-        if (!(is_subgraph ? expand(here, node) : copy_plain_node(here, node))) return false;
+        if (!(is_to_expand(here, node) ? expand(here, node) : copy_plain_node(here, node)))
+            return false;
         here->became[node] = (sg_span){first, here->copier.to->nodes.count - first};
         if (!note_label(here, node)) return false;
     }
     return true;
 }
 
-sg_graph *sg_graph_inline(const sg_graph *graph) {
+/* `values` may be NULL. */
+static sg_graph *flatten(const sg_graph *graph, uint32_t only_run, sg_span *nodes,
+                         uint32_t *values) {
     label_table labels = {0};
-    level top = {.labels = &labels, .keeps_file_ids = true};
-    top.became = SG_ALLOCATE(sg_span, graph->nodes.count);
-    bool ok = sg_copier_init(&top.copier, graph) && top.became && copy_nodes(&top);
-    sg_graph *flat = sg_copier_finish(&top.copier, ok);
-    sg_graph *sorted = flat ? sg_graph_sorted(flat, NULL) : NULL;
-    sg_graph_free(flat);
-    free(top.became);
+    level top = {.labels = &labels, .only_run = only_run, .became = nodes, .keeps_file_ids = true};
+    bool ok = sg_copier_init(&top.copier, graph) && copy_nodes(&top);
+    if (ok && values) memcpy(values, top.copier.values, graph->values.count * sizeof *values);
     free(top.waits.items);
     free(labels.labelled.items);
     sg_strings_release(&labels.labels);
+    return sg_copier_finish(&top.copier, ok);
+}
+
+sg_graph *sg_graph_inline(const sg_graph *graph) {
+    sg_span *nodes = SG_ALLOCATE(sg_span, graph->nodes.count);
+    sg_graph *flat = nodes ? flatten(graph, 0, nodes, NULL) : NULL;
+    sg_graph *sorted = flat ? sg_graph_sorted(flat, NULL) : NULL;
+    sg_graph_free(flat);
+    free(nodes);
     return sorted;
+}
+
+sg_graph *sg_graph_expand(const sg_graph *graph, uint32_t run, sg_span *nodes, uint32_t *values) {
+    memset(nodes, 0, graph->nodes.count * sizeof *nodes);
+    return flatten(graph, run, nodes, values);
 }

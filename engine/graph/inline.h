@@ -12,4 +12,8 @@
  * runs out. Other nodes with bodies, such as loops, stay, and their bodies are inlined. */
 sg_graph *sg_graph_inline(const sg_graph *graph);
 
+/* The same for only the subgraph nodes that one run has made, and not for those in bodies. `nodes`
+ * gets what each node has become, and `values` each value. */
+sg_graph *sg_graph_expand(const sg_graph *graph, uint32_t run, sg_span *nodes, uint32_t *values);
+
 #endif

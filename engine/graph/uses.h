@@ -32,6 +32,28 @@ bool sg_uses_cover(sg_uses *uses, const sg_graph *graph);
 void sg_uses_link(sg_uses *uses, const sg_graph *graph, uint32_t node, uint32_t edge);
 void sg_uses_unlink(sg_uses *uses, const sg_graph *graph, uint32_t edge);
 
+/* Goes through the edges that read a value. */
+typedef struct {
+    const sg_uses *uses;
+    uint32_t edge; /* That of the reader which was given last. */
+    uint32_t next, left;
+} sg_readers;
+
+static inline sg_readers sg_readers_of(const sg_uses *uses, uint32_t value) {
+    sg_value_uses own = uses->values.items[value];
+    return (sg_readers){uses, SG_NONE, own.first_reader, own.readers};
+}
+
+/* Gives the next edge's node, and then SG_NONE. The edge that was given may be unlinked. */
+static inline uint32_t sg_next_reader(sg_readers *readers) {
+    if (!readers->left) return SG_NONE;
+    sg_reader reader = readers->uses->edges.items[readers->next];
+    readers->edge = readers->next;
+    readers->next = reader.next;
+    readers->left--;
+    return reader.node;
+}
+
 void sg_uses_release(sg_uses *uses);
 
 #endif

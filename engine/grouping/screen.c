@@ -8,7 +8,7 @@ typedef struct {
 } op_match;
 
 static op_match match_op(const sg_grouping *g, uint32_t id) {
-    const sg_pool *pool = g->plan->graph->pool;
+    sg_pool *pool = g->plan->graph->pool;
     const sg_op *op = sg_registry_find_id(g->context->registry, pool, id);
     op_match match = {.rule = SG_NONE};
     const sg_op *holder = g->plan->common->holder;

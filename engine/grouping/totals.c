@@ -37,7 +37,7 @@ static sg_status add_weights(sg_totals *totals, uint32_t node, bool joins) {
     const sg_graph *graph = totals->atoms->plan->graph;
     const sg_node *record = sg_graph_node(graph, node);
     /* A weight that a node holds takes as much room as one that enters. */
-    if (graph->pool->format->holds_weights && !record->inputs.count && record->outputs.count)
+    if (graph->pool->format->stored_tensors && !record->inputs.count && record->outputs.count)
         return add_weight(totals, node, record->outputs.first, joins);
     for (uint32_t i = 0; i < record->inputs.count; i++)
         SG_TRY(add_weight(totals, node, sg_node_input(graph, node, i).value, joins));

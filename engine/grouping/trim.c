@@ -25,7 +25,7 @@ static uint32_t neighbour_at(const trimming *t, int direction, uint32_t atom, ui
 
 /* For each operator of the pool, whether `trim` names it; NULL if memory runs out. */
 static bool *match_ops(const sg_grouping *g) {
-    const sg_pool *pool = g->plan->graph->pool;
+    sg_pool *pool = g->plan->graph->pool;
     bool *is_listed = SG_ALLOCATE(bool, pool->ops.texts.count);
     for (uint32_t op = 0; is_listed && op < pool->ops.texts.count; op++) {
         const sg_op *known = sg_registry_find_id(g->context->registry, pool, op);

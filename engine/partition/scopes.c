@@ -24,7 +24,8 @@ bool sg_scopes_init(sg_scopes *scopes, sg_graph *model, const sg_registry *regis
     return ok;
 }
 
-static uint32_t find_child(const sg_scopes *scopes, uint32_t parent, uint32_t node, uint32_t body) {
+uint32_t sg_scopes_find_child(const sg_scopes *scopes, uint32_t parent, uint32_t node,
+                              uint32_t body) {
     sg_span span = scopes->items[parent].children;
     uint32_t low = span.first, end = span.first + span.count;
     for (uint32_t high = end; low < high;) {
@@ -57,16 +58,38 @@ static bool match_by_file_ids(sg_scope *scope, const sg_graph *next) {
     return ok;
 }
 
+/* A subgraph node is in no file, but has a name of its own. */
+static bool match_subgraph_nodes(sg_scope *scope, const sg_graph *next) {
+    sg_strings names = {0};
+    sg_ids nodes = {0};
+    bool ok = true;
+    for (uint32_t node = 0; ok && node < next->nodes.count; node++) {
+        if (!sg_node_extras(next, node)->made_by) continue;
+        uint32_t id =
+            sg_strings_intern(&names, sg_graph_string(next, sg_graph_node(next, node)->name));
+        ok = id != SG_NONE && (id < nodes.count || SG_PUSH(nodes, node));
+    }
+    for (uint32_t node = 0; ok && node < scope->graph->nodes.count; node++) {
+        if (!sg_node_extras(scope->graph, node)->made_by) continue;
+        sg_text name = sg_graph_string(scope->graph, sg_graph_node(scope->graph, node)->name);
+        uint32_t id = sg_strings_find(&names, name);
+        if (id < nodes.count) scope->places[node] = nodes.items[id];
+    }
+    sg_strings_release(&names);
+    free(nodes.items);
+    return ok;
+}
+
 bool sg_scopes_link(sg_scopes *scopes, const sg_scopes *next) {
     scopes->items[0].next = 0;
     for (sg_scope *scope = scopes->items + 1; scope < scopes->items + scopes->count; scope++) {
         const sg_scope *parent = &scopes->items[scope->parent];
         if (parent->next == SG_NONE) continue;
-        scope->next =
-            find_child(next, parent->next, sg_scope_place(parent, scope->node), scope->body);
+        scope->next = sg_scopes_find_child(next, parent->next, sg_scope_place(parent, scope->node),
+                                           scope->body);
         const sg_graph *graph = scope->next == SG_NONE ? NULL : next->items[scope->next].graph;
-        if (graph && !scope->places && graph != scope->graph && !match_by_file_ids(scope, graph))
-            return false;
+        if (!graph || scope->places || graph == scope->graph) continue;
+        if (!match_by_file_ids(scope, graph) || !match_subgraph_nodes(scope, graph)) return false;
     }
     return true;
 }

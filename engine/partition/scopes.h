@@ -24,6 +24,10 @@ bool sg_scopes_init(sg_scopes *scopes, sg_graph *model, const sg_registry *regis
 /* Sets `next` throughout, and the places in a body that a pass has replaced. */
 bool sg_scopes_link(sg_scopes *scopes, const sg_scopes *next);
 
+/* The scope of a body of the node, or SG_NONE. */
+uint32_t sg_scopes_find_child(const sg_scopes *scopes, uint32_t parent, uint32_t node,
+                              uint32_t body);
+
 void sg_scopes_release(sg_scopes *scopes);
 
 static inline uint32_t sg_scope_place(const sg_scope *scope, uint32_t node) {

@@ -10,8 +10,6 @@ struct sg_body_builder {
     sg_copier copier;     /* Its maps are overwritten for each body. */
     uint32_t next_suffix; /* For the next name in this body that needs one. */
     sg_ids bound;         /* For each input of the region so far, its value in the body. */
-    sg_ids copied;        /* Borrowed, as is the next: the last two arguments of sg_plan_piece. */
-    uint32_t *entering;
 };
 
 void sg_body_builder_free(sg_body_builder *builder) {
@@ -57,13 +55,6 @@ static uint32_t name_variable(const sg_plan *plan, uint32_t value) {
     return use_name(plan->common, name) ? name : SG_NONE;
 }
 
-/* Makes the newest node, which stands for `outer`, an input of the body. */
-static bool list_input(const sg_body_builder *builder, uint32_t outer) {
-    sg_graph *body = builder->copier.to;
-    if (builder->entering) builder->entering[body->inputs.count] = outer;
-    return SG_PUSH(body->inputs, sg_graph_newest(body)->outputs.first);
-}
-
 static bool add_variable(const sg_plan *plan, const sg_region *region) {
     sg_body_builder *builder = plan->body_builder;
     sg_graph *body = builder->copier.to;
@@ -71,12 +62,8 @@ static bool add_variable(const sg_plan *plan, const sg_region *region) {
              value = plan->inputs.items[input].value;
     if (input + LOOKAHEAD < plan->inputs.count)
         sg_value_prefetch_name(plan->graph, plan->inputs.items[input + LOOKAHEAD].value);
-    sg_ids copied = builder->copied;
-    if (copied.count &&
-        sg_ids_search(copied.items, copied.count, sg_value_node(plan->graph, value)) != SG_NONE)
-        return SG_PUSH(builder->bound, builder->copier.values[value]);
     return sg_graph_add_node(body, name_variable(plan, value), SG_NONE, 1) != SG_NONE &&
-           list_input(builder, value) &&
+           SG_PUSH(body->inputs, sg_graph_newest(body)->outputs.first) &&
            SG_PUSH(builder->bound, sg_graph_newest(body)->outputs.first);
 }
 
@@ -115,37 +102,22 @@ static bool make_room_for(const sg_plan *plan, uint32_t node, sg_graph_sizes *si
     sizes->nodes++;
     sizes->values += record->outputs.count;
     sizes->edges += record->inputs.count;
-    sizes->inputs += record->op == SG_NONE;
     return use_name(plan->common, record->name);
 }
 
 static sg_graph *new_body(const sg_plan *plan, uint32_t region) {
     uint32_t inputs = plan->regions.items[region].inputs.count, member;
     sg_graph_sizes sizes = {inputs, inputs, 0, inputs, sg_lists_span(&plan->outputs, region).count};
-    sg_ids copied = plan->body_builder->copied;
     bool ok = true;
     for (uint32_t i = 0; ok && (member = sg_lists_at(&plan->members, region, i)) != SG_NONE; i++)
         ok = make_room_for(plan, member, &sizes);
-    for (uint32_t i = 0; ok && i < copied.count; i++)
-        ok = make_room_for(plan, copied.items[i], &sizes);
     return ok ? sg_graph_new_packed(plan->graph->pool, sizes) : NULL;
-}
-
-static bool add_copied(sg_body_builder *builder) {
-    for (uint32_t i = 0; i < builder->copied.count; i++) {
-        uint32_t node = builder->copied.items[i];
-        const sg_node *record = sg_graph_node(builder->copier.from, node);
-        if (!sg_copy_node(&builder->copier, node) ||
-            (record->op == SG_NONE && !list_input(builder, record->outputs.first)))
-            return false;
-    }
-    return true;
 }
 
 static bool fill(const sg_plan *plan, uint32_t region) {
     const sg_copier *copier = &plan->body_builder->copier;
     sg_span layout = sg_lists_span(&plan->layouts, region);
-    bool ok = add_copied(plan->body_builder);
+    bool ok = true;
     for (uint32_t i = 0; ok && i < layout.count; i++) {
         uint32_t node = plan->layouts.ids.items[layout.first + i];
         ok = node == SG_NONE ? add_variable(plan, &plan->regions.items[region])
@@ -157,31 +129,20 @@ static bool fill(const sg_plan *plan, uint32_t region) {
     return ok;
 }
 
-static sg_graph *build(sg_plan *plan, const sg_graph *source, uint32_t region, sg_ids copied,
-                       uint32_t *entering) {
+sg_graph *sg_plan_body(sg_plan *plan, const sg_graph *source, uint32_t region) {
     if (!plan->body_builder) plan->body_builder = builder_new(plan->graph);
     sg_body_builder *builder = plan->body_builder;
     if (!builder) return NULL;
     plan->common->bodies++;
     builder->next_suffix = builder->bound.count = 0;
-    builder->copied = copied;
-    builder->entering = entering;
     builder->copier.from = source;
     sg_graph_free(builder->copier.to);
     builder->copier.to = new_body(plan, region);
     return builder->copier.to && fill(plan, region) ? sg_graph_share(builder->copier.to) : NULL;
 }
 
-sg_graph *sg_plan_body(sg_plan *plan, const sg_graph *source, uint32_t region) {
-    return build(plan, source, region, (sg_ids){0}, NULL);
-}
-
 sg_graph *sg_plan_lone_body(sg_plan *plan, uint32_t region) {
-    return sg_plan_piece(plan, region, (sg_ids){0}, NULL);
-}
-
-sg_graph *sg_plan_piece(sg_plan *plan, uint32_t region, sg_ids nodes, uint32_t *entering) {
-    sg_graph *body = build(plan, plan->graph, region, nodes, entering);
+    sg_graph *body = sg_plan_body(plan, plan->graph, region);
     if (!body || sg_graph_set_own_attrs(body, sg_graph_attrs(plan->graph, plan->graph->own_attrs)))
         return body;
     sg_graph_free(body);

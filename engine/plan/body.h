@@ -12,11 +12,6 @@ sg_graph *sg_plan_body(sg_plan *plan, const sg_graph *source, uint32_t region);
  * file that it is saved to would be taken for one of the oldest version. */
 sg_graph *sg_plan_lone_body(sg_plan *plan, uint32_t region);
 
-/* The same with copies of some nodes, in rising order, in place of the inputs that they give. They
- * must include all that they depend on. `entering` gets, for each input of the piece, the value of
- * the plan's graph that it stands for. */
-sg_graph *sg_plan_piece(sg_plan *plan, uint32_t region, sg_ids nodes, uint32_t *entering);
-
 /* The plan keeps a builder, so that a body costs time in proportion to its own size. */
 void sg_body_builder_free(sg_body_builder *builder); /* Accepts NULL. */
 

@@ -33,6 +33,16 @@ static bool add_name(sg_registry *registry, const char *const **list, const char
     return true;
 }
 
+const char *const *sg_registry_keep_list(sg_registry *registry, const char *const *texts,
+                                         size_t count) {
+    const char **kept = allocate(registry, count + 1, sizeof *kept);
+    for (size_t i = 0; kept && i < count; i++) {
+        kept[i] = sg_registry_keep(registry, texts[i]);
+        if (!kept[i]) return NULL;
+    }
+    return kept;
+}
+
 /* There must be room for it. */
 static void add_definition(sg_registry *registry, const char *spelling, sg_op *op) {
     size_t at = sg_registry_place(registry, sg_text_of(op->domain), sg_text_of(spelling));
@@ -91,6 +101,7 @@ sg_status sg_registry_define(sg_registry *registry, sg_text spelling, sg_op **ou
                                                           keep_text(registry, spelling)));
     }
     if (!op) return SG_OUT_OF_MEMORY(err);
+    registry->version++; /* The caller is about to change the record. */
     *out = op;
     return SG_OK;
 }

@@ -15,6 +15,10 @@ sg_status sg_op_add_alias(sg_registry *registry, sg_op *op, sg_text alias, sg_er
 /* A copy that lasts as long as the registry, for a field of a record. */
 const char *sg_registry_keep(sg_registry *registry, const char *text);
 
+/* The same for a list, which gets a NULL at its end. */
+const char *const *sg_registry_keep_list(sg_registry *registry, const char *const *texts,
+                                         size_t count);
+
 bool sg_op_include(sg_registry *registry, sg_op *op, const char *group);
 bool sg_op_add_param(sg_registry *registry, sg_op *op, sg_param param);
 

@@ -58,6 +58,21 @@ uint32_t sg_op_input_count(const sg_op *op, sg_attrs attrs) {
     return count;
 }
 
+uint32_t sg_op_least_inputs(const sg_op *op, sg_attrs attrs) {
+    uint32_t count = 0;
+    for (const sg_input *input; (input = sg_op_input(op, attrs, count)) && !input->is_optional;)
+        count++;
+    return count;
+}
+
+/* An attribute that makes no sense leaves the count unknown; judging it is the runtime's job. */
+sg_outputs sg_outputs_counted(const sg_op *op, sg_attrs attrs) {
+    uint32_t count = sg_number_read(sg_op_setting(op, attrs, op->rule_param));
+    if (count == SG_NONE) count = 0;
+    if (count > SG_MOST_OUTPUTS) count = SG_MOST_OUTPUTS + 1;
+    return (sg_outputs){count, count};
+}
+
 sg_outputs sg_op_outputs(const sg_op *op, sg_attrs attrs) {
     return op->output_rule ? op->output_rule(op, attrs) : op->outputs;
 }
@@ -77,4 +92,8 @@ bool sg_input_is_weight(const sg_input *input) {
     for (size_t i = 0; input && i < sizeof names / sizeof *names; i++)
         if (strcmp(input->name, names[i]) == 0) return true;
     return false;
+}
+
+bool sg_input_is_statistic(const sg_input *input) {
+    return input && sg_text_starts_with(sg_text_of(input->name), "moving_");
 }

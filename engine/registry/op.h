@@ -68,6 +68,8 @@ struct sg_op {
     uint32_t written_inputs; /* A bit for each position. */
     uint32_t write_period;   /* If not 0, those positions repeat every so many inputs. */
 
+    uint32_t random_with_input; /* If not 0, a node that has this input, from 1, may be random. */
+
     /* For operators with bodies. */
     bool is_control_flow;
     bool holds_subgraph;
@@ -76,6 +78,9 @@ struct sg_op {
     const sg_exclusion *cannot_hold;
     bool excludes_in_bodies; /* Nor can it hold a node whose bodies have any of those. */
 };
+
+/* The rule of an operator whose `rule_param` is the number of its outputs. */
+sg_output_rule sg_outputs_counted;
 
 /* Whether `spelling` is the operator's name, an alias, or "@" and one of its groups. */
 bool sg_op_matches(const sg_op *op, sg_text spelling);
@@ -93,10 +98,16 @@ const sg_input *sg_op_input(const sg_op *op, sg_attrs attrs, uint32_t position);
 /* How many inputs the node should have, or SG_NONE if that is not known. */
 uint32_t sg_op_input_count(const sg_op *op, sg_attrs attrs);
 
+/* The same, without the optional ones at the end of a format that may leave inputs out. */
+uint32_t sg_op_least_inputs(const sg_op *op, sg_attrs attrs);
+
 sg_outputs sg_op_outputs(const sg_op *op, sg_attrs attrs);
 bool sg_op_writes(const sg_op *op, sg_attrs attrs, uint32_t position);
 
 /* Whether the input is a learned parameter, such as a weight or a bias. Accepts NULL. */
 bool sg_input_is_weight(const sg_input *input);
+
+/* Whether it is a state that only training writes, as BatchNorm's moving mean is. Accepts NULL. */
+bool sg_input_is_statistic(const sg_input *input);
 
 #endif

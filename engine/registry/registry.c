@@ -1,19 +1,23 @@
 #include "registry/registry.h"
 
-void sg_registry_init(sg_registry *registry) {
-    static const sg_catalog *const built_in[] = {&sg_mxnet_catalog, &sg_onnx_catalog,
-                                                 &sg_onnx_ml_catalog, &sg_own_catalog, NULL};
-    *registry = (sg_registry){.catalogs = built_in};
+void sg_registry_init(sg_registry *registry, const sg_format *const *formats) {
+    *registry = (sg_registry){.formats = formats};
 }
 
-void sg_registry_reset(sg_registry *registry) { registry->definitions.count = 0; }
+void sg_registry_reset(sg_registry *registry) {
+    registry->definitions.count = 0;
+    sg_attribute_table_release(&registry->attributes);
+    sg_backend_table_release(&registry->backends);
+    registry->version++;
+}
 
 void sg_registry_release(sg_registry *registry) {
+    sg_registry_reset(registry);
     for (uint32_t i = 0; i < registry->blocks.count; i++) free(registry->blocks.items[i]);
     free(registry->blocks.items);
     free(registry->definitions.items);
     sg_strings_release(&registry->texts);
-    sg_registry_init(registry);
+    sg_registry_init(registry, registry->formats);
 }
 
 sg_text sg_take_domain(sg_text *spelling, const char *otherwise) {
@@ -48,24 +52,47 @@ sg_op *sg_registry_find_defined(const sg_registry *registry, sg_text domain, sg_
     return compare_definition(definition, domain, name) == 0 ? definition.op : NULL;
 }
 
-const sg_catalog *sg_registry_catalog(const sg_registry *registry, sg_text domain) {
-    for (const sg_catalog *const *catalog = registry->catalogs; *catalog; catalog++)
-        if (sg_text_is(domain, (*catalog)->domain)) return *catalog;
+/* Counts through the catalogs of all the formats, and then gives NULL. */
+static const sg_catalog *catalog_at(const sg_registry *registry, size_t index) {
+    for (const sg_format *const *format = registry->formats; *format; format++)
+        for (const sg_catalog *const *catalog = (*format)->catalogs; *catalog; catalog++)
+            if (index-- == 0) return *catalog;
     return NULL;
 }
 
+const sg_catalog *sg_registry_catalog(const sg_registry *registry, sg_text domain) {
+    const sg_catalog *catalog;
+    for (size_t i = 0; (catalog = catalog_at(registry, i)); i++)
+        if (sg_text_is(domain, catalog->domain)) break;
+    return catalog;
+}
+
+const sg_format *sg_registry_format(const sg_registry *registry, sg_text name) {
+    const sg_format *const *format = registry->formats;
+    while (*format && !sg_text_is(name, (*format)->name)) format++;
+    return *format;
+}
+
+const sg_format *sg_registry_format_of_domain(const sg_registry *registry, sg_text domain) {
+    const sg_format *namesake = sg_registry_format(registry, domain);
+    if (namesake) return namesake;
+    const sg_format *const *format = registry->formats;
+    while (*format && !(*format)->subgraph_domain) format++;
+    return *format;
+}
+
 bool sg_registry_is_free_domain(const sg_registry *registry, sg_text domain) {
-    return domain.length && !sg_registry_catalog(registry, domain) &&
-           !sg_text_starts_with(domain, "ai.onnx") && !sg_text_starts_with(domain, "com.microsoft");
+    for (const sg_format *const *format = registry->formats; *format; format++)
+        for (const char *const *start = (*format)->claimed_domains; start && *start; start++)
+            if (sg_text_starts_with(domain, *start)) return false;
+    return domain.length && !sg_registry_catalog(registry, domain);
 }
 
 static int compare_spelling(const void *key, const void *entry) {
     return sg_text_compare(*(const sg_text *)key, sg_text_of(((const sg_spelling *)entry)->text));
 }
 
-const sg_op *sg_registry_find(const sg_registry *registry, sg_text domain, sg_text name) {
-    const sg_op *defined = sg_registry_find_defined(registry, domain, name);
-    if (defined) return defined;
+static const sg_op *find_built_in(const sg_registry *registry, sg_text domain, sg_text name) {
     const sg_catalog *catalog = sg_registry_catalog(registry, domain);
     if (!catalog) return NULL;
     const sg_spelling *found = bsearch(&name, catalog->spellings, catalog->spelling_count,
@@ -73,9 +100,32 @@ const sg_op *sg_registry_find(const sg_registry *registry, sg_text domain, sg_te
     return found ? found->op : NULL;
 }
 
-const sg_op *sg_registry_find_id(const sg_registry *registry, const sg_pool *pool, uint32_t op) {
+const sg_op *sg_registry_find(const sg_registry *registry, sg_text domain, sg_text name) {
+    const sg_op *defined = sg_registry_find_defined(registry, domain, name);
+    return defined ? defined : find_built_in(registry, domain, name);
+}
+
+static const sg_op *look_up_built_in(const sg_registry *registry, const sg_pool *pool,
+                                     uint32_t op) {
+    return find_built_in(registry, sg_pool_op_domain(pool, op), sg_pool_op_bare_name(pool, op));
+}
+
+/* Built-in records are the same in every registry, and last for good. */
+static const sg_op *recall_built_in(const sg_registry *registry, sg_pool *pool, uint32_t op) {
+    while (pool->built_in_ops.count <= op)
+        if (!SG_PUSH(pool->built_in_ops,
+                     look_up_built_in(registry, pool, pool->built_in_ops.count)))
+            return look_up_built_in(registry, pool, op);
+    return pool->built_in_ops.items[op];
+}
+
+const sg_op *sg_registry_find_id(const sg_registry *registry, sg_pool *pool, uint32_t op) {
     if (op == SG_NONE) return NULL;
-    return sg_registry_find(registry, sg_pool_op_domain(pool, op), sg_pool_op_bare_name(pool, op));
+    const sg_op *defined = NULL;
+    if (registry->definitions.count)
+        defined = sg_registry_find_defined(registry, sg_pool_op_domain(pool, op),
+                                           sg_pool_op_bare_name(pool, op));
+    return defined ? defined : recall_built_in(registry, pool, op);
 }
 
 /* Counts through the spellings of the definitions, and then those of each catalog. */
@@ -84,9 +134,10 @@ static sg_spelling spelling_at(const sg_registry *registry, size_t index) {
     if (index < registry->definitions.count)
         return (sg_spelling){definitions[index].spelling, definitions[index].op};
     index -= registry->definitions.count;
-    for (const sg_catalog *const *catalog = registry->catalogs; *catalog; catalog++) {
-        if (index < (*catalog)->spelling_count) return (*catalog)->spellings[index];
-        index -= (*catalog)->spelling_count;
+    const sg_catalog *catalog;
+    for (size_t i = 0; (catalog = catalog_at(registry, i)); i++) {
+        if (index < catalog->spelling_count) return catalog->spellings[index];
+        index -= catalog->spelling_count;
     }
     return (sg_spelling){0};
 }

@@ -59,12 +59,17 @@ static void write_within(sg_sink *sink, const sg_stage *stage, uint32_t scope) {
     sg_sink_print(sink, "]");
 }
 
-static void write_subgraph(sg_sink *sink, const sg_stage *stage, const sg_plan *plan, uint32_t id) {
+static void write_subgraph(sg_sink *sink, const sg_run *run, const sg_stage *stage,
+                           const sg_plan *plan, uint32_t id) {
     const sg_region *region = &plan->regions.items[id];
     uint32_t item;
     write_field(sink, "{\"name\": ", sg_graph_string(plan->graph, region->name));
     write_field(sink, ", \"strategy\": ", sg_stage_name(stage));
     write_within(sink, stage, plan->scope);
+    sg_trace member = {(uint32_t)(stage - run->stages.items), plan->scope,
+                       sg_lists_at(&plan->members, id, 0)};
+    const sg_stage *remover = sg_trace_remover(run, member);
+    if (remover) write_field(sink, ", \"removed_by\": ", sg_stage_name(remover));
     sg_sink_print(sink, ", \"nodes\": [");
     for (uint32_t i = 0; (item = sg_lists_at(&plan->members, id, i)) != SG_NONE; i++) {
         if (i) sg_sink_print(sink, ", ");
@@ -87,7 +92,7 @@ static void write_subgraphs(sg_sink *sink, const sg_run *run) {
             for (uint32_t region = 0; plan && region < plan->regions.count; region++) {
                 if (!plan->regions.items[region].accepted) continue;
                 sg_sink_print(sink, written++ ? ",\n" : "\n");
-                write_subgraph(sink, stage, plan, region);
+                write_subgraph(sink, run, stage, plan, region);
             }
         }
     }

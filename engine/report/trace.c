@@ -39,6 +39,17 @@ bool sg_trace_advance(const sg_run *run, sg_trace *trace) {
     return place != SG_NONE;
 }
 
+const sg_stage *sg_trace_remover(const sg_run *run, sg_trace member) {
+    for (sg_trace at = member; at.stage + 1 < run->stages.count;) {
+        sg_trace_is_taken(run, &at); /* A loop around the subgraph may go into a later one. */
+        const sg_scope *scope = sg_trace_scope(run, at);
+        uint32_t place = scope->next == SG_NONE ? SG_NONE : sg_scope_place(scope, at.node);
+        if (place == SG_NONE) return &run->stages.items[at.stage];
+        at = (sg_trace){at.stage + 1, scope->next, place};
+    }
+    return NULL;
+}
+
 sg_refusal sg_trace_refusal(const sg_run *run, sg_trace trace) {
     const sg_plan *plan = sg_trace_scope(run, trace)->plan;
     if (!plan)
@@ -69,19 +80,45 @@ static bool count_refusal(const sg_run *run, sg_trace trace, sg_tally *tally,
     return true;
 }
 
+static uint32_t count_members(const sg_graph *graph, uint32_t node) {
+    const sg_graph *body = sg_node_body(graph, node, 0);
+    return body->nodes.count - body->inputs.count;
+}
+
+/* The nodes of a body that a pass has given a subgraph cannot be traced, so they go by number. */
+static void count_new_bodies(const sg_run *run, uint32_t stage, uint32_t id, sg_tally *tally) {
+    const sg_scope *scope = sg_run_scope(run, stage, id);
+    for (uint32_t node = 0; scope->next != SG_NONE && node < scope->graph->nodes.count; node++) {
+        if (sg_node_extras(scope->graph, node)->made_by != run->number ||
+            sg_trace_remover(run, (sg_trace){stage, id, node}))
+            continue;
+        const sg_graph *next = sg_run_scope(run, stage + 1, scope->next)->graph;
+        uint32_t before = count_members(scope->graph, node);
+        uint32_t after = count_members(next, sg_scope_place(scope, node));
+        tally->taken += after - before;
+        tally->operators += after - before;
+        tally->added += after > before ? after - before : 0;
+        tally->removed += before > after ? before - after : 0;
+    }
+}
+
 bool sg_run_tally(const sg_run *run, sg_tally *tally) {
     sg_strings distinct = {0};
     bool ok = true;
     for (sg_trace cursor = {0}, start; ok && sg_trace_start(run, &cursor, &start);) {
         sg_trace end = start;
         while (sg_trace_advance(run, &end)) continue;
-        bool is_left = end.stage == run->stages.count - 1, is_taken = sg_trace_is_taken(run, &end);
+        bool is_left = end.stage == run->stages.count - 1;
+        bool is_taken = sg_trace_is_taken(run, &end) && !sg_trace_remover(run, end);
         tally->added += start.stage > 0;
         tally->taken += is_taken;
         tally->operators += is_left || is_taken;
         tally->removed += !is_left && !is_taken;
         if (is_left) ok = count_refusal(run, start, tally, &distinct);
     }
+    for (uint32_t stage = 0; stage + 1 < run->stages.count; stage++)
+        for (uint32_t scope = 0; scope < run->stages.items[stage].scopes.count; scope++)
+            if (!run->stages.items[stage].common) count_new_bodies(run, stage, scope, tally);
     sg_strings_release(&distinct);
     return ok;
 }

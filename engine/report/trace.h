@@ -22,6 +22,9 @@ bool sg_trace_is_taken(const sg_run *run, sg_trace *trace);
 /* Moves to the next stage, unless this one took or removed the node, or is the last. */
 bool sg_trace_advance(const sg_run *run, sg_trace *trace);
 
+/* For a node that was taken: the stage whose pass has removed its subgraph since, or NULL. */
+const sg_stage *sg_trace_remover(const sg_run *run, sg_trace member);
+
 typedef struct {
     sg_reason reason;
     sg_text detail;
@@ -37,7 +40,7 @@ typedef struct {
 } sg_tally_row;
 
 typedef struct {
-    uint32_t operators; /* Those that passes removed do not count. */
+    uint32_t operators; /* Those that passes removed, alone or with a subgraph, do not count. */
     uint32_t taken, added, removed;
     SG_ARRAY(sg_tally_row) left_out;
 } sg_tally;

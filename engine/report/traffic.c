@@ -1,106 +1,103 @@
-/* Every summary and every trial of advice needs the kinds of all nodes, so this finds them in one
- * sweep. Unlike node.kind it does not see into bodies: what it cannot tell counts as data. */
+/* The subgraphs of a strategy that is the last step are counted in its plans, which is quicker than
+ * looking into each new body. All earlier ones are counted as the nodes that they have become, so
+ * that whatever a pass has done to them shows. */
 #include "report/traffic.h"
 
-enum { CONSTANT, SHAPE, DATA };
+#include "facts/kinds.h"
 
 typedef struct {
-    const sg_op *record;
-    bool is_random, reads_shape;
-} op_facts;
+    sg_kind_finder finder;
+    const sg_scopes *scopes;
+    uint32_t run;
+    sg_traffic *traffic;
+} counter;
 
-static op_facts *look_up_ops(const sg_registry *registry, const sg_pool *pool) {
-    op_facts *ops = SG_ALLOCATE(op_facts, pool->ops.texts.count);
-    for (uint32_t id = 0; ops && id < pool->ops.texts.count; id++) {
-        const sg_op *op = sg_registry_find_id(registry, pool, id);
-        if (op)
-            ops[id] = (op_facts){op, sg_op_matches(op, sg_text_of("@random")),
-                                 sg_op_matches(op, sg_text_of("@shape"))};
-    }
-    return ops;
+/* One graph, or one body. */
+typedef struct {
+    const sg_graph *graph;
+    const sg_fact *kinds;
+    uint32_t *counted_in; /* For each value, the last subgraph that it has entered. */
+} level;
+
+static void count_input(counter *c, level here, uint32_t value) {
+    if (value == SG_NONE || here.counted_in[value] == c->traffic->subgraphs) return;
+    here.counted_in[value] = c->traffic->subgraphs;
+    c->traffic->transfers += here.kinds[value] != SG_KIND_CONSTANT;
 }
 
-static bool has_weights(const sg_graph *graph) {
-    if (graph->pool->format->holds_weights) return true;
-    for (uint32_t i = 0; i < graph->facts.count; i++)
-        if (graph->facts.items[i].weight && !graph->facts.items[i].is_new) return true;
-    return false;
+static void count_output(counter *c, level here, uint32_t value) {
+    c->traffic->transfers += here.kinds[value] != SG_KIND_CONSTANT;
 }
 
-/* A variable is constant until a reader shows that it is not. */
-static void find_variable_kinds(const sg_graph *graph, const op_facts *ops, uint8_t *kinds) {
-    bool goes_by_readers = !has_weights(graph);
-    for (uint32_t node = 0; node < graph->nodes.count; node++) {
-        const sg_node *record = sg_graph_node(graph, node);
-        for (uint32_t i = 0; i < record->inputs.count; i++) {
-            sg_edge edge = sg_node_input(graph, node, i);
-            uint32_t producer = edge.value == SG_NONE ? node : sg_value_node(graph, edge.value);
-            if (!sg_node_is_variable(graph, producer) || kinds[producer] == DATA) continue;
-            bool has_weight = sg_facts_have_weight(sg_value_facts(graph, edge.value));
-            if (has_weight && !edge.writes) continue;
-            const sg_op *op = has_weight || goes_by_readers ? ops[record->op].record : NULL;
-            if (!op || !sg_input_is_weight(sg_op_input(op, sg_node_attrs(graph, node), i)))
-                kinds[producer] = DATA;
-        }
-    }
-}
-
-static void find_kinds(const sg_graph *graph, const op_facts *ops, uint8_t *kinds) {
-    find_variable_kinds(graph, ops, kinds);
-    for (uint32_t node = 0; node < graph->nodes.count; node++) {
-        const sg_node *record = sg_graph_node(graph, node);
-        if (record->op == SG_NONE) continue;
-        op_facts op = ops[record->op];
-        uint8_t kind = op.is_random || (!op.record && !record->inputs.count) ? DATA : CONSTANT;
-        for (uint32_t i = 0; kind != DATA && i < record->inputs.count; i++) {
-            uint32_t value = sg_node_input(graph, node, i).value;
-            if (value != SG_NONE && kinds[sg_value_node(graph, value)] > kind)
-                kind = kinds[sg_value_node(graph, value)];
-        }
-        kinds[node] = op.reads_shape && kind == DATA ? SHAPE : kind;
-    }
-}
-
-/* `last_region` has, for each value, the last region that counted it. */
-static void count_region(const sg_plan *plan, uint32_t id, const uint8_t *kinds,
-                         uint32_t *last_region, sg_traffic *traffic) {
-    const sg_graph *graph = plan->graph;
+static void count_region(counter *c, level here, const sg_plan *plan, uint32_t id) {
     bool has_data = false;
-    for (uint32_t i = 0, node; (node = sg_lists_at(&plan->members, id, i)) != SG_NONE; i++)
-        has_data |= kinds[node] == DATA;
-    traffic->subgraphs++;
-    traffic->without_data += !has_data;
-    traffic->nodes += sg_lists_span(&plan->members, id).count;
+    for (uint32_t i = 0, node; !has_data && (node = sg_lists_at(&plan->members, id, i)) != SG_NONE;
+         i++)
+        has_data = sg_node_kind(here.graph, node, here.kinds) == SG_KIND_DATA;
+    c->traffic->subgraphs++;
+    c->traffic->without_data += !has_data;
+    c->traffic->nodes += sg_lists_span(&plan->members, id).count;
     sg_span inputs = plan->regions.items[id].inputs;
-    for (uint32_t i = 0; i < inputs.count; i++) {
-        uint32_t value = plan->inputs.items[inputs.first + i].value;
-        traffic->transfers += last_region[value] != id && kinds[sg_value_node(graph, value)];
-        last_region[value] = id;
-    }
+    for (uint32_t i = 0; i < inputs.count; i++)
+        count_input(c, here, plan->inputs.items[inputs.first + i].value);
     for (uint32_t i = 0, value; (value = sg_lists_at(&plan->outputs, id, i)) != SG_NONE; i++)
-        traffic->transfers += kinds[sg_value_node(graph, value)] != CONSTANT;
+        count_output(c, here, value);
 }
 
-static bool count_plan(const sg_plan *plan, const op_facts *ops, sg_traffic *traffic) {
-    uint8_t *kinds = SG_ALLOCATE(uint8_t, plan->graph->nodes.count);
-    uint32_t *last_region = sg_ids_new(plan->graph->values.count);
-    bool ok = kinds && last_region;
-    if (ok) find_kinds(plan->graph, ops, kinds);
-    for (uint32_t id = 0; ok && id < plan->regions.count; id++)
-        if (plan->regions.items[id].accepted) count_region(plan, id, kinds, last_region, traffic);
-    free(kinds);
-    free(last_region);
+static void count_subgraph_node(counter *c, level here, uint32_t node, const sg_fact *inner_kinds) {
+    const sg_node *record = sg_graph_node(here.graph, node);
+    const sg_graph *body = sg_node_body(here.graph, node, 0);
+    bool has_data = false;
+    for (uint32_t member = 0; member < body->nodes.count; member++)
+        has_data |= !sg_node_is_variable(body, member) &&
+                    sg_node_kind(body, member, inner_kinds) == SG_KIND_DATA;
+    c->traffic->subgraphs++;
+    c->traffic->without_data += !has_data;
+    c->traffic->nodes += body->nodes.count - body->inputs.count;
+    for (uint32_t i = 0; i < record->inputs.count; i++)
+        count_input(c, here, sg_node_input(here.graph, node, i).value);
+    for (uint32_t i = 0; i < record->outputs.count; i++)
+        count_output(c, here, record->outputs.first + i);
+}
+
+static bool count_graph(counter *c, const sg_graph *graph, const sg_fact *kinds, uint32_t scope);
+
+static bool count_bodies(counter *c, level here, uint32_t node, uint32_t scope) {
+    const sg_extras *extras = sg_node_extras(here.graph, node);
+    bool is_own = extras->made_by == c->run, ok = true;
+    if (!is_own && sg_graph_node(here.graph, node)->is_subgraph) return true;
+    for (uint32_t index = 0; ok && index < extras->bodies.count; index++) {
+        sg_fact *kinds = sg_body_kinds(&c->finder, here.graph, node, index, here.kinds);
+        uint32_t child =
+            scope == SG_NONE ? SG_NONE : sg_scopes_find_child(c->scopes, scope, node, index);
+        if (kinds && is_own) count_subgraph_node(c, here, node, kinds);
+        ok = kinds && count_graph(c, sg_node_body(here.graph, node, index), kinds, child);
+        free(kinds);
+    }
     return ok;
 }
 
-bool sg_run_traffic(const sg_run *run, uint32_t first, uint32_t end, sg_traffic *traffic) {
-    op_facts *ops = look_up_ops(run->context.registry, sg_run_last(run)->graph->pool);
-    bool ok = ops != NULL;
-    for (uint32_t stage = first; stage < end && stage < run->stages.count; stage++)
-        for (uint32_t scope = 0; ok && scope < run->stages.items[stage].scopes.count; scope++) {
-            const sg_plan *plan = sg_run_scope(run, stage, scope)->plan;
-            ok = !plan || count_plan(plan, ops, traffic);
-        }
-    free(ops);
+/* `scope` is SG_NONE inside a subgraph. */
+static bool count_graph(counter *c, const sg_graph *graph, const sg_fact *kinds, uint32_t scope) {
+    const sg_plan *plan = scope == SG_NONE ? NULL : c->scopes->items[scope].plan;
+    if (!plan && !graph->bodies.count) return true;
+    level here = {graph, kinds, sg_ids_new(graph->values.count)};
+    bool ok = here.counted_in != NULL;
+    for (uint32_t id = 0; ok && plan && id < plan->regions.count; id++)
+        if (plan->regions.items[id].accepted) count_region(c, here, plan, id);
+    for (uint32_t node = 0; ok && graph->bodies.count && node < graph->nodes.count; node++)
+        ok = count_bodies(c, here, node, scope);
+    free(here.counted_in);
+    return ok;
+}
+
+bool sg_run_traffic(const sg_run *run, sg_traffic *traffic) {
+    const sg_stage *stage = sg_run_last(run);
+    if (!stage->common && run->stages.count > 1 && stage[-1].common) stage--;
+    counter c = {{.registry = run->context.registry}, &stage->scopes, run->number, traffic};
+    sg_fact *kinds = sg_model_kinds(&c.finder, stage->graph);
+    bool ok = kinds && count_graph(&c, stage->graph, kinds, 0);
+    free(kinds);
+    sg_kind_finder_release(&c.finder);
     return ok;
 }

@@ -11,8 +11,8 @@ typedef struct {
     uint32_t transfers;    /* Each one's distinct inputs and outputs that are not constant. */
 } sg_traffic;
 
-/* Adds to *traffic what the stages from `first` to before `end` have accepted. The last of them
- * need not have been rewritten. Gives false if memory runs out. */
-bool sg_run_traffic(const sg_run *run, uint32_t first, uint32_t end, sg_traffic *traffic);
+/* Fills the zeroed *traffic for the run's result. Its last strategy need not have been rewritten.
+ * Gives false if memory runs out. */
+bool sg_run_traffic(const sg_run *run, sg_traffic *traffic);
 
 #endif

@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "support/text.h"
+
 /* The id of nothing. No array grows long enough for it to be an index. */
 #define SG_NONE UINT32_MAX
 
@@ -45,6 +47,11 @@ uint32_t *sg_ids_new(size_t count);
 
 /* Extends `ids` with SG_NONE until `index` is one of its indices. */
 bool sg_ids_cover(sg_ids *ids, uint32_t index);
+
+/* Their bytes, to intern. */
+static inline sg_text sg_ids_text(const sg_ids *ids) {
+    return (sg_text){(const char *)ids->items, ids->count * sizeof *ids->items};
+}
 
 void sg_ids_sort(uint32_t *ids, uint32_t count);
 

@@ -8,27 +8,47 @@ _Static_assert(LDBL_MANT_DIG >= 64, "an sg_element must hold any 64-bit integer"
 
 static const struct {
     const char *name;
-    size_t size;
+    unsigned bits;
     sg_element least, most; /* For integers. */
 } dtypes[SG_DTYPE_COUNT] = {
-    [SG_BFLOAT16] = {.name = "bfloat16", .size = 2},
-    [SG_FLOAT16] = {.name = "float16", .size = 2},
-    [SG_FLOAT32] = {.name = "float32", .size = 4},
-    [SG_FLOAT64] = {.name = "float64", .size = 8},
-    [SG_BOOL] = {"bool", 1, 0, 1},
-    [SG_INT8] = {"int8", 1, INT8_MIN, INT8_MAX},
-    [SG_UINT8] = {"uint8", 1, 0, UINT8_MAX},
-    [SG_INT16] = {"int16", 2, INT16_MIN, INT16_MAX},
-    [SG_UINT16] = {"uint16", 2, 0, UINT16_MAX},
-    [SG_INT32] = {"int32", 4, INT32_MIN, INT32_MAX},
-    [SG_UINT32] = {"uint32", 4, 0, UINT32_MAX},
-    [SG_INT64] = {"int64", 8, INT64_MIN, INT64_MAX},
-    [SG_UINT64] = {"uint64", 8, 0, UINT64_MAX},
+    [SG_BFLOAT16] = {.name = "bfloat16", .bits = 16},
+    [SG_FLOAT16] = {.name = "float16", .bits = 16},
+    [SG_FLOAT32] = {.name = "float32", .bits = 32},
+    [SG_FLOAT64] = {.name = "float64", .bits = 64},
+    [SG_BOOL] = {"bool", 8, 0, 1},
+    [SG_INT8] = {"int8", 8, INT8_MIN, INT8_MAX},
+    [SG_UINT8] = {"uint8", 8, 0, UINT8_MAX},
+    [SG_INT16] = {"int16", 16, INT16_MIN, INT16_MAX},
+    [SG_UINT16] = {"uint16", 16, 0, UINT16_MAX},
+    [SG_INT32] = {"int32", 32, INT32_MIN, INT32_MAX},
+    [SG_UINT32] = {"uint32", 32, 0, UINT32_MAX},
+    [SG_INT64] = {"int64", 64, INT64_MIN, INT64_MAX},
+    [SG_UINT64] = {"uint64", 64, 0, UINT64_MAX},
+    [SG_STRING] = {.name = "string"},
+    [SG_COMPLEX64] = {.name = "complex64", .bits = 64},
+    [SG_COMPLEX128] = {.name = "complex128", .bits = 128},
+    [SG_FLOAT8E4M3FN] = {.name = "float8e4m3fn", .bits = 8},
+    [SG_FLOAT8E4M3FNUZ] = {.name = "float8e4m3fnuz", .bits = 8},
+    [SG_FLOAT8E5M2] = {.name = "float8e5m2", .bits = 8},
+    [SG_FLOAT8E5M2FNUZ] = {.name = "float8e5m2fnuz", .bits = 8},
+    [SG_FLOAT8E8M0] = {.name = "float8e8m0", .bits = 8},
+    [SG_FLOAT6E2M3] = {.name = "float6e2m3", .bits = 6},
+    [SG_FLOAT6E3M2] = {.name = "float6e3m2", .bits = 6},
+    [SG_FLOAT4E2M1] = {.name = "float4e2m1", .bits = 4},
+    [SG_INT4] = {.name = "int4", .bits = 4},
+    [SG_UINT4] = {.name = "uint4", .bits = 4},
+    [SG_INT2] = {.name = "int2", .bits = 2},
+    [SG_UINT2] = {.name = "uint2", .bits = 2},
+    [SG_SEQUENCE] = {.name = "sequence"},
+    [SG_MAP] = {.name = "map"},
+    [SG_OPTIONAL] = {.name = "optional"},
 };
 
 const char *sg_dtype_name(sg_dtype dtype) { return dtypes[dtype].name; }
 
-size_t sg_dtype_size(sg_dtype dtype) { return dtypes[dtype].size; }
+unsigned sg_dtype_bits(sg_dtype dtype) { return dtypes[dtype].bits; }
+
+size_t sg_dtype_size(sg_dtype dtype) { return dtypes[dtype].bits / 8; }
 
 sg_dtype sg_dtype_find(sg_text name) {
     for (sg_dtype dtype = SG_DTYPE_UNKNOWN + 1; dtype < SG_DTYPE_COUNT; dtype++)
@@ -75,7 +95,7 @@ typedef union {
 
 sg_element sg_element_read(sg_dtype dtype, const char *bytes) {
     element_bytes element = {.bits = 0};
-    memcpy(&element, bytes, dtypes[dtype].size);
+    memcpy(&element, bytes, sg_dtype_size(dtype));
     if (dtype == SG_FLOAT32) return element.float32;
     if (dtype == SG_FLOAT64) return element.float64;
     if (sg_dtype_is_float(dtype)) return read_short_float(layout_of(dtype), (int)element.bits);
@@ -98,6 +118,6 @@ bool sg_element_write(sg_dtype dtype, char *bytes, sg_element value) {
         element.bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
     else
         return false;
-    memcpy(bytes, &element, dtypes[dtype].size);
+    memcpy(bytes, &element, sg_dtype_size(dtype));
     return true;
 }

@@ -1,4 +1,4 @@
-/* The types of a tensor's elements, and single elements to and from their bytes. */
+/* The types of values, and single elements to and from their bytes. */
 #ifndef SG_DTYPE_H
 #define SG_DTYPE_H
 
@@ -22,6 +22,28 @@ typedef enum {
     SG_UINT32,
     SG_INT64,
     SG_UINT64,
+
+    /* A value may have these types, but no sg_tensor does. */
+    SG_STRING,
+    SG_COMPLEX64,
+    SG_COMPLEX128,
+    SG_FLOAT8E4M3FN,
+    SG_FLOAT8E4M3FNUZ,
+    SG_FLOAT8E5M2,
+    SG_FLOAT8E5M2FNUZ,
+    SG_FLOAT8E8M0,
+    SG_FLOAT6E2M3,
+    SG_FLOAT6E3M2,
+    SG_FLOAT4E2M1,
+    SG_INT4,
+    SG_UINT4,
+    SG_INT2,
+    SG_UINT2,
+
+    /* These hold other values, and have no shape. */
+    SG_SEQUENCE,
+    SG_MAP,
+    SG_OPTIONAL,
     SG_DTYPE_COUNT
 } sg_dtype;
 
@@ -30,6 +52,16 @@ typedef long double sg_element;
 
 const char *sg_dtype_name(sg_dtype dtype); /* NULL for the unknown one. */
 sg_dtype sg_dtype_find(sg_text name);
+unsigned sg_dtype_bits(sg_dtype dtype); /* 0 if its elements have no fixed size. */
+
+static inline bool sg_dtype_fits_tensor(sg_dtype dtype) {
+    return dtype != SG_DTYPE_UNKNOWN && dtype < SG_STRING;
+}
+
+static inline bool sg_dtype_is_container(sg_dtype dtype) { return dtype >= SG_SEQUENCE; }
+
+/* The rest are for the types that fit a tensor. */
+
 size_t sg_dtype_size(sg_dtype dtype);
 
 static inline bool sg_dtype_is_float(sg_dtype dtype) {

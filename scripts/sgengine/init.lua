@@ -10,7 +10,6 @@ local loader = require("sgengine.strategy.loader")
 local partitioner = require("sgengine.strategy.partitioner")
 local registry = require("sgengine.registry")
 local sandbox = require("sgengine.util.sandbox")
-local weights = require("sgengine.graph.weights")
 require("sgengine.graph.objects")
 
 local sg = { Graph = {}, Tensor = {} }
@@ -51,7 +50,7 @@ end
 function sg.load_params(path)
   sandbox.check_files("sg.load_params")
   fields.check_argument("sg.load_params", "path", path, "string")
-  return weights.read(path)
+  return formats.default().read_params(path)
 end
 
 ---An empty graph, of MXNet by default.

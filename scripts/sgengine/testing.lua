@@ -47,13 +47,13 @@ end
 ---@param names string[]
 function testing.set_op_names(backend, names)
   fields.check_argument("set_op_names", "the backend", backend, "string")
-  partitioner.set_op_names(backend, check_names("set_op_names", names))
+  core.set_hook_ops(backend, check_names("set_op_names", names))
 end
 
 ---@param backend string
 function testing.remove_op_names(backend)
   fields.check_argument("remove_op_names", "the backend", backend, "string")
-  partitioner.set_op_names(backend, nil)
+  core.set_hook_ops(backend, nil)
 end
 
 ---@param found sg.Partitioner

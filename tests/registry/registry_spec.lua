@@ -112,8 +112,9 @@ describe("the registry", function()
 
   it("has built-in rules only for operators that exist, and no two at one level", function()
     local attributes = require("sgengine.registry.attributes")
-    for owners in pairs(require("sgengine.formats.mxnet.rules")) do
-      for owner in owners:gmatch("%S+") do
+    for _, format in ipairs(require("sgengine.formats").all()) do
+      for _, built_in in ipairs(format.built_ins()) do
+        local owner = built_in.owner
         local is_group = owner:find("^@")
         assert.is_true(is_group and #sg.op_group(owner).members > 0 or sg.find_op(owner).name == owner, owner)
         for _, member in ipairs(is_group and sg.op_group(owner).members or {}) do

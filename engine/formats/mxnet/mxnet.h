@@ -24,12 +24,19 @@ enum {
 
 extern const sg_format sg_mxnet_format;
 
-/* `name` stands for the file in messages. The caller frees *out. */
-sg_status sg_mxnet_read(const sg_registry *registry, const sg_storage *file, const char *name,
-                        sg_graph **out, sg_error *err);
+/* Whether its operators follow numpy, which has scalars and sizes of 0. */
+bool sg_mxnet_is_numpy(const sg_graph *graph);
 
-/* If this fails, it has written nothing. A failure of the sink itself is left in the sink. */
-sg_status sg_mxnet_write(const sg_registry *registry, sg_graph *graph, sg_sink *sink,
-                         sg_error *err);
+/* The members of the format, which graph/format.h describes. */
+
+extern const sg_params_files sg_mxnet_params_files;
+
+sg_status sg_mxnet_read(const sg_registry *registry, sg_model_file file, sg_graph **out,
+                        sg_error *err);
+sg_status sg_mxnet_write(const sg_registry *registry, sg_graph *graph, bool keeps_side_files,
+                         sg_sink *sink, sg_error *err);
+bool sg_mxnet_find_sources(const sg_graph *graph, uint32_t node, uint32_t index,
+                           sg_source *sources);
+sg_type sg_mxnet_declared_type(const sg_graph *graph, uint32_t value);
 
 #endif

@@ -18,10 +18,6 @@ static bool is(const sg_op *op, sg_attrs attrs, const char *name, const char *va
     return sg_text_is(sg_op_setting(op, attrs, name), value);
 }
 
-sg_outputs sg_outputs_counted(const sg_op *op, sg_attrs attrs) {
-    return all_visible(number(op, attrs, op->rule_param));
-}
-
 sg_outputs sg_outputs_shown_by_flag(const sg_op *op, sg_attrs attrs) {
     /* The fourth output of _contrib_BatchNormWithReLU is a workspace that never shows. */
     uint32_t shown = op->outputs.count < 3 ? op->outputs.count : 3;

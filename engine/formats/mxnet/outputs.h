@@ -6,7 +6,7 @@
 #include "registry/registry.h"
 
 /* These read the parameter that the operator's `rule_param` names. */
-sg_output_rule sg_outputs_counted, sg_outputs_shown_by_flag, sg_outputs_one_more_by_flag;
+sg_output_rule sg_outputs_shown_by_flag, sg_outputs_one_more_by_flag;
 
 sg_output_rule sg_outputs_leaky_relu, sg_outputs_pooling, sg_outputs_rnn, sg_outputs_split,
     sg_outputs_topk, sg_outputs_unique, sg_outputs_with_range, sg_outputs_with_range_if_quantized,

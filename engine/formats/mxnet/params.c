@@ -1,9 +1,10 @@
-/* docs/weights.md has the layout. Reading starts at read_file. */
-#include "formats/mxnet/params.h"
-
+/* MXNet's weights files: a list of arrays, and then their names or none. docs/weights.md has the
+ * layout. Reading starts at read_file. */
 #include <inttypes.h>
 
+#include "formats/mxnet/mxnet.h"
 #include "formats/wrong_file.h"
+#include "graph/params.h"
 
 #define FILE_MAGIC 0x112U
 
@@ -13,18 +14,6 @@
 #define MAGIC_NUMPY_SHAPES 0xF993FACAU
 
 enum { DENSE = 0, CPU = 1 };
-
-static const sg_dtype dtypes_by_code[] = {SG_FLOAT32, SG_FLOAT64, SG_FLOAT16, SG_UINT8, SG_INT32,
-                                          SG_INT8,    SG_INT64,   SG_BOOL,    SG_INT16, SG_UINT16,
-                                          SG_UINT32,  SG_UINT64,  SG_BFLOAT16};
-
-enum { CODE_COUNT = sizeof dtypes_by_code / sizeof *dtypes_by_code };
-
-uint32_t sg_mxnet_dtype_code(sg_dtype dtype) {
-    uint32_t code = 0;
-    while (code < CODE_COUNT && dtypes_by_code[code] != dtype) code++;
-    return code;
-}
 
 typedef struct {
     sg_params *params;
@@ -84,7 +73,6 @@ static sg_status read_shape(reader *r, sg_shape *shape, bool *has_data) {
     if (magic == MAGIC_STORAGE_TYPE || magic == MAGIC_NUMPY_SHAPES) SG_TRY(expect_dense(r));
     rank = magic;
     if (!is_oldest) SG_TRY(read_number(r, "rank", 4, &rank));
-    r->params->has_numpy_shapes |= magic == MAGIC_NUMPY_SHAPES;
     /* Only under numpy's rules is rank 0 a scalar. */
     *has_data = rank != (magic == MAGIC_NUMPY_SHAPES ? UINT32_MAX : 0);
     return *has_data ? read_sizes(r, rank, is_oldest ? 4 : 8, shape) : SG_OK;
@@ -103,11 +91,12 @@ static sg_status read_array(reader *r, sg_tensor **tensor) {
     char *bytes;
     SG_TRY(take(r, "device", 8, &bytes));
     SG_TRY(read_number(r, "type", 4, &code));
-    if (code >= CODE_COUNT)
-        return SG_FAIL(r->err, SG_ERR_INVALID, "expected a type below %d, got %" PRIu64, CODE_COUNT,
-                       code);
-    SG_TRY(take(r, "data", count * sg_dtype_size(dtypes_by_code[code]), &bytes));
-    *tensor = sg_tensor_view(dtypes_by_code[code], &shape, r->params->file, bytes);
+    if (code >= sg_mxnet_format.dtype_code_count)
+        return SG_FAIL(r->err, SG_ERR_INVALID, "expected a type below %d, got %" PRIu64,
+                       sg_mxnet_format.dtype_code_count, code);
+    SG_TRY(take(r, "data", count * sg_dtype_size(sg_format_dtype(&sg_mxnet_format, code)), &bytes));
+    *tensor =
+        sg_tensor_view(sg_format_dtype(&sg_mxnet_format, code), &shape, r->params->file, bytes);
     return *tensor ? SG_OK : SG_OUT_OF_MEMORY(r->err);
 }
 
@@ -158,7 +147,8 @@ static sg_status read_file(reader *r) {
     return SG_OK;
 }
 
-sg_status sg_params_read(const char *path, sg_params *params, sg_error *err) {
+/* It maps the file, and reads only its headers. */
+static sg_status read_params(const char *path, sg_params *params, sg_error *err) {
     SG_TRY(sg_storage_map(path, &params->file, err));
     reader r = {.params = params, .err = err};
     sg_status status = read_file(&r);
@@ -178,13 +168,13 @@ static void write_array(sg_sink *sink, uint32_t magic, const sg_tensor *tensor) 
         write_number(sink, 8, (uint64_t)tensor->shape.sizes[axis]);
     write_number(sink, 4, CPU);
     write_number(sink, 4, 0); /* The device's id. */
-    write_number(sink, 4, sg_mxnet_dtype_code(tensor->dtype));
+    write_number(sink, 4, sg_format_dtype_code(&sg_mxnet_format, tensor->dtype));
     sg_sink_put(sink, sg_tensor_bytes(tensor));
 }
 
 /* MXNet loads no file that mixes the two kinds of shape. */
 static uint32_t choose_magic(const sg_params *params) {
-    bool is_numpy = params->has_numpy_shapes;
+    bool is_numpy = sg_mxnet_is_numpy(params->graph);
     for (uint32_t i = 0; i < params->arrays.count; i++) {
         const sg_tensor *tensor = params->arrays.items[i].tensor;
         is_numpy |= tensor->shape.rank == 0 || tensor->count == 0;
@@ -192,7 +182,7 @@ static uint32_t choose_magic(const sg_params *params) {
     return is_numpy ? MAGIC_NUMPY_SHAPES : MAGIC_STORAGE_TYPE;
 }
 
-void sg_params_write(const sg_params *params, sg_sink *sink) {
+static void write_params(const sg_params *params, sg_sink *sink) {
     uint32_t magic = choose_magic(params);
     write_number(sink, 8, FILE_MAGIC);
     write_number(sink, 8, 0);
@@ -206,10 +196,4 @@ void sg_params_write(const sg_params *params, sg_sink *sink) {
     }
 }
 
-void sg_params_release(sg_params *params) {
-    for (uint32_t i = 0; i < params->arrays.count; i++)
-        sg_tensor_free(params->arrays.items[i].tensor);
-    free(params->arrays.items);
-    sg_storage_free(params->file);
-    *params = (sg_params){0};
-}
+const sg_params_files sg_mxnet_params_files = {read_params, write_params};

@@ -2,9 +2,6 @@
  * read them from the bottom up. They recurse only into bodies, whose depth is limited. */
 #include "formats/mxnet/draft.h"
 
-const sg_format sg_mxnet_format = {
-    .name = "mxnet", .subgraph_op = "_CachedOp", .variable_op = "null"};
-
 typedef struct {
     sg_draft draft;
     sg_mxnet_reader *reader;
@@ -341,18 +338,19 @@ static sg_status read_text(sg_mxnet_reader *reader, sg_text text, const char *na
     return status;
 }
 
-sg_status sg_mxnet_read(const sg_registry *registry, const sg_storage *file, const char *name,
-                        sg_graph **out, sg_error *err) {
-    sg_text text = {file->bytes, file->length};
+sg_status sg_mxnet_read(const sg_registry *registry, sg_model_file file, sg_graph **out,
+                        sg_error *err) {
+    sg_text text = {file.content->bytes, file.content->length};
     sg_mxnet_reader reader = {
-        .file = file,
+        .file = file.content,
         .registry = registry,
         .pool = sg_pool_new(&sg_mxnet_format),
         .err = err,
         /* Enough for one node at the limit, and otherwise in proportion to the file. */
         .outputs_left = 2 * (size_t)SG_MOST_OUTPUTS + text.length,
     };
-    sg_status status = reader.pool ? read_text(&reader, text, name, out) : SG_OUT_OF_MEMORY(err);
+    sg_status status =
+        reader.pool ? read_text(&reader, text, file.name, out) : SG_OUT_OF_MEMORY(err);
     sg_pool_free(reader.pool);
     free(reader.ops.items);
     free(reader.attr_positions.items);

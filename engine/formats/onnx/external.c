@@ -91,9 +91,10 @@ sg_status sg_onnx_find_external(sg_onnx_file *file, sg_text tensor, sg_onnx_exte
     return SG_OK;
 }
 
-bool sg_onnx_has_external_data(const sg_graph *graph) {
+/* Only a whole model goes on naming its data. */
+static bool has_data(const sg_graph *graph) {
     const sg_onnx_file *file = graph->pool->file;
-    return graph->pool->format == &sg_onnx_format && graph->source.bytes && file->data.count;
+    return graph->source.bytes && file->data.count;
 }
 
 static bool is_file_of(const sg_onnx_data *data, const struct stat *status) {
@@ -111,8 +112,8 @@ static bool resolve(const char *path, path_buffer *resolved) {
                SG_OK;
 }
 
-sg_status sg_onnx_check_spares_data(const sg_graph *graph, const char *model_path, const char *path,
-                                    sg_error *err) {
+static sg_status check_spared(const sg_graph *graph, const char *model_path, const char *path,
+                              sg_error *err) {
     const sg_onnx_file *file = graph->pool->file;
     struct stat status;
     path_buffer written, copy, real_copy;
@@ -163,7 +164,7 @@ static sg_status copy_if_missing(const sg_onnx_data *data, char *path, size_t fo
     return sg_file_close(&copy, status, err);
 }
 
-sg_status sg_onnx_copy_data(const sg_graph *graph, const char *path, sg_error *err) {
+static sg_status copy_data(const sg_graph *graph, const char *path, sg_error *err) {
     const sg_onnx_file *file = graph->pool->file;
     sg_text folder = sg_folder_of(path);
     path_buffer target, real;
@@ -180,3 +181,5 @@ sg_status sg_onnx_copy_data(const sg_graph *graph, const char *path, sg_error *e
     }
     return SG_OK;
 }
+
+const sg_side_files sg_onnx_external_data = {has_data, check_spared, copy_data};

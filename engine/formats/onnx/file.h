@@ -26,7 +26,6 @@ typedef struct {
 
 typedef struct {
     sg_storage *content;
-    uint64_t ir_version;
 
     sg_strings domains;          /* Those that it imports, as the pool spells them... */
     SG_ARRAY(uint64_t) versions; /* ...and their versions. */

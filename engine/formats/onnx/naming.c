@@ -2,6 +2,9 @@
  * graphs around it, and ONNX Runtime refuses two nodes of one name in a graph. */
 #include "formats/onnx/writer.h"
 
+/* The marks in a writer's `is_in_sight`. */
+enum { IN_SIGHT = 1, KEPT_FOR_OUTPUT };
+
 static bool is_marked(const sg_ids *marks, uint32_t name, uint32_t mark) {
     return name < marks->count && marks->items[name] == mark;
 }
@@ -24,21 +27,8 @@ static uint32_t claim(sg_onnx_writer *writer, sg_ids *marks, uint32_t mark, uint
 
 static bool claim_for_value(sg_onnx_writer *writer, sg_onnx_naming *naming, uint32_t wanted,
                             uint32_t *name) {
-    *name = claim(writer, &writer->is_in_sight, 1, wanted);
+    *name = claim(writer, &writer->is_in_sight, IN_SIGHT, wanted);
     return *name != SG_NONE && SG_PUSH(naming->claimed, *name);
-}
-
-static bool name_inputs(sg_onnx_writer *writer, const sg_graph *graph, const uint32_t *captured,
-                        sg_onnx_naming *naming) {
-    for (uint32_t i = 0; i < graph->inputs.count; i++) {
-        uint32_t value = graph->inputs.items[i];
-        if (captured && sg_value_facts(graph, value).binding == SG_CAPTURED)
-            naming->values[value] = *captured++;
-        else if (!claim_for_value(writer, naming, sg_value_name(graph, value),
-                                  &naming->values[value]))
-            return false;
-    }
-    return true;
 }
 
 /* An output keeps the name that the file gave it, whichever value it is now. */
@@ -50,14 +40,52 @@ static uint32_t wanted_for_output(const sg_graph *graph, uint32_t index, sg_text
     return sg_value_name(graph, graph->outputs.items[index]);
 }
 
-static bool name_outputs(sg_onnx_writer *writer, const sg_graph *graph, bool is_function,
-                         sg_onnx_naming *naming) {
+/* The name of an output that is now another value is kept from the weight that had it. */
+static bool find_output_names(sg_onnx_writer *writer, const sg_graph *graph,
+                              sg_onnx_naming *naming) {
     sg_text source = graph->source;
     for (uint32_t i = 0; i < graph->outputs.count; i++) {
-        uint32_t wanted = wanted_for_output(graph, i, &source);
+        uint32_t wanted = naming->outputs[i] = wanted_for_output(graph, i, &source);
+        if (wanted == SG_NONE) return false;
+        if (wanted == sg_value_name(graph, graph->outputs.items[i]) ||
+            is_marked(&writer->is_in_sight, wanted, IN_SIGHT))
+            continue;
+        if (!sg_ids_cover(&writer->is_in_sight, wanted) || !SG_PUSH(naming->claimed, wanted))
+            return false;
+        writer->is_in_sight.items[wanted] = KEPT_FOR_OUTPUT;
+    }
+    return true;
+}
+
+/* An input that a caller can feed does not. */
+static bool gives_way_to_output(const sg_onnx_writer *writer, const sg_graph *graph,
+                                uint32_t value) {
+    sg_stated stated = sg_value_stated(graph, value);
+    return sg_stated_has_weight(stated) && !sg_onnx_is_overridable(graph->pool, stated) &&
+           is_marked(&writer->is_in_sight, sg_value_name(graph, value), KEPT_FOR_OUTPUT);
+}
+
+static bool name_inputs(sg_onnx_writer *writer, const sg_graph *graph, const uint32_t *captured,
+                        sg_onnx_naming *naming) {
+    for (uint32_t i = 0; i < graph->inputs.count; i++) {
+        uint32_t value = graph->inputs.items[i];
+        if (captured && sg_value_stated(graph, value).binding == SG_CAPTURED)
+            naming->values[value] = *captured++;
+        else if (!gives_way_to_output(writer, graph, value) &&
+                 !claim_for_value(writer, naming, sg_value_name(graph, value),
+                                  &naming->values[value]))
+            return false;
+    }
+    return true;
+}
+
+static bool name_outputs(sg_onnx_writer *writer, const sg_graph *graph, bool is_function,
+                         sg_onnx_naming *naming) {
+    for (uint32_t i = 0; i < graph->outputs.count; i++) {
+        uint32_t wanted = naming->outputs[i];
         uint32_t *name = &naming->values[graph->outputs.items[i]];
         /* The outputs of a function differ from each other and from its inputs. */
-        if (*name == wanted && wanted != SG_NONE && !is_function)
+        if (*name == wanted && !is_function)
             naming->outputs[i] = wanted;
         else if (!claim_for_value(writer, naming, wanted, &naming->outputs[i]))
             return false;
@@ -85,6 +113,7 @@ bool sg_onnx_name_graph(sg_onnx_writer *writer, const sg_graph *graph, bool is_f
                                sg_ids_new(graph->outputs.count),
                                {0}};
     bool ok = naming->values && naming->nodes && naming->outputs &&
+              find_output_names(writer, graph, naming) &&
               name_inputs(writer, graph, captured, naming) &&
               name_outputs(writer, graph, is_function, naming) && name_nodes(writer, graph, naming);
     for (uint32_t value = 0; ok && value < graph->values.count; value++)

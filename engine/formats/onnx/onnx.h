@@ -14,21 +14,18 @@
 
 extern const sg_format sg_onnx_format;
 
-/* The graph takes a reference to `content`. External data is looked for beside `path`, which may be
- * NULL. The caller frees *out. */
-sg_status sg_onnx_read(sg_storage *content, const char *path, sg_graph **out, sg_error *err);
+/* The members of the format, which graph/format.h describes. */
 
-/* Whether the graph is a whole model with external data, which a file of it may go on naming. */
-bool sg_onnx_has_external_data(const sg_graph *graph);
+extern const sg_side_files sg_onnx_external_data;
+extern const sg_typed_attrs sg_onnx_typed_attrs;
+extern const sg_stored_tensors sg_onnx_stored_tensors;
 
-/* If this fails, it has written nothing. A failure of the sink itself is left in the sink. */
-sg_status sg_onnx_write(const sg_graph *graph, bool embeds_data, sg_sink *sink, sg_error *err);
-
-/* Fails if `path` is a file of the model's external data, or of its copy beside `model_path`. */
-sg_status sg_onnx_check_spares_data(const sg_graph *graph, const char *model_path, const char *path,
-                                    sg_error *err);
-
-/* Sees to it that the external data is beside `path`. It replaces no file. */
-sg_status sg_onnx_copy_data(const sg_graph *graph, const char *path, sg_error *err);
+sg_status sg_onnx_read(const sg_registry *registry, sg_model_file source, sg_graph **out,
+                       sg_error *err);
+sg_status sg_onnx_write(const sg_registry *registry, sg_graph *graph, bool keeps_side_files,
+                        sg_sink *sink, sg_error *err);
+void sg_onnx_free_file(void *user);
+sg_type sg_onnx_declared_type(const sg_graph *graph, uint32_t value);
+void sg_onnx_encode_type(const sg_type *type, sg_sink *sink);
 
 #endif

@@ -4,7 +4,7 @@
 #include "formats/onnx/reader.h"
 #include "support/file.h"
 
-static void free_file(void *user) {
+void sg_onnx_free_file(void *user) {
     sg_onnx_file *file = user;
     for (uint32_t i = 0; i < file->data.count; i++) sg_storage_free(file->data.items[i].content);
     sg_storage_free(file->content);
@@ -18,20 +18,16 @@ static void free_file(void *user) {
     free(file);
 }
 
-const sg_format sg_onnx_format = {.name = "onnx",
-                                  .subgraph_op = "Subgraph",
-                                  .variable_op = "null",
-                                  .subgraph_domain = "sgengine",
-                                  .holds_weights = true,
-                                  .free_file = free_file};
-
 sg_status sg_onnx_read_op(sg_onnx_reader *reader, sg_text domain, sg_text name, uint32_t *out) {
     if (!name.length) return SG_FAIL(reader->err, SG_ERR_INVALID, "expected an operator's name");
+    /* A format's name is the domain of its own operators. */
+    const sg_format *namesake = sg_registry_format(reader->registry, domain);
+    if (namesake)
+        return SG_FAIL(reader->err, SG_ERR_INVALID, "expected a domain other than '%s'",
+                       namesake->name);
     if (domain.length &&
-        (memchr(domain.bytes, ':', domain.length) || memchr(domain.bytes, 0, domain.length) ||
-         sg_text_is(domain, "onnx") || sg_text_is(domain, "mxnet")))
-        return SG_FAIL(reader->err, SG_ERR_INVALID,
-                       "expected a domain without ':', other than onnx and mxnet, got '%.*s'",
+        (memchr(domain.bytes, ':', domain.length) || memchr(domain.bytes, 0, domain.length)))
+        return SG_FAIL(reader->err, SG_ERR_INVALID, "expected a domain without ':', got '%.*s'",
                        SG_SHOWN(domain));
     *out = sg_pool_op(reader->pool, sg_onnx_domain(domain), name);
     return *out == SG_NONE ? SG_OUT_OF_MEMORY(reader->err) : SG_OK;
@@ -55,7 +51,7 @@ static sg_status read_model(sg_onnx_reader *reader, sg_graph **out) {
     sg_text rest = sg_onnx_model(file), graph = {0};
     unsigned graph_count = 0;
     for (sg_field field; sg_wire_next(&rest, &field);) {
-        if (field.tag == MODEL_IR_VERSION) file->ir_version = field.number;
+        if (field.tag == MODEL_IR_VERSION) reader->pool->file_version = field.number;
         if (field.tag == MODEL_IMPORT && !add_import(reader, field.content))
             return SG_OUT_OF_MEMORY(reader->err);
         if (field.tag == MODEL_GRAPH) graph = field.content;
@@ -79,20 +75,23 @@ static bool find_folder(sg_onnx_file *file, const char *path) {
     return !realpath(given, real) || (file->folder = strdup(real));
 }
 
-sg_status sg_onnx_read(sg_storage *content, const char *path, sg_graph **out, sg_error *err) {
+sg_status sg_onnx_read(const sg_registry *registry, sg_model_file source, sg_graph **out,
+                       sg_error *err) {
     sg_pool *pool = sg_pool_new(&sg_onnx_format);
     sg_onnx_file *file = pool ? pool->file = calloc(1, sizeof *file) : NULL;
-    sg_onnx_reader reader = {.pool = pool, .file = file, .err = err};
+    sg_onnx_reader reader = {.registry = registry, .pool = pool, .file = file, .err = err};
     if (file) {
-        file->content = content;
-        content->references++;
+        file->content = source.content;
+        source.content->references++;
     }
-    sg_status status = file && (!path || find_folder(file, path)) ? read_model(&reader, out)
-                                                                  : SG_OUT_OF_MEMORY(err);
+    sg_status status = file && (!source.path || find_folder(file, source.path))
+                           ? read_model(&reader, out)
+                           : SG_OUT_OF_MEMORY(err);
     /* A body refers to the pool, so the pool may not own one. */
     for (uint32_t i = 0; file && i < file->functions.count; i++)
         sg_graph_free(file->functions.items[i].body);
     free(reader.value_named.items);
     sg_pool_free(pool);
+    if (status != SG_OK) sg_error_prefix(err, "%s", source.name);
     return status;
 }

@@ -41,14 +41,13 @@ static sg_status define(builder *b, uint32_t name, uint32_t node) {
     return SG_OK;
 }
 
-static sg_status add_variable(builder *b, uint32_t name, sg_facts facts) {
+static sg_status add_variable(builder *b, uint32_t name, sg_stated stated) {
     sg_onnx_draft *draft = &b->draft;
     sg_onnx_node node = {.name = name,
                          .op = SG_NONE,
                          .outputs = {draft->names.count, 1},
-                         .facts = draft->facts.count};
-    facts.shape = SG_NONE;
-    if (!SG_PUSH(draft->names, name) || !SG_PUSH(draft->facts, facts) ||
+                         .stated = draft->stated.count};
+    if (!SG_PUSH(draft->names, name) || !SG_PUSH(draft->stated, stated) ||
         !SG_PUSH(draft->nodes, node))
         return SG_OUT_OF_MEMORY(b->err);
     return define(b, name, draft->nodes.count - 1);
@@ -61,8 +60,8 @@ static sg_text name_in(const builder *b, sg_field field) {
 static sg_status add_input(builder *b, sg_field field) {
     uint32_t name;
     SG_TRY(intern_name(b, name_in(b, field), "input", &name));
-    if (b->is_function) return add_variable(b, name, (sg_facts){0});
-    return add_variable(b, name, (sg_facts){.binding = SG_LISTED, .declaration = field.content});
+    if (b->is_function) return add_variable(b, name, (sg_stated){0});
+    return add_variable(b, name, (sg_stated){.binding = SG_LISTED, .declaration = field.content});
 }
 
 /* An initializer may be the default of an input. */
@@ -73,12 +72,12 @@ static sg_status add_initializer(builder *b, sg_field field) {
     uint32_t name;
     SG_TRY(intern_name(b, sg_wire_find(tensor, TENSOR_NAME).content, "initializer", &name));
     uint32_t node = look_up(b, name);
-    sg_facts *facts = node < b->draft.nodes.count && node >= b->operator_count
-                          ? &b->draft.facts.items[b->draft.nodes.items[node].facts]
-                          : NULL;
-    if (!facts || facts->stored_weight.bytes)
-        return add_variable(b, name, (sg_facts){.stored_weight = field.whole});
-    facts->stored_weight = field.whole;
+    sg_stated *stated = node < b->draft.nodes.count && node >= b->operator_count
+                            ? &b->draft.stated.items[b->draft.nodes.items[node].stated]
+                            : NULL;
+    if (!stated || stated->stored_weight.bytes)
+        return add_variable(b, name, (sg_stated){.stored_weight = field.whole});
+    stated->stored_weight = field.whole;
     return SG_OK;
 }
 
@@ -116,7 +115,7 @@ static sg_status define_values(builder *b) {
 /* `node` reads the name; it is SG_NONE for an output of the graph. */
 static sg_status resolve(builder *b, uint32_t name, uint32_t node) {
     if (name == SG_NONE || look_up(b, name) != SG_NONE) return SG_OK;
-    if (b->is_body) return add_variable(b, name, (sg_facts){.binding = SG_CAPTURED});
+    if (b->is_body) return add_variable(b, name, (sg_stated){.binding = SG_CAPTURED});
     sg_error_set(b->err, SG_ERR_INVALID,
                  "expected a node, an input or an initializer to give '%.*s'",
                  SG_SHOWN(text_of(b, name)));
@@ -189,7 +188,7 @@ static bool build_node(builder *b, uint32_t id) {
     }
     return node->op != SG_NONE ||
            (SG_PUSH(graph->inputs, added->outputs.first) &&
-            sg_graph_set_facts(graph, added->outputs.first, b->draft.facts.items[node->facts]));
+            sg_graph_set_stated(graph, added->outputs.first, b->draft.stated.items[node->stated]));
 }
 
 /* The first that is given counts. */
@@ -197,10 +196,10 @@ static sg_status declare(builder *b, sg_field field) {
     sg_text name = sg_wire_find(field.content, VALUE_NAME).content;
     uint32_t value = look_up(b, sg_strings_find(&b->reader->pool->strings, name));
     if (value == SG_NONE) return SG_OK;
-    sg_facts facts = sg_value_facts(b->graph, value);
-    if (facts.declaration.bytes || facts.binding == SG_CAPTURED) return SG_OK;
-    facts.declaration = field.content;
-    return sg_graph_set_facts(b->graph, value, facts) ? SG_OK : SG_OUT_OF_MEMORY(b->err);
+    sg_stated stated = sg_value_stated(b->graph, value);
+    if (stated.declaration.bytes || stated.binding == SG_CAPTURED) return SG_OK;
+    stated.declaration = field.content;
+    return sg_graph_set_stated(b->graph, value, stated) ? SG_OK : SG_OUT_OF_MEMORY(b->err);
 }
 
 static sg_status build(builder *b) {
@@ -242,7 +241,7 @@ static void release(builder *b) {
     free(draft->names.items);
     free(draft->attrs.items);
     free(draft->bodies.items);
-    free(draft->facts.items);
+    free(draft->stated.items);
     free(b->outputs.items);
     sg_walk_release(&b->walk);
 }

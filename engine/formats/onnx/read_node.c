@@ -54,7 +54,7 @@ static bool add_captures(sg_onnx_draft *draft, sg_onnx_node *node) {
         const sg_graph *body = draft->bodies.items[node->bodies.first + index];
         for (uint32_t i = 0; i < body->inputs.count; i++) {
             uint32_t value = body->inputs.items[i];
-            if (sg_value_facts(body, value).binding == SG_CAPTURED &&
+            if (sg_value_stated(body, value).binding == SG_CAPTURED &&
                 !SG_PUSH(draft->names, sg_value_name(body, value)))
                 return false;
         }
@@ -137,7 +137,7 @@ sg_status sg_onnx_read_node(sg_onnx_reader *reader, sg_text source, sg_onnx_draf
     sg_onnx_node node = {.name = SG_NONE,
                          .attrs.first = draft->attrs.count,
                          .bodies.first = draft->bodies.count,
-                         .facts = SG_NONE};
+                         .stated = SG_NONE};
     if (read_node(reader, source, draft, &node) == SG_OK) return SG_OK;
     sg_text name = sg_strings_get(&reader->pool->strings, node.name);
     /* The innermost and the outermost node are enough to find the place. */

@@ -3,8 +3,10 @@
 #define SG_ONNX_READER_H
 
 #include "formats/onnx/file.h"
+#include "registry/registry.h"
 
 typedef struct {
+    const sg_registry *registry;
     sg_pool *pool;
     sg_onnx_file *file;
     sg_error *err;
@@ -24,7 +26,7 @@ typedef struct {
     uint32_t name, op;
     sg_span inputs, outputs; /* In the draft's `names`. */
     sg_span attrs, bodies;
-    uint32_t facts; /* Those of a variable. */
+    uint32_t stated; /* Those of a variable. */
     bool is_call, is_unnamed;
 } sg_onnx_node;
 
@@ -34,7 +36,7 @@ typedef struct {
     sg_ids names; /* Strings; SG_NONE for an absent input. */
     SG_ARRAY(sg_attr) attrs;
     SG_ARRAY(sg_graph *) bodies;
-    SG_ARRAY(sg_facts) facts;
+    SG_ARRAY(sg_stated) stated;
 } sg_onnx_draft;
 
 /* read_node.c: adds a NodeProto to the draft. */

@@ -1,4 +1,4 @@
-#include "formats/onnx/values.h"
+#include "formats/onnx/tensors.h"
 
 /* As in protobuf itself. */
 enum { MOST_MESSAGE_DEPTH = 100 };

@@ -159,17 +159,19 @@ static void write_model(model_writer *m) {
     m->is_called = SG_ALLOCATE(bool, m->pool->ops.texts.count);
     if (!sg_onnx_note(writer, m->is_used && m->is_called)) return;
     find_calls(m);
-    writer->ir_version = writer->file->ir_version;
+    writer->ir_version = m->pool->file_version;
     if ((m->has_new_calls || !writer->model->source.bytes) &&
         writer->ir_version < IR_WITH_FUNCTIONS)
         writer->ir_version = IR_WITH_FUNCTIONS;
     if (sg_onnx_note(writer, list_domains(m))) write_fields(m);
 }
 
-sg_status sg_onnx_write(const sg_graph *graph, bool embeds_data, sg_sink *sink, sg_error *err) {
+sg_status sg_onnx_write(const sg_registry *registry, sg_graph *graph, bool keeps_side_files,
+                        sg_sink *sink, sg_error *err) {
+    (void)registry;
     sg_onnx_file *file = graph->pool->file;
     model_writer m = {
-        {.model = graph, .file = file, .embeds_data = embeds_data && file->data.count},
+        {.model = graph, .file = file, .embeds_data = !keeps_side_files && file->data.count},
         .pool = graph->pool};
     SG_TRY(sg_graph_check_outputs(graph, err));
     write_model(&m);

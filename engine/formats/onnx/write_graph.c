@@ -1,5 +1,5 @@
 /* Writes the inside of a graph or a function. Start at the last two functions. */
-#include "formats/onnx/values.h"
+#include "formats/onnx/tensors.h"
 #include "formats/onnx/writer.h"
 
 /* The writing of one graph. */
@@ -27,8 +27,8 @@ static void copy_tensor(sg_onnx_writer *writer, sg_text tensor, bool keeps_name)
             sg_put_raw(&writer->message, field.whole);
     }
     if (!embeds) return;
-    sg_onnx_type type = sg_onnx_tensor_type(tensor, false);
-    size_t size = sg_shape_count(&type.shape) * sg_dtype_size(sg_dtype_find(sg_text_of(type.name)));
+    sg_type type = sg_onnx_tensor_type(tensor, false);
+    size_t size = sg_shape_count(&type.shape) * sg_dtype_size(type.dtype);
     if (size && size < extent.bytes.length) extent.bytes.length = size;
     sg_put_text(&writer->message, TENSOR_RAW, extent.bytes);
 }
@@ -55,17 +55,17 @@ static void write_stored_tensor(const level *here, uint32_t tag, sg_text tensor,
     sg_put_close(here->out, opening);
 }
 
-static void write_initializer(const level *here, sg_facts facts, uint32_t name) {
+static void write_initializer(const level *here, sg_stated stated, uint32_t name) {
     sg_field stored = {.tag = GRAPH_INITIALIZER};
-    if (!facts.weight && sg_wire_next(&facts.stored_weight, &stored) &&
+    if (!stated.weight && sg_wire_next(&stated.stored_weight, &stored) &&
         stored.tag == GRAPH_INITIALIZER) {
         write_stored_tensor(here, GRAPH_INITIALIZER, stored.content, name);
         return;
     }
     sg_opening opening = sg_put_open(here->out, stored.tag);
-    if (facts.weight) {
+    if (stated.weight) {
         put_string(here, TENSOR_NAME, name);
-        sg_onnx_put_tensor(here->out, facts.weight);
+        sg_onnx_put_tensor(here->out, stated.weight);
     }
     for (sg_field part; sg_wire_next(&stored.content, &part);) {
         if (part.tag == SPARSE_VALUES)
@@ -93,7 +93,7 @@ static void write_body(const level *here, uint32_t tag, body_cursor *cursor) {
     uint32_t *captured = sg_ids_new(body->inputs.count), count = 0;
     if (!sg_onnx_note(here->writer, captured)) return;
     for (uint32_t i = 0; i < body->inputs.count; i++)
-        if (sg_value_facts(body, body->inputs.items[i]).binding == SG_CAPTURED)
+        if (sg_value_stated(body, body->inputs.items[i]).binding == SG_CAPTURED)
             captured[count++] =
                 here->naming
                     .values[sg_node_input(here->graph, cursor->node, cursor->input++).value];
@@ -176,22 +176,22 @@ static void write_nodes(const level *here, uint32_t tag) {
     }
 }
 
-/* Up to IR 3 every initializer is an input too. Later, one that is may be overridden. */
-static bool is_listed(const sg_onnx_writer *writer, sg_facts facts) {
-    if (!sg_facts_have_weight(facts) || writer->ir_version < 4) return true;
-    return facts.binding == SG_LISTED && writer->file->ir_version >= 4;
+static bool is_listed(const sg_onnx_writer *writer, sg_stated stated) {
+    return !sg_stated_has_weight(stated) || writer->ir_version < SG_IR_WITH_OVERRIDING ||
+           sg_onnx_is_overridable(writer->model->pool, stated);
 }
 
 static void write_variables(const level *here, bool is_body) {
     for (uint32_t i = 0; i < here->graph->inputs.count; i++) {
         uint32_t value = here->graph->inputs.items[i], name = here->naming.values[value];
-        sg_facts facts = sg_value_facts(here->graph, value);
-        if (is_body && facts.binding == SG_CAPTURED) continue;
-        if (sg_facts_have_weight(facts)) write_initializer(here, facts, name);
-        if (is_listed(here->writer, facts))
-            write_declaration(here, GRAPH_INPUT, facts.declaration, name);
-        else if (facts.declaration.bytes && facts.stored_weight.bytes && facts.binding != SG_LISTED)
-            write_declaration(here, GRAPH_VALUE_INFO, facts.declaration, name);
+        sg_stated stated = sg_value_stated(here->graph, value);
+        if (is_body && stated.binding == SG_CAPTURED) continue;
+        if (sg_stated_has_weight(stated)) write_initializer(here, stated, name);
+        if (is_listed(here->writer, stated))
+            write_declaration(here, GRAPH_INPUT, stated.declaration, name);
+        else if (stated.declaration.bytes && stated.stored_weight.bytes &&
+                 stated.binding != SG_LISTED)
+            write_declaration(here, GRAPH_VALUE_INFO, stated.declaration, name);
     }
 }
 
@@ -201,7 +201,7 @@ static void write_value_infos(const level *here, uint32_t tag) {
     if (!sg_onnx_note(here->writer, is_output)) return;
     for (uint32_t i = 0; i < graph->outputs.count; i++) is_output[graph->outputs.items[i]] = true;
     for (uint32_t value = 0; value < graph->values.count; value++) {
-        sg_text declaration = sg_value_facts(graph, value).declaration;
+        sg_text declaration = sg_value_stated(graph, value).declaration;
         if (declaration.bytes && !is_output[value] &&
             !sg_node_is_variable(graph, sg_value_node(graph, value)))
             write_declaration(here, tag, declaration, here->naming.values[value]);
@@ -211,8 +211,8 @@ static void write_value_infos(const level *here, uint32_t tag) {
 
 /* `declaration` is that of the file, if it has one for this output. */
 static void write_output(const level *here, uint32_t index, sg_text declaration) {
-    sg_facts facts = sg_value_facts(here->graph, here->graph->outputs.items[index]);
-    if (facts.is_redeclared || !declaration.bytes) declaration = facts.declaration;
+    sg_stated stated = sg_value_stated(here->graph, here->graph->outputs.items[index]);
+    if (stated.is_redeclared || !declaration.bytes) declaration = stated.declaration;
     write_declaration(here, GRAPH_OUTPUT, declaration, here->naming.outputs[index]);
 }
 
@@ -237,7 +237,7 @@ void sg_onnx_write_graph(sg_onnx_writer *writer, const sg_graph *graph, const ui
         write_nodes(&here, GRAPH_NODE);
         write_variables(&here, captured != NULL);
         write_rest(&here);
-        if (graph->facts.count) write_value_infos(&here, GRAPH_VALUE_INFO);
+        if (graph->stated.count) write_value_infos(&here, GRAPH_VALUE_INFO);
     }
     sg_onnx_end_naming(writer, &here.naming);
 }
@@ -250,7 +250,7 @@ void sg_onnx_write_function_body(sg_onnx_writer *writer, const sg_graph *body) {
         for (uint32_t i = 0; i < body->outputs.count; i++)
             put_string(&here, FUNCTION_OUTPUT, here.naming.outputs[i]);
         write_nodes(&here, FUNCTION_NODE);
-        if (body->facts.count) write_value_infos(&here, FUNCTION_VALUE_INFO);
+        if (body->stated.count) write_value_infos(&here, FUNCTION_VALUE_INFO);
     }
     sg_onnx_end_naming(writer, &here.naming);
 }

@@ -25,7 +25,8 @@ typedef struct {
     SG_ARRAY(sg_onnx_call) calls;
     sg_names function_names;
 
-    /* For each string: 1 if a value in sight has that name, and the last graph in which a node had.
+    /* For each string: whether a value in sight has that name, and the last graph in which a node
+     * had.
      */
     sg_ids is_in_sight, node_named_in;
     uint32_t graph_count;
@@ -42,6 +43,13 @@ static inline bool sg_onnx_note(sg_onnx_writer *writer, bool ok) {
 static inline bool sg_onnx_is_new_call(const sg_graph *graph, uint32_t node) {
     const sg_node *record = sg_graph_node(graph, node);
     return record->is_subgraph && sg_node_body(graph, node, 0)->defines != record->op;
+}
+
+/* Up to IR 3 every initializer is an input too. Later, one that is may be overridden. */
+enum { SG_IR_WITH_OVERRIDING = 4 };
+
+static inline bool sg_onnx_is_overridable(const sg_pool *pool, sg_stated weight) {
+    return weight.binding == SG_LISTED && pool->file_version >= SG_IR_WITH_OVERRIDING;
 }
 
 /* naming.c: a graph in memory tells values apart by identity, but a file by name. */

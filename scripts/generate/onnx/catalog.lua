@@ -6,6 +6,9 @@ local tables = require("sgengine.util.tables")
 
 local quote = catalog.string
 
+-- Dropout drops nothing unless its third input says that it is in training.
+local RANDOM_WITH_INPUT = { Dropout = 3 }
+
 local file = assert(io.open(arg[1]))
 local operators = cjson.decode(file:read("a")).operators
 file:close()
@@ -58,6 +61,7 @@ for _, op in ipairs(operators) do
     output_types = quote(table.concat(op.output_types, " ")),
     is_control_flow = groups_of[op.name].control_flow,
     hides_other_attrs = true,
+    random_with_input = RANDOM_WITH_INPUT[op.name],
   }
   by_domain[op.domain] = by_domain[op.domain] or {}
   table.insert(by_domain[op.domain], { name = op.name, aliases = {}, fields = fields })

@@ -1,5 +1,6 @@
 -- sgengine check
 local check = require("sgengine.graph.check")
+local formats = require("sgengine.formats")
 local input = require("sgengine.command.input")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
@@ -12,7 +13,7 @@ return function(request)
   local faults, unknown = check.graph(graph)
   if unknown[1] then
     local ops = terminal.list(unknown, 10)
-    local owner = graph.format == "onnx" and "the registry" or "MXNet 1.9.1"
+    local owner = formats.of(graph).op_authority
     terminal.write(io.stderr, { ("sgengine: warning: %s: operators that %s lacks: %s"):format(name, owner, ops) })
   end
   if #faults > 0 then

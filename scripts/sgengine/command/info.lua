@@ -1,6 +1,7 @@
 -- sgengine info
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
+local formats = require("sgengine.formats")
 local input = require("sgengine.command.input")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
@@ -76,18 +77,15 @@ end
 ---@param has_params boolean
 ---@return string[] lines
 local function describe_ends(graph, has_params)
-  local is_onnx, inputs, others = graph.format == "onnx", {}, {}
-  for _, value in ipairs(graph.inputs) do
-    table.insert((value.is_aux or is_onnx and core.has_weight(value)) and others or inputs, value)
-  end
+  local format = formats.of(graph)
   local describe = core.weight_facts(graph).has_types and typed_name_of or name_of
-  return {
-    is_onnx and ("Opset %d, IR version %d"):format(core.onnx_versions(graph))
-      or name_values("Arguments", inputs, describe),
-    is_onnx and name_values("Inputs", inputs, describe) or name_values("Auxiliary states", others, describe),
-    name_values("Outputs", graph.outputs, describe),
-    (has_params or is_onnx) and describe_weights(graph) or nil,
-  }
+  local lines = { format.versions(graph) }
+  for _, group in ipairs(format.input_groups(graph)) do
+    lines[#lines + 1] = name_values(group[1], group[2], describe)
+  end
+  lines[#lines + 1] = name_values("Outputs", graph.outputs, describe)
+  if has_params or format.holds_weights then lines[#lines + 1] = describe_weights(graph) end
+  return lines
 end
 
 ---@param request sg.command.Request

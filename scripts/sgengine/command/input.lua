@@ -1,5 +1,6 @@
 -- What the verbs read: files of operators, and the graph with its weights and shapes.
 local core = require("sgengine.core")
+local formats = require("sgengine.formats")
 local load_settings = require("sgengine.graph.load_settings")
 local loader = require("sgengine.strategy.loader")
 local tables = require("sgengine.util.tables")
@@ -23,10 +24,9 @@ function input.read_graph(request)
   core.progress(path and "reading")
   local graph = core.read_graph(path)
   core.progress("working")
-  for name, shape in pairs(graph.format == "mxnet" and request.shapes or {}) do
-    if tables.set(shape)[0] then
-      error(("expected the sizes of '%s' to be above 0, which in MXNet means unknown"):format(name), 0)
-    end
+  for _, name in ipairs(tables.sorted_keys(request.shapes or {})) do
+    local fault = formats.of(graph).shape_fault(name, request.shapes[name])
+    if fault then error(fault, 0) end
   end
   local unmatched = load_settings(graph, request)
   if unmatched[1] then

@@ -74,7 +74,8 @@ local function describe_attributes(op)
   for _, name in ipairs(attributes.names(op)) do
     local value, level = attributes.of_op(op, name)
     local text = attr_text.write(value) or ("a " .. type(value))
-    if not signature.NAMES[name] then lines[#lines + 1] = ("%s: %s, at level %d"):format(name, text, level) end
+    local place = level == attributes.DEFAULT_LEVEL and "by default" or "at level " .. level
+    if not signature.NAMES[name] then lines[#lines + 1] = ("%s: %s, %s"):format(name, text, place) end
   end
   return lines
 end
@@ -104,20 +105,40 @@ local function describe(record)
   return lines
 end
 
+---A name without a domain may be that of any format.
+---@param name string
+---@return sg.core.OpRecord?
+local function find(name)
+  local record = core.find_op(name)
+  for _, format in ipairs(core.format_names()) do
+    record = record or core.find_op(format .. ":" .. name)
+  end
+  return record
+end
+
+---@param name string
+---@return string?
+local function nearest_name(name)
+  local domain, bare = name:match("^(.-):(.*)")
+  for _, format in ipairs(formats.all()) do
+    local nearest = (domain or format.name) == format.name
+      and spelling.nearest(bare or name, formats.op_spellings(format))
+    local record = nearest and format ~= formats.default() and core.find_op(format.name .. ":" .. nearest)
+    if nearest then return record and record.name or nearest end
+  end
+  return nil
+end
+
 ---@param request sg.command.Request
 return function(request)
   input.load_ops(request)
   local name = request.name
-  local record = name and (core.find_op(name) or core.find_op("onnx:" .. name))
-  local lines = record and describe(record) or (not name or name:find("^@")) and list(name) or {}
-  if not lines[1] then
-    ---@cast name string
-    local bare = name:match("^onnx:(.*)")
-    local nearest = spelling.nearest(name, bare and {} or formats.op_spellings("mxnet"))
-    local in_onnx = not nearest and spelling.nearest(bare or name, formats.op_spellings("onnx"))
-    nearest = nearest or in_onnx and "onnx:" .. in_onnx or nil
-    local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
-    error(("no %s is called '%s'%s"):format(name:find("^@") and "group" or "operator", name, advice), 0)
-  end
-  terminal.write(terminal.stdout, lines)
+  if not name then return terminal.write(terminal.stdout, list()) end
+  local is_group, record = name:find("^@"), find(name)
+  local lines = is_group and list(name) or {}
+  if record then lines = describe(record) end
+  if lines[1] then return terminal.write(terminal.stdout, lines) end
+  local nearest = nearest_name(name)
+  local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
+  error(("no %s is called '%s'%s"):format(is_group and "group" or "operator", name, advice), 0)
 end

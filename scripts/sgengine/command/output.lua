@@ -1,5 +1,6 @@
 -- Writes the files of a verb.
 local core = require("sgengine.core")
+local formats = require("sgengine.formats")
 local json = require("sgengine.util.json")
 local loader = require("sgengine.strategy.loader")
 local tables = require("sgengine.util.tables")
@@ -15,7 +16,8 @@ local output = {}
 local function for_terminal(content)
   if type(content) == "string" then return content end
   if getmetatable(content) == "sg.Run" then return json.visible(content:report()) end
-  if content.format == "onnx" then error("an ONNX file is not for a terminal; add -o FILE", 0) end
+  local format = formats.of(content)
+  if not format.is_json then error(("an %s file is not for a terminal; add -o FILE"):format(format.title), 0) end
   return json.visible(content:to_string())
 end
 
@@ -46,10 +48,11 @@ function output.save_in(folder, outputs)
     if core.make_folder(folder:sub(1, stop - 1)) then table.insert(made, 1, folder:sub(1, stop - 1)) end
   end
   local ok, fault = pcall(output.save, outputs)
-  for _, path in ipairs(ok and {} or made) do
+  if ok then return end
+  for _, path in ipairs(made) do
     os.remove(path)
   end
-  if not ok then error(fault, 0) end
+  error(fault, 0)
 end
 
 return output

@@ -1,6 +1,7 @@
 -- sgengine run
 local clashes = require("sgengine.command.clashes")
 local core = require("sgengine.core")
+local formats = require("sgengine.formats")
 local output = require("sgengine.command.output")
 local run_job = require("sgengine.command.partitioning")
 local saving = require("sgengine.graph.saving")
@@ -13,12 +14,12 @@ local weights = require("sgengine.graph.weights")
 ---@param path string
 ---@param graph sg.Graph
 local function check_weights_for(path, graph)
-  weights.expect_separate(graph, path)
+  local format = weights.format_for_file(graph, path)
   local missing = saving.missing_weights(graph)
   if not missing[1] then return end
-  local is_readable, args, aux = pcall(weights.read, path)
-  for _, name in ipairs(is_readable and missing or {}) do
-    if args[name] or aux[name] then
+  local is_readable, args, aux = pcall(format.read_params, path)
+  for _, name in ipairs(missing) do
+    if is_readable and (args[name] or aux[name]) then
       error(("%s has the weight '%s', which would be lost; give the weights with --params"):format(path, name), 0)
     end
   end
@@ -38,11 +39,11 @@ local function save(request, outcome)
   local files = {
     { graph, path },
     { outcome.run, request.report },
-    { request.params_out and saving.to_params(graph), request.params_out },
+    { request.params_out and formats.of(graph).to_params(graph), request.params_out },
   }
   if not request.split then return output.save(files) end
   core.progress("splitting")
-  local pieces, warnings = require("sgengine.graph.split").files(outcome.result, request.split)
+  local pieces, warnings = require("sgengine.graph.split").files(outcome.run, request.split)
   clashes.check_pieces(pieces, request)
   output.save_in(request.split, tables.append(files, pieces))
   terminal.write(io.stderr, tables.map(warnings, function(text) return "sgengine: warning: " .. text end))
@@ -53,5 +54,5 @@ return function(request)
   local outcome = run_job(request)
   save(request, outcome)
   if request.quiet then return end
-  terminal.write(io.stderr, summary.lines(outcome.result, outcome.run, request.verbose, outcome.notes))
+  terminal.write(io.stderr, summary.lines(outcome.run, request.verbose, outcome.notes))
 end

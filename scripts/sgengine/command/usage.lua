@@ -163,7 +163,7 @@ end
 
 ---@param text string
 ---@return string?
-local function read_dtype(text) return core.dtypes()[text] and text end
+local function read_dtype(text) return core.dtype_class(text) == "tensor" and text or nil end
 
 ---@param command table
 ---@param settings string[]?

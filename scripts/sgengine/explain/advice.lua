@@ -26,7 +26,6 @@ local WORK, LEAST_TRIALS, MOST_TRIALS = 1500000, 24, 400
 ---@field run sg.core.Run
 ---@field job sg.Job
 ---@field step integer
----@field earlier sg.core.Traffic of the steps before it
 ---@field now sg.core.Traffic
 ---@field tried table<string, sg.Advice|false> by the names of the operators
 ---@field found sg.Advice[]
@@ -63,9 +62,6 @@ function Adviser:partition(ops)
   jobs.run_steps(trial, steps, self.job.options)
   local traffic = trial:traffic()
   trial:close()
-  for key, count in pairs(self.earlier) do
-    traffic[key] = traffic[key] + count
-  end
   return traffic
 end
 
@@ -179,7 +175,7 @@ function advice.find(run, job, most)
   local ranked, notes, now = {}, {}, run:traffic()
   local trials = math.min(MOST_TRIALS, math.max(LEAST_TRIALS, WORK / (run:graph(1):size() + 1))) / #job.steps
   for step, strategy in ipairs(job.steps) do
-    local state = { run = run, job = job, step = step, now = now, earlier = run:traffic(step - 1), notes = notes }
+    local state = { run = run, job = job, step = step, now = now, notes = notes }
     local adviser = setmetatable(tables.merge(state, { tried = {}, found = {}, trials_left = trials }), Adviser)
     local obstacle = strategy.patterns and "with patterns, there is no list to add an operator to"
       or strategy.create_selector and "with a selector, there is no list to add an operator to"

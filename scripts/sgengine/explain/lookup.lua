@@ -1,5 +1,4 @@
 -- Finds the nodes that a user means by a name, a glob or an id.
-local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
@@ -26,7 +25,7 @@ end
 
 ---@param node sg.Node
 ---@return sg.Node? owner of the body that it is in
-function lookup.owner(node) return (bodies.owner(assert(core.node_place(node)))) end
+function lookup.owner(node) return (core.body_owner((assert(core.node_place(node))))) end
 
 ---@param run sg.core.Run
 ---@param query string

@@ -108,9 +108,11 @@ function explain.facts(run, node)
   for position, refusal in ipairs(fate.refusals) do
     facts.refusals[position] = tables.merge(tables.merge({}, refusal), { path = steps_of(run, refusal.path) })
   end
-  facts.refusals[#facts.refusals + 1] = fate.removed_by and { strategy = fate.removed_by, reason = "removed" }
-  if not fate.subgraph then return facts end
-  facts.subgraph, facts.strategy = fate.subgraph.name, fate.subgraph.strategy
+  if not fate.subgraph then
+    facts.refusals[#facts.refusals + 1] = fate.removed_by and { strategy = fate.removed_by, reason = "removed" }
+    return facts
+  end
+  facts.subgraph, facts.strategy, facts.removed_by = fate.subgraph.name, fate.subgraph.strategy, fate.removed_by
   facts.splits = tables.map(run:splits(node), function(split)
     local path = steps_of(run, split.path)
     return {
@@ -174,6 +176,7 @@ end
 ---@return sg.Line[]
 function explain.lines(facts)
   local lines = { headline(facts) }
+  if facts.removed_by then lines[2] = ("  the pass '%s' then removed that subgraph"):format(facts.removed_by) end
   for _, refusal in ipairs(facts.refusals) do
     local detail = refusal.detail and ": " .. refusal.detail or ""
     if refusal.reason ~= "removed" then

@@ -16,7 +16,7 @@ local MOST_ADVICE, MOST_LEFT_OUT, MOST_REPEATS, MOST_LARGEST, MOST_NOTES = 5, 8,
 local function may_have_shapes(graph)
   if core.weight_facts(graph).has_types then return true end
   for _, input in ipairs(graph.inputs) do
-    if core.setting(input.node, "__shape__") then return true end
+    if select(2, core.declared_type(input)) then return true end
   end
   return false
 end
@@ -35,11 +35,12 @@ local function sized_transfers(subgraphs)
   return sized
 end
 
----@param result sg.Result
+---@param graph sg.Graph
+---@param subgraphs sg.Subgraph[]
 ---@param transfers integer
 ---@return table
-local function boundary_of(result, transfers)
-  local sized = may_have_shapes(result.graph) and sized_transfers(result.subgraphs) or {}
+local function boundary_of(graph, subgraphs, transfers)
+  local sized = may_have_shapes(graph) and sized_transfers(subgraphs) or {}
   local boundary, seen = { transfers = transfers, bytes = sized[1] and 0 or json.NULL, largest = {} }, {}
   table.sort(sized, function(a, b) return a.bytes > b.bytes or a.bytes == b.bytes and a.name < b.name end)
   for _, transfer in ipairs(sized) do
@@ -76,8 +77,8 @@ end
 ---@param job sg.Job
 ---@return table facts which docs/explain.md describes
 function overview.facts(result, run, job)
-  local facts = summary.facts(run)
-  facts.boundary, facts.repeats = boundary_of(result, facts.transfers), repeats_of(result.subgraphs)
+  local facts, subgraphs = summary.facts(run), run:subgraphs(true)
+  facts.boundary, facts.repeats = boundary_of(result.graph, subgraphs, facts.transfers), repeats_of(subgraphs)
   facts.advice, facts.notes = advice.find(run, job, MOST_ADVICE)
   for _, entry in ipairs(facts.advice) do
     entry.gain, entry.more_nodes, entry.nodes = nil, entry.nodes - facts.nodes, nil

@@ -1,5 +1,5 @@
 -- What `sgengine run` says when it is done.
-local core = require("sgengine.core")
+local formats = require("sgengine.formats")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
 
@@ -71,28 +71,14 @@ local function note_on_passes(tally)
   return ("Passes removed %s and added %d."):format(terminal.count(tally.removed, "operator node"), tally.added)
 end
 
----What a user must do differently to run the result.
----@param graph sg.Graph
----@return string[]
-local function notes_on(graph)
-  if graph.format ~= "mxnet" then return {} end
-  local inputs_moved, needs_state_order = core.order_facts(graph)
-  local notes = { inputs_moved and "The order of the model's inputs has changed: bind them by name." or nil }
-  if needs_state_order then
-    notes[#notes + 1] = "Control dependencies keep a shared state in order: bind with MXNET_SUBGRAPH_BACKEND=NONE."
-  end
-  return notes
-end
-
----@param result sg.Result
 ---@param run sg.core.Run
 ---@param verbose boolean?
 ---@param more_notes string[]
 ---@return sg.Line[]
-function summary.lines(result, run, verbose, more_notes)
-  local facts = summary.facts(run)
-  local lines = tables.append({ summary.headline(facts) }, verbose and tables.map(result.subgraphs, describe) or {})
-  local notes = tables.append(tables.append({ note_on_passes(facts) }, notes_on(result.graph)), more_notes)
+function summary.lines(run, verbose, more_notes)
+  local facts, graph = summary.facts(run), run:graph()
+  local lines = tables.append({ summary.headline(facts) }, verbose and tables.map(run:subgraphs(true), describe) or {})
+  local notes = tables.append(tables.append({ note_on_passes(facts) }, formats.of(graph).notes_on(graph)), more_notes)
   tables.append(lines, summary.left_out(facts, verbose and math.huge or MOST_ROWS_AND_NOTES - #notes, "-v"))
   return tables.append(lines, notes)
 end

@@ -1,34 +1,64 @@
--- Makes empty graphs of either format.
+-- Finds a format's table, which interface.lua describes, and makes empty graphs.
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
+local tables = require("sgengine.util.tables")
 
 local formats = {}
 
-local DEFAULT_OPSET, NEWEST_OPSET = 17, 127
+---@type table<string, sg.Format>
+local loaded = {}
 
--- IR version 8, a graph called "graph", and an import that lacks only its version's one byte.
-local EMPTY_ONNX = "\8\8" .. "\58\7\18\5graph" .. "\66\4\10\0\16"
+---@param name string
+---@return sg.Format
+function formats.named(name)
+  loaded[name] = loaded[name] or require("sgengine.formats." .. name)
+  return loaded[name]
+end
+
+---@param graph sg.Graph
+---@return sg.Format
+function formats.of(graph) return loaded[graph.format] or formats.named(graph.format) end
+
+---@return sg.Format[] formats from the default
+function formats.all() return tables.map(core.format_names(), formats.named) end
+
+---@return sg.Format
+function formats.default() return formats.named(core.format_names()[1]) end
 
 ---@class sg.GraphSettings
----@field format? "mxnet"|"onnx"
----@field opset? integer for ONNX; 17 by default
+---@field format? string as `graph.format` has it
+---@field opset? integer for a format that has opsets
+
+---@param settings sg.GraphSettings
+---@return sg.Format? format the first that fits them
+local function choose(settings)
+  for _, format in ipairs(formats.all()) do
+    if (settings.format or format.name) == format.name and (format.opsets or not settings.opset) then return format end
+  end
+  return nil
+end
+
+---@return string
+local function choices()
+  local function describe(format) return ("'%s'%s"):format(format.name, format.opsets and "" or " without an opset") end
+  return table.concat(tables.map(formats.all(), describe), ", or ")
+end
 
 ---@param caller string
 ---@param settings? sg.GraphSettings
 ---@return sg.Graph
 function formats.new_graph(caller, settings)
   fields.check_settings(caller, settings, { format = "string", opset = "number" })
-  local opset = settings and settings.opset
-  local format = settings and settings.format or opset and "onnx" or "mxnet"
-  if format == "mxnet" and not opset then return core.parse_graph('{"nodes":[],"heads":[]}', true) end
-  fields.check(caller, format ~= "onnx" and "expected the format 'onnx', or 'mxnet' without an opset")
-  local version = math.tointeger(opset or DEFAULT_OPSET) or 0
-  fields.check(caller, (version < 1 or version > NEWEST_OPSET) and "expected an opset from 1 to " .. NEWEST_OPSET)
-  return core.parse_graph(EMPTY_ONNX .. string.char(version), true)
+  settings = settings or {}
+  local format = choose(settings) or core.fail(("%s: expected the format %s"):format(caller, choices()))
+  if not format.opsets then return core.new_graph(format.name) end
+  local opset, newest = math.tointeger(settings.opset or format.opsets.default) or 0, format.opsets.newest
+  fields.check(caller, (opset < 1 or opset > newest) and "expected an opset from 1 to " .. newest)
+  return core.new_graph(format.name, opset)
 end
 
----@param format "mxnet"|"onnx"
+---@param format sg.Format
 ---@return table<string, true> names of the registry's operators and groups
-function formats.op_spellings(format) return core.op_spellings(formats.new_graph("", { format = format })) end
+function formats.op_spellings(format) return core.op_spellings(formats.new_graph("", { format = format.name })) end
 
 return formats

@@ -1,33 +1,10 @@
--- The methods that change a graph. They check what users pass, and note which nodes have changed, for
--- inference and for the checks at the end of a pass.
-local attr_text = require("sgengine.util.attr_text")
-local bodies = require("sgengine.graph.bodies")
+-- The methods that change a graph's nodes and edges. They check what users pass, and the engine does the rest.
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
+local formats = require("sgengine.formats")
 local tables = require("sgengine.util.tables")
 
 local editing = { graph = {}, node = {} }
-
----@param graph sg.Graph
----@param node sg.Node
-local function note_edit(graph, node)
-  local notes = core.notes(graph)
-  if notes.changed then notes.changed[node] = true end
-  bodies.note_edit(notes, node)
-  for _, state in pairs(notes.inferred or {}) do
-    state.edited[#state.edited + 1] = node
-  end
-end
-
----Whether a variable is constant may depend on who reads it.
----@param graph sg.Graph
----@param values sg.Value[]
-local function note_reads(graph, values)
-  local state = (core.notes(graph).inferred or {}).kind
-  for _, value in ipairs(state and values or {}) do
-    if value and core.value_graph(value) and value.node.is_variable then table.insert(state.edited, value.node) end
-  end
-end
 
 ---@param node sg.Node
 ---@return sg.Graph
@@ -38,21 +15,21 @@ local function graph_of(node) return core.node_place(node) or core.fail("expecte
 ---@param given any
 ---@return sg.Value
 local function as_value(caller, given)
-  if getmetatable(given) == "sg.Value" then return given end
-  if getmetatable(given) ~= "sg.Node" then core.fail(("%s: expected a value, got %s"):format(caller, type(given))) end
+  local type_name = getmetatable(given)
+  if type_name == "sg.Value" then return given end
+  if type_name ~= "sg.Node" then core.fail(("%s: expected a value, got %s"):format(caller, type(given))) end
   local outputs = given.outputs
-  fields.check(caller, #outputs > 1 and ("expected a value, but %s has %d outputs"):format(given, #outputs) or nil)
+  if #outputs > 1 then core.fail(("%s: expected a value, but %s has %d outputs"):format(caller, given, #outputs)) end
   return outputs[1]
 end
 
 ---@param caller string
----@param name string
----@param list any
----@param may_be_absent boolean? if so, `false` stays
----@return sg.Value[]
-local function as_values(caller, name, list, may_be_absent)
-  fields.check(caller, fields.list_fault(name, list))
-  return tables.map(list, function(given) return not (may_be_absent and given == false) and as_value(caller, given) end)
+---@param format sg.Format
+---@param given any
+---@return sg.Value|false input false if it is absent
+local function as_input(caller, format, given)
+  if given == false and format.inputs_may_be_absent then return false end
+  return as_value(caller, given)
 end
 
 ---@param caller string
@@ -63,22 +40,24 @@ end
 ---@return string
 local function as_attr(caller, graph, op, key, value)
   fields.check(caller, fields.text_fault("an attribute's key", key))
-  local text, fault
-  if graph.format == "onnx" then
-    text, fault = require("sgengine.formats.onnx.attrs").encode(graph, op, key, value)
-  else
-    text, fault = fields.attr_text(("attribute '%s'"):format(key), value)
-  end
+  local text, fault = formats.of(graph).encode_attr(graph, op, key, value)
   fields.check(caller, fault)
   return text --[[@as string]]
 end
 
 ---@param graph sg.Graph
 ---@param op string
----@return string? key of the attribute that counts its inputs
-local function count_key(graph, op)
-  local record = graph.format == "mxnet" and select(2, core.notes(graph)).find_op(op)
-  return record and not record.is_control_flow and record.key_var_num_args or nil
+---@param attrs table<string, any>
+---@param input_count integer
+---@return string[] keys_and_texts in turn
+local function encode_attrs(graph, op, attrs, input_count)
+  local count_key, encoded = core.count_key(graph, op), {}
+  if count_key and attrs[count_key] == nil then attrs = tables.merge({ [count_key] = input_count }, attrs) end
+  for _, key in ipairs(tables.sorted_keys(attrs)) do
+    encoded[#encoded + 1] = key
+    encoded[#encoded + 1] = as_attr("graph:add_node", graph, op, key, attrs[key])
+  end
+  return encoded
 end
 
 ---@param graph sg.Graph
@@ -89,165 +68,37 @@ end
 ---@param output_count? integer where the registry cannot tell
 ---@return sg.Node
 function editing.graph.add_node(graph, name, op, inputs, attrs, output_count)
-  local caller = "graph:add_node"
+  local caller, format, values = "graph:add_node", formats.of(graph), {}
   fields.check(caller, fields.text_fault("the name", name) or fields.name_fault("the operator", op))
-  fields.check(caller, attrs ~= nil and fields.type_fault("the attributes", attrs, "table") or nil)
-  fields.check(
-    caller,
-    (math.type(output_count or 1) ~= "integer" or (output_count or 1) < 1) and "expected 1 or more outputs"
-  )
-  local values = as_values(caller, "the inputs", inputs or {}, graph.format == "onnx")
-  local all, texts = tables.merge({}, attrs or {}), {}
-  local key = count_key(graph, op)
-  if key and all[key] == nil then all[key] = #values end
-  for _, attr in ipairs(tables.sorted_keys(all)) do
-    tables.append(texts, { attr, as_attr(caller, graph, op, attr, all[attr]) })
+  if attrs ~= nil then fields.check_argument(caller, "the attributes", attrs, "table") end
+  if output_count and (math.type(output_count) ~= "integer" or output_count < 1) then
+    core.fail(caller .. ": expected 1 or more outputs")
   end
-  local node = core.add_node(graph, name, op, values, texts, output_count)
-  note_edit(graph, node)
-  note_reads(graph, values)
-  return node
+  inputs = inputs or {}
+  fields.check(caller, fields.list_fault("the inputs", inputs))
+  for position, given in ipairs(inputs) do
+    values[position] = as_input(caller, format, given)
+  end
+  return core.add_node(graph, name, op, values, encode_attrs(graph, op, attrs or {}, #values), output_count)
 end
+
+---For each graph and name, the last number that was tried. It keeps unused_name quick where many nodes have one name.
+---@type table<sg.Graph, table<string, integer>>
+local last_numbers = setmetatable({}, { __mode = "k" })
 
 ---@param graph sg.Graph
 ---@param name string
 ---@return string name itself if no node has it, and else with a number, as in "name_1"
 function editing.graph.unused_name(graph, name)
   fields.check_argument("graph:unused_name", "the name", name, "string")
-  local notes, candidate = core.notes(graph), name
-  notes.suffixes = notes.suffixes or {}
-  -- Counting on from the last one keeps it quick where many nodes have one name.
-  local number = notes.suffixes[name] or 0
-  while core.has_node_named(graph, candidate) do
-    notes.suffixes[name], number = number, number + 1
-    candidate = name .. "_" .. number
+  if not core.has_node_named(graph, name) then return name end
+  last_numbers[graph] = last_numbers[graph] or {}
+  local number = last_numbers[graph][name] or 1
+  while core.has_node_named(graph, name .. "_" .. number) do
+    number = number + 1
   end
-  return candidate
-end
-
----@param shape sg.Shape?
----@param dtype string?
----@return table<string, string> attrs from which MXNet, too, learns them
-function editing.declaration(shape, dtype)
-  core.check_type(shape, dtype)
-  return {
-    __shape__ = shape and attr_text.write(tables.map(shape, math.tointeger)),
-    __dtype__ = dtype and tostring(core.dtypes()[dtype].code),
-  }
-end
-
----@param graph sg.Graph
----@param name string
----@param shape sg.Shape?
----@param dtype string?
----@return sg.Value
-local function add_onnx_input(graph, name, shape, dtype)
-  local node = graph:add_node(name, "null")
-  local ok, fault = pcall(core.declare, node.outputs[1], shape, dtype)
-  if ok then return node.outputs[1] end
-  graph:remove_node(node)
-  error(fault, 0)
-end
-
----@param graph sg.Graph
----@param name string
----@param shape? sg.Shape
----@param dtype? string
----@return sg.Value
-function editing.graph.add_input(graph, name, shape, dtype)
-  if graph.format == "onnx" then return add_onnx_input(graph, name, shape, dtype or shape and "float32") end
-  local value = graph:add_node(name, "null", {}, editing.declaration(shape, dtype)).outputs[1]
-  -- Outside MXNet's numpy mode, the attribute cannot say that a shape is a scalar's or is empty.
-  if shape and (dtype or not shape[1] or math.min(table.unpack(shape)) == 0) then
-    core.state_type(value, shape, dtype)
-  end
-  return value
-end
-
----A variable that was added without a weight, as a port from C++ does it, gets this one.
----@param graph sg.Graph
----@param name string
----@param tensor sg.Tensor
----@param is_aux boolean
----@return sg.Value
-local function add_weight(graph, name, tensor, is_aux)
-  local attrs, node = editing.declaration(tensor.shape, tensor.dtype), type(name) == "string" and graph:get_node(name)
-  local is_waiting = node and node.is_variable and not core.file_id(node) and not core.has_weight(node.outputs[1])
-  if graph.format == "onnx" then
-    node = is_waiting and node or graph:add_node(name, "null")
-    core.declare(node.outputs[1], tensor.shape, tensor.dtype)
-  elseif node and is_waiting then
-    node:set_attr("__shape__", attrs.__shape__):set_attr("__dtype__", attrs.__dtype__)
-  else
-    node = graph:add_node(name, "null", {}, attrs)
-  end
-  core.set_weight(node.outputs[1], tensor, is_aux, true)
-  return node.outputs[1]
-end
-
----@param graph sg.Graph
----@param name string
----@param tensor sg.Tensor
----@return sg.Value
-function editing.graph.add_param(graph, name, tensor)
-  fields.check("graph:add_param", fields.object_fault("the weight", tensor, "sg.Tensor"))
-  return add_weight(graph, name, tensor, false)
-end
-
----@param graph sg.Graph
----@param name string
----@param shape sg.Shape
----@param dtype? string float32 by default
----@return sg.Value
-function editing.graph.alloc_arg(graph, name, shape, dtype)
-  return add_weight(graph, name, core.new_tensor(shape, dtype or "float32"), false)
-end
-
----@param graph sg.Graph
----@param name string
----@param shape sg.Shape
----@param dtype? string
----@return sg.Value
-function editing.graph.alloc_aux(graph, name, shape, dtype)
-  return add_weight(graph, name, core.new_tensor(shape, dtype or "float32"), true)
-end
-
----@param graph sg.Graph
----@param variable sg.Value
----@param tensor sg.Tensor
----@param is_aux boolean
-function editing.set_weight(graph, variable, tensor, is_aux)
-  local notes, old, node = core.notes(graph), core.weight(variable), variable.node
-  local is_new = notes.changed ~= nil or old ~= nil and old ~= tensor
-  -- MXNet would refuse the weight if the file went on saying another type.
-  if is_new and core.setting(node, "__dtype__") and not (old and old.dtype == tensor.dtype) then
-    node:set_attr("__dtype__", editing.declaration(nil, tensor.dtype).__dtype__)
-  end
-  if graph.format == "onnx" then core.declare(variable, tensor.shape, tensor.dtype) end
-  -- A first weight changes what counts as constant everywhere.
-  if notes.inferred and not old then notes.inferred.kind = nil end
-  core.set_weight(variable, tensor, is_aux, is_new or select(2, core.weight(variable)))
-  note_edit(graph, node)
-end
-
----Those among the consumers that were added on the way to a new value.
----@param consumers { node: sg.Node }[]
----@param new sg.Value
----@return table<sg.Node, true>
-local function added_ancestors(consumers, new)
-  local oldest, found, queue = math.huge, { [new.node] = true }, { new.node }
-  for _, consumer in ipairs(consumers) do
-    if not core.file_id(consumer.node) then oldest = math.min(oldest, select(2, core.node_place(consumer.node))) end
-  end
-  for _, node in ipairs(oldest < math.huge and queue or {}) do
-    for _, input in ipairs(node.inputs) do
-      local producer = input and core.value_graph(input) and input.node
-      if producer and not found[producer] and select(2, core.node_place(producer)) >= oldest then
-        found[producer], queue[#queue + 1] = true, producer
-      end
-    end
-  end
-  return found
+  last_numbers[graph][name] = number
+  return name .. "_" .. number
 end
 
 ---@param graph sg.Graph
@@ -255,15 +106,7 @@ end
 ---@param new_value sg.Value|sg.Node
 ---@return sg.Graph
 function editing.graph.replace(graph, old_value, new_value)
-  local old, new = as_value("graph:replace", old_value), as_value("graph:replace", new_value)
-  local consumers = old.consumers
-  local spared = added_ancestors(consumers, new)
-  core.replace(graph, old, new)
-  for _, consumer in ipairs(consumers) do
-    if spared[consumer.node] then core.set_input(consumer.node, consumer.position, old) end
-    note_edit(graph, consumer.node)
-  end
-  note_reads(graph, { old, new })
+  core.replace(graph, as_value("graph:replace", old_value), as_value("graph:replace", new_value))
   return graph
 end
 
@@ -272,11 +115,8 @@ end
 ---@return sg.Graph
 function editing.graph.remove_node(graph, node)
   fields.check("graph:remove_node", fields.object_fault("the node", node, "sg.Node"))
-  fields.check("graph:remove_node", graph_of(node) ~= graph and "expected a node of this graph" or nil)
-  local inputs = node.inputs
+  if graph_of(node) ~= graph then core.fail("graph:remove_node: expected a node of this graph") end
   core.remove_node(node)
-  note_edit(graph, node)
-  note_reads(graph, inputs)
   return graph
 end
 
@@ -284,12 +124,10 @@ end
 ---@param values (sg.Value|sg.Node)[]
 ---@return sg.Graph
 function editing.graph.set_outputs(graph, values)
-  local outputs = as_values("graph:set_outputs", "the outputs", values)
+  fields.check("graph:set_outputs", fields.list_fault("the outputs", values))
+  local outputs = tables.map(values, function(given) return as_value("graph:set_outputs", given) end)
   core.set_outputs(graph, outputs)
-  -- ONNX's checker wants a type on every output.
-  for _, output in ipairs(graph.format == "onnx" and outputs or {}) do
-    if not core.declared_type(output) then pcall(function() core.declare(output, output.shape, output.dtype) end) end
-  end
+  formats.of(graph).after_set_outputs(graph, outputs)
   return graph
 end
 
@@ -299,20 +137,10 @@ end
 ---@return sg.Node
 function editing.node.set_attr(node, key, value)
   local graph = graph_of(node)
-  fields.check("node:set_attr", fields.text_fault("an attribute's key", key))
-  local is_body = graph.format == "onnx"
-    and bodies.of(node)[1]
-    and not core.fits_body(node)
-    and select(2, core.setting(node, key)) ~= "int"
-  fields.check("node:set_attr", is_body and math.type(node.attrs[key]) and "expected no body; set_body changes one")
+  local format = formats.of(graph)
+  fields.check("node:set_attr", fields.text_fault("an attribute's key", key) or format.attr_fault(node, key))
   core.set_attr(node, key, value ~= nil and as_attr("node:set_attr", graph, node.op, key, value) or nil)
-  if node.is_variable and (key == "__shape__" or key == "__dtype__") then
-    -- What the caller stated before would hide the attribute.
-    local dtype, shape = core.stated_type(node.outputs[1])
-    core.state_type(node.outputs[1], key ~= "__shape__" and shape or nil, key ~= "__dtype__" and dtype or nil)
-    core.notes(graph).inferred = nil
-  end
-  note_edit(graph, node)
+  format.after_set_attr(node, key)
   return node
 end
 
@@ -331,34 +159,31 @@ local function position_of(node, name, count)
   return core.fail(("node:set_input: %s has no input '%s' as its attributes stand; %s"):format(node, name, advice))
 end
 
+---An attribute that counted the node's inputs rightly goes on doing so.
 ---@param node sg.Node
----@param position any
----@return sg.Value removed
-local function remove_input(node, position)
-  local inputs = node.inputs
-  fields.check("node:set_input", position ~= #inputs and "expected a value; nil can remove only the last input")
-  core.remove_last_input(node)
-  return inputs[position]
+---@param old_count integer
+local function recount_inputs(node, old_count)
+  local key = core.count_key(graph_of(node), node.op)
+  if key and tonumber((core.setting(node, key))) == old_count then node:set_attr(key, core.input_count(node)) end
 end
 
 ---@param node sg.Node
 ---@param position_or_name integer|string one past the last appends
----@param value sg.Value|sg.Node|false|nil nil removes the last input; in ONNX, false makes it absent
+---@param value sg.Value|sg.Node|false|nil nil removes the last input; false makes it absent, if the format has that
 ---@return sg.Node
 function editing.node.set_input(node, position_or_name, value)
-  local graph = graph_of(node)
-  local new = value ~= nil and as_values("node:set_input", "the value", { value }, graph.format == "onnx")[1]
+  local caller, format = "node:set_input", formats.of(graph_of(node))
   local count, position = core.input_count(node), position_or_name
   if type(position) == "string" then position = position_of(node, position, count) end
-  local is_fixed = graph.format == "onnx" and bodies.of(node)[1] and (value == nil or position == count + 1)
-  fields.check("node:set_input", is_fixed and "expected a node with a body to keep its number of inputs")
-  local old = value == nil and remove_input(node, position) or value ~= nil and core.set_input(node, position, new)
-  local key = core.input_count(node) ~= count and count_key(graph, node.op)
-  if key and core.setting(node, key) == tostring(count) then
-    core.set_attr(node, key, tostring(core.input_count(node)))
+  local changes_count = value == nil or position == count + 1
+  if changes_count then fields.check(caller, format.input_count_fault(node)) end
+  if value ~= nil then
+    core.set_input(node, position, as_input(caller, format, value))
+  else
+    fields.check(caller, position ~= count and "expected a value; nil can remove only the last input")
+    core.remove_last_input(node)
   end
-  note_edit(graph, node)
-  note_reads(graph, { new or old or nil, old or nil })
+  if changes_count then recount_inputs(node, count) end
   return node
 end
 
@@ -369,8 +194,6 @@ end
 function editing.node.set_body(node, position, body)
   fields.check("node:set_body", fields.object_fault("the body", body, "sg.Graph"))
   core.set_body(node, position, body)
-  bodies.forget(node)
-  note_edit(graph_of(node), node)
   return node
 end
 

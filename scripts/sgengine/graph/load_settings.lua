@@ -13,8 +13,7 @@ local weights = require("sgengine.graph.weights")
 ---@param path string
 ---@return string[] unmatched
 local function load_file(graph, path)
-  weights.expect_separate(graph, path)
-  local args, aux = weights.read(path)
+  local args, aux = weights.format_for_file(graph, path).read_params(path)
   local count = #tables.sorted_keys(args) + #tables.sorted_keys(aux)
   if math.type(next(args)) then error(path .. ": its arrays have no names, so they match no input", 0) end
   local _, unmatched = weights.set_params(graph, args, aux)
@@ -27,7 +26,7 @@ end
 ---@param graph sg.Graph
 ---@param given table<string, any>
 ---@param noun "shape"|"dtype"
-local function state_types(graph, given, noun)
+local function assume(graph, given, noun)
   for _, name in ipairs(tables.sorted_keys(given)) do
     local inputs = type(name) == "string" and core.inputs_named(graph, name) or {}
     if not inputs[1] then
@@ -35,11 +34,11 @@ local function state_types(graph, given, noun)
       core.fail(("a %s is given for '%s', which is no input of the graph; %s"):format(noun, name, advice))
     end
     for _, input in ipairs(inputs) do
-      local stated = {}
-      stated.dtype, stated.shape = core.stated_type(input)
-      stated[noun] = given[name]
-      core.state_type(input, stated.shape, stated.dtype)
-      if graph.format == "onnx" then require("sgengine.formats.onnx.facts").check_stated(input) end
+      local assumed = {}
+      assumed.shape, assumed.dtype = core.claimed(input, "assumed")
+      assumed[noun] = given[name]
+      core.claim(input, "assumed", assumed.shape, assumed.dtype)
+      core.check_claims(input)
     end
   end
 end
@@ -49,7 +48,8 @@ end
 ---@return string[] unmatched the arrays of the weights file that no input takes
 return function(graph, settings)
   if settings.shapes_file then require("sgengine.graph.recorded")(graph, settings.shapes_file) end
-  state_types(graph, settings.shapes or {}, "shape")
-  state_types(graph, settings.dtypes or {}, "dtype")
+  assume(graph, settings.shapes or {}, "shape")
+  assume(graph, settings.dtypes or {}, "dtype")
+  core.bind_symbols(graph)
   return settings.params and load_file(graph, settings.params) or {}
 end

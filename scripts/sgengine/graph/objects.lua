@@ -6,6 +6,8 @@ local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local editing = require("sgengine.graph.editing")
 local fields = require("sgengine.util.fields")
+local formats = require("sgengine.formats")
+local inputs = require("sgengine.graph.inputs")
 local json = require("sgengine.util.json")
 local saving = require("sgengine.graph.saving")
 local tables = require("sgengine.util.tables")
@@ -17,24 +19,19 @@ local Value, Subgraph = core.types["sg.Value"], core.types["sg.Subgraph"]
 -- The types serve every load of the module, so their methods find the registry through the graph.
 core.shared.attributes, core.shared.find_op = attributes, core.find_op
 
+---@param node sg.Node
+---@param aspect sg.Aspect
+function core.shared.apply_rule(node, aspect) return require("sgengine.inference").apply_rule(node, aspect) end
+
 tables.merge(Graph.methods, editing.graph)
+tables.merge(Graph.methods, inputs)
 tables.merge(Node.methods, editing.node)
 Graph.methods.save, Graph.methods.set_params = saving.save, weights.set_params
 Value.getters.tensor = weights.tensor
 
 ---@param graph sg.Graph
 ---@return table<string, any>
-function Graph.getters.attrs(graph)
-  if graph.format == "onnx" then
-    local opset, ir_version = core.onnx_versions(graph)
-    return { opset = opset, ir_version = ir_version }
-  end
-  local attrs, is_json = core.graph_attrs(graph)
-  for key in pairs(is_json) do
-    attrs[key] = json.decode(attrs[key])
-  end
-  return attrs
-end
+function Graph.getters.attrs(graph) return formats.of(graph).graph_attrs(graph) end
 
 ---@param graph sg.Graph
 ---@param key string
@@ -57,7 +54,8 @@ end
 ---@return table
 function Graph.methods.to_json(graph)
   fields.check("graph:to_json", fields.object_fault("its object", graph, "sg.Graph"))
-  fields.check("graph:to_json", graph.format == "onnx" and "an ONNX model is not JSON")
+  local format = formats.of(graph)
+  fields.check("graph:to_json", not format.is_json and ("an %s model is not JSON"):format(format.title))
   return json.decode(graph:to_string())
 end
 
@@ -93,43 +91,6 @@ function Node.methods.param(node, key)
   return value
 end
 
----@param value sg.Value
----@return sg.Shape?
-function Value.getters.shape(value) return require("sgengine.inference").get(value, "shape") end
-
----@param value sg.Value
----@return string?
-function Value.getters.dtype(value) return require("sgengine.inference").get(value, "dtype") end
-
----@param value sg.Value
----@return boolean
-function Value.getters.is_constant(value) return require("sgengine.inference").get(value, "kind") == "constant" end
-
----@param node sg.Node
----@return "constant"|"shape"|"data"
-function Node.getters.kind(node)
-  local inference, kind = require("sgengine.inference"), "constant"
-  for _, value in ipairs(node.outputs) do
-    if value then kind = require("sgengine.inference.kinds").join(kind, inference.get(value, "kind") or "data") end
-  end
-  return kind
-end
-
-local _, BITS = core.onnx_types()
-
----@param value sg.Value
----@return number? bytes a float if no integer could hold it
-function Value.getters.bytes(value)
-  local shape, dtype = value.shape, value.dtype
-  if not shape or (BITS[dtype] or 0) == 0 then return nil end
-  local bytes = BITS[dtype] / 8
-  for _, size in ipairs(shape) do
-    if type(size) == "string" then return nil end
-    bytes = bytes * size
-  end
-  return math.ceil(bytes)
-end
-
 ---@param subgraph sg.Subgraph
 ---@param name string
 function Subgraph.setters.name(subgraph, name)
@@ -153,14 +114,7 @@ end
 ---@param subgraph sg.Subgraph
 ---@return sg.Graph
 function Subgraph.methods.to_graph(subgraph)
-  local body, outers = core.piece(subgraph, {})
-  local inputs = body.inputs
-  if body.format == "onnx" then require("sgengine.formats.onnx.piece").describe(body, outers, subgraph.outputs) end
-  for position, outer in ipairs(body.format == "mxnet" and outers or {}) do
-    local shape, dtype, tensor = outer.shape, outer.dtype, outer.tensor
-    -- A shape without a type would be taken for float32.
-    if dtype then core.state_type(inputs[position], shape, dtype) end
-    if tensor then core.set_weight(inputs[position], tensor, outer.is_aux, select(2, core.weight(outer))) end
-  end
+  local body = core.body_of(subgraph)
+  require("sgengine.graph.extract").type_ends(body, subgraph.inputs, subgraph.outputs)
   return body
 end

@@ -2,53 +2,27 @@
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
 local files = require("sgengine.util.files")
+local formats = require("sgengine.formats")
 local sandbox = require("sgengine.util.sandbox")
 local weights = require("sgengine.graph.weights")
 
 local saving = {}
-
----MXNet goes by who writes it, whatever it was given as. Only of an unknown operator we cannot tell.
----@param input sg.Value
----@return boolean
-local function is_state(input)
-  for _, consumer in ipairs(input.is_aux and input.consumers or {}) do
-    local _, writes = core.input_role(consumer.node, consumer.position)
-    if writes or not core.is_known(consumer.node) then return true end
-  end
-  return input.is_aux and input.consumer_count == 0
-end
 
 ---@param graph sg.Graph
 ---@return string[] names of the inputs that are read as weights, but have none
 function saving.missing_weights(graph)
   local names = {}
   for _, input in ipairs(graph.inputs) do
-    if not input.tensor and require("sgengine.inference.kinds").is_read_as_weight(input) then
-      names[#names + 1] = input.name
-    end
+    if not input.tensor and core.is_read_as_weight(input) then names[#names + 1] = input.name end
   end
   return names
-end
-
----@param graph sg.Graph
----@return userdata params for core.save
-function saving.to_params(graph)
-  local arrays, seen = {}, {}
-  for _, input in ipairs(graph.inputs) do
-    local tensor = weights.tensor(input)
-    if tensor and not seen[input.name] then
-      seen[input.name] = true
-      arrays[#arrays + 1] = { name = (is_state(input) and "aux:" or "arg:") .. input.name, tensor = tensor }
-    end
-  end
-  return core.new_params(arrays, core.graph_attrs(graph).is_np_shape == '["int",1]')
 end
 
 ---@param graph sg.Graph
 ---@param remedy string
 ---@return string? fault if saving the graph alone would lose a weight
 function saving.loss_fault(graph, remedy)
-  local new = graph.format == "mxnet" and core.weight_facts(graph).first_new
+  local new = not formats.of(graph).holds_weights and core.weight_facts(graph).first_new
   return new and ("the weight '%s' is new or changed, and would be lost; %s"):format(new.name, remedy) or nil
 end
 
@@ -63,9 +37,9 @@ function saving.save(graph, path, settings)
   if params == nil then fields.check("graph:save", saving.loss_fault(graph, "add { params = FILE }")) end
   if not params then return core.save({ graph, path }) end
   fields.check_argument("graph:save", "params", params, "string")
-  weights.expect_separate(graph, params --[[@as string]])
+  local format = weights.format_for_file(graph, params --[[@as string]])
   fields.check("graph:save", files.are_same(params, path) and "expected two files" or nil)
-  core.save({ graph, path, saving.to_params(graph), params })
+  core.save({ graph, path, format.to_params(graph), params })
 end
 
 return saving

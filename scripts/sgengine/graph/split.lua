@@ -1,141 +1,145 @@
--- Makes a model of each subgraph, and a manifest that says how they fit together.
+-- Makes a model of each subgraph, and a manifest that says how they fit together. The pieces are taken from
+-- the result as it is saved, so they have whatever a later pass has done.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
-local editing = require("sgengine.graph.editing")
+local extract = require("sgengine.graph.extract")
+local formats = require("sgengine.formats")
 local json = require("sgengine.util.json")
-local saving = require("sgengine.graph.saving")
 local tables = require("sgengine.util.tables")
 
 local split = {}
 
 local MOST_NAME_BYTES = 80
 
+---@class sg.SplitPlace
+---@field node sg.Node that stands for the subgraph in the result
+---@field loop sg.Node? the control flow that it is in
+---@field flat sg.Graph the node's graph, with the members of its subgraphs back in their places
+---@field expansion sg.core.Expansion
+
+---@param run sg.core.Run
 ---@param graph sg.Graph
----@param by_name table<string, sg.Subgraph>
----@param found [sg.Subgraph, sg.Node, sg.Node?][] gets them in an order in which they can run, with node and loop
----@param owner sg.Node?
-local function put_in_order(graph, by_name, found, owner)
+---@param loop sg.Node?
+---@param places sg.SplitPlace[] gets them in an order in which they can run
+---@return sg.SplitPlace[] places
+local function find_places(run, graph, loop, places)
+  local flat, expansions = run:expand(graph)
   for _, node in ipairs(graph.nodes) do
-    local subgraph = core.fits_body(node) and by_name[node.name]
-    if subgraph then found[#found + 1] = { subgraph, node, owner } end
+    local inner_loop = node ---@type sg.Node?
+    if expansions[node] then
+      places[#places + 1] = { node = node, loop = loop, flat = flat, expansion = expansions[node] }
+      inner_loop = loop
+    end
     for _, body in ipairs(bodies.of(node)) do
-      put_in_order(body, by_name, found, not subgraph and node or owner)
+      if core.has_bodies(body) then find_places(run, body, inner_loop, places) end
     end
   end
-  return found
+  return places
 end
 
----A later strategy sees the values of an earlier one's subgraph under that node's name.
----@param value sg.Value
----@return sg.Value original
-local function origin_of(value)
-  while core.fits_body(value.node) and not core.file_id(value.node) do
-    local body = bodies.of(value.node)[1]
-    local notes = core.notes(body)
-    notes.outputs = notes.outputs or body.outputs -- The list is made anew each time that it is read.
-    value = notes.outputs[value.index]
+---The result has been inferred already, or will be for the next piece, so the facts come from there.
+---@param place sg.SplitPlace
+---@return table<sg.Value, sg.Value> values of the result, by those of the flat graph
+local function ends_in_result(place)
+  local in_result = {}
+  for _, side in ipairs({ "inputs", "outputs" }) do
+    for position, value in ipairs(place.node[side]) do
+      in_result[place.expansion[side][position]] = value
+    end
   end
-  return value
+  return in_result
 end
 
 ---@param inner sg.Value as the piece has it
----@param outer sg.Value
----@param source sg.Value? what has taken its place
+---@param value sg.Value of the flat graph
+---@param in_result sg.Value? nil for a weight that is only behind a constant
 ---@return table
-local function describe(inner, outer, source)
-  local original = origin_of(source or outer)
+local function describe_end(inner, value, in_result)
+  local dtype, shape
+  if in_result then
+    dtype, shape = in_result.dtype, in_result.shape
+  else
+    dtype, shape = core.declared_type(value)
+  end
   return {
     name = inner.name,
-    value = original.name,
-    source = { core.file_id(original.node) or json.NULL, original.index - 1 },
-    shape = outer.shape or json.NULL,
-    dtype = outer.dtype or json.NULL,
+    value = value.name,
+    source = { core.file_id(value.node) or json.NULL, value.index - 1 },
+    shape = shape or json.NULL,
+    dtype = dtype or json.NULL,
   }
 end
 
----@param subgraph sg.Subgraph
+---@param piece sg.Extracted
+---@param in_result table<sg.Value, sg.Value>
+---@return table entry for the manifest
+local function describe_ends(piece, in_result)
+  local entry = { inputs = {}, weights = {}, outputs = {} }
+  for position, input in ipairs(piece.graph.inputs) do
+    local value = piece.inputs[position]
+    table.insert(core.has_weight(input) and entry.weights or entry.inputs, describe_end(input, value, in_result[value]))
+  end
+  for position, output in ipairs(piece.graph.outputs) do
+    local value = piece.outputs[position]
+    entry.outputs[position] = describe_end(output, value, in_result[value])
+  end
+  return entry
+end
+
+---@param place sg.SplitPlace
 ---@param stem string
----@param entry table gets the names of the files
----@return sg.Graph piece
----@return sg.Value[] entering what its inputs stand for
-local function mxnet_piece(subgraph, stem, entry, _)
-  local piece, entering, has_weights = subgraph:to_graph(), subgraph.inputs, false
-  for position, input in ipairs(piece.inputs) do
-    -- Without them, MXNet could not infer a piece's shapes and types.
-    for key, text in pairs(editing.declaration(entering[position].shape, entering[position].dtype)) do
-      input.node:set_attr(key, text)
-    end
-    has_weights = has_weights or core.has_weight(input)
-  end
-  entry.graph, entry.params = stem .. "-symbol.json", has_weights and stem .. "-0000.params" or json.NULL
-  return piece, entering
+---@return sg.Extracted piece
+---@return table entry for the manifest
+local function make_piece(place, stem)
+  local in_result, expansion = ends_in_result(place), place.expansion
+  local piece = extract.nodes(place.flat, expansion.nodes, {
+    inputs = expansion.inputs,
+    names = tables.map(bodies.of(place.node)[1].inputs, function(input) return input.name end),
+    outputs = expansion.outputs,
+    typed_as = in_result,
+  })
+  local entry = describe_ends(piece, in_result)
+  local inputs = tables.map(piece.inputs, function(value) return in_result[value] or value end)
+  entry.graph, entry.params = formats.of(piece.graph).finish_piece(piece.graph, inputs, stem)
+  entry.name, entry.in_body_of = place.node.name, place.loop and place.loop.name
+  return piece, entry
 end
 
----@param subgraph sg.Subgraph
----@param stem string
----@param entry table
----@param warnings string[]
----@return sg.Graph piece
----@return sg.Value[] entering
-local function onnx_piece(subgraph, stem, entry, warnings)
-  local maker = require("sgengine.formats.onnx.piece")
-  local piece, entering = core.piece(subgraph, maker.constants_behind(subgraph.inputs))
-  local missing = maker.describe(piece, entering, subgraph.outputs)
-  entry.graph, entry.params = stem .. ".onnx", json.NULL
-  warnings[#warnings + 1] = missing[1] and ("%s lacks %s"):format(entry.graph, table.concat(missing, ", "))
-  return piece, entering
+---The number keeps names apart, and no character is left that could lead elsewhere.
+---@param name string
+---@param position integer
+---@param count integer
+---@return string
+local function stem_of(name, position, count)
+  local number = ("%0" .. #tostring(count) .. "d"):format(position - 1)
+  return number .. "-" .. name:sub(1, MOST_NAME_BYTES):gsub("[^0-9A-Za-z_-]", "_")
 end
 
----A later pass may have given the subgraph's node other inputs.
----@param entry table gets the ends of the piece
----@param piece sg.Graph
----@param entering sg.Value[]
----@param subgraph sg.Subgraph
----@param node sg.Node that stands for it in the result
-local function describe_ends(entry, piece, entering, subgraph, node)
-  local now, inputs, outputs = {}, node.inputs, subgraph.outputs
-  for position, value in ipairs(subgraph.inputs) do
-    now[value] = inputs[position]
-  end
-  for position, input in ipairs(piece.inputs) do
-    local outer = entering[position]
-    table.insert(core.has_weight(input) and entry.weights or entry.inputs, describe(input, outer, now[outer]))
-  end
-  for position, output in ipairs(piece.outputs) do
-    entry.outputs[position] = describe(output, outputs[position])
-  end
-end
-
----@param result sg.Result
+---@param run sg.core.Run
 ---@param folder string
 ---@return sg.Output[] files
 ---@return string[] warnings
-function split.files(result, folder)
-  local by_name, files, entries, warnings = {}, {}, {}, {}
-  for _, subgraph in ipairs(result.subgraphs) do
-    by_name[subgraph.name] = subgraph
+function split.files(run, folder)
+  local strategies, files, entries, warnings = {}, {}, {}, {}
+  for _, subgraph in ipairs(run:subgraphs()) do
+    strategies[subgraph.name] = subgraph.strategy
   end
-  local order = put_in_order(result.graph, by_name, {})
-  for position, found in ipairs(order) do
-    local subgraph = found[1]
-    -- The number keeps names apart, and no character is left that could lead elsewhere.
-    local number = ("%0" .. #tostring(#order) .. "d"):format(position - 1)
-    local stem = number .. "-" .. subgraph.name:sub(1, MOST_NAME_BYTES):gsub("[^0-9A-Za-z_-]", "_")
-    local entry = { name = subgraph.name, strategy = subgraph.strategy, inputs = {}, weights = {}, outputs = {} }
-    entry.in_body_of = found[3] and found[3].name
-    local piece, entering = (result.graph.format == "onnx" and onnx_piece or mxnet_piece)(
-      subgraph,
-      stem,
-      entry,
-      warnings
-    )
-    describe_ends(entry, piece, entering, subgraph, found[2])
-    files[#files + 1] = { piece:copy(), folder .. "/" .. entry.graph }
-    if entry.params ~= json.NULL then files[#files + 1] = { saving.to_params(piece), folder .. "/" .. entry.params } end
+  local places = find_places(run, run:graph(), nil, {})
+  for position, place in ipairs(places) do
+    local piece, entry = make_piece(place, stem_of(place.node.name, position, #places))
+    local graph = piece.graph:copy()
+    files[#files + 1] = { graph, folder .. "/" .. entry.graph }
+    if entry.params then
+      files[#files + 1] = { formats.of(graph).to_params(piece.graph), folder .. "/" .. entry.params }
+    end
+    if piece.unknown[1] then
+      warnings[#warnings + 1] = ("%s lacks %s"):format(entry.graph, table.concat(piece.unknown, ", "))
+    end
+    entry.strategy, entry.params = strategies[entry.name], entry.params or json.NULL
     entries[position] = "\n" .. json.encode(entry)
   end
   local manifest = ('{"format": 1, "pieces": [%s\n]}\n'):format(table.concat(entries, ","))
-  warnings[#warnings + 1] = warnings[1] and "--shapes FILE supplies what the pieces lack"
+  if warnings[1] then warnings[#warnings + 1] = "--shapes FILE supplies what the pieces lack" end
   return tables.append(files, { { manifest, folder .. "/manifest.json" } }), warnings
 end
 

@@ -1,8 +1,8 @@
 -- Reads weights, and gives them to a graph.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
-local editing = require("sgengine.graph.editing")
 local fields = require("sgengine.util.fields")
+local formats = require("sgengine.formats")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
 
@@ -11,30 +11,11 @@ local weights = {}
 ---@param value sg.Value
 ---@return sg.Tensor?
 function weights.tensor(value)
-  if core.node_is(value.node, "onnx:Constant") then
-    return require("sgengine.formats.onnx.attrs").constant(value.node)
-  end
+  local node = value.node
+  if not node.is_variable then return formats.of(core.value_graph(value)).own_tensor(node) end
   local tensor = core.weight(value)
-  local outer = not tensor and value.node.is_variable and bodies.outer_value(value)
-  return tensor or outer and weights.tensor(outer) or nil
-end
-
----Reads a weights file. One without names gives a list as `args`.
----@param path string
----@return table<any, sg.Tensor> args
----@return table<string, sg.Tensor> aux
-function weights.read(path)
-  local args, aux = {}, {}
-  for position, array in ipairs(core.read_params(path)) do
-    local name = array.name
-    local state = name and name:match("^aux:(.*)")
-    if state then
-      aux[state] = array.tensor
-    else
-      args[name and name:gsub("^arg:", "") or position] = array.tensor
-    end
-  end
-  return args, aux
+  local outer = not tensor and bodies.outer_value(value)
+  return outer and weights.tensor(outer) or tensor
 end
 
 ---@param graph sg.Graph
@@ -62,6 +43,17 @@ local function check_tensors(name, given)
 end
 
 ---@param graph sg.Graph
+---@param variable sg.Value
+---@param tensor sg.Tensor
+---@param is_aux boolean
+local function set_weight(graph, variable, tensor, is_aux)
+  local old, was_new = core.weight(variable)
+  local is_new = core.is_in_pass(graph) or old ~= nil and old ~= tensor
+  formats.of(graph).declare_weight(variable, tensor, is_new)
+  core.set_weight(variable, tensor, is_aux, is_new or was_new)
+end
+
+---@param graph sg.Graph
 ---@param args? table<string, sg.Tensor>
 ---@param aux? table<string, sg.Tensor>
 ---@return sg.Graph graph
@@ -74,11 +66,11 @@ function weights.set_params(graph, args, aux)
     for _, name in ipairs(tables.sorted_keys(tensors)) do
       local inputs = core.inputs_named(graph, name)
       if not inputs[1] then unmatched[#unmatched + 1] = name end
-      if not inputs[1] and core.notes(graph).changed then
+      if not inputs[1] and core.is_in_pass(graph) then
         core.fail(("graph:set_params: the graph has no input '%s'; %s"):format(name, weights.input_advice(graph, name)))
       end
       for _, input in ipairs(inputs) do
-        editing.set_weight(graph, input, tensors[name], index == 2)
+        set_weight(graph, input, tensors[name], index == 2)
       end
     end
   end
@@ -87,8 +79,11 @@ end
 
 ---@param graph sg.Graph
 ---@param path string of a weights file
-function weights.expect_separate(graph, path)
-  if graph.format == "onnx" then error(path .. ": an ONNX model holds its own weights, and takes no such file", 0) end
+---@return sg.Format format that can read and write it
+function weights.format_for_file(graph, path)
+  local format = formats.of(graph)
+  if not format.holds_weights then return format end
+  error(("%s: an %s model holds its own weights, and takes no such file"):format(path, format.title), 0)
 end
 
 return weights

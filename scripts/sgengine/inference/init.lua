@@ -1,88 +1,127 @@
--- What is inferred of values. Each graph keeps a solver for each kind of fact, from the first time that
--- it is asked for one. A body's facts are part of those of the graph around it.
-local Solver = require("sgengine.inference.solver")
-local bodies = require("sgengine.graph.bodies")
+-- The engine infers types and shapes, and comes here for each rule that it needs. Start at apply_rule.
 local core = require("sgengine.core")
+local fields = require("sgengine.util.fields")
+local formats = require("sgengine.formats")
 
----@type table<string, sg.FactKind>
-local KINDS = {
-  shape = require("sgengine.inference.shapes"),
-  dtype = require("sgengine.inference.dtypes"),
-  kind = require("sgengine.inference.kinds"),
-}
+---A size that is not fixed is a string, in a format that has those.
+---@alias sg.Size integer|string
+---@alias sg.Shape integer[]
 
----@param graph sg.Graph
----@param field string
----@return sg.FactKind
-local function kind_of(graph, field)
-  local own = graph.format == "onnx" and require("sgengine.formats.onnx.facts") --[[@as table]] or {}
-  return own[field] or KINDS[field]
-end
-
----@class sg.Inferred
----@field solver sg.Solver?
----@field fault any what it raised, which stands until the graph or the registry changes
----@field version integer that of the registry
----@field edited sg.Node[] since it was last brought up to date; editing.lua adds to it
----@field is_busy boolean? a rule is running, and may be the one that asks
+---@alias sg.Aspect "dtype"|"shape"|"file_shape" the last owes nothing to what is assumed or recorded
 
 local inference = {}
 
----@param graph sg.Graph
----@param kind sg.FactKind
----@param state sg.Inferred
-local function update(graph, kind, state)
-  local edited = state.edited
-  state.edited = {}
-  if state.solver and not state.fault then
-    local ok, succeeded = pcall(state.solver.revise, state.solver, edited)
-    if ok and succeeded then return end
-  end
-  state.solver, state.fault = nil, nil
-  state.solver = Solver.new(graph, kind)
-  state.solver:solve()
+local OUT_OF_MEMORY, OWN_FAULT = "not enough memory", "internal error: "
+
+---The fourth argument of a rule. It has what built-in rules need beyond whole facts.
+---@class sg.Solver
+---@field aspect sg.Aspect
+local Solver = {}
+Solver.__index = Solver
+
+---@param values sg.Value[]
+---@return any[] facts whole or not
+function Solver:partial(values) return core.standing_facts(values, self.aspect) end
+
+---Tells a body what is known at its ends, and gives what follows there.
+---@param body sg.Graph
+---@param inputs any[]
+---@param outputs any[]
+---@return any[] outputs
+---@return any[] inputs
+function Solver:through(body, inputs, outputs)
+  core.infer_body(body, self.aspect, inputs, outputs)
+  return self:partial(body.outputs), self:partial(body.inputs)
 end
 
----@param graph sg.Graph
----@param field string
----@return sg.Solver
-local function solver_of(graph, field)
-  local node = bodies.owner(graph)
-  if node then
-    return solver_of(core.node_place(node) --[[@as sg.Graph]], field):of_body(graph)
+---A message handler. A rule that objects to its node raises words of its own; an error that Lua has placed
+---in sgengine's code is a slip.
+---@param fault any
+---@return { fault: any, is_slip: boolean? }
+local function catch(fault)
+  for level = 2, math.huge do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame or type(fault) ~= "string" then break end
+    if frame.currentline > 0 then
+      local place = ("%s:%d: "):format(frame.short_src, frame.currentline)
+      return { fault = fault, is_slip = fields.is_own_source(frame.source) and fault:sub(1, #place) == place }
+    end
   end
-  local notes, shared = core.notes(graph)
-  notes.inferred = notes.inferred or {}
-  local state = notes.inferred[field]
-  if not state or state.version ~= shared.attributes.version and not state.is_busy then
-    state = { version = shared.attributes.version, edited = {} }
-    notes.inferred[field] = state
-  end
-  if not state.is_busy and (state.edited[1] or not (state.solver or state.fault)) then
-    state.is_busy = true
-    local ok, fault = pcall(update, graph, kind_of(graph, field), state)
-    state.is_busy, state.fault = false, not ok and fault or nil
-  end
-  if state.fault then error(state.fault, 0) end
-  return state.solver
+  return { fault = fault }
 end
 
----@param value sg.Value
----@param field "shape"|"dtype"|"kind"
----@return any fact nil if it cannot be known
-function inference.get(value, field)
-  local solver = solver_of(assert(core.node_place(value.node)), field)
-  local fact = solver.facts[value]
-  if fact == nil then return nil end
-  return solver.kind.whole(fact)
+---@param fault any
+---@return boolean is_mismatch false if it says nothing of the graph
+local function is_mismatch(fault)
+  return fault ~= OUT_OF_MEMORY and not (type(fault) == "string" and fault:sub(1, #OWN_FAULT) == OWN_FAULT)
 end
 
+---The built-in rules count on a node that `check` accepts. If one trips over such a node, it has a bug.
+---@param node sg.Node
 ---@param graph sg.Graph
+---@param caught { fault: any, is_slip: boolean? }
+local function raise(node, graph, caught)
+  local fault = caught.fault
+  if type(fault) ~= "string" or not is_mismatch(fault) then error(fault, 0) end
+  if caught.is_slip then fault = require("sgengine.graph.check").for_nodes_of(graph)(node)[1] end
+  if fault then error(("%s: %s"):format(node, fault), 0) end
+  error(("%ssgengine's built-in rule failed at %s: %s"):format(OWN_FAULT, node, caught.fault), 0)
+end
+
+---A rule need not check for its first input, which nearly all of them need. But where inference goes
+---backwards, a body may be what tells of that input.
+---@param node sg.Node
+---@param graph sg.Graph
+---@param inputs any[]
+---@return boolean
+local function may_fail(node, graph, inputs)
+  local format = formats.of(graph)
+  local is_early = inputs[1] == nil and core.input_count(node) > 0
+  return is_early and not (format.infers_backwards and core.bodies(node)) or format.excuses_mismatch(graph)
+end
+
+---An operator's own rule wins over its body, unless it is only a default.
+---@param node sg.Node
+---@param graph sg.Graph
+---@param aspect sg.Aspect
+---@return function? rule
+---@return boolean is_built_in
+local function find_rule(node, graph, aspect)
+  local attributes = core.shared_of(graph).attributes
+  local rule, level, is_built_in =
+    attributes.of_op(core.op_key(node), aspect == "dtype" and "infer_type" or "infer_shape")
+  if level == 0 and core.bodies(node) then return formats.of(graph).body_rule(node), true end
+  return rule, is_built_in
+end
+
+---@param node sg.Node
+---@param aspect sg.Aspect
+---@return any outputs
+---@return any inputs
+---@return boolean is_reusable whether every node of that form, with the same facts around it, gets these
+function inference.apply_rule(node, aspect)
+  local graph = assert(core.node_place(node))
+  local rule, is_built_in = find_rule(node, graph, aspect)
+  if not rule then return nil, nil, true end
+  local format, inputs = formats.of(graph), core.standing_facts(node.inputs, aspect, true)
+  local outputs = format.infers_backwards and core.standing_facts(node.outputs, aspect, true) or {}
+  local is_reusable = is_built_in and not format.reads_tensors[node.op]
+  local ok, given, taught = xpcall(rule, catch, node, inputs, outputs, setmetatable({ aspect = aspect }, Solver))
+  if ok and not (given == false and type(taught) == "string") then return given, taught, is_reusable end
+  -- Lua skips the handler when memory runs out.
+  local caught = not ok and type(given) == "table" and given or { fault = ok and taught or given }
+  if not (is_mismatch(caught.fault) and may_fail(node, graph, inputs)) then raise(node, graph, caught) end
+  return nil, nil, is_reusable and not format.excuses_mismatch(graph)
+end
+
+---It raises what is no fault of the graph.
+---@param graph sg.Graph
+---@param shapes? sg.Aspect which shapes to go by; "shape" by default
 ---@return string? fault the first mismatch of shapes, or else of types
-function inference.fault(graph)
-  for _, field in ipairs({ "shape", "dtype" }) do
-    local ok, fault = pcall(solver_of, graph, field)
-    if not ok then return tostring(fault) end
+function inference.fault(graph, shapes)
+  for _, aspect in ipairs({ shapes or "shape", "dtype" }) do
+    local ok, fault = pcall(core.infer, graph, aspect)
+    if not ok then return is_mismatch(fault) and tostring(fault) or error(fault, 0) end
   end
   return nil
 end

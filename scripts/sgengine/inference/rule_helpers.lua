@@ -1,8 +1,17 @@
--- What the built-in rules of both formats share.
-local shapes = require("sgengine.inference.shapes")
+-- What the built-in rules of all formats share.
 
 ---@class sg.Rules
-local rule = { show = shapes.show }
+local rule = {}
+
+---@param shape table in which `false` is a size that is not known
+---@return string
+function rule.show(shape)
+  local sizes = {}
+  for axis, size in ipairs(shape) do
+    sizes[axis] = size or "?"
+  end
+  return "(" .. table.concat(sizes, ", ") .. ")"
+end
 
 ---Raises unless `holds`. Tables among the values are shown as shapes.
 ---@param holds any
@@ -12,7 +21,7 @@ function rule.expect(holds, message, ...)
   if holds then return end
   local values = table.pack(...)
   for i = 1, values.n do
-    if type(values[i]) == "table" then values[i] = shapes.show(values[i]) end
+    if type(values[i]) == "table" then values[i] = rule.show(values[i]) end
   end
   error("expected " .. message:format(table.unpack(values, 1, values.n)), 0)
 end
@@ -79,6 +88,18 @@ function rule.repeated(item, count)
   return list
 end
 
+---A size that is a symbol may stand for 1.
+---@param a sg.Size
+---@param b sg.Size
+---@return sg.Size? size nil if the two do not broadcast
+local function broadcast_size(a, b)
+  if a == b or b == 1 then return a end
+  if a == 1 then return b end
+  if math.type(a) and math.type(b) then return nil end
+  if math.type(a) then return a end
+  return math.type(b) and b or "?"
+end
+
 ---@param a sg.Shape
 ---@param b sg.Shape
 ---@return sg.Shape
@@ -86,13 +107,8 @@ function rule.broadcast(a, b)
   local rank, shape = math.max(#a, #b), {}
   for axis = 1, rank do
     local left, right = a[axis - rank + #a] or 1, b[axis - rank + #b] or 1
-    local is_plain = left == right or left == 1 or right == 1
-    rule.expect(is_plain or not (math.type(left) and math.type(right)), "shapes that broadcast, got %s and %s", a, b)
-    -- In ONNX a size may be a symbol, and that may stand for 1.
-    shape[axis] = is_plain and (left == 1 and right or left)
-      or math.type(left) and left
-      or math.type(right) and right
-      or "?"
+    shape[axis] = broadcast_size(left, right)
+    rule.expect(shape[axis], "shapes that broadcast, got %s and %s", a, b)
   end
   return shape
 end

@@ -1,6 +1,5 @@
 -- Builds a graph from a line such as "x:float16[1,8] -> f=FullyConnected{num_hidden=4} -> relu".
 -- docs/testing.md describes the notation. Start at read_chain.
-local attr_text = require("sgengine.util.attr_text")
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
 local formats = require("sgengine.formats")
@@ -57,7 +56,7 @@ function Reader:read_type()
   local dtype, sizes, shape = self:take("(%a%w*)"), self:take("%[(.-)%]"), {}
   if not (dtype or sizes) then self:fail("expected a type or a shape, as in x:float16[1,8]") end
   for size in (sizes or ""):gmatch("[^,%s]+") do
-    local is_symbol = self.graph.format == "onnx" and size:find("^[%a_?]")
+    local is_symbol = formats.of(self.graph).has_symbolic_sizes and size:find("^[%a_?]")
     shape[#shape + 1] = is_symbol and size or tonumber(size) or self:fail(("expected sizes, got [%s]"):format(sizes))
   end
   return sizes and shape, dtype
@@ -103,10 +102,8 @@ end
 ---@param at integer
 function Reader:type_attrs(op, attrs, at)
   for key, text in pairs(attrs) do
-    local type_name = require("sgengine.formats.onnx.attrs").declared_type(self.graph, op, key)
-    local guess = text:find("^[[(]") and "list" or tonumber(text) and "number" or "string"
-    attrs[key] = attr_text.read(text, type_name or guess)
-      or self:fail(("expected %s to be %s"):format(key, type_name or guess), at)
+    local value, type_name = formats.of(self.graph).read_attr(self.graph, op, key, text)
+    attrs[key] = value or self:fail(("expected %s to be %s"):format(key, type_name), at)
   end
 end
 
@@ -144,7 +141,7 @@ function Reader:read_operator(inputs)
     self:read_values(inputs)
     self:expect("%s*%)", ")")
   end
-  if self.graph.format == "onnx" then self:type_attrs(op, attrs, at) end
+  self:type_attrs(op, attrs, at)
   local node = self:edit(at, "add_node", name or self.graph:unused_name(op), op, inputs, attrs)
   self:add_weights(node)
   return node.outputs[1]

@@ -69,8 +69,8 @@ end
 ---@return sg.Argument[] arguments whose defaults have their types
 function arguments.list(record, is_built_in)
   local list = {}
-  for _, input in ipairs(is_built_in and record.inputs or {}) do
-    if not input.last_opset then
+  for _, input in ipairs(record.inputs) do
+    if is_built_in and not input.last_opset then
       list[#list + 1] = { name = input.name, type = "NDArray-or-Symbol", required = false }
     end
   end

@@ -1,5 +1,4 @@
--- sg.op and sg.op_group. The engine holds each operator's record; its body and its attributes are
--- Lua values, and so are kept here.
+-- sg.op and sg.op_group, whose objects stand for entries of the engine's registry.
 local arguments = require("sgengine.registry.arguments")
 local attributes = require("sgengine.registry.attributes")
 local core = require("sgengine.core")
@@ -89,7 +88,6 @@ end
 ---@return sg.Op
 local function changed(op)
   signature.update(op.name, entry_of(op).is_built_in)
-  attributes.note_change()
   return op
 end
 
@@ -166,10 +164,11 @@ end
 ---@param level any
 ---@return string? fault
 local function setting_fault(name, value, level)
-  return fields.name_fault("an attribute's name", name)
-    or value == nil and ("expected a value for '%s'"):format(name)
-    or (math.type(level) ~= "integer" or level < 1) and ("expected a level of 1 or more, got %s"):format(level)
-    or signature.fault(name, value)
+  local fault = fields.name_fault("an attribute's name", name)
+  if fault then return fault end
+  if value == nil then return ("expected a value for '%s'"):format(name) end
+  if math.type(level) ~= "integer" or level < 1 then return ("expected a level of 1 or more, got %s"):format(level) end
+  return signature.fault(name, value)
 end
 
 ---@param op sg.Op
@@ -289,7 +288,8 @@ end
 function Group:set_attr(name, value, plevel)
   local owner, level = owner_of(self), plevel or attributes.GROUP_LEVEL
   check(self, setting_fault(name, value, level) or attributes.set(owner, name, value, level))
-  for _, member in ipairs(signature.NAMES[name] and self.members or {}) do
+  if not signature.NAMES[name] then return self end
+  for _, member in ipairs(self.members) do
     changed(object_of(member, true))
   end
   return self
@@ -316,7 +316,6 @@ function registry.op(name)
   local found = registry.find(name)
   if found then return found end
   core.define_op(name)
-  attributes.note_change()
   return object_of(assert(core.find_op(name)).name, false)
 end
 
@@ -331,7 +330,7 @@ end
 
 function registry.reset()
   entries = {}
-  core.reset_ops()
+  core.reset_registry()
   attributes.reset()
 end
 

@@ -23,9 +23,7 @@ function failure.handler(boundary)
     for level = 2, math.huge do
       local frame = debug.getinfo(level, "Sln")
       if not frame or frame.source == boundary or #frames == MOST_FRAMES then break end
-      if frame.currentline > 0 and frame.source:sub(1, #fields.OWN_FOLDER) ~= fields.OWN_FOLDER then
-        frames[#frames + 1] = frame
-      end
+      if frame.currentline > 0 and not fields.is_own_source(frame.source) then frames[#frames + 1] = frame end
     end
     return setmetatable({ value = value, frames = frames }, Caught)
   end

@@ -1,6 +1,5 @@
 -- Runs strategy files, and the modules beside them, once for each path.
 local core = require("sgengine.core")
-local partitioner = require("sgengine.strategy.partitioner")
 local sandbox = require("sgengine.util.sandbox")
 
 local loader = {}
@@ -56,9 +55,9 @@ local function run(path, folder, module)
   local chunk, fault = loadfile(path, "t", environment(folder))
   -- Lua's refusal of a binary chunk is the one that does not name the file.
   if not chunk then error(fault == BINARY_CHUNK and path .. ": expected Lua source, got a binary file" or fault, 0) end
-  local before = partitioner.all()
+  local before = core.partitioners()
   local value = chunk(table.unpack(module and { module, path } or {}))
-  local made = partitioner.all()
+  local made = core.partitioners()
   for name, old in pairs(before) do
     if made[name] == old then made[name] = nil end
   end

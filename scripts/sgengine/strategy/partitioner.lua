@@ -11,7 +11,7 @@ local tables = require("sgengine.util.tables")
 ---@class sg.Partitioner
 ---@field name string
 ---@field strategies string[]
----@field op_names string[] the operator of each strategy
+---@field op_names string[] the operator of each strategy, which by default is shown as that of the default format
 ---@field supported_map table<string, sg.SupportedOps>
 ---@field selector_map table<string, sg.CreateSelector>
 ---@field review_map table<string, sg.ReviewSubgraph>
@@ -31,19 +31,10 @@ local MAPS = {
   attrs = "attrs_map",
 }
 
--- What op_names shows for a strategy that leaves the operator to the format.
-local DEFAULT_OP = "_CachedOp"
-
 local partitioner = {}
-
----@type table<string, sg.Partitioner>
-local registered = {}
 
 ---@type table<string, sg.Partitioner> those of `shipped` that have been asked for
 local built_in = {}
-
----@type table<string, string[]> by partitioner, from the test hook set_op_names
-local op_names = {}
 
 ---@param name string
 ---@param defaults table<string, any>?
@@ -87,7 +78,7 @@ function Partitioner:add_strategy(name, given)
 
   table.insert(self._steps, name)
   table.insert(self.strategies, name)
-  table.insert(self.op_names, given.op or DEFAULT_OP)
+  table.insert(self.op_names, given.op or core.format_traits(core.format_names()[1]).subgraph_op)
   self._settings[name] = tables.merge({}, given)
   for field, map in pairs(MAPS) do
     self[map][name], self._settings[name][field] = given[field], nil
@@ -179,8 +170,9 @@ function Partitioner:get_review_subgraph(strategy) return get(self, "review_subg
 function partitioner.new(name, settings)
   fields.check("sg.partitioner", fields.name_fault("the name", name))
   fields.check_settings("sg.partitioner", settings, { options = "table" })
-  registered[name] = create(name, settings and settings.options)
-  return registered[name]
+  local made = create(name, settings and settings.options)
+  core.set_partitioner(name, made)
+  return made
 end
 
 ---A shipped file registers its partitioner like any other, which must not displace a user's.
@@ -188,19 +180,21 @@ end
 ---@return sg.Partitioner
 function partitioner.find_shipped(name)
   if not built_in[name] then
-    local users = registered[name]
+    local users = core.partitioner(name)
     built_in[name] = shipped.load(name)
-    registered[name] = users
+    core.set_partitioner(name, users or false)
   end
   return built_in[name]
 end
 
 ---@param name string
 ---@return sg.Partitioner?
-function partitioner.find(name) return registered[name] or shipped.NAMES[name] and partitioner.find_shipped(name) or nil end
+function partitioner.find(name)
+  return core.partitioner(name) or shipped.NAMES[name] and partitioner.find_shipped(name) or nil
+end
 
 ---@return table<string, any> names of all that `find` gives
-function partitioner.names() return tables.merge(partitioner.all(), shipped.NAMES) end
+function partitioner.names() return tables.merge(core.partitioners(), shipped.NAMES) end
 
 ---@param name string
 ---@return string message
@@ -208,16 +202,8 @@ function partitioner.unknown(name)
   return ("no partitioner is called '%s'; %s"):format(name, spelling.advice(name, partitioner.names()))
 end
 
----@param name string of a partitioner
----@param names string[]?
-function partitioner.set_op_names(name, names) op_names[name] = names end
-
-function partitioner.reset()
-  registered, built_in, op_names = {}, {}, {}
-end
-
----@return table<string, sg.Partitioner> copy of the registry
-function partitioner.all() return tables.merge({}, registered) end
+---The registry itself is reset with the operators.
+function partitioner.reset() built_in = {} end
 
 ---A partitioner as it is, or one without a place in the registry around a lone strategy.
 ---@param value table
@@ -254,7 +240,7 @@ local function unpack_strategy(self, name)
     strategy[field] = self[map][name]
   end
   local fault = schema.fault(strategy)
-  local names = op_names[self.name] or not fault and strategy.attrs and strategy.attrs.op_names
+  local names = core.hook_ops(self.name) or not fault and strategy.attrs and strategy.attrs.op_names
   if names then partitioner.select_only(strategy, names) end
   if not (fault or schema.selecting_fields(strategy)[1]) then
     fault = "expected supported_ops, create_selector or patterns"

@@ -4,6 +4,7 @@ local attr_text = require("sgengine.util.attr_text")
 local core = require("sgengine.core")
 local failure = require("sgengine.strategy.failure")
 local fields = require("sgengine.util.fields")
+local formats = require("sgengine.formats")
 local op_list = require("sgengine.strategy.op_list")
 local schema = require("sgengine.strategy.schema")
 local tables = require("sgengine.util.tables")
@@ -68,9 +69,10 @@ end
 ---@return number
 local function weigh(value)
   if not value.is_constant then return 0 end
-  local remedy = core.value_graph(value).format == "onnx" and "record it for --shapes"
-    or "give the weights with --params, or the inputs' shapes with --shape"
-  return value.bytes or error(("max_weight_bytes needs the size of '%s'; %s"):format(value.name, remedy), 0)
+  local bytes = value.bytes
+  if bytes then return bytes end
+  local remedy = formats.of(core.value_graph(value)).size_remedy
+  error(("max_weight_bytes needs the size of '%s'; %s"):format(value.name, remedy), 0)
 end
 
 ---@param subgraph sg.Subgraph

@@ -11,6 +11,10 @@ local fields = {}
 fields.OWN_FOLDER = debug.getinfo(1, "S").source:match("^(.*/)util/") or "@sgengine/"
 core.set_own_folder(fields.OWN_FOLDER)
 
+---@param source string as debug.getinfo gives it
+---@return boolean
+function fields.is_own_source(source) return source:sub(1, #fields.OWN_FOLDER) == fields.OWN_FOLDER end
+
 ---@param name string
 ---@param value any
 ---@param expected string
@@ -80,7 +84,8 @@ end
 ---@return string? fault
 function fields.names_fault(name, value)
   local fault = fields.list_fault(name, value)
-  for position, item in ipairs(fault and {} or value) do
+  if fault then return fault end
+  for position, item in ipairs(value) do
     fault = fault or fields.type_fault(("entry %d of %s"):format(position, name), item, "string")
   end
   return fault

@@ -1,4 +1,5 @@
 -- The typed attributes of ONNX nodes.
+local attr_text = require("sgengine.util.attr_text")
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
 
@@ -7,9 +8,7 @@ local attrs = {}
 ---@param record sg.core.OpRecord
 ---@param graph sg.Graph
 ---@return integer opset math.maxinteger, for the newest, if the operator is of another domain
-function attrs.opset_for(record, graph)
-  return record.name:find("^onnx:") and core.onnx_versions(graph) or math.maxinteger
-end
+function attrs.opset_for(record, graph) return record.name:find("^onnx:") and core.versions(graph) or math.maxinteger end
 
 ---@param entry { first_opset: integer?, last_opset: integer? }
 ---@param opset integer
@@ -18,18 +17,18 @@ function attrs.is_current(entry, opset)
   return opset >= (entry.first_opset or 0) and opset <= (entry.last_opset or opset)
 end
 
+---Text is read as the type that the operator declares, or else as it looks.
 ---@param graph sg.Graph
----@param op string as `node.op` has it
+---@param op string
 ---@param key string
----@return string? type_name that the operator declares
-function attrs.declared_type(graph, op, key)
-  local record = select(2, core.notes(graph)).find_op(op:find(":") and op or "onnx:" .. op)
-  if not record then return nil end
-  local opset = attrs.opset_for(record, graph)
-  for _, param in ipairs(record.params) do
-    if param.name == key and attrs.is_current(param, opset) then return param.type end
-  end
-  return nil
+---@param text string
+---@return any value
+---@return string type_name
+function attrs.read(graph, op, key, text)
+  local type_name = core.param_type(graph, op, key)
+  if not type_name and text:find("^[[(]") then type_name = "list" end
+  type_name = type_name or tonumber(text) and "number" or "string"
+  return attr_text.read(text, type_name), type_name
 end
 
 local SINGLE_TYPES = { integer = "int", float = "float", string = "string", ["sg.Tensor"] = "tensor" }
@@ -73,13 +72,13 @@ end
 ---@return string? fault
 function attrs.encode(graph, op, key, value)
   if type(value) == "boolean" then value = value and 1 or 0 end
-  local declared = attrs.declared_type(graph, op, key)
+  local declared = core.param_type(graph, op, key)
   if declared == "graph" then return nil, ("expected '%s' to be left alone; set_body changes a body"):format(key) end
   if not (type_of(value) and attrs.fits(value, declared)) then
     local expected = IS_OWN_TYPE[declared] and declared or "a number, string, tensor or list of numbers or strings"
     return nil, ("expected attribute '%s' to be %s"):format(key, expected)
   end
-  return core.encode_attr(key, IS_OWN_TYPE[declared] and declared or assert(type_of(value)), value)
+  return core.encode_attr(graph, key, IS_OWN_TYPE[declared] and declared or assert(type_of(value)), value)
 end
 
 ---The tensor of a Constant node.

@@ -1,5 +1,6 @@
 -- Loops and branches. Their bodies learn from the node's inputs, and complete those in turn.
 local bodies = require("sgengine.graph.bodies")
+local core = require("sgengine.core")
 local rule = require("sgengine.formats.mxnet.rules.mxnet_helpers")
 
 ---@param node sg.Node
@@ -10,7 +11,7 @@ local rule = require("sgengine.formats.mxnet.rules.mxnet_helpers")
 local function through_bodies(node, solver, slice)
   local outer, results, completed = solver:partial(node.inputs), {}, {}
   for index, body in ipairs(bodies.of(node)) do
-    local sources, given = bodies.sources(node, index), {}
+    local sources, given = core.body_sources(node, index), {}
     for place, source in pairs(sources) do
       local fact = outer[source.position]
       given[place] = fact and (source.role == "slice" and slice(fact) or fact)

@@ -1,12 +1,21 @@
 -- Operators that make an array from their attributes, or from another's shape alone.
+local core = require("sgengine.core")
 local rule = require("sgengine.formats.mxnet.rules.mxnet_helpers")
-local shapes = require("sgengine.inference.shapes")
 
 local own_type = rule.type_from("dtype", rule.fixed_type("float32"))
 
----A size of 0, as in the first state of a recurrent cell, is left for the readers to complete.
+---MXNet writes an unknown size as -1, and outside its numpy mode an unknown size or shape as 0 or ().
+---Such a size, as in the first state of a recurrent cell, is left for the readers to complete.
 ---@type sg.Rule
-local function given_shape(node, _, _, solver) return { shapes.from_attr(node:param("shape"), solver) } end
+local function given_shape(node)
+  local sizes, shape = node:param("shape"), {}
+  local is_numpy = core.graph_attrs((assert(core.node_place(node)))).is_np_shape == '["int",1]'
+  if not sizes or #sizes == 0 and not is_numpy then return nil end
+  for axis, size in ipairs(sizes) do
+    shape[axis] = math.type(size) == "integer" and size >= (is_numpy and 0 or 1) and size
+  end
+  return { shape }
+end
 
 ---@type sg.Rule
 local function range(node)

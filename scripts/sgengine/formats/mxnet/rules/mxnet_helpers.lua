@@ -1,7 +1,6 @@
 -- What MXNet's rules share. A rule is called as users' rules are, with the node, the whole shapes or types of
 -- its inputs, and those of its outputs. It gives those of the outputs, and then of the inputs. A fourth
 -- argument, the solver, has the shapes that are not whole and the way into bodies.
-local shapes = require("sgengine.inference.shapes")
 
 ---@class sg.mxnet.Rules: sg.Rules
 local rule = setmetatable({}, { __index = require("sgengine.inference.rule_helpers") })
@@ -55,7 +54,7 @@ end
 ---@param best table?
 ---@return table? shape with the fewest unknown sizes; the first of those
 local function best_known(known, count, best)
-  local function gaps(shape) return select(2, shapes.show(shape):gsub("%?", "")) end
+  local function gaps(shape) return select(2, rule.show(shape):gsub("%?", "")) end
   for position = 1, count do
     if known[position] and (not best or gaps(known[position]) < gaps(best)) then best = known[position] end
   end

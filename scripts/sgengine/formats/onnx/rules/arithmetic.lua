@@ -99,7 +99,7 @@ end)
 
 ---@type sg.onnx.Rule
 local function constant(node)
-  local dtype, shape = core.constant_type(node)
+  local dtype, shape = core.tensor_attr_type(node, "value")
   local tensor = (not shape or rule.may_have_values(shape, dtype)) and attrs.constant(node)
   if not tensor then return { shape } end
   return { rule.with_values(tensor.shape, rule.may_have_values(tensor.shape, tensor.dtype) and tensor) }
@@ -126,7 +126,8 @@ local INT32, INT64 = 6, 7
 return {
   ["@broadcast"] = broadcast,
   ["@reduction"] = reduction,
-  ["@elementwise PRelu CastLike CumSum CumProd Trilu Bernoulli EyeLike RandomNormalLike RandomUniformLike"] = rule.like_first,
+  ["@elementwise"] = function(node, inputs) return inputs[1] and rule.repeated(rule.part(inputs[1]), #node.outputs) end,
+  ["PRelu CastLike CumSum CumProd Trilu Bernoulli EyeLike RandomNormalLike RandomUniformLike"] = rule.like_first,
   Identity = function(_, inputs) return { inputs[1] } end,
   Cast = forward(
     1,

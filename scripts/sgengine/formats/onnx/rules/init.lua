@@ -1,29 +1,45 @@
--- The shape rules of ONNX's operators, by name. Each file here gives a family, in which a key may list
--- several operators or a group, and an operator's own rule wins over its group's.
+-- The shape and type rules of ONNX's operators, which are all defaults. Each file here gives a family, in
+-- which a key may list several operators or a group. An operator's own rule wins over its group's.
 local core = require("sgengine.core")
+local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
+local through_bodies = require("sgengine.formats.onnx.rules.bodies")
+local types = require("sgengine.formats.onnx.rules.types")
 
----@type table<string, sg.onnx.Rule>
-local rules = {}
+---@type sg.BuiltIn[]
+local all = {}
 
----@param group string
----@param rule sg.onnx.Rule
-local function add_group(group, rule)
-  for _, name in ipairs(core.op_names(group)) do
-    local bare = name:match("^onnx:(.*)")
-    if bare then rules[bare] = rules[bare] or rule end
+---@param owners string
+---@param name string
+---@param value function
+local function add(owners, name, value)
+  for owner in owners:gmatch("%S+") do
+    local is_bare = not owner:find("^@") and not owner:find(":")
+    all[#all + 1] = { owner = is_bare and "onnx:" .. owner or owner, name = name, value = value }
   end
 end
 
-local by_group = {}
-for _, family in ipairs({ "arithmetic", "indexing", "layers", "layout" }) do
-  for owners, rule in pairs(require("sgengine.formats.onnx.rules." .. family)) do
-    for owner in owners:gmatch("%S+") do
-      (owner:find("^@") and by_group or rules)[owner] = rule
+---Users' rules get plain shapes, and may hand them on to a built-in one, so that looks the values up itself.
+---@param shape_rule sg.onnx.Rule
+---@return sg.Rule
+local function with_input_values(shape_rule)
+  return function(node, plain, _, solver)
+    local inputs = core.standing_facts(node.inputs, solver and solver.aspect or "shape")
+    for position = 1, core.input_count(node) do
+      local known, given = inputs[position], plain[position]
+      if not (known and given and rule.are_equal(known, given)) then inputs[position] = given end
     end
+    return shape_rule(node, inputs)
   end
 end
-for _, group in ipairs({ "@broadcast", "@elementwise", "@reduction", "@normalization" }) do
-  add_group(group, by_group[group])
-end
 
-return rules
+for _, family in ipairs({ "arithmetic", "indexing", "layers", "layout" }) do
+  for owners, shape_rule in pairs(require("sgengine.formats.onnx.rules." .. family)) do
+    add(owners, "infer_shape", with_input_values(shape_rule))
+  end
+end
+for owner, type_rule in pairs(types) do
+  add(owner, "infer_type", type_rule)
+end
+add("@control_flow", "infer_shape", through_bodies)
+
+return all

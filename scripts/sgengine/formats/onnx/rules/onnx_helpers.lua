@@ -1,5 +1,6 @@
 -- What the shape rules of ONNX's operators share. A rule is called with the node and the shapes of its
--- inputs, and gives those of its outputs; facts.lua says what a shape holds.
+-- inputs, and gives those of its outputs. A size is an integer, a symbol, or "?". The shape of a short list of
+-- integers may also have their `values`, which are sizes too; that is how the operand of a Reshape is known.
 local core = require("sgengine.core")
 local tables = require("sgengine.util.tables")
 
@@ -12,7 +13,6 @@ local tables = require("sgengine.util.tables")
 ---@field repeated fun(item: any, count: sg.Size?): any[]
 local rule = setmetatable({}, { __index = require("sgengine.inference.rule_helpers") })
 
----@alias sg.Size integer|string
 ---@alias sg.onnx.Rule fun(node: sg.Node, inputs: table[]): table[]?
 
 local MOST_VALUES = 64
@@ -125,7 +125,7 @@ function rule.or_unknown(values, count) return values or rule.of_rank(count) end
 
 ---@param node sg.Node
 ---@return integer
-function rule.opset(node) return (core.onnx_versions((assert(core.node_place(node))))) end
+function rule.opset(node) return (core.versions((assert(core.node_place(node))))) end
 
 ---A rule for one output, from a function that needs the shapes of so many of the first inputs.
 ---@param count integer

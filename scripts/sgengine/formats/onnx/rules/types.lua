@@ -3,14 +3,7 @@ local attrs = require("sgengine.formats.onnx.attrs")
 local core = require("sgengine.core")
 local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
 
-local types = {}
-
-local NAMES, BITS = core.onnx_types()
-local CONTAINERS = { sequence = true, map = true, optional = true }
-
----@param name any
----@return boolean
-function types.is_known(name) return BITS[name] ~= nil or CONTAINERS[name] ~= nil end
+local NAMES = core.format_traits("onnx").dtypes_by_code
 
 ---@param key string an attribute that may name the type
 ---@param position integer? the input whose type it is otherwise
@@ -27,12 +20,21 @@ end
 
 ---@type sg.onnx.Rule
 local function constant(node)
-  local dtype = core.constant_type(node)
+  local dtype = core.tensor_attr_type(node, "value")
   local tensor = not dtype and attrs.constant(node)
   return { dtype or tensor and tensor.dtype or nil }
 end
 
----@type table<string, function>
+---For an operator that a user has put in a group.
+---@type sg.onnx.Rule
+local function like_any_input(node, inputs)
+  for position = 1, core.input_count(node) do
+    if inputs[position] then return rule.repeated(inputs[position], #node.outputs) end
+  end
+  return nil
+end
+
+---@type table<sg.Owner, function>
 local rules = {}
 for names, type_rule in pairs({
   ["Cast BitCast"] = named_by("to"),
@@ -42,22 +44,30 @@ for names, type_rule in pairs({
   DequantizeLinear = named_by("output_dtype", 2),
   QuantizeLinear = quantized,
   Constant = constant,
-  ConstantOfShape = function(node) return { core.constant_type(node) or "float32" } end,
+  ConstantOfShape = function(node) return { core.tensor_attr_type(node, "value") or "float32" } end,
   Dropout = function(node, inputs) return { inputs[1], rule.opset(node) >= 10 and "bool" or inputs[1] } end,
   ["SequenceConstruct SequenceEmpty SplitToSequence"] = function() return { "sequence" } end,
+  ["@elementwise @broadcast @reduction @normalization"] = like_any_input,
   Optional = function() return { "optional" } end,
 }) do
   for name in names:gmatch("%S+") do
-    rules[name] = type_rule
+    rules[name:find("^@") and name or "onnx:" .. name] = type_rule
   end
 end
 
 local HAS_ONE_TYPE = { Concat = true, Conv = true, ConvTranspose = true, Gemm = true, MatMul = true, Clip = true }
 
 ---@param node sg.Node
+---@return boolean
+local function has_one_type(node)
+  return HAS_ONE_TYPE[node.op] or core.node_is(node, "@broadcast") and node.op ~= "Pow" and node.op ~= "Where"
+end
+
+---@param node sg.Node
 ---@param inputs string[]
 local function expect_one_type(node, inputs)
-  for position = 2, inputs[1] and core.input_count(node) or 0 do
+  if not inputs[1] then return end
+  for position = 2, core.input_count(node) do
     rule.expect(
       (inputs[position] or inputs[1]) == inputs[1],
       "inputs of one type, got %s and %s",
@@ -68,16 +78,15 @@ local function expect_one_type(node, inputs)
 end
 
 ---@param words string as the registry has them
----@param has_one_type boolean for all its inputs
 ---@return function
-local function from_schema(words, has_one_type)
+local function from_schema(words)
   local sources = {}
   for word in words:gmatch("%S+") do
     sources[#sources + 1] = tonumber(word) or word ~= "?" and word
   end
   return function(node, inputs)
     local outputs = {}
-    if has_one_type then expect_one_type(node, inputs) end
+    if has_one_type(node) then expect_one_type(node, inputs) end
     for index = 1, #node.outputs do
       local source = sources[math.min(index, #sources)]
       outputs[index] = type(source) == "string" and source or inputs[source]
@@ -86,16 +95,8 @@ local function from_schema(words, has_one_type)
   end
 end
 
----@param node sg.Node
----@return function?
-function types.rule(node)
-  local op = node.op
-  if rules[op] == nil then
-    local record = core.find_op(core.op_key(node))
-    local has_one_type = HAS_ONE_TYPE[op] or core.node_is(node, "@broadcast") and op ~= "Pow" and op ~= "Where"
-    rules[op] = record and record.output_types and from_schema(record.output_types, has_one_type) or false --[[@as function]]
-  end
-  return rules[op] or nil
+for op, words in pairs(core.output_types()) do
+  rules[op] = rules[op] or from_schema(words)
 end
 
-return types
+return rules

@@ -1,51 +1,4 @@
-#include "formats/onnx/values.h"
-
-static const struct {
-    const char *name;
-    unsigned bits;
-} types[] = {
-    {NULL, 0},
-    {"float32", 32},
-    {"uint8", 8},
-    {"int8", 8},
-    {"uint16", 16},
-    {"int16", 16},
-    {"int32", 32},
-    {"int64", 64},
-    {"string", 0},
-    {"bool", 8},
-    {"float16", 16},
-    {"float64", 64},
-    {"uint32", 32},
-    {"uint64", 64},
-    {"complex64", 64},
-    {"complex128", 128},
-    {"bfloat16", 16},
-    {"float8e4m3fn", 8},
-    {"float8e4m3fnuz", 8},
-    {"float8e5m2", 8},
-    {"float8e5m2fnuz", 8},
-    {"uint4", 4},
-    {"int4", 4},
-    {"float4e2m1", 4},
-    {"float8e8m0", 8},
-    {"uint2", 2},
-    {"int2", 2},
-    {"float6e2m3", 6},
-    {"float6e3m2", 6},
-};
-
-enum { TYPE_COUNT = sizeof types / sizeof *types };
-
-const char *sg_onnx_type_name(uint64_t code) { return code < TYPE_COUNT ? types[code].name : NULL; }
-
-unsigned sg_onnx_type_bits(uint64_t code) { return code < TYPE_COUNT ? types[code].bits : 0; }
-
-uint64_t sg_onnx_type_code(sg_text name) {
-    for (uint64_t code = 1; code < TYPE_COUNT; code++)
-        if (sg_text_is(name, types[code].name)) return code;
-    return 0;
-}
+#include "formats/onnx/tensors.h"
 
 typedef struct {
     uint64_t code;
@@ -74,8 +27,8 @@ static tensor_header read_header(sg_text tensor) {
         if (field.tag == TENSOR_LOCATION) header.is_external = field.number == 1;
         if (field.tag == TENSOR_SEGMENT) header.is_segment = true;
     }
-    if (!header.is_segment)
-        header.dtype = sg_dtype_find(sg_text_of(sg_onnx_type_name(header.code)));
+    sg_dtype dtype = sg_format_dtype(&sg_onnx_format, header.code);
+    if (!header.is_segment && sg_dtype_fits_tensor(dtype)) header.dtype = dtype;
     return header;
 }
 
@@ -136,10 +89,10 @@ static void fill_from_list(sg_tensor *made, sg_text tensor) {
         memcpy(made->bytes + i * size, &number, size);
 }
 
-sg_status sg_onnx_read_tensor(const sg_pool *pool, sg_text tensor, sg_tensor **out, sg_error *err) {
+/* It makes no copy where the bytes allow that. */
+static sg_status read_tensor(const sg_pool *pool, sg_text tensor, sg_tensor **out, sg_error *err) {
     tensor_header header = read_header(tensor);
     sg_onnx_extent extent;
-    *out = NULL;
     if (header.dtype == SG_DTYPE_UNKNOWN) return SG_OK;
     SG_TRY(find_bytes(pool->file, tensor, &header, &extent, err));
     /* A tensor that a pass has set lies in the pool, which the new one may outlast. */
@@ -160,63 +113,35 @@ sg_status sg_onnx_read_tensor(const sg_pool *pool, sg_text tensor, sg_tensor **o
 void sg_onnx_put_tensor(sg_message *message, const sg_tensor *tensor) {
     for (uint32_t axis = 0; axis < tensor->shape.rank; axis++)
         sg_put_number(message, TENSOR_SIZES, (uint64_t)tensor->shape.sizes[axis]);
-    sg_put_number(message, TENSOR_TYPE,
-                  sg_onnx_type_code(sg_text_of(sg_dtype_name(tensor->dtype))));
+    sg_put_number(message, TENSOR_TYPE, sg_format_dtype_code(&sg_onnx_format, tensor->dtype));
     sg_put_text(message, TENSOR_RAW, sg_tensor_bytes(tensor));
 }
 
-static void read_shape(sg_text shape, sg_onnx_type *type) {
-    type->has_shape = shape.bytes != NULL;
-    for (sg_field size; type->has_shape && sg_wire_next(&shape, &size);) {
-        if (size.tag != SHAPE_SIZE) continue;
-        type->has_shape = type->shape.rank < SG_MOST_RANK;
-        if (!type->has_shape) return;
-        sg_field value = sg_wire_find(size.content, SIZE_VALUE);
-        type->symbols[type->shape.rank] = sg_wire_find(size.content, SIZE_SYMBOL).content;
-        type->shape.sizes[type->shape.rank++] = value.tag ? (int64_t)value.number : -1;
-    }
-}
-
-sg_onnx_type sg_onnx_read_type(sg_text declaration) {
-    sg_onnx_type type = {0};
-    sg_text kinds = sg_wire_find(declaration, VALUE_TYPE).content;
-    for (sg_field kind; sg_wire_next(&kinds, &kind);) {
-        if (kind.tag == TYPE_SEQUENCE) return (sg_onnx_type){.name = "sequence"};
-        if (kind.tag == TYPE_MAP) return (sg_onnx_type){.name = "map"};
-        if (kind.tag == TYPE_OPTIONAL) return (sg_onnx_type){.name = "optional"};
-        if (kind.tag != TYPE_TENSOR) continue;
-        type.name = sg_onnx_type_name(sg_wire_find(kind.content, TENSOR_TYPE_ELEMENT).number);
-        read_shape(sg_wire_find(kind.content, TENSOR_TYPE_SHAPE).content, &type);
-        break;
-    }
-    return type;
-}
-
-sg_onnx_type sg_onnx_tensor_type(sg_text tensor, bool is_sparse) {
+sg_type sg_onnx_tensor_type(sg_text tensor, bool is_sparse) {
     sg_text values = is_sparse ? sg_wire_find(tensor, SPARSE_VALUES).content : tensor;
-    sg_onnx_type type = {.name = sg_onnx_type_name(sg_wire_find(values, TENSOR_TYPE).number)};
+    uint64_t code = sg_wire_find(values, TENSOR_TYPE).number;
+    sg_type type = {.dtype = sg_format_dtype(&sg_onnx_format, code)};
     type.has_shape = read_sizes(tensor, is_sparse ? SPARSE_SIZES : TENSOR_SIZES, &type.shape);
     return type;
 }
 
-static void put_shape(sg_message *message, const sg_onnx_type *type) {
-    sg_opening shape = sg_put_open(message, TENSOR_TYPE_SHAPE);
-    for (uint32_t axis = 0; axis < type->shape.rank; axis++) {
-        sg_opening size = sg_put_open(message, SHAPE_SIZE);
-        if (type->shape.sizes[axis] >= 0)
-            sg_put_number(message, SIZE_VALUE, (uint64_t)type->shape.sizes[axis]);
-        else if (type->symbols[axis].length)
-            sg_put_text(message, SIZE_SYMBOL, type->symbols[axis]);
-        sg_put_close(message, size);
-    }
-    sg_put_close(message, shape);
+/* A stored tensor is a whole field, of a graph or of an attribute. */
+static sg_field field_of(sg_text stored) {
+    sg_field field = {0};
+    sg_wire_next(&stored, &field);
+    return field;
 }
 
-void sg_onnx_put_type(sg_message *message, const sg_onnx_type *type) {
-    sg_opening outer = sg_put_open(message, VALUE_TYPE), inner = sg_put_open(message, TYPE_TENSOR);
-    if (type->name)
-        sg_put_number(message, TENSOR_TYPE_ELEMENT, sg_onnx_type_code(sg_text_of(type->name)));
-    if (type->has_shape) put_shape(message, type);
-    sg_put_close(message, inner);
-    sg_put_close(message, outer);
+static sg_type type_of_stored(sg_text stored) {
+    sg_field field = field_of(stored);
+    return sg_onnx_tensor_type(field.content, field.tag == GRAPH_SPARSE_INITIALIZER);
 }
+
+static sg_status read_stored(const sg_pool *pool, sg_text stored, sg_tensor **out, sg_error *err) {
+    sg_field field = field_of(stored);
+    *out = NULL;
+    return field.tag == GRAPH_SPARSE_INITIALIZER ? SG_OK
+                                                 : read_tensor(pool, field.content, out, err);
+}
+
+const sg_stored_tensors sg_onnx_stored_tensors = {type_of_stored, read_stored};

@@ -1,0 +1,179 @@
+/* What is stated of a value: its weight, its declaration, and what is assumed or recorded. */
+#include "binding.h"
+
+static const sg_graph *graph_of(const sgl_handle *value) { return value->owner->editor.graph; }
+
+static sg_stated stated_of(const sgl_handle *value) {
+    return sg_value_stated(graph_of(value), value->id);
+}
+
+static int set_stated(lua_State *L, const sgl_handle *value, sg_stated stated) {
+    if (!sg_editor_set_stated(sgl_begin_edit(L, value->owner), value->id, stated))
+        sgl_out_of_memory(L);
+    return 0;
+}
+
+/* core.weight(value) gives the tensor that its own graph has for it, and whether that is new. */
+static int weight(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    sg_stated stated = stated_of(value);
+    if (!stated.weight) return sgl_push_stored_tensor(L, graph_of(value), stated.stored_weight);
+    sgl_push_tensor(L, stated.weight);
+    lua_pushboolean(L, stated.is_new);
+    return 2;
+}
+
+/* core.has_weight(value) counts one of a type that no tensor can have, and reads none. */
+static int has_weight(lua_State *L) {
+    lua_pushboolean(L, sg_stated_has_weight(stated_of(sgl_check_value(L, 1))));
+    return 1;
+}
+
+/* core.set_weight(value, tensor, is_aux, is_new) */
+static int set_weight(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    sg_stated stated = stated_of(value);
+    stated.weight = sgl_check_tensor(L, 2);
+    stated.is_aux = lua_toboolean(L, 3);
+    stated.is_new = lua_toboolean(L, 4);
+    return set_stated(L, value, stated);
+}
+
+/* core.is_read_as_weight(variable) tells whether it would be constant in a model without weights.
+ */
+static int is_read_as_weight(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    bool is_weight = false;
+    sg_error err;
+    if (sg_infer_is_read_as_weight(&value->owner->inference, value->id, &is_weight, &err) != SG_OK)
+        sgl_raise(L, &err);
+    lua_pushboolean(L, is_weight);
+    return 1;
+}
+
+static sg_claim *check_claim(lua_State *L, int index, sg_stated *stated) {
+    static const char *const names[] = {"assumed", "recorded", NULL};
+    return luaL_checkoption(L, index, NULL, names) ? &stated->recorded : &stated->assumed;
+}
+
+static sg_type check_fixed_type(lua_State *L, int shape_index, int dtype_index) {
+    sg_type type = {.has_shape = !lua_isnoneornil(L, shape_index)};
+    if (!lua_isnoneornil(L, dtype_index)) type.dtype = sgl_check_dtype(L, dtype_index);
+    if (type.has_shape) type.shape = sgl_check_shape(L, shape_index);
+    return type;
+}
+
+/* core.claim(value, "assumed" or "recorded", shape or nil, dtype or nil) replaces both. */
+static int claim(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    sg_pool *pool = graph_of(value)->pool;
+    sg_type type = check_fixed_type(L, 3, 4);
+    sg_fact shape = sg_shape_of_type(pool, &type);
+    if (shape == SG_NONE) sgl_out_of_memory(L);
+    if (shape) pool->facts.has_claimed_shapes = true;
+    sg_stated stated = stated_of(value);
+    *check_claim(L, 2, &stated) = (sg_claim){type.dtype, shape};
+    return set_stated(L, value, stated);
+}
+
+/* core.claimed(value, "assumed" or "recorded") gives the shape and the dtype. */
+static int claimed(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    sg_stated stated = stated_of(value);
+    const sg_claim *found = check_claim(L, 2, &stated);
+    sgl_push_fact(L, graph_of(value)->pool, SG_SHAPE, found->shape, SGL_FOR_USERS);
+    sgl_push_fact(L, graph_of(value)->pool, SG_DTYPE, found->dtype, SGL_FOR_USERS);
+    return 2;
+}
+
+/* core.check_type(shape or nil, dtype or nil) raises where core.claim would. */
+static int check_type(lua_State *L) {
+    check_fixed_type(L, 1, 2);
+    return 0;
+}
+
+/* core.check_claims(input) */
+static int check_claims(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    sg_error err;
+    if (sg_stated_check_claims(graph_of(value), value->id, &err) != SG_OK) sgl_raise(L, &err);
+    return 0;
+}
+
+/* core.bind_symbols(graph) */
+static int bind_symbols(lua_State *L) {
+    if (!sg_stated_bind_symbols(sgl_check_graph(L, 1)->editor.graph)) sgl_out_of_memory(L);
+    return 0;
+}
+
+/* core.declared_type(value) gives the type and the shape that its file has. */
+static int declared_type(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    sg_pool *pool = graph_of(value)->pool;
+    sg_type type = pool->format->declared_type(graph_of(value), value->id);
+    sgl_push_type(L, pool, &type);
+    return 2;
+}
+
+/* The type borrows the symbols from the list. */
+static void check_sizes(lua_State *L, int index, sg_type *type) {
+    if (!lua_istable(L, index) || lua_rawlen(L, index) > SG_MOST_RANK)
+        sgl_fail(L, "expected a shape, which is a list of at most %d sizes", SG_MOST_RANK);
+    type->has_shape = true;
+    type->shape.rank = (uint32_t)lua_rawlen(L, index);
+    for (uint32_t axis = 0; axis < type->shape.rank; axis++, lua_pop(L, 1)) {
+        int is_whole = 0;
+        bool is_symbol = lua_rawgeti(L, index, (lua_Integer)axis + 1) == LUA_TSTRING;
+        type->shape.sizes[axis] = is_symbol ? -1 : lua_tointegerx(L, -1, &is_whole);
+        if (!is_symbol && (!is_whole || type->shape.sizes[axis] < 0))
+            sgl_fail(L, "expected a shape's sizes to be names or whole numbers of 0 or more");
+        if (!sg_text_is(sgl_to_text(L, -1), "?")) type->symbols[axis] = sgl_to_text(L, -1);
+    }
+}
+
+static int set_declaration(lua_State *L, const sgl_handle *value, sg_text declaration) {
+    sg_strings *strings = &graph_of(value)->pool->strings;
+    sg_stated stated = stated_of(value);
+    stated.declaration = sg_strings_get(strings, sg_strings_intern(strings, declaration));
+    stated.is_redeclared = true;
+    if (!stated.declaration.bytes) sgl_out_of_memory(L);
+    return set_stated(L, value, stated);
+}
+
+/* core.declare(value, shape or nil, dtype or nil) sets the type that a file will have for it. */
+static int declare(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    const sg_format *format = graph_of(value)->pool->format;
+    luaL_argcheck(L, format->encode_type, 1, "expected a format with declarations");
+    sg_type type = {.dtype = sg_dtype_find(sgl_to_text(L, 3))};
+    if (!lua_isnoneornil(L, 3) && (!type.dtype || sg_dtype_is_container(type.dtype)))
+        sgl_check_dtype(L, 3);
+    if (!lua_isnoneornil(L, 2)) check_sizes(L, 2, &type);
+    sg_sink *sink = sgl_new_buffer(L);
+    format->encode_type(&type, sink);
+    sgl_push_buffer(L, sink);
+    return set_declaration(L, value, sgl_to_text(L, -1));
+}
+
+/* core.copy_declaration(value, other) */
+static int copy_declaration(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    sg_text declaration = stated_of(sgl_check_value(L, 2)).declaration;
+    return declaration.bytes ? set_declaration(L, value, declaration) : 0;
+}
+
+const luaL_Reg sgl_stated_functions[] = {
+    {"weight", weight},
+    {"has_weight", has_weight},
+    {"set_weight", set_weight},
+    {"is_read_as_weight", is_read_as_weight},
+    {"claim", claim},
+    {"claimed", claimed},
+    {"check_type", check_type},
+    {"check_claims", check_claims},
+    {"bind_symbols", bind_symbols},
+    {"declared_type", declared_type},
+    {"declare", declare},
+    {"copy_declaration", copy_declaration},
+    {0},
+};

@@ -1,0 +1,6 @@
+/* The one place that names every format. */
+#include "formats/model.h"
+#include "formats/mxnet/mxnet.h"
+#include "formats/onnx/onnx.h"
+
+const sg_format *const sg_formats[] = {&sg_mxnet_format, &sg_onnx_format, NULL};

@@ -1,0 +1,67 @@
+/* The types of values, to and from the fields of a ValueInfoProto. */
+#include "formats/onnx/tensors.h"
+
+static void read_shape(sg_text shape, sg_type *type) {
+    type->has_shape = shape.bytes != NULL;
+    for (sg_field size; type->has_shape && sg_wire_next(&shape, &size);) {
+        if (size.tag != SHAPE_SIZE) continue;
+        type->has_shape = type->shape.rank < SG_MOST_RANK;
+        if (!type->has_shape) return;
+        sg_field value = sg_wire_find(size.content, SIZE_VALUE);
+        type->symbols[type->shape.rank] = sg_wire_find(size.content, SIZE_SYMBOL).content;
+        type->shape.sizes[type->shape.rank++] = value.tag ? (int64_t)value.number : -1;
+    }
+}
+
+static sg_type read_type(sg_text declaration) {
+    sg_type type = {0};
+    sg_text kinds = sg_wire_find(declaration, VALUE_TYPE).content;
+    for (sg_field kind; sg_wire_next(&kinds, &kind);) {
+        if (kind.tag == TYPE_SEQUENCE) return (sg_type){.dtype = SG_SEQUENCE};
+        if (kind.tag == TYPE_MAP) return (sg_type){.dtype = SG_MAP};
+        if (kind.tag == TYPE_OPTIONAL) return (sg_type){.dtype = SG_OPTIONAL};
+        if (kind.tag != TYPE_TENSOR) continue;
+        type.dtype = sg_format_dtype(&sg_onnx_format,
+                                     sg_wire_find(kind.content, TENSOR_TYPE_ELEMENT).number);
+        read_shape(sg_wire_find(kind.content, TENSOR_TYPE_SHAPE).content, &type);
+        break;
+    }
+    return type;
+}
+
+static void put_shape(sg_message *message, const sg_type *type) {
+    sg_opening shape = sg_put_open(message, TENSOR_TYPE_SHAPE);
+    for (uint32_t axis = 0; axis < type->shape.rank; axis++) {
+        sg_opening size = sg_put_open(message, SHAPE_SIZE);
+        if (type->shape.sizes[axis] >= 0)
+            sg_put_number(message, SIZE_VALUE, (uint64_t)type->shape.sizes[axis]);
+        else if (type->symbols[axis].length)
+            sg_put_text(message, SIZE_SYMBOL, type->symbols[axis]);
+        sg_put_close(message, size);
+    }
+    sg_put_close(message, shape);
+}
+
+static void put_type(sg_message *message, const sg_type *type) {
+    sg_opening outer = sg_put_open(message, VALUE_TYPE), inner = sg_put_open(message, TYPE_TENSOR);
+    if (type->dtype)
+        sg_put_number(message, TENSOR_TYPE_ELEMENT,
+                      sg_format_dtype_code(&sg_onnx_format, type->dtype));
+    if (type->has_shape) put_shape(message, type);
+    sg_put_close(message, inner);
+    sg_put_close(message, outer);
+}
+
+/* A weight has the last word, even where the file lists it among the inputs too. */
+sg_type sg_onnx_declared_type(const sg_graph *graph, uint32_t value) {
+    sg_stated stated = sg_value_stated(graph, value);
+    if (stated.weight) return (sg_type){stated.weight->dtype, true, .shape = stated.weight->shape};
+    if (stated.stored_weight.bytes) return sg_onnx_stored_tensors.type_of(stated.stored_weight);
+    return read_type(stated.declaration);
+}
+
+void sg_onnx_encode_type(const sg_type *type, sg_sink *sink) {
+    sg_message message = {0};
+    put_type(&message, type);
+    sg_message_finish(&message, sink);
+}

@@ -1,0 +1,152 @@
+/* All that the rest of sgengine knows of a file format. Each folder of engine/formats fills in one
+ * sg_format, and formats/formats.c lists them. Other code asks what a format can do, and never
+ * which format it is. A member that is called optional may be NULL. */
+#ifndef SG_FORMAT_H
+#define SG_FORMAT_H
+
+#include "support/sink.h"
+#include "tensor/tensor.h"
+
+typedef struct sg_attrs sg_attrs;
+typedef struct sg_catalog sg_catalog;
+typedef struct sg_params sg_params;
+typedef struct sg_pool sg_pool;
+typedef struct sg_registry sg_registry;
+typedef struct sg_source sg_source;
+
+/* The type of a value, as a file spells it out. */
+typedef struct {
+    sg_dtype dtype;
+    bool has_shape;
+    sg_shape shape;                /* A size that is not fixed is negative... */
+    sg_text symbols[SG_MOST_RANK]; /* ...and may have a name. */
+} sg_type;
+
+typedef enum {
+    SG_ITEM_OPAQUE, /* Only the format can read it. */
+    SG_ITEM_FLOAT,
+    SG_ITEM_INT,
+    SG_ITEM_STRING,
+    SG_ITEM_TENSOR,
+    SG_ITEM_BODY
+} sg_item_type;
+
+/* The value of a typed attribute, or one entry of it if it is a list. */
+typedef struct {
+    double real;
+    int64_t whole;           /* Also the index of a body. */
+    sg_text text;            /* Also a stored tensor, when it is read... */
+    const sg_tensor *tensor; /* ...and this when it is written. */
+} sg_item;
+
+typedef struct {
+    sg_item_type type;
+    bool is_list;
+} sg_attr_form;
+
+/* Goes through the items of an attribute. It owns nothing. */
+typedef struct {
+    sg_attr_form form;
+    sg_item item;      /* The only one, or the latest of a list. */
+    sg_text rest, run; /* For the format's own use. */
+} sg_attr_reader;
+
+/* For a format whose attributes are not all strings. */
+typedef struct {
+    sg_attr_reader (*open)(const sg_attrs *attrs, uint32_t index);
+    bool (*next_in_list)(sg_attr_reader *reader);
+    /* Gives the value of an SG_ATTR_ENCODED. Any failure is left in the sink. */
+    void (*encode)(sg_text key, sg_attr_form form, const sg_item *items, size_t count,
+                   sg_sink *sink);
+} sg_typed_attrs;
+
+/* For a format that has its weights in the graph's file, in variables and in attributes. Such a
+ * tensor is *stored* until it is asked for. */
+typedef struct {
+    sg_type (*type_of)(sg_text stored);
+    /* *out is NULL if no sg_tensor can hold it. The caller frees it. */
+    sg_status (*read)(const sg_pool *pool, sg_text stored, sg_tensor **out, sg_error *err);
+} sg_stored_tensors;
+
+/* For a format that has its weights in a file of their own. */
+typedef struct {
+    /* Release the zeroed *params even if this fails. */
+    sg_status (*read)(const char *path, sg_params *params, sg_error *err);
+    /* Every array must have a name and a tensor. Any failure is left in the sink. */
+    void (*write)(const sg_params *params, sg_sink *sink);
+} sg_params_files;
+
+/* For a format in which a model may name further files beside its own. */
+typedef struct {
+    bool (*has_any)(const sg_graph *graph);
+    /* Fails if `path` is one of them, or is where its copy beside `model_path` would go. */
+    sg_status (*check_spared)(const sg_graph *graph, const char *model_path, const char *path,
+                              sg_error *err);
+    /* Sees to it that they are beside `path`. It replaces no file. */
+    sg_status (*copy)(const sg_graph *graph, const char *path, sg_error *err);
+} sg_side_files;
+
+/* A file that has been mapped or read. */
+typedef struct {
+    sg_storage *content;
+    const char *path; /* NULL if it has none. */
+    const char *name; /* For messages. */
+} sg_model_file;
+
+typedef struct {
+    const char *name; /* Also the domain of operators that are named without one. */
+
+    /* Operators. */
+    const sg_catalog *const *catalogs;  /* Ends with NULL. */
+    const char *variable_op;            /* What stands in place of an operator for a variable. */
+    const char *subgraph_op;            /* The subgraph operator that its own runtime can run. */
+    const char *subgraph_domain;        /* Its domain; NULL if files have none but the format's. */
+    const char *const *claimed_domains; /* How those of runtimes start. Optional; ends with NULL. */
+
+    /* Files. `recognizes` is NULL for the default format, which gets what no other takes. */
+    bool (*recognizes)(sg_text content, const char *name);
+    /* The graph may take a reference to the content. The caller frees *out. */
+    sg_status (*read)(const sg_registry *registry, sg_model_file file, sg_graph **out,
+                      sg_error *err);
+    /* If this fails, it has written nothing. A failure of the sink itself is left in the sink. */
+    sg_status (*write)(const sg_registry *registry, sg_graph *graph, bool keeps_side_files,
+                       sg_sink *sink, sg_error *err);
+    void (*write_empty)(uint32_t opset, sg_sink *sink); /* A file without nodes. */
+    void (*free_file)(void *file);                      /* Releases a pool's `file`. Optional. */
+    const sg_side_files *side_files;                    /* Optional, as are the next three. */
+    const sg_typed_attrs *typed_attrs;
+    const sg_stored_tensors *stored_tensors;
+    const sg_params_files *params_files;
+
+    /* Nodes and bodies. */
+    bool inputs_may_be_absent;
+    bool drops_unread_inputs; /* Its runtime does so when it loads a body. */
+    /* Optional: an attribute that counts a subgraph node's last inputs, which its body lacks. */
+    const char *extra_inputs_attr;
+    /* Optional: fills in what it knows for sg_body_sources, and gives false if memory runs out. */
+    bool (*find_sources)(const sg_graph *graph, uint32_t node, uint32_t index, sg_source *sources);
+
+    /* Types and shapes. */
+    const sg_dtype *dtypes_by_code; /* By the numbers that its files have for them. */
+    uint32_t dtype_code_count;
+    sg_type (*declared_type)(const sg_graph *graph, uint32_t value); /* Zeroed if there is none. */
+    /* Optional: gives a `declaration` for sg_stated. Any failure is left in the sink. */
+    void (*encode_type)(const sg_type *type, sg_sink *sink);
+    bool enforces_declarations; /* Its runtime refuses an input that differs from its own. */
+    bool has_symbolic_sizes; /* Without them, a shape is of use only if all its sizes are known. */
+    bool infers_backwards;   /* A rule may tell of a node's inputs too. */
+    sg_dtype default_dtype;  /* That of an input which has only a shape. */
+} sg_format;
+
+/* The format's number for a type, or dtype_code_count. */
+static inline uint32_t sg_format_dtype_code(const sg_format *format, sg_dtype dtype) {
+    uint32_t code = 0;
+    while (code < format->dtype_code_count && format->dtypes_by_code[code] != dtype) code++;
+    return code;
+}
+
+static inline sg_dtype sg_format_dtype(const sg_format *format, uint64_t code) {
+    return code < format->dtype_code_count ? format->dtypes_by_code[code] : SG_DTYPE_UNKNOWN;
+}
+
+#endif

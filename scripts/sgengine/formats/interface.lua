@@ -1,0 +1,87 @@
+-- All that the rest of the Lua code knows of a file format. Each folder here fills in one sg.Format, on top
+-- of the defaults below. Other code asks a format what it can do, and never which format it is.
+local core = require("sgengine.core")
+local tables = require("sgengine.util.tables")
+
+---A built-in attribute. One without a level is a default.
+---@alias sg.BuiltIn { owner: sg.Owner, name: string, value: any, level: integer? }
+
+---@class sg.Format: sg.core.FormatTraits
+---@field title string its name in a sentence
+---@field op_authority string whose list of operators `check` goes by
+---@field is_json boolean?
+---@field opsets { default: integer, newest: integer }? those that a new graph may have
+---@field calls_are_known boolean? a subgraph node needs no entry in the registry, as its body says what it does
+---@field size_remedy string how a user makes the size of a constant known
+---Reading.
+---@field graph_attrs fun(graph: sg.Graph): table<string, any>
+---@field input_groups fun(graph: sg.Graph): [string, sg.Value[]][] for `info`, each with its heading
+---Editing. Where a fault is given, nothing has changed.
+---@field encode_attr fun(graph: sg.Graph, op: string, key: string, value: any): string?, string? text, or a fault
+---@field add_input fun(graph: sg.Graph, name: string, shape: sg.Shape?, dtype: string?): sg.Value
+---@field add_weight_input fun(graph: sg.Graph, name: string, tensor: sg.Tensor, waiting: sg.Node?): sg.Node
+---@field declare_weight fun(variable: sg.Value, tensor: sg.Tensor, is_new: boolean) just before it gets the weight
+---Checking.
+---@field node_faults fun(node: sg.Node, record: sg.core.OpRecord?, graph: sg.Graph): string[]
+---Inference.
+---@field built_ins fun(): sg.BuiltIn[]
+---@field body_rule fun(node: sg.Node): function? for a node with bodies whose operator has no rule
+---@field reads_tensors table<string, true> the operators whose rules look at more than facts
+---Pieces.
+---@field type_end fun(inner: sg.Value, outer: sg.Value, is_input: boolean): string? what stays unknown
+---@field finish_piece fun(piece: sg.Graph, inputs: sg.Value[], stem: string): string, string? its files' names
+---Weights files, unless it `holds_weights`.
+---@field read_params fun(path: string): table<any, sg.Tensor>, table<string, sg.Tensor>
+---@field to_params fun(graph: sg.Graph): userdata for core.save
+local defaults = { reads_tensors = {} }
+
+---A line for `info` on the versions that the file has.
+---@type fun(graph: sg.Graph): string?
+function defaults.versions() return nil end
+
+---The tensor of an operator that holds one.
+---@type fun(node: sg.Node): sg.Tensor?
+function defaults.own_tensor() return nil end
+
+---What the notation of the kit gives for an attribute's text; or nil, and the type that was expected.
+---@type fun(graph: sg.Graph, op: string, key: string, text: string): any, string?
+function defaults.read_attr(_, _, _, text) return text end
+
+---Why that attribute of the node may not be set.
+---@type fun(node: sg.Node, key: string): string?
+function defaults.attr_fault() return nil end
+
+---Why the node may not gain or lose an input.
+---@type fun(node: sg.Node): string?
+function defaults.input_count_fault() return nil end
+
+---What is wrong with a shape that was typed on the command line.
+---@type fun(name: string, shape: sg.Shape): string?
+function defaults.shape_fault() return nil end
+
+---@type fun(node: sg.Node, key: string)
+function defaults.after_set_attr() end
+
+---@type fun(graph: sg.Graph, outputs: sg.Value[])
+function defaults.after_set_outputs() end
+
+---It may edit the graph that a pass has changed, and is also given the graph from before.
+---@type fun(graph: sg.Graph, before: sg.Graph)
+function defaults.after_pass() end
+
+---Faults of the whole, once its nodes and its facts have none.
+---@type fun(graph: sg.Graph): string[]
+function defaults.graph_faults() return {} end
+
+---Whether a mismatch in this graph, which may be a body, is no fault of the model.
+---@type fun(graph: sg.Graph): boolean
+function defaults.excuses_mismatch() return false end
+
+---What a user must do differently to run the result of a run.
+---@type fun(graph: sg.Graph): string[]
+function defaults.notes_on() return {} end
+
+---@param name string
+---@param members table
+---@return sg.Format
+return function(name, members) return tables.merge(tables.merge(core.format_traits(name), defaults), members) end

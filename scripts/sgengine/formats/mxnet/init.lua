@@ -1,0 +1,105 @@
+-- MXNet's symbol files, as an sg.Format. What few runs need is required on first use.
+local core = require("sgengine.core")
+local declarations = require("sgengine.formats.mxnet.declarations")
+local fields = require("sgengine.util.fields")
+local json = require("sgengine.util.json")
+local new_format = require("sgengine.formats.interface")
+local params = require("sgengine.formats.mxnet.params")
+
+local mxnet = {
+  title = "MXNet",
+  op_authority = "MXNet 1.9.1",
+  is_json = true,
+  size_remedy = "give the weights with --params, or the inputs' shapes with --shape",
+  add_input = declarations.add_input,
+  add_weight_input = declarations.add_weight_input,
+  declare_weight = declarations.declare_weight,
+  after_set_attr = declarations.after_set_attr,
+  type_end = declarations.type_end,
+  read_params = params.read,
+  to_params = params.of,
+}
+
+---@param graph sg.Graph
+---@return table<string, any>
+function mxnet.graph_attrs(graph)
+  local attrs, is_json = core.graph_attrs(graph)
+  for key in pairs(is_json) do
+    attrs[key] = json.decode(attrs[key])
+  end
+  return attrs
+end
+
+---@param graph sg.Graph
+---@return [string, sg.Value[]][]
+function mxnet.input_groups(graph)
+  local arguments, states = {}, {}
+  for _, value in ipairs(graph.inputs) do
+    table.insert(value.is_aux and states or arguments, value)
+  end
+  return { { "Arguments", arguments }, { "Auxiliary states", states } }
+end
+
+---@param key string
+---@param value any
+---@return string? text
+---@return string? fault
+function mxnet.encode_attr(_, _, key, value) return fields.attr_text(("attribute '%s'"):format(key), value) end
+
+---@param name string
+---@param shape sg.Shape
+---@return string?
+function mxnet.shape_fault(name, shape)
+  for _, size in ipairs(shape) do
+    if size == 0 then return ("expected the sizes of '%s' to be above 0, which in MXNet means unknown"):format(name) end
+  end
+  return nil
+end
+
+---@param node sg.Node
+---@param record sg.core.OpRecord?
+---@return string[]
+function mxnet.node_faults(node, record) return require("sgengine.formats.mxnet.check")(node, record) end
+
+---@return sg.BuiltIn[]
+function mxnet.built_ins() return require("sgengine.formats.mxnet.rules") end
+
+---@param node sg.Node
+---@param solver sg.Solver
+---@return any[] outputs
+---@return any[] inputs
+local function through_body(node, _, _, solver)
+  return solver:through(core.bodies(node)[1], solver:partial(node.inputs), solver:partial(node.outputs))
+end
+
+---@param node sg.Node
+---@return function?
+function mxnet.body_rule(node) return core.stands_for_body(node) and through_body or nil end
+
+---Without the attributes, MXNet could not infer a piece's shapes and types.
+---@param piece sg.Graph
+---@param inputs sg.Value[]
+---@param stem string
+---@return string graph_file
+---@return string? params_file
+function mxnet.finish_piece(piece, inputs, stem)
+  local has_weights = false
+  for position, input in ipairs(piece.inputs) do
+    declarations.declare(input.node, inputs[position].shape, inputs[position].dtype)
+    has_weights = has_weights or core.has_weight(input)
+  end
+  return stem .. "-symbol.json", has_weights and stem .. "-0000.params" or nil
+end
+
+---@param graph sg.Graph
+---@return string[]
+function mxnet.notes_on(graph)
+  local inputs_moved, needs_state_order = core.order_facts(graph)
+  local notes = { inputs_moved and "The order of the model's inputs has changed: bind them by name." or nil }
+  if needs_state_order then
+    notes[#notes + 1] = "Control dependencies keep a shared state in order: bind with MXNET_SUBGRAPH_BACKEND=NONE."
+  end
+  return notes
+end
+
+return new_format("mxnet", mxnet)

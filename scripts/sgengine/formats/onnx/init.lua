@@ -1,0 +1,145 @@
+-- ONNX files, as an sg.Format. What few runs need is required on first use.
+local attrs = require("sgengine.formats.onnx.attrs")
+local core = require("sgengine.core")
+local new_format = require("sgengine.formats.interface")
+
+local onnx = {
+  title = "ONNX",
+  op_authority = "the registry",
+  opsets = { default = 17, newest = 127 },
+  calls_are_known = true,
+  size_remedy = "record it for --shapes",
+  reads_tensors = { Resize = true, Upsample = true },
+  encode_attr = attrs.encode,
+  read_attr = attrs.read,
+}
+
+local function declarations() return require("sgengine.formats.onnx.declarations") end
+
+---@param graph sg.Graph
+---@return table<string, any>
+function onnx.graph_attrs(graph)
+  local opset, ir_version = core.versions(graph)
+  return { opset = opset, ir_version = ir_version }
+end
+
+---@param graph sg.Graph
+---@return string
+function onnx.versions(graph) return ("Opset %d, IR version %d"):format(core.versions(graph)) end
+
+---@param graph sg.Graph
+---@return [string, sg.Value[]][]
+function onnx.input_groups(graph)
+  local inputs = {}
+  for _, value in ipairs(graph.inputs) do
+    if not (value.is_aux or core.has_weight(value)) then inputs[#inputs + 1] = value end
+  end
+  return { { "Inputs", inputs } }
+end
+
+---@param node sg.Node
+---@return sg.Tensor?
+function onnx.own_tensor(node) return node.op == "Constant" and attrs.constant(node) or nil end
+
+---An attribute that holds a body reads as that body's position.
+---@param node sg.Node
+---@param key string
+---@return string?
+function onnx.attr_fault(node, key)
+  if not core.bodies(node) or core.fits_body(node) then return nil end
+  local value, type_name = core.setting(node, key)
+  return math.type(value) and type_name ~= "int" and "expected no body; set_body changes one" or nil
+end
+
+---@param node sg.Node
+---@return string?
+function onnx.input_count_fault(node)
+  return core.bodies(node) and "expected a node with a body to keep its number of inputs"
+end
+
+---@param graph sg.Graph
+---@param name string
+---@param shape sg.Shape?
+---@param dtype string?
+---@return sg.Value
+function onnx.add_input(graph, name, shape, dtype)
+  local node = graph:add_node(name, "null")
+  local ok, fault = pcall(core.declare, node.outputs[1], shape, dtype or shape and "float32")
+  if ok then return node.outputs[1] end
+  graph:remove_node(node)
+  error(fault, 0)
+end
+
+---@param variable sg.Value
+---@param tensor sg.Tensor
+function onnx.declare_weight(variable, tensor) core.declare(variable, tensor.shape, tensor.dtype) end
+
+---@param graph sg.Graph
+---@param name string
+---@param tensor sg.Tensor
+---@param waiting sg.Node?
+---@return sg.Node
+function onnx.add_weight_input(graph, name, tensor, waiting)
+  local node = waiting or graph:add_node(name, "null")
+  onnx.declare_weight(node.outputs[1], tensor)
+  return node
+end
+
+---@param graph sg.Graph
+---@param outputs sg.Value[]
+function onnx.after_set_outputs(graph, outputs) declarations().declare_outputs(graph, outputs) end
+
+---@param graph sg.Graph
+---@param before sg.Graph
+function onnx.after_pass(graph, before) declarations().refresh(graph, before) end
+
+---@param node sg.Node
+---@param record sg.core.OpRecord?
+---@param graph sg.Graph
+---@return string[]
+function onnx.node_faults(node, record, graph)
+  if not record or core.fits_body(node) then return {} end
+  return require("sgengine.formats.onnx.check")(node, record, graph)
+end
+
+---@param graph sg.Graph
+---@return string[]
+function onnx.graph_faults(graph) return declarations().faults(graph) end
+
+---@return sg.BuiltIn[]
+function onnx.built_ins() return require("sgengine.formats.onnx.rules") end
+
+---@return function
+function onnx.body_rule() return require("sgengine.formats.onnx.rules.bodies") end
+
+---A branch or a loop may be wrong for shapes that never take it.
+---@param graph sg.Graph
+---@return boolean
+function onnx.excuses_mismatch(graph)
+  local owner = core.body_owner(graph)
+  if not owner then return false end
+  return not core.fits_body(owner) or onnx.excuses_mismatch((assert(core.node_place(owner))))
+end
+
+---@param inner sg.Value
+---@param outer sg.Value
+---@param is_input boolean
+---@return "type"|"rank"|nil unknown what the checker will miss
+function onnx.type_end(inner, outer, is_input)
+  if is_input and core.has_weight(inner) then return nil end
+  local tensor = is_input and outer.tensor
+  if tensor then return core.set_weight(inner, tensor, false, false) end
+  local dtype, shape = outer.dtype, outer.shape
+  if dtype and core.dtype_class(dtype) ~= "container" then
+    core.declare(inner, shape, dtype)
+    return not shape and "rank" or nil
+  end
+  core.copy_declaration(inner, outer)
+  return not core.declared_type(inner) and "type" or nil
+end
+
+---@param stem string
+---@return string
+function onnx.finish_piece(_, _, stem) return stem .. ".onnx" end
+
+return new_format("onnx", onnx)
