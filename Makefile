@@ -5,12 +5,14 @@ LUA ?= lua5.4
 LUA_CFLAGS ?= -I/usr/include/lua5.4
 # Linked in, as in lua5.4 itself, Lua starts sooner and runs faster. -E lets C modules find it.
 LUA_LIBS ?= -Wl,-E -l:liblua5.4.a -ldl
+# Debian 13 has nanopb's headers in this folder. Debian 12 has them in /usr/include itself.
+NANOPB_CFLAGS ?= -isystem /usr/include/nanopb
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 
 PACKAGES := gcc libc6-dev lua5.4 liblua5.4-dev lua-cjson lua-argparse libyajl-dev libnanopb-dev \
 	lua-busted graphviz bsdutils
-C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Wall -Wextra -Wshadow -Iengine -Ibindings $(LUA_CFLAGS)
+C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Wall -Wextra -Wshadow -Iengine -Ibindings $(LUA_CFLAGS) $(NANOPB_CFLAGS)
 COMPILE = $(CC) $(C_OPTIONS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
 COMMAND := $(BUILD)/sgengine

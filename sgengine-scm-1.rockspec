@@ -6,7 +6,8 @@ source = { url = "git+file://." }
 description = { summary = "Cuts a neural network into subgraphs, as a Lua strategy directs" }
 supported_platforms = { "linux" }
 dependencies = { "lua >= 5.4, < 5.5", "lua-cjson", "argparse >= 0.7" }
-external_dependencies = { YAJL = { header = "yajl/yajl_parse.h" }, NANOPB = { header = "pb_decode.h" } }
+-- nanopb is recognized by its library, because the folder of its headers differs between systems.
+external_dependencies = { YAJL = { header = "yajl/yajl_parse.h" }, NANOPB = { library = "protobuf-nanopb" } }
 build = {
   type = "make",
   build_pass = false,
