@@ -73,6 +73,9 @@ $(ONNX_VENV)/ready: $(ONNX_TESTS)/requirements.txt
 	$(ONNX_VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
+# ONNX Runtime would otherwise report its use over the network.
+export ORT_DISABLE_TELEMETRY := 1
+
 PYTEST_ENV = $(LUA_ENV) LUA=$(LUA) SGENGINE=$(abspath $(COMMAND)) CORPUS='$(CORPUS)'
 
 conformance: conformance-mxnet conformance-onnx

@@ -6,6 +6,9 @@ import subprocess
 
 import numpy as np
 import onnx
+
+# ONNX Runtime reads this when it loads, so it must be set before the import.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 onnxruntime.set_default_logger_severity(4)
