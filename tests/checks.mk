@@ -99,7 +99,7 @@ bench: all $(BUILD)/floor $(VENV)/ready $(ONNX_VENV)/ready $(BUILD)/torch/ready
 
 $(LINTERS)/ready:
 	micromamba create --quiet --yes --prefix $(abspath $(LINTERS)) --channel conda-forge \
-		stylua=2.5.2 lua-language-server=3.17.1 ruff shellcheck
+		stylua=2.5.2 lua-language-server=3.17.1 ruff=0.16.9 shellcheck=0.11.0
 	touch $@
 
 lint-quick: $(LINTERS)/ready
