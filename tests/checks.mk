@@ -9,6 +9,7 @@ C_FILES := $(SOURCES) $(call files,engine bindings,h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 .PHONY: test quick check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx bench lint lint-quick format
+.PHONY: fuzzer fuzz-replay fuzz-store
 
 $(BUILD)/c-api-tests: $(call objects,tests/c/api_tests.c) $(C_LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
@@ -48,17 +49,45 @@ FUZZ_ENV = LUA_PATH_5_4='tests/?.lua;scripts/?.lua;scripts/?/init.lua;;' LUA_CPA
 $(BUILD)/fuzzer: $(call objects,tests/fuzz/harness.c) $(CORE_OBJECTS)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(LUA_LIBS) $(ENGINE_LIBS) -o $@
 
-# What a target finds is left in $(FUZZ), with its log.
-fuzz: $(MODULE)
+fuzzer:
 	$(MAKE) $(FUZZ)/fuzzer BUILD=$(FUZZ) CC=clang CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link'
+
+# These are for a shell loop over $$target. What a target finds is left in $(FUZZ), with its log.
+FUZZ_CORPUS = tests/fuzz/corpus/$$target.txt
+FUZZ_STORED = $(FUZZ)/$$target.stored
+UNPACK_CORPUS = rm -rf $(FUZZ_STORED) && mkdir $(FUZZ_STORED) && \
+	$(LUA) tests/fuzz/corpus.lua unpack $(FUZZ_CORPUS) $(FUZZ_STORED) || exit
+run_fuzzer = $(FUZZ_ENV) FUZZ_TARGET=$$target FUZZ_SCRATCH=$(FUZZ)/$$target.scratch $(FUZZ)/fuzzer \
+	-max_len=4096 -timeout=60 -detect_leaks=0 -artifact_prefix=$(FUZZ)/$$target- $(1) \
+	2>$(FUZZ)/$$target.log || { tail -n 40 $(FUZZ)/$$target.log; exit 1; }
+
+fuzz: fuzzer $(MODULE)
 	mkdir -p $(addprefix $(FUZZ)/,symbol weights onnx attributes notation)
 	$(FUZZ_ENV) $(LUA) tests/fuzz/seeds.lua $(FUZZ)
 	for target in $(FUZZ_TARGETS); do \
-		$(FUZZ_ENV) FUZZ_TARGET=$$target FUZZ_SCRATCH=$(FUZZ)/$$target.scratch $(FUZZ)/fuzzer $(FUZZ)/$$target \
-			-max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=60 -detect_leaks=0 \
-			-artifact_prefix=$(FUZZ)/$$target- 2>$(FUZZ)/$$target.log || { tail -n 40 $(FUZZ)/$$target.log; exit 1; }; \
+		$(UNPACK_CORPUS); \
+		$(call run_fuzzer,-max_total_time=$(FUZZ_SECONDS) $(FUZZ)/$$target $(FUZZ_STORED)); \
 	done
 	@echo "$(words $(FUZZ_TARGETS)) passed"
+
+# Given files instead of folders, libFuzzer runs each of them once and mutates nothing.
+fuzz-replay: fuzzer
+	for target in $(FUZZ_TARGETS); do \
+		$(UNPACK_CORPUS); \
+		$(call run_fuzzer,$(FUZZ_STORED)/*); \
+	done
+	@echo "$(words $(FUZZ_TARGETS)) passed"
+
+# To keep the corpus small, an input must reach new code; reaching old code more often is not enough.
+# An input that once failed is stored whatever it reaches.
+fuzz-store: fuzzer
+	for target in $(FUZZ_TARGETS); do \
+		$(UNPACK_CORPUS); \
+		mkdir -p $(FUZZ)/$$target; \
+		$(call run_fuzzer,-merge=1 -use_counters=0 $(FUZZ_STORED) $(FUZZ)/$$target); \
+		$(LUA) tests/fuzz/corpus.lua pack $(FUZZ_CORPUS) $(FUZZ_STORED)/* \
+			$$(find $(FUZZ) -maxdepth 1 -name "$$target-*" ! -name '*-slow-unit-*') || exit; \
+	done
 
 test-install:
 	tests/install.sh

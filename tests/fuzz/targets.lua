@@ -75,9 +75,11 @@ function targets.attributes(text)
   -- The engine reads some attributes too, to count inputs and outputs.
   local graph = sg.Graph.new()
   local x = graph:add_input("x", { 2, 4, 6 })
-  for op, key in pairs({ SliceChannel = "num_outputs", _split_v2 = "indices", Reshape = "shape", slice = "begin" }) do
-    attempt(graph.add_node, graph, op, op, { x }, { [key] = text })
-  end
+  local function add(op, key) attempt(graph.add_node, graph, op, op, { x }, { [key] = text }) end
+  add("SliceChannel", "num_outputs")
+  add("_split_v2", "indices")
+  add("Reshape", "shape")
+  add("slice", "begin")
   attempt(graph.check, graph:set_outputs({ x }))
 end
 
