@@ -181,7 +181,22 @@ static int unsupported(lua_State *L) {
     return 1;
 }
 
+/* run:search_steps() gives the work of all its searches for cycles, for the tests. */
+static int search_steps(lua_State *L) {
+    const sg_run *run = sgl_check_run(L, RUN)->run;
+    uint64_t steps = 0;
+    for (uint32_t i = 0; i < run->stages.count; i++)
+        if (run->stages.items[i].common) steps += run->stages.items[i].common->search_steps;
+    lua_pushinteger(L, (lua_Integer)steps);
+    return 1;
+}
+
 const luaL_Reg sgl_history_methods[] = {
-    {"fate", fate},       {"splits", splits},           {"origins", origins},
-    {"traffic", traffic}, {"unsupported", unsupported}, {0},
+    {"fate", fate},
+    {"splits", splits},
+    {"origins", origins},
+    {"traffic", traffic},
+    {"unsupported", unsupported},
+    {"search_steps", search_steps},
+    {0},
 };

@@ -254,6 +254,7 @@ static sg_status grow(growth *g) {
         return SG_OUT_OF_MEMORY(g->err);
     for (uint32_t atom = 0; atom < count; atom++)
         if (is_free(sg_atom_verdict(g->atoms, atom))) SG_TRY(attempt(g, atom));
+    g->plan->common->search_steps += sg_search_steps(g->search);
     return !has_cycle_to_explain(g->plan) || keep_ranks(g) ? SG_OK : SG_OUT_OF_MEMORY(g->err);
 }
 

@@ -24,7 +24,7 @@ void sg_order_link(sg_order *order, uint32_t anchor, uint32_t id) {
     order->entries[next].previous = id;
 }
 
-void sg_order_relabel(sg_order *order, uint32_t anchor, uint32_t count) {
+uint32_t sg_order_relabel(sg_order *order, uint32_t anchor, uint32_t count) {
     sg_order_entry *entries = order->entries;
     uint32_t low = anchor, high = entries[anchor].next;
     for (uint32_t i = 0; i < count; i++) high = entries[high].next;
@@ -47,4 +47,5 @@ void sg_order_relabel(sg_order *order, uint32_t anchor, uint32_t count) {
         label += step;
         entries[id].label = label;
     }
+    return (uint32_t)(gaps - 1);
 }

@@ -27,7 +27,8 @@ void sg_order_remove(sg_order *order, uint32_t id);
 /* Puts `id` just after `anchor`, without a label. */
 void sg_order_link(sg_order *order, uint32_t anchor, uint32_t id);
 
-/* Labels the `count` ids that follow `anchor`, and as many around them as it takes to make room. */
-void sg_order_relabel(sg_order *order, uint32_t anchor, uint32_t count);
+/* Labels the `count` ids that follow `anchor`, and as many around them as it takes to make room.
+ * Gives the number of ids that it labelled. */
+uint32_t sg_order_relabel(sg_order *order, uint32_t anchor, uint32_t count);
 
 #endif

@@ -37,6 +37,7 @@ struct sg_search {
     search_side sides[2];
     uint32_t region, neighbour;
     sg_hints *hints;
+    uint64_t steps;
 };
 
 sg_search *sg_search_new(sg_units *units, uint32_t node_count) {
@@ -61,6 +62,8 @@ void sg_search_free(sg_search *search) {
     free(search->sides[SG_FORWARD].seen);
     free(search);
 }
+
+uint64_t sg_search_steps(const sg_search *search) { return search->steps; }
 
 static uint64_t label_of(const sg_search *search, uint32_t unit) {
     return sg_order_label(&search->units->order, unit);
@@ -97,6 +100,7 @@ static void see(sg_search *search, sg_direction direction, uint32_t from, uint32
 /* Gives the far end of the unit's next edge, or SG_NONE for a member without edges. It never
  * loops, or one large unit could keep the other side waiting. Members are listed newest first. */
 static uint32_t follow_edge(sg_search *search, sg_direction direction, uint32_t unit) {
+    search->steps++;
     unit_state *state = &search->states[unit];
     if (state->position == AT_JUMP) {
         state->position = 0;
@@ -119,8 +123,10 @@ static uint32_t follow_edge(sg_search *search, sg_direction direction, uint32_t 
 /* Gives `blocker` as a jump to `unit` and to the units by which its side reached that. */
 static void leave_jumps(sg_search *search, sg_direction direction, uint32_t unit,
                         uint32_t blocker) {
-    for (; unit != search->sides[direction].start; unit = search->states[unit].reached_from)
+    for (; unit != search->sides[direction].start; unit = search->states[unit].reached_from) {
+        search->steps++;
         search->states[unit].jump[direction] = blocker;
+    }
 }
 
 /* Takes one step on a side whose queue is not empty. Gives the blocker if it finds one. */
@@ -155,20 +161,24 @@ static uint32_t step(sg_search *search, sg_direction direction) {
 }
 
 /* The earliest unit in the forward queue, or else the backward side's start. */
-static uint32_t forward_frontier(const sg_search *search) {
+static uint32_t forward_frontier(sg_search *search) {
     uint32_t earliest = search->sides[SG_BACKWARD].start;
     for (uint32_t unit = search->sides[SG_FORWARD].first; unit != SG_NONE;
-         unit = search->states[unit].next_in_queue)
+         unit = search->states[unit].next_in_queue) {
+        search->steps++;
         if (label_of(search, unit) < label_of(search, earliest)) earliest = unit;
+    }
     return earliest;
 }
 
 /* Once the sides have passed each other, they cannot meet. */
-static bool sides_have_passed(const sg_search *search) {
+static bool sides_have_passed(sg_search *search) {
     uint64_t frontier = label_of(search, forward_frontier(search));
     for (uint32_t unit = search->sides[SG_BACKWARD].first; unit != SG_NONE;
-         unit = search->states[unit].next_in_queue)
+         unit = search->states[unit].next_in_queue) {
+        search->steps++;
         if (label_of(search, unit) >= frontier) return false;
+    }
     return true;
 }
 
@@ -238,7 +248,7 @@ static void reorder(sg_search *search) {
     move_to_row(&row, forward->start);
     move_to_row(&row, backward->start);
     for (uint32_t i = 0; i < forward->seen_count; i++) move_to_row(&row, forward->seen[i].unit);
-    sg_order_relabel(order, row.anchor, row.count);
+    search->steps += sg_order_relabel(order, row.anchor, row.count);
 }
 
 static bool are_adjacent(const sg_search *search, uint32_t region, uint32_t neighbour) {
@@ -247,6 +257,7 @@ static bool are_adjacent(const sg_search *search, uint32_t region, uint32_t neig
 }
 
 bool sg_search_is_clear(sg_search *search, uint32_t region, uint32_t neighbour, sg_hints *hints) {
+    search->steps++;
     uint32_t newest = search->units->nodes[region].newest;
     if (hints->blocker != SG_NONE && sg_unit_of(search->units, hints->blocker) != region)
         return false;

@@ -26,4 +26,9 @@ bool sg_search_is_clear(sg_search *search, uint32_t region, uint32_t neighbour, 
 /* Puts a neighbour that was just found clear next to the region in the order. */
 void sg_search_bring_together(sg_search *search, uint32_t region, uint32_t neighbour);
 
+/* The work done so far, by which tests notice a slower search without a clock. A step is a question
+ * asked, an edge followed, a jump left, a queued unit looked at, or a label given. The other loops
+ * go over the units that a search has seen, and seeing a unit takes a step. */
+uint64_t sg_search_steps(const sg_search *search);
+
 #endif

@@ -61,6 +61,7 @@ typedef struct {
     const sg_op *holder;      /* That operator's record, or NULL. */
     uint32_t run;             /* Its number. Nodes that it has made are not offered. */
     uint32_t found, accepted; /* Counts of regions. */
+    uint64_t search_steps;    /* See sg_search_steps. */
 
     sg_names names;  /* Those of the model and of the accepted regions. */
     sg_ids used_in;  /* For each string, the last body in which it was a name. */

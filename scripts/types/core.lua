@@ -57,6 +57,7 @@
 ---@field origins fun(self: sg.core.Run): sg.Node[]
 ---@field traffic fun(self: sg.core.Run, steps: integer?): sg.core.Traffic
 ---@field unsupported fun(self: sg.core.Run, step: integer): table<string, integer>
+---@field search_steps fun(self: sg.core.Run): integer
 ---@field subgraphs fun(self: sg.core.Run): sg.Subgraph[]
 ---@field report fun(self: sg.core.Run): string
 ---@field tally fun(self: sg.core.Run): sg.core.Tally
