@@ -11,7 +11,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 .PHONY: test quick check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx bench lint lint-quick format
 .PHONY: fuzzer fuzz-replay fuzz-store
 
-$(BUILD)/c-api-tests: $(call objects,tests/c/api_tests.c) $(C_LIBRARY)
+$(BUILD)/c-api-tests: $(call objects,tests/c/api_tests.c tests/c/signatures.c) $(C_LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
 
 $(BUILD)/starve: $(call objects,tests/c/starve.c) $(CORE_OBJECTS)

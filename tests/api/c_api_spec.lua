@@ -15,6 +15,13 @@ describe("the C API", function()
     assert.matches('"reason": "rejected", "detail": "too early"', folder:read("report.json"))
   end)
 
+  it("has the signature of each function pinned", function()
+    local pinned = files.read("tests/c/signatures.c")
+    for name in files.read("engine/sgengine.h"):gmatch("(sg_[%w_]+)%(") do
+      assert.truthy(pinned:find("[ (]" .. name .. ","), "tests/c/signatures.c lacks " .. name)
+    end
+  end)
+
   it("has an example that cuts the sample graph at its poolings", function()
     local sample = files.root .. "/scripts/examples/resnet18-symbol.json"
     local run = folder:shell(('"${SGENGINE%%/*}/partition-example" "%s" out.json'):format(sample))
