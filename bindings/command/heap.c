@@ -25,7 +25,6 @@ static void *take(sgl_heap *heap, size_t size) {
     void **list = &heap->free_blocks[class_of(size)], *block = *list;
     if (block) {
         *list = *(void **)block;
-        __builtin_prefetch(*list);
         return block;
     }
     size = (class_of(size) + 1) * SGL_HEAP_STEP;

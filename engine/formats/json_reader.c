@@ -4,6 +4,7 @@
 
 #include <yajl/yajl_parse.h>
 
+#include "support/array.h"
 #include "support/json_writer.h"
 
 enum { SLICE_SIZE = 8 * 1024 };
@@ -18,8 +19,6 @@ struct sg_json {
     sg_text source;
     const char *name;
     sg_error *err;
-    const sg_strings *strings;
-    bool is_after_name;
     yajl_handle parser;
     size_t fed; /* Where the slice that yajl is reading starts. */
     unsigned depth;
@@ -57,16 +56,11 @@ static int on_number(void *json, const char *bytes, size_t length) {
     return enqueue(json, SG_JSON_NUMBER, bytes, length);
 }
 
-static int on_string(void *user, const unsigned char *bytes, size_t length) {
-    sg_json *json = user;
-    if (json->is_after_name)
-        sg_strings_prefetch(json->strings, (sg_text){(const char *)bytes, length});
+static int on_string(void *json, const unsigned char *bytes, size_t length) {
     return enqueue(json, SG_JSON_STRING, bytes, length);
 }
 
-static int on_key(void *user, const unsigned char *bytes, size_t length) {
-    sg_json *json = user;
-    json->is_after_name = sg_text_is((sg_text){(const char *)bytes, length}, "name");
+static int on_key(void *json, const unsigned char *bytes, size_t length) {
     return enqueue(json, SG_JSON_KEY, bytes, length);
 }
 
@@ -96,13 +90,13 @@ static const yajl_callbacks callbacks = {
     .yajl_end_array = on_array_end,
 };
 
-sg_json *sg_json_new(sg_text source, const char *name, const sg_strings *strings, sg_error *err) {
+sg_json *sg_json_new(sg_text source, const char *name, sg_error *err) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     if (sg_text_starts_with(source, byte_order_mark))
         source = sg_text_after(source, strlen(byte_order_mark));
     sg_json *json = malloc(sizeof *json);
     if (!json) return NULL;
-    *json = (sg_json){.source = source, .name = name, .strings = strings, .err = err};
+    *json = (sg_json){.source = source, .name = name, .err = err};
     json->parser = yajl_alloc(&callbacks, NULL, json);
     return json;
 }

@@ -6,7 +6,6 @@
 #define SG_JSON_READER_H
 
 #include "support/error.h"
-#include "support/intern.h"
 #include "support/sink.h"
 
 enum { SG_JSON_MOST_DEPTH = 256 };
@@ -32,10 +31,9 @@ typedef struct {
 
 typedef struct sg_json sg_json;
 
-/* `name` stands in front of messages. It, `source`, `err`, which takes the reader's failures, and
- * `strings`, in which the caller will intern the values of the key "name", must outlast the reader.
- * Gives NULL if memory runs out. */
-sg_json *sg_json_new(sg_text source, const char *name, const sg_strings *strings, sg_error *err);
+/* `name` stands in front of messages. It, `source` and `err`, which takes the reader's failures,
+ * must outlast the reader. Gives NULL if memory runs out. */
+sg_json *sg_json_new(sg_text source, const char *name, sg_error *err);
 void sg_json_free(sg_json *json); /* Accepts NULL. */
 
 sg_json_token sg_json_next(sg_json *json);

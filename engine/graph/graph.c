@@ -2,8 +2,6 @@
 
 #include "support/number.h"
 
-#define OUTPUT_SUFFIX "_output"
-
 sg_pool *sg_pool_new(const sg_format *format) {
     sg_pool *pool = malloc(sizeof *pool);
     if (pool) *pool = (sg_pool){.references = 1, .format = format};
@@ -239,17 +237,7 @@ uint32_t sg_value_name(const sg_graph *graph, uint32_t value) {
     sg_text index = {0};
     if (node->outputs.count > 1) index = sg_number_text(sg_value_index(graph, value), &digits);
     return sg_strings_join(&graph->pool->strings, sg_graph_string(graph, node->name),
-                           sg_text_of(OUTPUT_SUFFIX), index);
-}
-
-void sg_value_prefetch_name(const sg_graph *graph, uint32_t value) {
-    char name[128];
-    sg_text start = sg_graph_string(graph, sg_graph_node(graph, sg_value_node(graph, value))->name);
-    if (!start.bytes || start.length + sizeof OUTPUT_SUFFIX > sizeof name) return;
-    memcpy(name, start.bytes, start.length);
-    memcpy(name + start.length, OUTPUT_SUFFIX, sizeof OUTPUT_SUFFIX);
-    sg_strings_prefetch(&graph->pool->strings,
-                        (sg_text){name, start.length + strlen(OUTPUT_SUFFIX)});
+                           sg_text_of("_output"), index);
 }
 
 bool sg_node_add_form(const sg_graph *graph, uint32_t node, sg_ids *form) {

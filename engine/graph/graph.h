@@ -288,9 +288,6 @@ static inline uint32_t sg_value_index(const sg_graph *graph, uint32_t value) {
  * are several). Gives a string id, or SG_NONE if memory runs out. */
 uint32_t sg_value_name(const sg_graph *graph, uint32_t value);
 
-/* Tells that sg_value_name will soon be asked; see sg_strings_prefetch. */
-void sg_value_prefetch_name(const sg_graph *graph, uint32_t value);
-
 /* Adds ids that are equal for two nodes of a pool with the same operator, attributes, number of
  * outputs and absent inputs. Gives false if memory runs out. */
 bool sg_node_add_form(const sg_graph *graph, uint32_t node, sg_ids *form);

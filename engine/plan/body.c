@@ -4,8 +4,6 @@
 #include "graph/inline.h"
 #include "support/number.h"
 
-enum { LOOKAHEAD = 8 };
-
 struct sg_body_builder {
     sg_copier copier;     /* Its maps are overwritten for each body. */
     uint32_t next_suffix; /* For the next name in this body that needs one. */
@@ -58,10 +56,7 @@ static uint32_t name_variable(const sg_plan *plan, uint32_t value) {
 static bool add_variable(const sg_plan *plan, const sg_region *region) {
     sg_body_builder *builder = plan->body_builder;
     sg_graph *body = builder->copier.to;
-    uint32_t input = region->inputs.first + builder->bound.count,
-             value = plan->inputs.items[input].value;
-    if (input + LOOKAHEAD < plan->inputs.count)
-        sg_value_prefetch_name(plan->graph, plan->inputs.items[input + LOOKAHEAD].value);
+    uint32_t value = plan->inputs.items[region->inputs.first + builder->bound.count].value;
     return sg_graph_add_node(body, name_variable(plan, value), SG_NONE, 1) != SG_NONE &&
            SG_PUSH(body->inputs, sg_graph_newest(body)->outputs.first) &&
            SG_PUSH(builder->bound, sg_graph_newest(body)->outputs.first);

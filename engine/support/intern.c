@@ -1,6 +1,6 @@
 #include "support/intern.h"
 
-enum { FIRST_SLOT_COUNT = 64, MOST_CACHED_SLOTS = 32 * 1024, BLOCK_SIZE = 32 * 1024 };
+enum { FIRST_SLOT_COUNT = 64, BLOCK_SIZE = 32 * 1024 };
 
 static uint64_t mix(uint64_t state, uint64_t word) {
     state = (state ^ word) * 0x9E3779B97F4A7C15U;
@@ -97,12 +97,6 @@ uint32_t sg_strings_join(sg_strings *strings, sg_text start, sg_text middle, sg_
 
 uint32_t sg_strings_borrow(sg_strings *strings, sg_text text) {
     return SG_PUSH(strings->texts, text) ? strings->texts.count - 1 : SG_NONE;
-}
-
-void sg_strings_prefetch(const sg_strings *strings, sg_text text) {
-    if (strings->slot_count > MOST_CACHED_SLOTS)
-        __builtin_prefetch(
-            &strings->slots[hash_text(strings->seed, text) & (strings->slot_count - 1)]);
 }
 
 uint32_t sg_strings_find(const sg_strings *strings, sg_text text) {

@@ -31,10 +31,6 @@ uint32_t sg_strings_join(sg_strings *strings, sg_text start, sg_text middle, sg_
  * NUL, and sg_strings_find does not see them. */
 uint32_t sg_strings_borrow(sg_strings *strings, sg_text text);
 
-/* Tells of a text that will soon be interned. In a large table, the wait for its slot to come from
- * memory would be the largest cost of reading a file. */
-void sg_strings_prefetch(const sg_strings *strings, sg_text text);
-
 /* Gives SG_NONE if `text` was never interned. */
 uint32_t sg_strings_find(const sg_strings *strings, sg_text text);
 

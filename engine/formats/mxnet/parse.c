@@ -322,8 +322,7 @@ static sg_status read_graph(sg_mxnet_reader *reader, sg_json_token token, sg_gra
 
 static sg_status read_text(sg_mxnet_reader *reader, sg_text text, const char *name,
                            sg_graph **out) {
-    sg_json *outer = reader->json,
-            *json = sg_json_new(text, name, &reader->pool->strings, reader->err);
+    sg_json *outer = reader->json, *json = sg_json_new(text, name, reader->err);
     if (!json) return SG_OUT_OF_MEMORY(reader->err);
     reader->json = json;
     sg_graph *graph = NULL;
