@@ -1,8 +1,8 @@
 #include "command/heap.h"
 
+#include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
-
-#include "support/array.h"
 
 enum {
     MOST_SMALL_SIZE = SGL_HEAP_STEP * SGL_HEAP_CLASSES,
@@ -15,13 +15,13 @@ static size_t class_of(size_t size) { return (size - 1) / SGL_HEAP_STEP; }
 static bool add_chunk(sgl_heap *heap) {
     if (heap->chunk_size < MOST_CHUNK_SIZE)
         heap->chunk_size = heap->chunk_size ? 2 * heap->chunk_size : FIRST_CHUNK_SIZE;
-    heap->unused = sg_block_new(heap->chunk_size);
+    heap->unused = malloc(heap->chunk_size);
     heap->unused_size = heap->unused ? heap->chunk_size : 0;
     return heap->unused != NULL;
 }
 
 static void *take(sgl_heap *heap, size_t size) {
-    if (size > MOST_SMALL_SIZE) return sg_block_new(size);
+    if (size > MOST_SMALL_SIZE) return malloc(size);
     void **list = &heap->free_blocks[class_of(size)], *block = *list;
     if (block) {
         *list = *(void **)block;

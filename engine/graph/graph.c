@@ -66,7 +66,7 @@ sg_graph *sg_graph_new_packed(sg_pool *pool, sg_graph_sizes sizes) {
     size_t size = sizeof(sg_graph) + sizes.nodes * sizeof(sg_node) +
                   sizes.values * sizeof(sg_value) + sizes.edges * sizeof(sg_edge) +
                   ((size_t)sizes.inputs + sizes.outputs) * sizeof(uint32_t);
-    sg_graph *graph = sg_block_new(size);
+    sg_graph *graph = malloc(size);
     if (!graph) return NULL;
     *graph = (sg_graph){.references = 1, .pool = pool, .defines = SG_NONE, .is_packed = true};
     pool->references++;

@@ -29,7 +29,7 @@
     (SG_RESERVE(array, 1) && ((array).items[(array).count] = (item), (array).count++, true))
 
 /* A zeroed array of fixed length, which is NULL only if memory ran out. */
-#define SG_ALLOCATE(type, count) ((type *)sg_array_new((size_t)(count) + 1, sizeof(type)))
+#define SG_ALLOCATE(type, count) ((type *)calloc((size_t)(count) + 1, sizeof(type)))
 
 typedef SG_ARRAY(uint32_t) sg_ids;
 
@@ -38,8 +38,6 @@ typedef struct {
     uint32_t first, count;
 } sg_span;
 
-void *sg_block_new(size_t size); /* As malloc, for what may be large. */
-void *sg_array_new(size_t count, size_t item_size);
 bool sg_array_grow(void *items_address, uint32_t *capacity, size_t needed, size_t item_size);
 
 /* `count` ids that are all SG_NONE, or NULL. */

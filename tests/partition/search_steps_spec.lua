@@ -1,8 +1,8 @@
--- The refinements of engine/partition/search.c change only the time, so no result shows that one is
+-- The refinements of engine/grouping/search.c change only the time, so no result shows that one is
 -- lost. The count of steps does, and it is the same on every machine.
 local graphs = require("support.graphs")
 local hard_shapes = require("support.hard_shapes")
-local partition = require("sgengine.partition")
+local jobs = require("sgengine.strategy.job")
 
 local NODES = 3000
 
@@ -49,7 +49,7 @@ local SELECTOR = {
 }
 
 local function steps_of(graph, strategy)
-  local _, run = partition.run(graph, partition.prepare(strategy))
+  local _, run = jobs.run(graph, jobs.prepare(strategy))
   return run:search_steps()
 end
 

@@ -4,7 +4,7 @@
 local graphs = require("support.graphs")
 local random = require("support.random")
 local sg = require("sgengine")
-local tables = require("sgengine.tables")
+local tables = require("sgengine.util.tables")
 
 local hard_shapes = {}
 
