@@ -123,7 +123,15 @@ $(BUILD)/torch/ready:
 	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge python=3.11 pytorch-cpu=2.13
 	touch $@
 
-bench: all $(BUILD)/floor $(VENV)/ready $(ONNX_VENV)/ready $(BUILD)/torch/ready
+# The last release, which the benchmarks compare with.
+RELEASE := b1c2327
+$(BUILD)/released/$(RELEASE):
+	rm -rf $(@D) && mkdir -p $(@D)
+	git archive $(RELEASE) | tar -x -C $(@D)
+	$(MAKE) -C $(@D) BUILD=build CPPFLAGS='$(NANOPB_CFLAGS)' build/sgengine
+	touch $@
+
+bench: all $(BUILD)/released/$(RELEASE) $(BUILD)/floor $(VENV)/ready $(ONNX_VENV)/ready $(BUILD)/torch/ready
 	$(VENV)/bin/python tests/bench/bench.py $(BUILD) $(PARTS)
 
 $(LINTERS)/ready:
@@ -133,6 +141,8 @@ $(LINTERS)/ready:
 
 lint-quick: $(LINTERS)/ready
 	clang-format --dry-run --Werror $(C_FILES)
+	LUA_PATH_5_4='tests/?.lua' $(LUA) tests/lint/main.lua '$(FORMATS)' \
+		$(filter engine/% bindings/%,$(C_FILES)) $(call files,scripts/sgengine,lua)
 	luacheck --quiet --no-color scripts tests
 	$(LINTERS)/bin/stylua --check scripts tests
 	$(LINTERS)/bin/ruff check --no-cache tests scripts

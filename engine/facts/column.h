@@ -30,6 +30,7 @@ struct sg_column {
     bool is_two_way;
     bool is_solved; /* As of the version and the changes below. */
     bool is_busy;
+    bool has_clash; /* A rule has objected to an input, and only growing can tell if that stands. */
     bool has_cycle; /* Then there is no order for doubts, and any change means a new start. */
     uint32_t version, seen_changes;
     sg_error *fault; /* Why it could not be solved, or NULL. */

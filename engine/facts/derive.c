@@ -70,6 +70,16 @@ static sg_status take_answer(sg_column *column, uint32_t node, const sg_fact *ol
     return SG_OK;
 }
 
+static bool clashes(const sg_column *column, uint32_t node, const sg_fact *wanted) {
+    const sg_graph *graph = sg_column_graph(column);
+    for (uint32_t i = 0; i < sg_graph_node(graph, node)->inputs.count; i++) {
+        uint32_t value = sg_node_input(graph, node, i).value;
+        sg_fact fact = value == SG_NONE ? 0 : column->facts.items[value];
+        if (fact && wanted[i] && !sg_merge_facts(column, fact, wanted[i])) return true;
+    }
+    return false;
+}
+
 /* The rule would take the old facts of the outputs for true, so they are hidden from it. */
 static sg_status derive_two_way(sg_column *column, uint32_t node) {
     sg_span outputs = sg_graph_node(sg_column_graph(column), node)->outputs;
@@ -81,6 +91,7 @@ static sg_status derive_two_way(sg_column *column, uint32_t node) {
     }
     sg_rule_answer answer;
     sg_status status = sg_ask_rule(column, node, &answer);
+    if (status == SG_OK && clashes(column, node, answer.inputs)) column->has_clash = true;
     if (status == SG_OK) status = take_answer(column, node, old, answer.outputs);
     if (status == SG_OK && !sg_let_grow(column, node)) status = SG_OUT_OF_MEMORY(column->err);
     free(old);

@@ -96,6 +96,7 @@ static sg_status solve(sg_inference *inference, sg_aspect aspect, sg_rules rules
 static bool is_final(const sg_column *column, uint32_t node) {
     const sg_graph *graph = sg_column_graph(column);
     if (!column->is_two_way) return true;
+    if (column->has_clash) return false;
     sg_span outputs = sg_graph_node(graph, node)->outputs;
     for (uint32_t value = outputs.first; value < outputs.first + outputs.count; value++)
         if (column->origins.items[value].depth ||
@@ -114,6 +115,7 @@ static sg_status catch_up(sg_column *column, uint32_t node) {
         if (is_final(column, node)) return SG_OK;
     }
     SG_TRY(sg_settle(column, UINT32_MAX));
+    column->has_clash = false;
     return sg_grow_facts(column);
 }
 
@@ -143,8 +145,7 @@ sg_status sg_infer(sg_inference *inference, sg_aspect aspect, uint32_t node, sg_
     if (!can_catch_up(column)) return solve(inference, aspect, rules, err);
     if (column->seen_changes != editor->changes.count) inference->rounds++;
     begin_work(column, rules, err);
-    /* On the way, a rule may meet new facts beside old ones. Only a new start tells a true fault.
-     */
+    /* A rule may meet new facts beside old ones, so only a new start tells a true fault. */
     if (end_work(column, catch_up(column, node)) == SG_OK) return SG_OK;
     return err->status == SG_ERR_MEMORY ? SG_ERR_MEMORY : solve(inference, aspect, rules, err);
 }

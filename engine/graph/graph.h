@@ -27,7 +27,7 @@ typedef struct {
     bool has_claimed_shapes; /* Some shape was assumed or recorded. */
     sg_ids binding_of;       /* For each string that is a symbol with a size, its place in... */
     SG_ARRAY(int64_t) bound_sizes;
-    sg_strings questions; /* See facts/answers.h. */
+    sg_strings questions; /* See facts/ask.c. */
     sg_lists answers;
     uint32_t answers_version;
 } sg_fact_tables;

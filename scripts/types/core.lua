@@ -48,6 +48,12 @@
 ---@field ids_differ boolean
 ---@field path sg.Node[]?
 
+---What a subgraph node has become in a graph where its members stand in its place.
+---@class sg.core.Expansion
+---@field nodes sg.Node[]
+---@field inputs sg.Value[]
+---@field outputs sg.Value[]
+
 ---@class sg.core.Run
 ---@field graph fun(self: sg.core.Run, step: integer?): sg.Graph
 ---@field continue_from fun(self: sg.core.Run, other: sg.core.Run)
@@ -55,15 +61,16 @@
 ---@field fate fun(self: sg.core.Run, node: sg.Node, with_paths: boolean?): sg.core.Fate
 ---@field splits fun(self: sg.core.Run, node: sg.Node): sg.core.Split[]
 ---@field origins fun(self: sg.core.Run): sg.Node[]
----@field traffic fun(self: sg.core.Run, steps: integer?): sg.core.Traffic
+---@field traffic fun(self: sg.core.Run): sg.core.Traffic
 ---@field unsupported fun(self: sg.core.Run, step: integer): table<string, integer>
 ---@field search_steps fun(self: sg.core.Run): integer
----@field subgraphs fun(self: sg.core.Run): sg.Subgraph[]
+---@field subgraphs fun(self: sg.core.Run, only_saved: boolean?): sg.Subgraph[]
 ---@field report fun(self: sg.core.Run): string
 ---@field tally fun(self: sg.core.Run): sg.core.Tally
 ---@field begin_pass fun(self: sg.core.Run): sg.Graph
 ---@field end_pass fun(self: sg.core.Run, graph: sg.Graph, name: string)
----@field kept fun(self: sg.core.Run, position: integer): boolean
+---@field changed_nodes fun(self: sg.core.Run, graph: sg.Graph, all: boolean?): sg.Node[], sg.Node[]
+---@field expand fun(self: sg.core.Run, graph: sg.Graph): sg.Graph, table<sg.Node, sg.core.Expansion>
 ---@field begin_strategy fun(self: sg.core.Run, description: sg.core.Stage): ... as `find` does
 ---@field next_graph fun(self: sg.core.Run): sg.Graph?
 ---@field put_first fun(self: sg.core.Run, node: sg.Node, position: integer)
@@ -115,37 +122,56 @@ function Run:find(description) end
 ---@field has_weights boolean it has weights that are not new
 ---@field first_new sg.Value|false
 
+---Which of a node's inputs an input of its body stands for.
+---@class sg.core.Source
+---@field position integer
+---@field role "slice"|"state"|nil nil if the body sees the value as it is
+
+---@class sg.core.FormatTraits
+---@field name string
+---@field subgraph_op string
+---@field inputs_may_be_absent boolean
+---@field has_symbolic_sizes boolean
+---@field infers_backwards boolean
+---@field holds_weights boolean its weights are in the graph's own file
+---@field dtypes_by_code table<integer, string>
+
+---@alias sg.core.Claim "assumed"|"recorded"
+
+---The functions are listed by their folders in bindings/, whose comments say more.
 ---@class sg.core
 ---@field version string
 ---@field types table<string, { methods: table, getters: table, setters: table }>
----@field shared table what core.notes gives for every graph of this load of the module
+---@field shared table what core.shared_of gives for every graph of this load of the module
 ---@field fail fun(message: string): any
 ---@field set_own_folder fun(start_of_sources: string)
----files.c and params.c
+---system
 ---@field save fun(contents_and_paths: any[])
 ---@field make_folder fun(path: string): boolean
 ---@field quote fun(text: string): string
 ---@field real_path fun(path: string): string?
 ---@field exists fun(path: string): boolean
 ---@field set_env fun(name: string, value: string?)
----@field read_params fun(path: string): sg.core.Array[]
----@field new_params fun(arrays: sg.core.Array[], has_numpy_shapes: boolean): userdata
----terminal.c and limits.c
 ---@field set_limits fun(seconds: integer, megabytes: integer)
 ---@field start_progress fun()
 ---@field progress fun(task: string?)
 ---@field erase_progress fun()
 ---@field is_terminal fun(stream: file*): boolean
----graph.c
+---objects: graphs
 ---@field read_graph fun(path: string?): sg.Graph nil means standard input
----@field parse_graph fun(text: string, has_no_file: boolean?): sg.Graph
+---@field parse_graph fun(text: string): sg.Graph
+---@field new_graph fun(format: string, opset: integer?): sg.Graph
 ---@field graph_attrs fun(graph: sg.Graph): table<string, any>, table<string, true>
 ---@field order_facts fun(graph: sg.Graph): boolean, boolean
----@field notes fun(graph: sg.Graph): table, table
+---@field shared_of fun(graph: sg.Graph): table
+---@field versions fun(graph: sg.Graph): integer, integer
+---@field is_in_pass fun(graph: sg.Graph): boolean
+---@field edit_count fun(graph: sg.Graph): integer
 ---@field inputs_named fun(graph: sg.Graph, name: string): sg.Value[]
 ---@field has_node_named fun(graph: sg.Graph, name: string): boolean
 ---@field weight_facts fun(graph: sg.Graph): sg.core.WeightFacts
----node.c and value.c
+---@field extract fun(graph: sg.Graph, nodes: sg.Node[], ...: table): sg.Graph, sg.Value[] inputs, names, outputs
+---objects: nodes, values and bodies
 ---@field setting fun(node: sg.Node, key: string): any, string?, boolean
 ---@field capture_count fun(node: sg.Node): integer
 ---@field op_key fun(node: sg.Node): string
@@ -153,42 +179,57 @@ function Run:find(description) end
 ---@field expected_inputs fun(node: sg.Node): integer?
 ---@field fits_body fun(node: sg.Node): boolean
 ---@field file_id fun(node: sg.Node): integer?
----@field new_bodies fun(node: sg.Node): sg.Graph[]?
 ---@field node_is fun(node: sg.Node, spelling: string): boolean
 ---@field input_count fun(node: sg.Node): integer
----@field input_role fun(node: sg.Node, position: integer): string?, boolean, boolean
+---@field input_role fun(node: sg.Node, position: integer): string?, boolean
 ---@field node_place fun(node: sg.Node): sg.Graph?, integer?
 ---@field value_graph fun(value: sg.Value): sg.Graph
 ---@field only_reader fun(node: sg.Node): sg.Node|false, integer
----@field weight fun(value: sg.Value): sg.Tensor?, boolean?
----@field has_weight fun(value: sg.Value): boolean
----@field is_captured fun(value: sg.Value): boolean
----@field stated_type fun(value: sg.Value): string?, sg.Shape?
----edit.c
+---@field bodies fun(node: sg.Node): sg.Graph[]?
+---@field body_owner fun(graph: sg.Graph): sg.Node?, integer
+---@field has_bodies fun(graph: sg.Graph): boolean
+---@field stands_for_body fun(node: sg.Node): boolean
+---@field body_sources fun(node: sg.Node, position: integer): table<integer, sg.core.Source>
+---objects: edits and attributes
 ---@field add_node fun(graph: sg.Graph, name: string, op: string, inputs: sg.Value[], attrs: string[], ...): sg.Node
 ---@field remove_node fun(node: sg.Node)
 ---@field set_attr fun(node: sg.Node, key: string, text: string?)
----@field set_input fun(node: sg.Node, position: integer, value: sg.Value|false): sg.Value|false
+---@field set_input fun(node: sg.Node, position: integer, value: sg.Value|false)
 ---@field remove_last_input fun(node: sg.Node)
 ---@field set_body fun(node: sg.Node, position: integer, body: sg.Graph)
 ---@field replace fun(graph: sg.Graph, old: sg.Value, new: sg.Value)
 ---@field set_outputs fun(graph: sg.Graph, values: sg.Value[])
----@field set_weight fun(value: sg.Value, tensor: sg.Tensor, is_aux: boolean, is_new: boolean?)
----@field state_type fun(value: sg.Value, shape: sg.Shape?, dtype: string?)
----@field check_type fun(shape: sg.Shape?, dtype: string?)
 ---@field call_read_only fun(graph: sg.Graph, call: function): any
----onnx_attrs.c and onnx_types.c
----@field encode_attr fun(key: string, type: string, value: any): string
+---@field encode_attr fun(graph: sg.Graph, key: string, type: string, value: any): string
+---@field tensor_attr_type fun(node: sg.Node, key: string): string?, table?
+---@field param_type fun(graph: sg.Graph, op: string, key: string): string?
+---@field count_key fun(graph: sg.Graph, op: string): string?
+---objects: tensors and weights files
+---@field new_tensor fun(shape: sg.Shape, dtype: string, values: any): sg.Tensor
+---@field dtype_class fun(name: string?): "tensor"|"container"|"element"|nil
+---@field read_params fun(path: string, format: string): sg.core.Array[]
+---@field new_params fun(arrays: sg.core.Array[], graph: sg.Graph): userdata
+---facts: what is stated
+---@field weight fun(value: sg.Value): sg.Tensor?, boolean?
+---@field has_weight fun(value: sg.Value): boolean
+---@field set_weight fun(value: sg.Value, tensor: sg.Tensor, is_aux: boolean, is_new: boolean?)
+---@field is_read_as_weight fun(variable: sg.Value): boolean
+---@field claim fun(value: sg.Value, claim: sg.core.Claim, shape: sg.Shape?, dtype: string?)
+---@field claimed fun(value: sg.Value, claim: sg.core.Claim): sg.Shape?, string?
+---@field check_type fun(shape: sg.Shape?, dtype: string?)
+---@field check_claims fun(input: sg.Value)
+---@field bind_symbols fun(graph: sg.Graph)
 ---@field declared_type fun(value: sg.Value): string?, table?
----@field constant_type fun(node: sg.Node): string?, table?
 ---@field declare fun(value: sg.Value, shape: sg.Shape?, dtype: string?)
 ---@field copy_declaration fun(value: sg.Value, other: sg.Value)
----@field onnx_types fun(): string[], table<any, integer>
----@field onnx_versions fun(graph: sg.Graph): integer, integer
----tensor.c
----@field new_tensor fun(shape: sg.Shape, dtype: string, values: any): sg.Tensor
----@field dtypes fun(): table<string, { size: integer, code: integer }>
----operators.c and spellings.c
+---facts: what is inferred
+---@field fact fun(value: sg.Value, aspect: sg.Aspect): any
+---@field infer fun(graph: sg.Graph, aspect: sg.Aspect)
+---@field standing_facts fun(values: sg.Value[], aspect: sg.Aspect, only_whole: boolean?): any[]
+---@field infer_body fun(body: sg.Graph, aspect: sg.Aspect, inputs: any[], outputs: any[])
+---@field misdeclared fun(graph: sg.Graph, aspect: sg.Aspect): sg.Value[]
+---@field contradicts fun(value: sg.Value, other: sg.Value, aspect: sg.Aspect): boolean
+---registry: operators
 ---@field find_op fun(spelling: string): sg.core.OpRecord?
 ---@field op_names fun(group: string?): string[]
 ---@field define_op fun(name: string)
@@ -198,15 +239,29 @@ function Run:find(description) end
 ---@field add_op_param fun(name: string, key: string, type: string, ...: any)
 ---@field set_op_inputs fun(name: string, inputs: sg.core.OpInput[])
 ---@field set_op_outputs fun(name: string, count_or_parameter: integer|string)
----@field reset_ops fun()
+---@field output_types fun(): table<string, string>
+---@field reset_registry fun()
 ---@field knows_op fun(graph: sg.Graph, spelling: string): boolean
 ---@field op_spellings fun(graph: sg.Graph): table<string, true>
 ---@field take_asked_ops fun(graph: sg.Graph): table<string, true>
----run.c and subgraph.c
+---registry: attributes, partitioners and formats
+---@field set_attribute fun(owner: sg.Owner, name: string, level: integer, value: any, format: string?)
+---@field unset_attribute fun(owner: sg.Owner, name: string, level: integer)
+---@field attribute fun(owner: sg.Owner, name: string, joining: sg.Owner?): any, integer?, boolean?, string?, string?
+---@field attribute_levels fun(owner: sg.Owner): table<string, table<integer, true>>
+---@field set_partitioner fun(name: string, partitioner: sg.Partitioner|false)
+---@field partitioner fun(name: string): sg.Partitioner|false|nil
+---@field partitioners fun(): table<string, sg.Partitioner|false>
+---@field set_hook_ops fun(name: string, ops: string[]?)
+---@field hook_ops fun(name: string): string[]?
+---@field format_names fun(): string[]
+---@field format_traits fun(name: string): sg.core.FormatTraits
+---@field format_of_op fun(spelling: string): string?
+---run
 ---@field new_run fun(graph: sg.Graph, name: string): sg.core.Run
+---@field body_of fun(subgraph: sg.Subgraph): sg.Graph
 ---@field description_of fun(subgraph: sg.Subgraph): sg.core.Stage
 ---@field signature fun(subgraph: sg.Subgraph): string
----@field piece fun(subgraph: sg.Subgraph, nodes: sg.Node[]): sg.Graph, sg.Value[]
 ---@field rename_subgraph fun(subgraph: sg.Subgraph, name: string)
 ---@field add_subgraph_attr fun(subgraph: sg.Subgraph, key: string, value: string): string?
 local core = {}

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import decoder
 import growth
 import peers
 from timing import Bench
@@ -17,6 +18,7 @@ PARTS = {
         peers.start,
         peers.zoo,
         peers.onnx_models,
+        decoder.decoder,
         growth.advice,
         growth.million,
         peers.curves,

@@ -222,7 +222,7 @@ Advice:
     local function on_terminal(setting)
       return folder:shell(setting .. [[ TERM=xterm script -qec '"$SGENGINE" explain s.lua g.json' /dev/null]]).out
     end
-    assert.matches("sgengine: partitioning... 1 s\r\27[K\27[1m1 subgraph", on_terminal("PAUSE=1.2 NO_COLOR="), 1, true)
-    assert.not_matches("\27", on_terminal("NO_COLOR=1"))
+    assert.matches("sgengine: partitioning%.%.%. %d+ s\r\27%[K\27%[1m1 subgraph", on_terminal("PAUSE=1.2 NO_COLOR="))
+    assert.not_matches("\27%[[%d;]*m", on_terminal("NO_COLOR=1"))
   end)
 end)

@@ -1,5 +1,7 @@
 -- Fails each allocation of each task in turn; tests/c/starve.c runs it. A task must then raise that memory
 -- ran out, or give its usual result. Under the sanitizers, a leak fails the run too.
+local extract = require("sgengine.graph.extract")
+local facts = require("support.facts")
 local notation = require("sgengine.kit.notation")
 local onnx = require("support.onnx")
 local sg = require("sgengine")
@@ -63,6 +65,19 @@ local tasks = {
     end)
     sg.partition(SYMBOL, p).graph:save(scratch .. "/g.json", { params = scratch .. "/g.params" })
     return sg.load(scratch .. "/g.json", { params = scratch .. "/g.params" }):to_string()
+  end,
+  facts = function()
+    local lines = {}
+    for _, graph in ipairs({ SYMBOL:copy(), MODEL:copy() }) do
+      facts.lines(graph, "", lines)
+      graph:replace(graph:get_node("a"), graph:get_node("a").inputs[1])
+      facts.lines(graph, "", lines)
+    end
+    return table.concat(lines)
+  end,
+  extract = function()
+    local graph = MODEL:copy()
+    return extract.nodes(graph, { graph:get_node("a"), graph:get_node("i") }).graph:to_string()
   end,
   registry = function()
     sg.reset()

@@ -1,5 +1,5 @@
 -- Writes the C catalog of MXNet's operators: lua5.4 catalog.lua operators.json > catalog.c
--- It joins the table with mxnet_facts.lua and ../mxnet/groups.lua, and stops where they disagree.
+-- It joins the table with facts.lua and groups.lua, and stops where they disagree.
 local catalog = require("generate.catalog")
 local cjson = require("cjson")
 local facts = require("generate.mxnet.facts")

@@ -6,7 +6,7 @@ local facts = {}
 local ZERO, ONE = '["zero", {}]', '["one", {}]'
 local BROKEN_GRADIENT = "_CachedOp cannot hold an operator whose gradient MXNet fails to build"
 
----Fields of the C record `sg_op`. Output rules are in engine/registry/mxnet_ops.c.
+---Fields of the C record `sg_op`. Output rules are in engine/formats/mxnet/outputs.c.
 ---@type table<string, table<string, string|boolean|integer|table>>
 facts.fields = {
   ["SliceChannel amp_multicast _backward_amp_multicast _foreach _while_loop _cond"] = {

@@ -89,13 +89,11 @@ function Scene:open(node, sources, cluster)
   end
 end
 
----@param node sg.Node
----@param sources sg.draw.Sources
----@param cluster sg.draw.Cluster?
----@return sg.draw.Box
-function Scene:add_operator(node, sources, cluster)
+---@param node sg.Node a loop or a branch
+---@return table[] arrows from the outputs of its bodies
+function Scene:add_bodies(node)
   local ends = {}
-  for _, body in ipairs(not cluster and core.node_is(node, "@control_flow") and bodies.of(node) or {}) do
+  for _, body in ipairs(bodies.of(node)) do
     local inner = {}
     local first = #self.boxes + 1
     self:add_nodes(body, inner)
@@ -107,10 +105,19 @@ function Scene:add_operator(node, sources, cluster)
       ends[#ends + 1] = inner[output] and { from = inner[output] } or nil
     end
   end
+  return ends
+end
+
+---@param node sg.Node
+---@param sources sg.draw.Sources
+---@param cluster sg.draw.Cluster?
+---@return sg.draw.Box
+function Scene:add_operator(node, sources, cluster)
+  local ends = not cluster and core.node_is(node, "@control_flow") and self:add_bodies(node)
   local lines = { node.op, node.name, self.reasons[node] }
   local box =
     self:add({ lines = lines, role = cluster and "member" or "host", cluster = cluster }, node.inputs, sources)
-  tables.append(box.arrows, ends)
+  if ends then tables.append(box.arrows, ends) end
   return box
 end
 
@@ -132,8 +139,8 @@ function Scene:add_nodes(graph, sources, cluster)
     else
       self:open(node, sources, cluster or self:new_cluster(node))
     end
-    for _, value in ipairs(box ~= nil and outputs or {}) do
-      if value then sources[value] = box end
+    for _, value in ipairs(outputs) do
+      if value and box ~= nil then sources[value] = box end
     end
   end
 end

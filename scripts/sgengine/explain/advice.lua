@@ -100,17 +100,23 @@ local function is_better(a, b)
   return a.strategy .. table.concat(a.ops, " ") < b.strategy .. table.concat(b.ops, " ")
 end
 
+---@param base sg.Advice
+---@param ranked sg.Advice[]
+function Adviser:add_each_operator(base, ranked)
+  for _, single in ipairs(ranked) do
+    if self.trials_left <= 0 then return end
+    local ops = #single.ops == 1 and tables.sorted_keys(tables.set(tables.append({ single.ops[1] }, base.ops)))
+    if ops and #ops > #base.ops then self:try(ops) end
+  end
+end
+
 ---Adds each operator to each of the best sets so far, while trials last.
 ---@param size integer of those sets
 function Adviser:extend(size)
   local ranked = tables.append({}, self.found)
   table.sort(ranked, is_better)
   for _, base in ipairs(ranked) do
-    for _, single in ipairs(#base.ops == size and ranked or {}) do
-      if self.trials_left <= 0 then return end
-      local ops = #single.ops == 1 and tables.sorted_keys(tables.set(tables.append({ single.ops[1] }, base.ops)))
-      if ops and #ops > size then self:try(ops) end
-    end
+    if #base.ops == size then self:add_each_operator(base, ranked) end
   end
 end
 

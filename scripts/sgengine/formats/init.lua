@@ -25,6 +25,17 @@ function formats.all() return tables.map(core.format_names(), formats.named) end
 ---@return sg.Format
 function formats.default() return formats.named(core.format_names()[1]) end
 
+---@param path string
+---@return boolean
+function formats.is_model_path(path)
+  local extension = path:match("%.(%w+)$")
+  if extension == nil or extension == "lua" then return false end
+  for _, format in ipairs(formats.all()) do
+    if format.extension == extension then return true end
+  end
+  return false
+end
+
 ---@class sg.GraphSettings
 ---@field format? string as `graph.format` has it
 ---@field opset? integer for a format that has opsets

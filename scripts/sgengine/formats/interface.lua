@@ -8,6 +8,7 @@ local tables = require("sgengine.util.tables")
 
 ---@class sg.Format: sg.core.FormatTraits
 ---@field title string its name in a sentence
+---@field extension string of its files
 ---@field op_authority string whose list of operators `check` goes by
 ---@field is_json boolean?
 ---@field opsets { default: integer, newest: integer }? those that a new graph may have

@@ -43,18 +43,28 @@ local function group_of(strategy, names)
   return { names = names, text = text, key = label .. table.concat(sorted, "\0") }
 end
 
+---@param groups sg.NamedGroup[]
+---@param strategy string?
+---@param lists any
+local function add_groups(groups, strategy, lists)
+  fields.check("assert.partitioned", fields.list_fault("the subgraphs", lists))
+  for _, names in ipairs(lists) do
+    fields.check("assert.partitioned", fields.names_fault("each subgraph", names))
+    groups[#groups + 1] = group_of(strategy, names)
+  end
+end
+
 ---@param expected table
 ---@return sg.NamedGroup[]
 ---@return boolean by_strategy
 local function expected_groups(expected)
   local by_strategy, groups = next(expected) ~= nil and expected[1] == nil, {}
-  for _, strategy in ipairs(by_strategy and tables.sorted_keys(expected) or { false }) do
-    local lists = strategy and expected[strategy] or expected
-    fields.check("assert.partitioned", fields.list_fault("the subgraphs", lists))
-    for _, names in ipairs(lists) do
-      fields.check("assert.partitioned", fields.names_fault("each subgraph", names))
-      groups[#groups + 1] = group_of(strategy or nil, names)
+  if by_strategy then
+    for _, strategy in ipairs(tables.sorted_keys(expected)) do
+      add_groups(groups, strategy, expected[strategy])
     end
+  else
+    add_groups(groups, nil, expected)
   end
   return groups, by_strategy
 end
@@ -158,9 +168,10 @@ function compare.refusal(expected, result)
   check_result("assert.refused", result)
   for _, entry in ipairs(result:report().nodes) do
     -- One strategy may refuse what a later one takes.
-    local counts = entry.name == expected.node and (expected.strategy or type(entry.subgraph) ~= "string")
-    for _, refusal in ipairs(counts and entry.refusals or {}) do
-      if is_refusal(expected, refusal) then return nil end
+    if entry.name == expected.node and (expected.strategy or type(entry.subgraph) ~= "string") then
+      for _, refusal in ipairs(entry.refusals or {}) do
+        if is_refusal(expected, refusal) then return nil end
+      end
     end
   end
   local wanted = tables.merge({ strategy = "any strategy", reason = "any reason" }, expected)

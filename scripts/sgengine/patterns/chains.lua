@@ -36,7 +36,8 @@ end
 ---@return string? fault
 function patterns.fault(list)
   local fault = fields.list_fault("patterns", list)
-  for number, pattern in ipairs(fault and {} or list) do
+  if fault then return fault end
+  for number, pattern in ipairs(list) do
     local is_step = type(pattern) == "table" and type(pattern[1]) == "string"
     fault = is_step and 'expected a list of patterns, each a list of steps, as in { { { "exp" }, { "sin" } } }'
       or fields.list_fault("pattern " .. number, pattern)
@@ -46,7 +47,7 @@ function patterns.fault(list)
       if fault then return ("step %d of pattern %d: %s"):format(position, number, fault) end
     end
   end
-  return fault
+  return nil
 end
 
 ---The search from one seed. There may be a million, so its tables serve them all.

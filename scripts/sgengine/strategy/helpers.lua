@@ -21,20 +21,27 @@ local function has_one_reader(value)
   return not value.is_output
 end
 
+---@param group sg.Node[]
+---@param value sg.Value
+local function add_quantizers(group, value)
+  for _, consumer in ipairs(value.consumers) do
+    if consumer.position == 1 and consumer.node.op == "QuantizeLinear" then group[#group + 1] = consumer.node end
+  end
+end
+
 ---@param node sg.Node
 ---@return sg.Node[]? group nil unless it reads a DequantizeLinear
 local function qdq_group(node)
-  local group, is_quantized = { node }, false
-  for _, input in ipairs(node.inputs) do
+  local group, inputs, is_quantized = { node }, node.inputs, false
+  for _, input in ipairs(inputs) do
     if input and input.node.op == "DequantizeLinear" then
-      is_quantized, group[#group + 1] =
-        true, input.consumer_count <= #node.inputs and has_one_reader(input) and input.node or nil
+      is_quantized = true
+      if input.consumer_count <= #inputs and has_one_reader(input) then group[#group + 1] = input.node end
     end
   end
-  for _, output in ipairs(is_quantized and node.outputs or {}) do
-    for _, consumer in ipairs(output and output.consumers or {}) do
-      if consumer.position == 1 and consumer.node.op == "QuantizeLinear" then group[#group + 1] = consumer.node end
-    end
+  if not is_quantized then return nil end
+  for _, output in ipairs(node.outputs) do
+    if output then add_quantizers(group, output) end
   end
   return group[2] and group
 end

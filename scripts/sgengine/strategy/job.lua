@@ -1,5 +1,6 @@
 -- Finds the partitioner that a user means, and runs its strategies and passes in turn.
 local core = require("sgengine.core")
+local formats = require("sgengine.formats")
 local json = require("sgengine.util.json")
 local loader = require("sgengine.strategy.loader")
 local options = require("sgengine.strategy.options")
@@ -69,7 +70,7 @@ local function find(strategy, backend, is_from_command)
   if type(strategy) == "table" then return from_table(strategy, backend, {}) end
   local registered = partitioner.find(strategy)
   if registered then return from_table(registered, backend, {}) end
-  if strategy:find("%.json$") or strategy:find("%.onnx$") then
+  if formats.is_model_path(strategy) then
     return nil, "expected a strategy in Lua, not a graph; the strategy comes first"
   end
   if strategy:find("[./]") or core.real_path(strategy) then

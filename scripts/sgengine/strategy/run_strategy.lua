@@ -164,11 +164,16 @@ end
 ---@param graph sg.Graph
 local function describe_graph(run, strategy, description, graph)
   local options = description.options
-  local selector = strategy.create_selector and call(strategy, "create_selector", as_selector, graph, options)
-    or strategy.patterns
-      and require("sgengine.patterns.chains").selector(strategy.patterns, options, run, description.labels)
-  for name in pairs(selector and SELECTOR_TYPES or {}) do
-    description[name] = selector[name]
+  local selector
+  if strategy.create_selector then
+    selector = call(strategy, "create_selector", as_selector, graph, options)
+  elseif strategy.patterns then
+    selector = require("sgengine.patterns.chains").selector(strategy.patterns, options, run, description.labels)
+  end
+  if selector then
+    for name in pairs(SELECTOR_TYPES) do
+      description[name] = selector[name]
+    end
   end
   description.groups = strategy.keep_together
     and call(strategy, "keep_together", function(groups) return flatten_groups(graph, groups) end, graph, options)

@@ -8,6 +8,7 @@ local params = require("sgengine.formats.mxnet.params")
 
 local mxnet = {
   title = "MXNet",
+  extension = "json",
   op_authority = "MXNet 1.9.1",
   is_json = true,
   size_remedy = "give the weights with --params, or the inputs' shapes with --shape",
@@ -62,7 +63,7 @@ end
 function mxnet.node_faults(node, record) return require("sgengine.formats.mxnet.check")(node, record) end
 
 ---@return sg.BuiltIn[]
-function mxnet.built_ins() return require("sgengine.formats.mxnet.rules") end
+function mxnet.built_ins() return (require("sgengine.formats.mxnet.rules")) end
 
 ---@param node sg.Node
 ---@param solver sg.Solver

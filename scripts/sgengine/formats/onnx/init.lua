@@ -5,6 +5,7 @@ local new_format = require("sgengine.formats.interface")
 
 local onnx = {
   title = "ONNX",
+  extension = "onnx",
   op_authority = "the registry",
   opsets = { default = 17, newest = 127 },
   calls_are_known = true,
@@ -107,10 +108,10 @@ end
 function onnx.graph_faults(graph) return declarations().faults(graph) end
 
 ---@return sg.BuiltIn[]
-function onnx.built_ins() return require("sgengine.formats.onnx.rules") end
+function onnx.built_ins() return (require("sgengine.formats.onnx.rules")) end
 
 ---@return function
-function onnx.body_rule() return require("sgengine.formats.onnx.rules.bodies") end
+function onnx.body_rule() return (require("sgengine.formats.onnx.rules.bodies")) end
 
 ---A branch or a loop may be wrong for shapes that never take it.
 ---@param graph sg.Graph

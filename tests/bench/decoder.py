@@ -1,0 +1,51 @@
+"""What facts, edits and pictures cost on a large language model, beside a plain run."""
+
+import subprocess
+from pathlib import Path
+
+from growth import worst_step
+from timing import HERE, Bench, Command, best_of, heading, ms, row
+
+SIZES = (10_000, 100_000, 1_000_000)
+ROUNDS = 7
+# Two builds of the same sources differ by about this much from run to run.
+NOISE = 1.05
+
+# The most plain runs that each case may cost at the middle size.
+MOST_RUNS = {"list": None, "reads_shapes": 2.5, "pass": 8, "reading_pass": None, "draw": 6}
+
+
+def model(bench: Bench, size: int) -> Path:
+    path = bench.folder / f"decoder-{size}.onnx"
+    python = bench.build / "onnx-venv/bin/python"
+    subprocess.run([python, HERE.parent / "tools/make_onnx.py", "decoder", str(size), path], check=True)
+    return path
+
+
+def command(bench: Bench, case: str, graph: Path) -> Command:
+    strategy = [HERE / "decoder.lua", "--backend", "list" if case == "draw" else case]
+    if case == "draw":
+        return bench.sgengine("draw", *strategy, graph, "-o", bench.folder / "decoder.dot")
+    return bench.sgengine("run", "-q", *strategy, graph, "-o", "/dev/null")
+
+
+def beside_release(bench: Bench, graph: Path) -> None:
+    plain = command(bench, "list", graph)
+    released, now = best_of(3 * ROUNDS, [bench.build / "released/build/sgengine", *plain[1:]], plain)
+    heading("A plain run beside the last release", "released, ms", "now, ms", "ratio")
+    row(ms(released.seconds), ms(now.seconds), f"{now.seconds / released.seconds:.2f}")
+    bench.expect(now.seconds <= NOISE * released.seconds, "a plain run is slower than in the last release")
+
+
+def decoder(bench: Bench) -> None:
+    graphs = [model(bench, size) for size in SIZES]
+    rounds = (ROUNDS, ROUNDS, 2)
+    by_size = [
+        best_of(count, *(command(bench, case, graph) for case in MOST_RUNS)) for count, graph in zip(rounds, graphs)
+    ]
+    heading("A decoder, in milliseconds by nodes", "case", *(f"{size:,}" for size in SIZES), "plain runs", "worst step")
+    for (case, most), costs in zip(MOST_RUNS.items(), zip(*by_size)):
+        runs = costs[1].seconds / by_size[1][0].seconds
+        row(case, *(ms(cost.seconds) for cost in costs), f"{runs:.1f}", worst_step(bench, f"decoder {case}", costs))
+        bench.expect(most is None or runs <= most, f"{case} costs {runs:.1f} plain runs on the decoder, not {most}")
+    beside_release(bench, graphs[1])

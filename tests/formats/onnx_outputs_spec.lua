@@ -1,0 +1,13 @@
+local onnx = require("support.onnx")
+local sg = require("sgengine")
+
+describe("an ONNX output that is a weight", function()
+  it("keeps its name when replace gives it another value", function()
+    local weight = onnx.tensor("w", 2, onnx.bytes(9, "12345678"))
+    local g = sg.Graph.from_string(onnx.simple({ "y = Add x w" }, "y w", { weight }))
+    g:replace(g.outputs[2], g:add_node("n", "Neg", { g.outputs[2] }))
+    local saved = sg.Graph.from_string(g:to_string())
+    assert.same({ "y", "w", "Neg" }, { saved.outputs[1].name, saved.outputs[2].name, saved.outputs[2].node.op })
+    assert.equal("12345678", saved.outputs[2].node.inputs[1].tensor:to_bytes())
+  end)
+end)

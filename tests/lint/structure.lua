@@ -1,0 +1,104 @@
+-- Checks two rules of docs/architecture.md: generic code names no format, and a folder imports only
+-- what that page's tables allow. tests/lint/main.lua runs it on the sources.
+local structure = {}
+
+local ROOTS = { "engine", "bindings", "scripts/sgengine" }
+
+-- The one list of the formats.
+local MAY_NAME_FORMATS = { ["engine/formats/formats.c"] = true }
+
+local LUA_SYNTAX = {
+  { start = "^%-%-%[(=*)%[.-%]%1%]", kind = "comment" },
+  { start = "^%-%-[^\n]*", kind = "comment" },
+  { start = "^%[(=*)%[.-%]%1%]", kind = "string" },
+}
+local C_SYNTAX = { { start = "^/%*.-%*/", kind = "comment" }, { start = "^//[^\n]*", kind = "comment" } }
+
+local function end_of_string(text, first)
+  local quote, at = text:sub(first, first), first + 1
+  while at < #text and text:sub(at, at) ~= quote do
+    at = at + (text:sub(at, at) == "\\" and 2 or 1)
+  end
+  return at
+end
+
+local function token_at(text, first, syntax)
+  for _, form in ipairs(syntax) do
+    local _, last = text:find(form.start, first)
+    if last then return form.kind, last end
+  end
+  if text:find("^[\"']", first) then return "string", end_of_string(text, first) end
+  local _, last = text:find("^[%w_]+", first)
+  return last and "word" or "mark", last or first
+end
+
+-- The words and strings outside comments.
+local function tokens_of(path, text)
+  local syntax, tokens, first, line = path:find("%.lua$") and LUA_SYNTAX or C_SYNTAX, {}, 1, 1
+  while first <= #text do
+    local kind, last = token_at(text, first, syntax)
+    local token = text:sub(first, last)
+    if kind == "word" or kind == "string" then tokens[#tokens + 1] = { text = token, line = line } end
+    first, line = last + 1, line + select(2, token:gsub("\n", ""))
+  end
+  return tokens
+end
+
+-- A sentence for the user may name a format. A name or a lone word that does could only serve a test of it.
+local function foreign_format(path, token, formats)
+  if MAY_NAME_FORMATS[path] or token:find("%s") then return nil end
+  for _, format in ipairs(formats) do
+    if token:lower():find(format, 1, true) and not path:find("/formats/" .. format .. "/", 1, true) then
+      return format
+    end
+  end
+  return nil
+end
+
+-- The first folder under a root, such as "engine/graph", and the root.
+local function folder_of(path)
+  for _, root in ipairs(ROOTS) do
+    local name = path:match("^" .. root .. "/([^/]+)/")
+    if name then return root .. "/" .. name, root end
+  end
+  return nil
+end
+
+-- The name of the folder that a token imports from.
+local function imported(root, token, previous)
+  if root == "scripts/sgengine" then
+    return token:match('^"sgengine%.([%w_]+)%.') or token:match('^"sgengine%.([%w_]+)"')
+  end
+  return previous == "include" and token:match('^"([%w_]+)/') or nil
+end
+
+-- For each folder in the page's tables, the set of names in its last column.
+function structure.allowed_imports(page)
+  local allowed = {}
+  for folder, imports in page:gmatch("\n| `([%w/]+)` |[^\n]*|([^|\n]*)|") do
+    allowed[folder] = { [folder:match("[^/]*$")] = true }
+    for name in imports:gmatch("`(%w+)`") do
+      allowed[folder][name] = true
+    end
+  end
+  return allowed
+end
+
+-- `rules` has `formats`, a list of names, and `imports`, from structure.allowed_imports.
+function structure.faults(path, text, rules)
+  local faults, previous = {}, nil
+  local function fail(line, message, ...) faults[#faults + 1] = ("%s:%d: " .. message):format(path, line, ...) end
+  local folder, root = folder_of(path)
+  local allowed = rules.imports[folder]
+  if folder and not allowed then fail(1, "docs/architecture.md does not list %s", folder) end
+  for _, token in ipairs(tokens_of(path, text)) do
+    local format = foreign_format(path, token.text, rules.formats)
+    if format then fail(token.line, "%s singles out the format %s; ask the format's interface", token.text, format) end
+    local name = allowed and imported(root, token.text, previous)
+    if name and not allowed[name] then fail(token.line, "%s may not import %s", folder, name) end
+    previous = token.text
+  end
+  return faults
+end
+
+return structure
