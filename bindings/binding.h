@@ -93,6 +93,7 @@ typedef struct {
     lua_Integer finished_changes; /* Those of the editors that it had before this one. */
     bool is_body;                 /* It was made as the body of a node; see sgl_push_owner. */
     bool is_in_pass; /* Its ids must stay those of the graph that the pass was given. */
+    bool has_handles;
 } sgl_graph;
 
 /* The user values of a graph. */

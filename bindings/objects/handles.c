@@ -16,15 +16,26 @@ const sgl_handle *sgl_check_handle(lua_State *L, int index, bool is_value) {
     return handle ? handle : luaL_checkudata(L, index, is_value ? SGL_VALUE : SGL_NODE);
 }
 
+/* Ids come in no order, so tables that grew by themselves would be hash tables, and far slower. */
+static void make_caches(lua_State *L, int graph_index) {
+    sgl_graph *object = lua_touserdata(L, graph_index);
+    lua_createtable(L, (int)object->editor.graph->nodes.count, 0);
+    lua_setiuservalue(L, graph_index, SGL_GRAPH_NODES);
+    lua_createtable(L, (int)object->editor.graph->values.count, 0);
+    lua_setiuservalue(L, graph_index, SGL_GRAPH_VALUES);
+    object->has_handles = true;
+}
+
 void sgl_push_handle(lua_State *L, int graph_index, int cache, uint32_t id) {
     graph_index = lua_absindex(L, graph_index);
+    sgl_graph *owner = lua_touserdata(L, graph_index);
+    if (!owner->has_handles) make_caches(L, graph_index);
     lua_getiuservalue(L, graph_index, cache);
     if (lua_rawgeti(L, -1, (lua_Integer)id + 1) == LUA_TNIL) {
         lua_pop(L, 1);
         const char *type = cache == SGL_GRAPH_NODES ? SGL_NODE : SGL_VALUE;
         sgl_handle *handle = sgl_new_object(L, type, sizeof *handle, 1);
-        *handle = (sgl_handle){lua_touserdata(L, graph_index), id,
-                               cache == SGL_GRAPH_NODES ? NODE_MARK : VALUE_MARK};
+        *handle = (sgl_handle){owner, id, cache == SGL_GRAPH_NODES ? NODE_MARK : VALUE_MARK};
         lua_pushvalue(L, graph_index);
         lua_setiuservalue(L, -2, 1);
         lua_pushvalue(L, -1);

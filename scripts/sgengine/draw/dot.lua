@@ -23,6 +23,7 @@ local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&qu
 ---@param text string
 ---@return string
 local function escape(text)
+  if #text <= MOST_CHARACTERS and text:find("^[0-9A-Za-z_/.]+$") then return text end -- As most names are.
   text = terminal.visible(text):gsub("\239\191[\190\191]", "?") -- XML has no such characters.
   local length = utf8.len(text)
   if length > MOST_CHARACTERS then
