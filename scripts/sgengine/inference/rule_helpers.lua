@@ -43,11 +43,14 @@ function rule.axis(axis, rank)
   return axis % rank + 1
 end
 
+---It leaves out the positions that the shape does not have.
 ---@param shape sg.Shape
 ---@param first? integer
 ---@param last? integer
 ---@return sg.Shape
-function rule.part(shape, first, last) return table.move(shape, first or 1, last or #shape, 1, {}) end
+function rule.part(shape, first, last)
+  return table.move(shape, math.max(first or 1, 1), math.min(last or #shape, #shape), 1, {})
+end
 
 ---@param ... (integer|false)[]
 ---@return sg.Shape

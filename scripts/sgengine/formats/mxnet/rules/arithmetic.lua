@@ -10,7 +10,8 @@ local PRECISION = { float64 = 8, float32 = 7, float16 = 6, int64 = 5, int32 = 4,
 ---@param b string
 ---@return string?
 local function promote(a, b)
-  if a == b or not (PRECISION[a] and PRECISION[b]) then return a == b and a or nil end
+  if a == b then return a end
+  if not (PRECISION[a] and PRECISION[b]) then return nil end
   if PRECISION[a] == PRECISION[b] then return "int32" end
   return PRECISION[a] > PRECISION[b] and a or b
 end
@@ -60,21 +61,32 @@ end
 ---@type sg.Rule
 local function sum_type(_, inputs) return { inputs[1] == "bool" and "int64" or inputs[1] } end
 
+---@param node sg.Node
+---@param key string an attribute that has one axis or several
+---@return integer[]?
+local function axes_of(node, key)
+  local axes = node:param(key)
+  if math.type(axes) then return { axes } end
+  return axes and rule.tuple(node, key)
+end
+
 ---@param data sg.Shape
----@param axes integer[]|integer|nil all of them if nil
+---@param axes integer[]? all of them if nil
 ---@param keepdims boolean
 ---@param exclude boolean?
 ---@return sg.Shape
 local function reduce(data, axes, keepdims, exclude)
   local is_listed, shape = {}, {}
-  for _, axis in
-    ipairs(math.type(axes) and { axes } or axes --[[@as table?]] or {})
-  do
+  for _, axis in ipairs(axes or {}) do
     is_listed[rule.axis(axis, #data)] = true
   end
   for position, size in ipairs(data) do
     local is_reduced = not axes or (is_listed[position] or false) ~= (exclude or false)
-    shape[#shape + 1] = not is_reduced and size or keepdims and 1 or nil
+    if not is_reduced then
+      shape[#shape + 1] = size
+    elseif keepdims then
+      shape[#shape + 1] = 1
+    end
   end
   return shape
 end
@@ -84,13 +96,13 @@ end
 ---@param key? string
 ---@return sg.Shape
 local function classic_reduction(node, data, key)
-  local axes = node:param(type(key) == "string" and key or "axis")
+  local axes = axes_of(node, type(key) == "string" and key or "axis")
   if type(axes) == "table" and #axes == 0 then axes = nil end
   return rule.no_scalar(reduce(data, axes, node:param("keepdims"), node:param("exclude")))
 end
 
 local numpy_reduction = forward(
-  function(node, data) return reduce(data, node:param("axis"), node:param("keepdims")) end
+  function(node, data) return reduce(data, axes_of(node, "axis"), node:param("keepdims")) end
 )
 
 ---@type sg.Rule
@@ -139,7 +151,11 @@ local function attention_scores(node, data)
   return { data[2] * rule.required(node, "heads"), data[1], data[1] }
 end
 
-local broadcast = forward(function(_, a, b) return rule.broadcast(a, b) end)
+local broadcast = forward(function(_, a, b)
+  expect(b, "2 inputs, got 1")
+  return rule.broadcast(a, b)
+end)
+
 local index_type = rule.fixed_type("int64")
 
 return {
@@ -177,7 +193,7 @@ return {
   _npi_mean = { infer_shape = numpy_reduction, infer_type = rule.type_from("dtype", mean_type) },
   ["_npi_argmax _npi_argmin"] = { infer_shape = numpy_reduction, infer_type = index_type },
   moments = function(node, inputs) return rule.repeated(classic_reduction(node, inputs[1], "axes"), 2) end,
-  argmax_channel = forward(function(_, data) return rule.no_scalar(reduce(data, 1, false)) end),
+  argmax_channel = forward(function(_, data) return rule.no_scalar(reduce(data, { 1 }, false)) end),
 
   dot = dot,
   ["batch_dot _linalg_gemm2"] = batch_dot,
@@ -186,11 +202,14 @@ return {
   _contrib_interleaved_matmul_encdec_qk = forward(
     function(node, queries, keys) return rule.with(attention_scores(node, queries), 3, keys[1]) end
   ),
-  _contrib_interleaved_matmul_encdec_valatt = forward(
-    function(_, values, scores) return { scores[2], values[2], rule.divide(values[3], 2) } end
-  ),
+  _contrib_interleaved_matmul_encdec_valatt = forward(function(_, values, scores)
+    rule.expect_rank(values, 3)
+    rule.expect_rank(scores, 3)
+    return { scores[2], values[2], rule.divide(values[3], 2) }
+  end),
   _contrib_interleaved_matmul_selfatt_valatt = function(node, inputs)
     local data = inputs[1]
-    return { { data[1], data[2], rule.divide(data[3], 3) } }, { data, attention_scores(node, data) }
+    local scores = attention_scores(node, data)
+    return { { data[1], data[2], rule.divide(data[3], 3) } }, { data, scores }
   end,
 }

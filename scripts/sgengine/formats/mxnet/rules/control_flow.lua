@@ -14,7 +14,8 @@ local function through_bodies(node, solver, slice)
     local sources, given = core.body_sources(node, index), {}
     for place, source in pairs(sources) do
       local fact = outer[source.position]
-      given[place] = fact and (source.role == "slice" and slice(fact) or fact)
+      if fact and source.role == "slice" then fact = slice(fact) end
+      given[place] = fact
     end
     local inner
     results[index], inner = solver:through(body, given, {})

@@ -21,7 +21,8 @@ local function slice_length(size, first, stop, step)
 end
 
 local slice = forward(function(node, data)
-  local firsts, stops, steps = rule.required(node, "begin"), rule.required(node, "end"), node:param("step") or {}
+  local firsts, stops = rule.required_tuple(node, "begin", true), rule.required_tuple(node, "end", true)
+  local steps = rule.tuple(node, "step", true)
   expect(#firsts <= #data and #stops == #firsts, "a begin and an end for some axes of %s", data)
   for axis = 1, #firsts do
     data[axis] = slice_length(data[axis], firsts[axis], stops[axis], steps[axis])
@@ -38,7 +39,7 @@ local slice_axis = forward(function(node, data)
 end)
 
 local slice_like = forward(function(node, data, like)
-  local axes, shape = node:param("axes"), rule.part(data)
+  local axes, shape = rule.tuple(node, "axes"), rule.part(data)
   expect(axes[1] or #data == #like, "inputs of one rank, got %s and %s", data, like)
   for index = 1, axes[1] and #axes or #data do
     local position = axes[1] and axis_of(axes[index], #data) or index
@@ -112,7 +113,10 @@ return {
   batch_take = { infer_shape = forward(function(_, _, indices) return indices end), infer_type = rule.like_first },
   pick = { infer_shape = pick, infer_type = rule.like_first },
   gather_nd = { infer_shape = gather_nd, infer_type = rule.like_first },
-  scatter_nd = { infer_shape = function(node) return { node:param("shape") } end, infer_type = rule.like_first },
+  scatter_nd = {
+    infer_shape = function(node) return { node:param("shape") and rule.tuple(node, "shape") } end,
+    infer_type = rule.like_first,
+  },
   one_hot = {
     infer_shape = forward(function(node, indices) return rule.join(indices, { rule.required(node, "depth") }) end),
     infer_type = own_type,

@@ -80,6 +80,7 @@ end
 ---@type sg.Rule
 local function group_norm(node, inputs)
   local data, groups = inputs[1], node:param("num_groups")
+  expect(#data >= 2, "an input with channels, got %s", data)
   rule.divide(data[2], groups)
   return { data, { data[1], groups }, { data[1], groups } }, { data, { groups }, { groups } }
 end

@@ -89,23 +89,25 @@ end
 
 ---@type sg.Rule
 local function reshape(node, inputs, outputs, solver)
-  local data, sizes = inputs[1], node:param("shape")
+  local data, sizes = inputs[1], rule.tuple(node, "shape")
   if not data then
     local is_flat = #sizes == 1 and sizes[1] == -1
     return { is_flat and { false } or nil }, { unreshape(solver:partial(node.inputs)[1], outputs[1]) }
   end
   if sizes[1] then return { reshape_by_codes(data, sizes, CLASSIC_CODES, node:param("reverse")) } end
   -- In the older attribute, 0 is the size to work out.
-  local target = node:param("target_shape")
+  local target = rule.tuple(node, "target_shape")
   for position, size in ipairs(target) do
-    target[position] = position == 1 and node:param("keep_highest") and data[1] or size == 0 and -1 or size
+    if size == 0 then target[position] = -1 end
   end
+  if target[1] and data[1] and node:param("keep_highest") then target[1] = data[1] end
   return { target[1] and fit(data, target) }
 end
 
 local reshape_like = forward(function(node, data, like)
   local function bound(key, shape, default)
     local given = node:param(key) or default
+    expect(given >= -#shape and given <= #shape, "%s to lie within %s, got %d", key, shape, given)
     return given < 0 and given + #shape or given
   end
   local middle = rule.part(like, bound("rhs_begin", like, 0) + 1, bound("rhs_end", like, #like))
@@ -118,7 +120,7 @@ end)
 ---@param data sg.Shape
 ---@return sg.Shape
 local function squeeze(node, data)
-  local axes, is_listed, shape = node:param("axis"), {}, {}
+  local axes, is_listed, shape = node:param("axis") and rule.tuple(node, "axis"), {}, {}
   for _, axis in ipairs(axes or {}) do
     is_listed[axis_of(axis, #data)] = true
     expect(data[axis_of(axis, #data)] == 1, "axis %d of %s to have size 1", axis, data)
@@ -130,7 +132,7 @@ local function squeeze(node, data)
 end
 
 local transpose = forward(function(node, data)
-  local axes, shape, seen = node:param("axes") or {}, {}, {}
+  local axes, shape, seen = rule.tuple(node, "axes"), {}, {}
   if not axes[1] then return reversed(data) end
   for position, axis in ipairs(axes) do
     local from = axis_of(axis, #data)
@@ -171,9 +173,10 @@ local function concat(node, inputs, outputs)
   end
   -- The two directions of a recurrent layer have weights of one size.
   local can_share = unknown == 1 or unknown == 2 and node.op == "_rnn_param_concat"
-  for index = 1, outputs[1] and #outputs[1] == #model and can_share and count or 0 do
-    if not inputs[index] then
-      completed[index] = rule.with(model, position, rule.divide(outputs[1][position] - total, unknown))
+  if can_share and outputs[1] and #outputs[1] == #model then
+    local share = rule.with(model, position, rule.divide(outputs[1][position] - total, unknown))
+    for index = 1, count do
+      if not inputs[index] then completed[index] = share end
     end
   end
   return { rule.with(model, position, unknown == 0 and total) }, completed
@@ -213,17 +216,20 @@ end
 ---@type sg.Rule
 local function split_at(node, inputs)
   return split(node, inputs[1], function(size)
-    local sections, starts, sizes = node:param("sections"), node:param("indices"), {}
+    local sections, starts, sizes = node:param("sections"), rule.tuple(node, "indices"), {}
     for index = 1, sections > 0 and sections or #starts do
-      sizes[index] = sections > 0 and math.floor(size / sections) + (index <= size % sections and 1 or 0)
-        or (starts[index + 1] or size) - starts[index]
+      if sections > 0 then
+        sizes[index] = math.floor(size / sections) + (index <= size % sections and 1 or 0)
+      else
+        sizes[index] = (starts[index + 1] or size) - starts[index]
+      end
     end
     return sizes
   end)
 end
 
 local tile = forward(function(node, data)
-  local times, shape = rule.required(node, "reps"), {}
+  local times, shape = rule.required_tuple(node, "reps"), {}
   local rank = math.max(#data, #times)
   for axis = 1, rank do
     shape[axis] = (data[axis - rank + #data] or 1) * (times[axis - rank + #times] or 1)
@@ -246,7 +252,7 @@ local function widen(data, target)
 end
 
 local broadcast_to = forward(function(node, data)
-  local target = node:param("shape")
+  local target = rule.tuple(node, "shape")
   expect(#target == #data, "as many sizes as %s has, got %s", data, target)
   for position, size in ipairs(target) do
     if size == 0 then target[position] = data[position] end
@@ -255,8 +261,8 @@ local broadcast_to = forward(function(node, data)
 end)
 
 local broadcast_axis = forward(function(node, data)
-  local sizes, target = node:param("size"), rule.part(data)
-  for index, axis in ipairs(node:param("axis")) do
+  local sizes, target = rule.tuple(node, "size"), rule.part(data)
+  for index, axis in ipairs(rule.tuple(node, "axis")) do
     rule.expect(sizes[index], "a size for each axis, got %s", sizes)
     target[axis_of(axis, #data)] = sizes[index]
   end
@@ -264,15 +270,17 @@ local broadcast_axis = forward(function(node, data)
 end)
 
 local broadcast_like = forward(function(node, data, like)
-  local own_axes, like_axes, target = node:param("lhs_axes"), node:param("rhs_axes"), rule.part(data)
-  for index, axis in ipairs(own_axes or {}) do
+  if not node:param("lhs_axes") then return widen(data, like) end
+  local own_axes, like_axes, target = rule.tuple(node, "lhs_axes"), rule.tuple(node, "rhs_axes"), rule.part(data)
+  expect(#like_axes >= #own_axes, "as many rhs_axes as lhs_axes, got %s and %s", like_axes, own_axes)
+  for index, axis in ipairs(own_axes) do
     target[axis_of(axis, #data)] = like[axis_of(like_axes[index], #like)]
   end
-  return widen(data, own_axes and target or like)
+  return widen(data, target)
 end)
 
 local pad = forward(function(node, data)
-  local widths, shape = rule.required(node, "pad_width"), {}
+  local widths, shape = rule.required_tuple(node, "pad_width"), {}
   expect(#widths == 2 * #data, "two widths for each axis of %s, got %s", data, widths)
   for axis, size in ipairs(data) do
     shape[axis] = widths[2 * axis - 1] + size + widths[2 * axis]
@@ -282,10 +290,10 @@ end)
 
 return {
   Reshape = reshape,
-  _np_reshape = forward(function(node, data) return fit(data, rule.required(node, "newshape")) end),
+  _np_reshape = forward(function(node, data) return fit(data, rule.required_tuple(node, "newshape")) end),
   _npx_reshape = forward(
     function(node, data)
-      return reshape_by_codes(data, rule.required(node, "newshape"), NUMPY_CODES, node:param("reverse"))
+      return reshape_by_codes(data, rule.required_tuple(node, "newshape"), NUMPY_CODES, node:param("reverse"))
     end
   ),
   reshape_like = { infer_shape = reshape_like, infer_type = rule.like_first },
@@ -323,7 +331,7 @@ return {
   ["repeat"] = repeat_elements,
   Pad = pad,
   broadcast_to = broadcast_to,
-  _npi_broadcast_to = forward(function(node, data) return widen(data, node:param("shape")) end),
+  _npi_broadcast_to = forward(function(node, data) return widen(data, rule.tuple(node, "shape")) end),
   broadcast_axis = broadcast_axis,
   broadcast_like = { infer_shape = broadcast_like, infer_type = rule.like_first },
 }

@@ -16,6 +16,38 @@ function rule.expect_rank(shape, ...)
   rule.expect(false, "an input of %s dimensions, got %s", table.concat({ ... }, " or "), shape)
 end
 
+---@param node sg.Node
+---@param key string
+---@param allows_none? boolean if so, an item may be `None`, which becomes false
+---@return integer[] items none if the whole attribute is `None`
+function rule.tuple(node, key, allows_none)
+  local items = node:param(key) or {}
+  for _, item in ipairs(items) do
+    if not (math.type(item) or allows_none and not item) then
+      rule.expect(false, "integers in %s, got %s", key, node.attrs[key])
+    end
+  end
+  return items
+end
+
+---@param node sg.Node
+---@param key string
+---@param allows_none? boolean
+---@return integer[]
+function rule.required_tuple(node, key, allows_none)
+  rule.required(node, key)
+  return rule.tuple(node, key, allows_none)
+end
+
+---@param node sg.Node
+---@param key string
+---@return integer[] size a height and a width
+function rule.pair(node, key)
+  local size = rule.tuple(node, key)
+  rule.expect(#size >= 2, "a height and a width in %s, got %s", key, size)
+  return size
+end
+
 ---Outside its numpy operators, MXNet has no scalars.
 ---@param shape sg.Shape
 ---@return sg.Shape
@@ -45,7 +77,7 @@ end
 ---@return sg.Rule
 function rule.forward(shape_of)
   return function(node, inputs)
-    if rule.all_known(inputs, #node.inputs) then return { shape_of(node, table.unpack(inputs)) } end
+    if inputs[1] and rule.all_known(inputs, #node.inputs) then return { shape_of(node, table.unpack(inputs)) } end
   end
 end
 

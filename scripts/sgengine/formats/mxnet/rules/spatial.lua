@@ -30,9 +30,9 @@ end
 ---@param size_of fun(size: integer, span: integer, stride: integer, pad: integer, axis: integer): integer
 ---@return integer[]
 local function slide(node, data, sizes, size_of)
-  local kernel, result = required(node, "kernel"), {}
+  local kernel, result = rule.required_tuple(node, "kernel"), {}
   expect(#kernel == #sizes, "an input of %d dimensions for the kernel %s, got %s", #kernel + 2, kernel, data)
-  local strides, pads, dilations = node:param("stride") or {}, node:param("pad") or {}, node:param("dilate") or {}
+  local strides, pads, dilations = rule.tuple(node, "stride"), rule.tuple(node, "pad"), rule.tuple(node, "dilate")
   for axis, size in ipairs(sizes) do
     local span, stride = (kernel[axis] - 1) * (dilations[axis] or 1) + 1, strides[axis] or 1
     expect(stride > 0, "strides above 0, got %s", strides)
@@ -71,8 +71,9 @@ end
 ---@type sg.Rule
 local function deconvolution(node, inputs)
   local data, filters = inputs[1], required(node, "num_filter")
-  local window, target, adjust = window_of(node, data), node:param("target_shape") or {}, node:param("adj") or {}
+  local window, target, adjust = window_of(node, data), rule.tuple(node, "target_shape"), rule.tuple(node, "adj")
   local has_target = target[1] and math.max(table.unpack(target)) > 0
+  expect(not has_target or #target >= #window.sizes, "a target_shape for each spatial axis of %s, got %s", data, target)
   local sizes = slide(node, data, window.sizes, function(size, span, stride, pad, axis)
     local widest = (size - 1) * stride + span
     expect(not has_target or target[axis] <= widest, "a target_shape that the kernel can reach, got %s", target)
@@ -112,20 +113,25 @@ local function resized(data, height, width)
 end
 
 local adaptive_pooling = forward(function(node, data)
-  local size = node:param("output_size") or {}
+  local size = rule.tuple(node, "output_size")
   return resized(data, size[1] or 1, size[2] or size[1] or 1)
 end)
 
 ---@type sg.Rule
 local function upsampling(node, inputs)
   local data, scale = inputs[1], required(node, "scale")
-  local shape = resized(data, (data[3] or 0) * scale, (data[4] or 0) * scale)
+  if not data then return nil end
+  rule.expect_rank(data, 4)
+  local shape = resized(data, data[3] * scale, data[4] * scale)
   if node:param("sample_type") == "bilinear" then
     local kernel = 2 * scale - scale % 2
     return { shape }, { data, { data[2], 1, kernel, kernel } }
   end
-  for position = 2, node:param("multi_input_mode") == "concat" and #node.inputs or 0 do
-    shape = rule.with(shape, 2, shape[2] and inputs[position] and shape[2] + inputs[position][2] or false)
+  if node:param("multi_input_mode") ~= "concat" then return { shape } end
+  for position = 2, #node.inputs do
+    local other = inputs[position]
+    if other then rule.expect_rank(other, 4) end
+    shape = rule.with(shape, 2, shape[2] and other and shape[2] + other[2] or false)
   end
   return { shape }
 end
@@ -151,9 +157,14 @@ end
 
 local bilinear_resize = forward(function(node, data, like)
   local mode = node:param("mode")
-  if mode == "like" then return resized(data, like[3], like[4]) end
+  if mode == "like" then
+    expect(like, "a second input in the mode 'like'")
+    rule.expect_rank(like, 4)
+    return resized(data, like[3], like[4])
+  end
   local down, across = node:param("scale_height"), node:param("scale_width")
   rule.expect_rank(data, 4)
+  expect(mode ~= "odd_scale" or down and across, "scale_height and scale_width in the mode 'odd_scale'")
   if mode ~= "size" then return resized(data, by_parity(mode, data[3], down), by_parity(mode, data[4], across)) end
   return resized(
     data,
@@ -163,7 +174,8 @@ local bilinear_resize = forward(function(node, data, like)
 end)
 
 local crop = forward(function(node, data, like)
-  local size = like and rule.part(like, 3) or node:param("h_w")
+  if like then rule.expect_rank(like, 4) end
+  local size = like and rule.part(like, 3) or rule.pair(node, "h_w")
   local shape = resized(data, size[1], size[2])
   expect(
     size[1] > 0 and size[2] > 0 and size[1] <= data[3] and size[2] <= data[4],
@@ -175,24 +187,29 @@ local crop = forward(function(node, data, like)
 end)
 
 local roi_pooling = forward(function(node, data, rois)
-  local size = required(node, "pooled_size")
+  local size = rule.pair(node, "pooled_size")
+  rule.expect_rank(data, 4)
+  rule.expect_rank(rois, 2)
   local channels = node:param("position_sensitive") and rule.divide(data[2], size[1] * size[2]) or data[2]
   return resized({ rois[1], channels, data[3], data[4] }, size[1], size[2])
 end)
 
 ---@type sg.Rule
 local function spatial_transformer(node, inputs)
-  local data, size = inputs[1], node:param("target_shape")
+  local data, size = inputs[1], rule.pair(node, "target_shape")
   return { resized(data, size[1], size[2]) }, { data, { data[1], 6 } }
 end
 
 local grid_generator = forward(function(node, data)
-  local size = node:param("target_shape")
-  return node:param("transform_type") == "affine" and { data[1], 2, size[1], size[2] } or data
+  if node:param("transform_type") ~= "affine" then return data end
+  local size = rule.pair(node, "target_shape")
+  rule.expect_rank(data, 2)
+  return { data[1], 2, size[1], size[2] }
 end)
 
 local correlation = forward(function(node, data)
   local reach, stride = node:param("max_displacement"), node:param("stride1")
+  expect(stride > 0 and node:param("stride2") > 0, "strides above 0, got %d and %d", stride, node:param("stride2"))
   local margin = 2 * (node:param("pad_size") - reach - math.floor((node:param("kernel_size") - 1) / 2))
   local side = 2 * math.floor(reach / node:param("stride2")) + 1
   rule.expect_rank(data, 4)
@@ -201,12 +218,13 @@ end)
 
 local priors = forward(function(node, data)
   rule.expect_rank(data, 4)
-  return { 1, data[3] * data[4] * (#node:param("sizes") + #node:param("ratios") - 1), 4 }
+  return { 1, data[3] * data[4] * (#required(node, "sizes") + #required(node, "ratios") - 1), 4 }
 end)
 
 ---@type sg.Rule
 local function box_targets(_, inputs)
   if not inputs[2] then return nil end
+  rule.expect_rank(inputs[1], 3)
   local batch, anchors = inputs[2][1], inputs[1][2]
   return { { batch, anchors * 4 }, { batch, anchors * 4 }, { batch, anchors } }
 end
@@ -230,7 +248,7 @@ local function resized_image(image, size_of)
 end
 
 local resize_image = forward(function(node, image)
-  local size = node:param("size")
+  local size = rule.tuple(node, "size")
   expect(size[1], "the attribute 'size'")
   return resized_image(image, function(height, width)
     if size[2] or not node:param("keep_ratio") then return size[2] or size[1], size[1] end
@@ -262,6 +280,8 @@ return {
   ["ROIPooling _contrib_ROIAlign"] = roi_pooling,
   _contrib_PSROIPooling = forward(function(node, _, rois)
     local size = required(node, "pooled_size")
+    expect(rois, "2 inputs, got 1")
+    rule.expect_rank(rois, 2)
     return { rois[1], required(node, "output_dim"), size, size }
   end),
   ["_contrib_Proposal _contrib_MultiProposal"] = proposals,

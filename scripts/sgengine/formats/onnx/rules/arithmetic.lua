@@ -10,8 +10,11 @@ local expect, forward = rule.expect, rule.forward
 ---@return sg.Size
 local function equal(a, b)
   if math.type(a) and math.type(b) then return a == b and 1 or 0 end
-  local number = math.type(a) and a or math.type(b) and b
-  return a ~= "?" and b ~= "?" and (a == b and 1 or number and number < 0 and 0) or "?"
+  if a == "?" or b == "?" then return "?" end
+  if a == b then return 1 end
+  -- A symbol is never negative.
+  local number = math.type(a) and a or b
+  return math.type(number) and number < 0 and 0 or "?"
 end
 
 ---How exporters compute with sizes.
@@ -22,7 +25,10 @@ local ON_VALUES = {
   Mul = rule.multiply,
   Div = rule.divide,
   Equal = equal,
-  Where = function(condition, a, b) return condition == 1 and a or condition == 0 and b or "?" end,
+  Where = function(condition, a, b)
+    if condition == 1 then return a end
+    return condition == 0 and b or "?"
+  end,
 }
 
 ---@param node sg.Node
@@ -61,18 +67,25 @@ local function reduction(node, inputs)
   if node:param("axis") then
     axes, count = { node:param("axis") }, 1
   end
-  if count == 0 then
-    return { node:param("noop_with_empty_axes") == 1 and rule.part(data) or rule.repeated(1, keeps and #data or 0) }
-  end
+  local is_noop = count == 0 and node:param("noop_with_empty_axes") == 1
+  if count == 0 and not (keeps or is_noop) then return { {} } end
+  if not data then return nil end
+  if is_noop then return { rule.part(data) } end
+  if count == 0 then return { rule.repeated(1, #data) } end
   if not rule.integers(axes) then
-    return { rule.of_rank(keeps and #data or math.type(count or "") and #data - count or nil) }
+    if keeps then return { rule.of_rank(#data) } end
+    return { rule.of_rank(math.type(count or "") and #data - count or nil) }
   end
   local is_reduced = {}
   for _, axis in ipairs(axes or {}) do
     is_reduced[rule.axis(axis, #data)] = true
   end
   for position, size in ipairs(data) do
-    shape[#shape + 1] = not is_reduced[position] and size or keeps and 1 or nil
+    if not is_reduced[position] then
+      shape[#shape + 1] = size
+    elseif keeps then
+      shape[#shape + 1] = 1
+    end
   end
   return { shape }
 end

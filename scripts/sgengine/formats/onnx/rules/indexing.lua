@@ -33,12 +33,14 @@ local function slice(node, inputs)
   if not math.type(count or "") or axis_count ~= 0 and not rule.integers(axes) then return { rule.of_rank(#data) } end
   local shape, values = rule.part(data), {}
   for index = 1, math.min(count --[[@as integer]], #data) do
-    local axis, step =
-      rule.axis(axes and axes[index] or index - 1, #data), step_count == 0 and 1 or steps and steps[index] or "?"
+    local axis, step = rule.axis(axes and axes[index] or index - 1, #data), steps and steps[index] or "?"
+    if step_count == 0 then step = 1 end
     local length, start = sliced(data[axis], starts and starts[index] or "?", ends and ends[index] or "?", step)
     shape[axis] = length
-    for position = 1, data.values and start and length or 0 do
-      values[position] = data.values[start + (position - 1) * step + 1]
+    if data.values and start then
+      for position = 1, length do
+        values[position] = data.values[start + (position - 1) * step + 1]
+      end
     end
   end
   return { rule.with_values(shape, data.values and values) }
@@ -46,8 +48,10 @@ end
 
 local gather = forward(2, function(node, data, indices)
   local axis, values = rule.axis(node:param("axis"), #data), {}
-  for position, index in ipairs(data.values and rule.integers(indices.values) or {}) do
-    values[position] = data.values[index < 0 and index + #data.values + 1 or index + 1] or "?"
+  if data.values and rule.integers(indices.values) then
+    for position, index in ipairs(indices.values) do
+      values[position] = data.values[index < 0 and index + #data.values + 1 or index + 1] or "?"
+    end
   end
   return rule.with_values(
     rule.join(rule.part(data, 1, axis - 1), indices, rule.part(data, axis + 1)),

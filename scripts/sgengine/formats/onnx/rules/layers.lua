@@ -25,7 +25,11 @@ local function slide(node, data, kernel, size_of)
     window.before, window.after = pads[axis] or 0, pads[axis + rank] or 0
     window.reach = math.type(kernel[axis]) and (kernel[axis] - 1) * (dilations[axis] or 1) + 1
     local is_kept = window.reach and window.stride == 1 and size_of(1000, window, axis) == 1000
-    sizes[axis] = window.reach and math.type(size) and size_of(size, window, axis) or is_kept and size or "?"
+    if window.reach and math.type(size) then
+      sizes[axis] = size_of(size, window, axis)
+    else
+      sizes[axis] = is_kept and size or "?"
+    end
   end
   return sizes
 end
@@ -83,6 +87,16 @@ local function scales_of(node)
   return node:param("scales") or value and value.tensor and value.tensor:to_table()
 end
 
+---@param size sg.Size
+---@param scale number?
+---@return sg.Size
+local function scaled(size, scale)
+  if scale == 1 then return size end
+  if not (math.type(size) and math.type(scale or "")) then return "?" end
+  -- Runtimes multiply in float32.
+  return math.tointeger(math.floor((string.unpack("f", string.pack("f", size * scale))))) or "?"
+end
+
 ---@type sg.onnx.Rule
 local function resize(node, inputs)
   local data, sizes, count = inputs[1], rule.operand(node, inputs, 4, "sizes")
@@ -90,12 +104,9 @@ local function resize(node, inputs)
   local is_plain = (node:param("keep_aspect_ratio_policy") or "stretch") == "stretch"
     and node:param("coordinate_transformation_mode") ~= "tf_crop_and_resize"
   for index = 1, axes and #axes or #data do
-    local axis, scale = axes and rule.axis(axes[index], #data) or index, scales[index]
-    -- Runtimes multiply in float32.
-    local scaled = scale
-      and math.type(data[axis])
-      and math.floor((string.unpack("f", string.pack("f", data[axis] * scale))))
-    shape[axis] = is_plain and (sizes and sizes[index] or scale == 1 and data[axis] or scaled) or "?"
+    local axis = axes and rule.axis(axes[index], #data) or index
+    local size = sizes and sizes[index] or scaled(data[axis], scales[index])
+    shape[axis] = is_plain and size or "?"
   end
   return { shape }
 end

@@ -50,6 +50,7 @@ end
 
 local flatten = forward(1, function(node, data)
   local axis = node:param("axis")
+  expect(axis >= -#data and axis <= #data, "an axis from %d to %d, got %d", -#data, #data, axis)
   axis = axis < 0 and axis + #data or axis
   return { rule.count(rule.part(data, 1, axis)), rule.count(rule.part(data, axis + 1)) }
 end)
@@ -84,6 +85,7 @@ local function unsqueeze(node, inputs)
   end
   local shape = rule.part(data)
   local positions = tables.sorted_keys(positions_of(axes, #data + #axes))
+  expect(#positions == #axes, "each axis once, got %s", axes)
   table.sort(positions)
   for _, position in ipairs(positions) do
     table.insert(shape, position, 1)
@@ -128,7 +130,8 @@ local function split(node, inputs)
   local whole = data[axis]
   local each = count == 0 and math.type(whole) and math.ceil(whole / parts)
   for index = 1, parts do
-    local size = each and math.max(0, math.min(each, whole - each * (index - 1))) or sizes and sizes[index] or "?"
+    local size = sizes and sizes[index] or "?"
+    if each then size = math.max(0, math.min(each, whole - each * (index - 1))) end
     shapes[index] = rule.with_values(rule.with(data, axis, size), each == 1 and data.values and { data.values[index] })
   end
   return shapes

@@ -46,12 +46,20 @@ function rule.better(a, b) return (math.type(a) or a ~= "?" and not math.type(b)
 ---@param a sg.Size
 ---@param b sg.Size
 ---@return sg.Size
-function rule.add(a, b) return a == 0 and b or b == 0 and a or math.type(a) and math.type(b) and a + b or "?" end
+function rule.add(a, b)
+  if a == 0 then return b end
+  if b == 0 then return a end
+  return math.type(a) and math.type(b) and a + b or "?"
+end
 
 ---@param a sg.Size
 ---@param b sg.Size
 ---@return sg.Size
-function rule.multiply(a, b) return a == 1 and b or b == 1 and a or math.type(a) and math.type(b) and a * b or "?" end
+function rule.multiply(a, b)
+  if a == 1 then return b end
+  if b == 1 then return a end
+  return math.type(a) and math.type(b) and a * b or "?"
+end
 
 ---Rounds towards zero, exactly.
 ---@param a sg.Size
