@@ -34,7 +34,7 @@ sg_fact sg_shape_of_type(sg_pool *pool, const sg_type *type) {
 }
 
 sg_shape_view sg_shape_open(const sg_pool *pool, sg_fact shape) {
-    sg_text text = sg_strings_get(&pool->facts.shapes, shape - 1);
+    sg_text text = pool->facts.shapes.texts.items[shape - 1];
     sg_shape_view view = {(const sg_size *)(text.bytes + HEADER_SIZE),
                           .rank = (uint8_t)text.bytes[RANK_BYTE]};
     if (!text.bytes[ELEMENTS_BYTE]) return view;

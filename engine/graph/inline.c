@@ -74,14 +74,15 @@ static void undo_swap(sg_graph *graph, sg_text text) {
     edges[position] = first;
 }
 
-/* Leaves out what partitioning has noted on the node. */
+/* Leaves out what partitioning has noted on the node. A piece keeps the order that its pattern
+ * chose. */
 static bool restore_attrs(level *here, uint32_t node) {
     sg_copier *copier = &here->copier;
     sg_attrs attrs = sg_node_attrs(copier->from, node);
     for (uint32_t i = 0; i < attrs.count; i++) {
         sg_text key = sg_strings_get(attrs.strings, attrs.items[i].key);
         if (sg_text_is(key, SG_CONTROL_LABEL) || sg_text_is(key, SG_CONTROL_WAITS)) continue;
-        if (here->is_expanded && sg_text_is(key, SG_SWAPPED_INPUT))
+        if (here->is_expanded && !here->only_run && sg_text_is(key, SG_SWAPPED_INPUT))
             undo_swap(copier->to, sg_strings_get(attrs.strings, attrs.items[i].value));
         else if (!sg_graph_add_attr(copier->to, attrs.items[i]))
             return false;

@@ -156,6 +156,17 @@ describe("a pass that reads facts and replaces nodes in turn", function()
   end)
 end)
 
+describe("after set_params changes the scales of a Resize", function()
+  it("its shape follows, though the weight's own does not change", function()
+    local g = sg.Graph.new({ opset = 17 })
+    local scales = g:add_param("s", sg.Tensor.new({ 1 }, "float32", 2))
+    local resized = g:add_node("y", "Resize", { g:add_input("x", { 2 }), false, scales }).outputs[1]
+    assert.same({ 4 }, resized.shape)
+    g:set_params({ s = sg.Tensor.new({ 1 }, "float32", 3) })
+    assert.same({ 6 }, resized.shape)
+  end)
+end)
+
 describe("after set_params empties the axes of a Squeeze", function()
   it("the graph and its copy agree", function()
     local g = graph("s=Squeeze(x:[1,3,1], axes:int64)", { opset = 17 })

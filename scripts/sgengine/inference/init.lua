@@ -34,8 +34,8 @@ function Solver:through(body, inputs, outputs)
   return self:partial(body.outputs), self:partial(body.inputs)
 end
 
----A message handler. A rule that objects to its node raises words of its own; an error that Lua has placed
----in sgengine's code is a slip.
+---A message handler. A rule that objects to its node raises words of its own; an error that Lua itself
+---raises in sgengine's code is a slip. Lua gives no place for one inside its own library.
 ---@param fault any
 ---@return { fault: any, is_slip: boolean? }
 local function catch(fault)
@@ -44,7 +44,8 @@ local function catch(fault)
     if not frame or type(fault) ~= "string" then break end
     if frame.currentline > 0 then
       local place = ("%s:%d: "):format(frame.short_src, frame.currentline)
-      return { fault = fault, is_slip = fields.is_own_source(frame.source) and fault:sub(1, #place) == place }
+      local is_from_lua = fault:sub(1, #place) == place or fault:find("^attempt to ") ~= nil
+      return { fault = fault, is_slip = is_from_lua and fields.is_own_source(frame.source) }
     end
   end
   return { fault = fault }

@@ -1,4 +1,6 @@
 -- Convolution, pooling, resizing, recurrent and normalizing layers, and quantization.
+local bodies = require("sgengine.graph.bodies")
+local core = require("sgengine.core")
 local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
 
 local expect, forward = rule.expect, rule.forward
@@ -80,11 +82,22 @@ local function pooling(node, inputs)
   return { shape, shape }
 end
 
+---Partitioning may have put a constant and its reader on different sides of a call.
+---@param value sg.Value
+---@return sg.Tensor?
+local function tensor_behind(value)
+  local node = value.node
+  if core.fits_body(node) then return tensor_behind(bodies.of(node)[1].outputs[value.index]) end
+  local outer = node.is_variable and bodies.outer_value(value)
+  return value.tensor or outer and tensor_behind(outer) or nil
+end
+
 ---@param node sg.Node
 ---@return number[]?
 local function scales_of(node)
   local value = node:input("scales")
-  return node:param("scales") or value and value.tensor and value.tensor:to_table()
+  local tensor = value and tensor_behind(value)
+  return node:param("scales") or tensor and tensor:to_table()
 end
 
 ---@param size sg.Size
