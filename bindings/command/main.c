@@ -1,6 +1,7 @@
 /* The command: a Lua state with the embedded modules, in which `sgengine.command` does the rest. */
 #include <lualib.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "binding.h"
 #include "command/embedded.h"
@@ -54,6 +55,15 @@ static void end_by_signal(int number) {
     raise(number);
 }
 
+/* The system raises this at a read of a mapped file that has since been cut short. */
+static void end_at_bus_error(int number) {
+    static const char message[] = "sgengine: " SG_INPUT_WAS_CUT "\n";
+    (void)number;
+    sgl_remove_temporary_files(); /* NOLINT(bugprone-signal-handler): as above. */
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(EXIT_FAILURE);
+}
+
 /* A signal that the caller has set to be ignored, as nohup does, stays so. */
 static void clean_up_at(int number) {
     if (signal(number, end_by_signal) == SIG_IGN) signal(number, SIG_IGN);
@@ -73,6 +83,7 @@ int main(int argc, char **argv) {
     /* These become failed writes, so that temporary files are removed. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGBUS, end_at_bus_error);
     clean_up_at(SIGINT);
     clean_up_at(SIGTERM);
     clean_up_at(SIGHUP);

@@ -1,5 +1,4 @@
 /* Saving graphs, weights and reports, and what else is asked of the system. */
-#include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -20,16 +19,16 @@ typedef struct {
     const sg_run *run;
     sg_text text;
     const char *path;
-    sg_file file;
 } output;
 
-static sg_status prepare(output *o, sg_error *err) {
-    SG_TRY(sg_file_open(&o->file, o->path, err));
-    if (o->graph) SG_TRY(sg_model_write_file(o->registry, o->graph, &o->file, err));
-    if (o->params) o->params->graph->pool->format->params_files->write(o->params, &o->file.sink);
-    if (o->run) sg_report_write(o->run, &o->file.sink);
-    sg_sink_put(&o->file.sink, o->text);
-    return sg_file_finish(&o->file, err);
+static sg_status add_output(const output *o, sg_batch *batch, sg_file **out, sg_error *err) {
+    SG_TRY(sg_batch_open(batch, o->path, out, err));
+    sg_sink *sink = &(*out)->sink;
+    if (o->graph) SG_TRY(sg_model_write_file(o->registry, o->graph, *out, batch, err));
+    if (o->params) o->params->graph->pool->format->params_files->write(o->params, sink);
+    if (o->run) sg_report_write(o->run, sink);
+    sg_sink_put(sink, o->text);
+    return sg_file_finish(*out, err);
 }
 
 static output check_output(lua_State *L, int what, int where) {
@@ -45,48 +44,56 @@ static output check_output(lua_State *L, int what, int where) {
     return o;
 }
 
-/* The files that are being written. */
-static _Thread_local const output *volatile unfinished;
-static _Thread_local volatile size_t unfinished_count;
+static _Thread_local const sg_batch *volatile unfinished;
 
 void sgl_remove_temporary_files(void) {
-    for (size_t i = 0; i < unfinished_count; i++)
-        if (unfinished[i].file.temporary) unlink(unfinished[i].file.temporary);
+    if (unfinished) sg_batch_abandon(unfinished);
 }
 
-/* Only a whole model has external data, and that comes first. */
-static sg_status place_external_data(const output *outputs, size_t count, sg_error *err) {
-    if (!count || !outputs[0].graph) return SG_OK;
+/* The side files of any model that is written, or whose run is, must be spared. A whole model
+ * comes first, and only that one may need copies of them. */
+static sg_status bring_side_files(const output *outputs, size_t count, const sg_file *first,
+                                  sg_batch *batch, sg_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        const sg_graph *graph =
+            outputs[i].run ? sg_run_last(outputs[i].run)->graph : outputs[i].graph;
+        bool is_written = i == 0 && outputs[i].graph;
+        if (graph) return sg_model_bring_side_files(graph, is_written ? first : NULL, batch, err);
+    }
+    return SG_OK;
+}
+
+static sg_status fill_batch(const output *outputs, size_t count, const char *folder,
+                            sg_batch *batch, sg_error *err) {
+    sg_file *first = NULL, *other = NULL;
+    if (folder) SG_TRY(sg_batch_make_folder(batch, sg_text_of(folder), err));
     for (size_t i = 0; i < count; i++)
-        SG_TRY(sg_model_check_spared(outputs[0].graph, &outputs[0].file, &outputs[i].file, err));
-    return sg_model_copy_data(outputs[0].graph, &outputs[0].file, err);
+        SG_TRY(add_output(&outputs[i], batch, i ? &other : &first, err));
+    return bring_side_files(outputs, count, first, batch, err);
 }
 
-static sg_status write_all(output *outputs, size_t count, sg_error *err) {
-    unfinished = outputs;
-    unfinished_count = count;
-    sg_status status = SG_OK;
-    for (size_t i = 0; status == SG_OK && i < count; i++) status = prepare(&outputs[i], err);
+static sg_status write_all(const output *outputs, size_t count, const char *folder, sg_error *err) {
+    sg_batch batch = {0};
+    unfinished = &batch;
+    sg_status status = fill_batch(outputs, count, folder, &batch, err);
     /* Ctrl-C must not come between a graph and its weights. */
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
-    if (status == SG_OK) status = place_external_data(outputs, count, err);
-    for (size_t i = 0; status == SG_OK && i < count; i++)
-        status = sg_file_commit(&outputs[i].file, err);
-    for (size_t i = 0; i < count; i++) sg_file_release(&outputs[i].file);
-    unfinished_count = 0;
+    status = sg_batch_close(&batch, status, err);
+    unfinished = NULL;
     sigprocmask(SIG_SETMASK, &before, NULL);
     return status;
 }
 
-/* core.save(list) takes in turn a graph, params, run or text, and its path or false. It replaces no
- * file until all are whole. Standard output, which `false` means, cannot be taken back, so it
- * should come last. */
+/* core.save(list, folder or nil) takes in turn a graph, params, run or text, and its path or false.
+ * It makes the folder first, and replaces no file until all are whole. Standard output, which
+ * `false` means, cannot be taken back, so it should come last. */
 static int save(lua_State *L) {
-    enum { LIST = 1, OUTPUTS, KEPT, WHAT, WHERE };
+    enum { LIST = 1, FOLDER, OUTPUTS, KEPT, WHAT, WHERE };
     luaL_checktype(L, LIST, LUA_TTABLE);
-    lua_settop(L, LIST);
+    lua_settop(L, FOLDER);
+    const char *folder = lua_isnil(L, FOLDER) ? NULL : sgl_check_path(L, FOLDER);
     size_t count = lua_rawlen(L, LIST) / 2;
     output *outputs = lua_newuserdatauv(L, count * sizeof *outputs, 0);
     lua_newtable(L);
@@ -97,17 +104,8 @@ static int save(lua_State *L) {
         lua_rawseti(L, KEPT, (lua_Integer)i + 1); /* It may be the owner of a finished graph. */
     }
     sg_error err;
-    if (write_all(outputs, count, &err) != SG_OK) sgl_raise(L, &err);
+    if (write_all(outputs, count, folder, &err) != SG_OK) sgl_raise(L, &err);
     return 0;
-}
-
-/* core.make_folder(path) gives true if it has made it, and false if it was there. */
-static int make_folder(lua_State *L) {
-    const char *path = sgl_check_path(L, 1);
-    bool is_new = mkdir(path, 0777) == 0;
-    if (!is_new && errno != EEXIST) sgl_fail(L, "%s: cannot create: %s", path, strerror(errno));
-    lua_pushboolean(L, is_new);
-    return 1;
 }
 
 /* core.quote(text) gives it as a JSON string. */
@@ -141,10 +139,6 @@ static int set_env(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg sgl_file_functions[] = {{"save", save},
-                                       {"real_path", real_path},
-                                       {"exists", exists},
-                                       {"make_folder", make_folder},
-                                       {"quote", quote},
-                                       {"set_env", set_env},
-                                       {0}};
+const luaL_Reg sgl_file_functions[] = {{"save", save},       {"real_path", real_path},
+                                       {"exists", exists},   {"quote", quote},
+                                       {"set_env", set_env}, {0}};

@@ -6,16 +6,20 @@ sg_status sg_graph_load(const sg_engine *engine, const char *path, sg_graph **ou
     return sg_model_read(&engine->registry, path, out, err);
 }
 
+static sg_status add_model(const sg_engine *engine, const sg_graph *graph, const char *path,
+                           sg_batch *batch, sg_error *err) {
+    sg_file *file = NULL;
+    SG_TRY(sg_batch_open(batch, path, &file, err));
+    /* The writer changes nothing but the count of references. */
+    SG_TRY(sg_model_write_file(&engine->registry, (sg_graph *)graph, file, batch, err));
+    SG_TRY(sg_file_finish(file, err));
+    return sg_model_bring_side_files(graph, file, batch, err);
+}
+
 sg_status sg_graph_save(const sg_engine *engine, const sg_graph *graph, const char *path,
                         sg_error *err) {
-    sg_file file;
-    sg_status status = sg_file_open(&file, path, err);
-    /* The writer changes nothing but the count of references. */
-    if (status == SG_OK)
-        status = sg_model_write_file(&engine->registry, (sg_graph *)graph, &file, err);
-    if (status == SG_OK) status = sg_model_check_spared(graph, &file, &file, err);
-    if (status == SG_OK) status = sg_model_copy_data(graph, &file, err);
-    return sg_file_close(&file, status, err);
+    sg_batch batch = {0};
+    return sg_batch_close(&batch, add_model(engine, graph, path, &batch, err), err);
 }
 
 uint32_t sg_graph_size(const sg_graph *graph) { return graph->nodes.count; }

@@ -57,28 +57,19 @@ sg_status sg_model_new(const sg_registry *registry, const sg_format *format, uin
 
 sg_status sg_model_write(const sg_registry *registry, sg_graph *graph, sg_sink *sink,
                          sg_error *err) {
-    return graph->pool->format->write(registry, graph, false, sink, err);
-}
-
-/* A pipe or a device has no folder for side files, so it gets their content inside the model. */
-static bool keeps_side_files(const sg_graph *graph, const sg_file *file) {
-    const sg_side_files *side_files = graph->pool->format->side_files;
-    return file->target && side_files && side_files->has_any(graph);
+    return graph->pool->format->write(registry, graph, (sg_destination){.sink = sink}, err);
 }
 
 sg_status sg_model_write_file(const sg_registry *registry, sg_graph *graph, sg_file *file,
-                              sg_error *err) {
-    return graph->pool->format->write(registry, graph, keeps_side_files(graph, file), &file->sink,
-                                      err);
+                              sg_batch *batch, sg_error *err) {
+    if (!file->target) return sg_model_write(registry, graph, &file->sink, err);
+    sg_destination to = {&file->sink, file->name, batch};
+    return graph->pool->format->write(registry, graph, to, err);
 }
 
-sg_status sg_model_check_spared(const sg_graph *graph, const sg_file *file, const sg_file *other,
-                                sg_error *err) {
-    if (!keeps_side_files(graph, other)) return SG_OK;
-    return graph->pool->format->side_files->check_spared(graph, file->name, other->name, err);
-}
-
-sg_status sg_model_copy_data(const sg_graph *graph, const sg_file *file, sg_error *err) {
-    if (!keeps_side_files(graph, file)) return SG_OK;
-    return graph->pool->format->side_files->copy(graph, file->name, err);
+sg_status sg_model_bring_side_files(const sg_graph *graph, const sg_file *file, sg_batch *batch,
+                                    sg_error *err) {
+    const sg_format *format = graph->pool->format;
+    if (!format->bring_side_files) return SG_OK;
+    return format->bring_side_files(graph, file && file->target ? file->name : NULL, batch, err);
 }

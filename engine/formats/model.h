@@ -24,15 +24,13 @@ sg_status sg_model_new(const sg_registry *registry, const sg_format *format, uin
 sg_status sg_model_write(const sg_registry *registry, sg_graph *graph, sg_sink *sink,
                          sg_error *err);
 
-/* The same for an open file, which may leave side files to the next two. */
+/* The same for an open file of the batch. It may leave side files to the next. */
 sg_status sg_model_write_file(const sg_registry *registry, sg_graph *graph, sg_file *file,
-                              sg_error *err);
+                              sg_batch *batch, sg_error *err);
 
-/* Fails if committing `other`, which may be `file`, would cost the model in `file` a side file. */
-sg_status sg_model_check_spared(const sg_graph *graph, const sg_file *file, const sg_file *other,
-                                sg_error *err);
-
-/* Call it just before the model's file is committed. */
-sg_status sg_model_copy_data(const sg_graph *graph, const sg_file *file, sg_error *err);
+/* Call it once the batch has all its other files. It copies the side files that the model in `file`
+ * needs, and fails if the batch would replace one. `file` is NULL if the model is not written. */
+sg_status sg_model_bring_side_files(const sg_graph *graph, const sg_file *file, sg_batch *batch,
+                                    sg_error *err);
 
 #endif

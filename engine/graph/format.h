@@ -4,7 +4,7 @@
 #ifndef SG_FORMAT_H
 #define SG_FORMAT_H
 
-#include "support/sink.h"
+#include "support/batch.h"
 #include "tensor/tensor.h"
 
 typedef struct sg_attrs sg_attrs;
@@ -76,15 +76,13 @@ typedef struct {
     void (*write)(const sg_params *params, sg_sink *sink);
 } sg_params_files;
 
-/* For a format in which a model may name further files beside its own. */
+/* Where a model is written. Without a folder, as in memory or in a pipe, the last two are NULL, and
+ * the sink must get all that the model needs. */
 typedef struct {
-    bool (*has_any)(const sg_graph *graph);
-    /* Fails if `path` is one of them, or is where its copy beside `model_path` would go. */
-    sg_status (*check_spared)(const sg_graph *graph, const char *model_path, const char *path,
-                              sg_error *err);
-    /* Sees to it that they are beside `path`. It replaces no file. */
-    sg_status (*copy)(const sg_graph *graph, const char *path, sg_error *err);
-} sg_side_files;
+    sg_sink *sink;
+    const char *path;
+    sg_batch *batch; /* For further files beside it. */
+} sg_destination;
 
 /* A file that has been mapped or read. */
 typedef struct {
@@ -109,12 +107,16 @@ typedef struct {
     sg_status (*read)(const sg_registry *registry, sg_model_file file, sg_graph **out,
                       sg_error *err);
     /* If this fails, it has written nothing. A failure of the sink itself is left in the sink. */
-    sg_status (*write)(const sg_registry *registry, sg_graph *graph, bool keeps_side_files,
-                       sg_sink *sink, sg_error *err);
+    sg_status (*write)(const sg_registry *registry, sg_graph *graph, sg_destination to,
+                       sg_error *err);
+    /* Optional, for a model that may name further files beside its own. It adds to the batch those
+     * that are missing beside `path`, which may be NULL, and fails if the batch would replace any.
+     */
+    sg_status (*bring_side_files)(const sg_graph *graph, const char *path, sg_batch *batch,
+                                  sg_error *err);
     void (*write_empty)(uint32_t opset, sg_sink *sink); /* A file without nodes. */
     void (*free_file)(void *file);                      /* Releases a pool's `file`. Optional. */
-    const sg_side_files *side_files;                    /* Optional, as are the next three. */
-    const sg_typed_attrs *typed_attrs;
+    const sg_typed_attrs *typed_attrs;                  /* Optional, as are the next two. */
     const sg_stored_tensors *stored_tensors;
     const sg_params_files *params_files;
 

@@ -13,16 +13,27 @@ sg_status sg_file_read(const char *path, sg_storage **out, sg_error *err);
 /* The start of the path, or "." */
 sg_text sg_folder_of(const char *path);
 
+/* Gives the one spelling of the file that a write to `path` would reach, in PATH_MAX bytes. Only
+ * its folder must exist. A failure is left in errno. */
+bool sg_find_target(const char *path, char *target);
+
+#define SG_INPUT_WAS_CUT "an input file was cut short while it was in use"
+
 /* A file being written: open it, write to `sink`, finish, commit, and in any case release it.
  * A device or a pipe cannot be replaced, so it gets the bytes as they come. */
 typedef struct {
     sg_sink sink;
-    const char *name; /* For messages. Borrowed. */
-    char *target;     /* The path, with links followed. */
-    char *temporary;  /* Beside the target; NULL once there is nothing to remove. */
+    const char *name;         /* For messages. Borrowed. */
+    char *target;             /* The path, with links followed. */
+    char *volatile temporary; /* Beside the target; NULL once there is nothing to remove. */
+    size_t unflushed;         /* Of what sg_file_put_bulk was given. */
 } sg_file;
 
 sg_status sg_file_open(sg_file *file, const char *path, sg_error *err);
+
+/* Writes bytes that may run to gigabytes, in little memory, and leaves holes for zeros. `storage`
+ * holds them, or is NULL. */
+void sg_file_put_bulk(sg_file *file, const sg_storage *storage, sg_text bytes);
 
 /* Reports any failure to write. The target is still untouched. */
 sg_status sg_file_finish(sg_file *file, sg_error *err);

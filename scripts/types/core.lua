@@ -146,8 +146,7 @@ function Run:find(description) end
 ---@field fail fun(message: string): any
 ---@field set_own_folder fun(start_of_sources: string)
 ---system
----@field save fun(contents_and_paths: any[])
----@field make_folder fun(path: string): boolean
+---@field save fun(contents_and_paths: any[], folder: string?)
 ---@field quote fun(text: string): string
 ---@field real_path fun(path: string): string?
 ---@field exists fun(path: string): boolean

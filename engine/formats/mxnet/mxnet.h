@@ -33,8 +33,8 @@ extern const sg_params_files sg_mxnet_params_files;
 
 sg_status sg_mxnet_read(const sg_registry *registry, sg_model_file file, sg_graph **out,
                         sg_error *err);
-sg_status sg_mxnet_write(const sg_registry *registry, sg_graph *graph, bool keeps_side_files,
-                         sg_sink *sink, sg_error *err);
+sg_status sg_mxnet_write(const sg_registry *registry, sg_graph *graph, sg_destination to,
+                         sg_error *err);
 bool sg_mxnet_find_sources(const sg_graph *graph, uint32_t node, uint32_t index,
                            sg_source *sources);
 sg_type sg_mxnet_declared_type(const sg_graph *graph, uint32_t value);

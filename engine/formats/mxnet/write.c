@@ -165,9 +165,9 @@ static sg_status check_depth(const bool *body_as_text, const sg_graph *graph, in
     return SG_OK;
 }
 
-sg_status sg_mxnet_write(const sg_registry *registry, sg_graph *graph, bool keeps_side_files,
-                         sg_sink *sink, sg_error *err) {
-    (void)keeps_side_files;
+sg_status sg_mxnet_write(const sg_registry *registry, sg_graph *graph, sg_destination to,
+                         sg_error *err) {
+    sg_sink *sink = to.sink;
     SG_TRY(sg_graph_check_outputs(graph, err));
     uint32_t op_count = graph->pool->ops.texts.count;
     bool *body_as_text = SG_ALLOCATE(bool, op_count);

@@ -2,7 +2,7 @@
 #ifndef SG_ONNX_FILE_H
 #define SG_ONNX_FILE_H
 
-#include <sys/stat.h>
+#include <limits.h>
 
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/schema.h"
@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     sg_storage *content;
-    struct stat status;
+    char *real_path;
 } sg_onnx_data;
 
 typedef struct {
@@ -34,6 +34,7 @@ typedef struct {
     sg_ids function_of_op; /* The newest of that name. */
 
     char *folder;                /* Its real path; NULL if the model is from no file. */
+    char *real_folder;           /* That of the file itself, if the model's path is a link. */
     sg_strings locations;        /* Of external data... */
     SG_ARRAY(sg_onnx_data) data; /* ...and the files there. */
 } sg_onnx_file;
@@ -46,6 +47,9 @@ static inline uint32_t sg_onnx_function_of(const sg_onnx_file *file, uint32_t op
     return op < file->function_of_op.count ? file->function_of_op.items[op] : SG_NONE;
 }
 
+/* A piece holds its own data. Only a whole model goes on naming the file's. */
+static inline bool sg_onnx_is_piece(const sg_graph *graph) { return !graph->source.bytes; }
+
 /* The default domain has two spellings in files, and a third in a pool. */
 static inline sg_text sg_onnx_domain(sg_text given) {
     return !given.length || sg_text_is(given, "ai.onnx") ? sg_text_of(sg_onnx_format.name) : given;
@@ -55,6 +59,15 @@ static inline sg_text sg_onnx_domain(sg_text given) {
 sg_status sg_onnx_survey(sg_onnx_file *file, sg_error *err);
 
 /* external.c */
+
+typedef struct {
+    char text[PATH_MAX];
+} sg_onnx_path;
+
+sg_status sg_onnx_join_path(sg_text folder, sg_text location, sg_onnx_path *path, sg_error *err);
+
+/* Both are real paths. */
+bool sg_onnx_lies_in(const char *path, sg_text folder);
 
 /* Where the data of an external tensor lies. */
 typedef struct {

@@ -6,7 +6,10 @@
 
 void sg_onnx_free_file(void *user) {
     sg_onnx_file *file = user;
-    for (uint32_t i = 0; i < file->data.count; i++) sg_storage_free(file->data.items[i].content);
+    for (uint32_t i = 0; i < file->data.count; i++) {
+        sg_storage_free(file->data.items[i].content);
+        free(file->data.items[i].real_path);
+    }
     sg_storage_free(file->content);
     sg_strings_release(&file->domains);
     sg_strings_release(&file->locations);
@@ -14,6 +17,7 @@ void sg_onnx_free_file(void *user) {
     free(file->functions.items);
     free(file->function_of_op.items);
     free(file->folder);
+    free(file->real_folder);
     free(file->data.items);
     free(file);
 }
@@ -45,6 +49,17 @@ static bool add_import(sg_onnx_reader *reader, sg_text import) {
     return true;
 }
 
+/* Protobuf merges the parts of a field that comes several times, as if they were one. */
+static bool merge_graphs(sg_strings *strings, sg_text model, sg_text *graph) {
+    sg_sink parts = {0};
+    for (sg_field field; sg_wire_next(&model, &field);)
+        if (field.tag == MODEL_GRAPH) sg_sink_put(&parts, field.content);
+    uint32_t id = parts.failure ? SG_NONE : sg_strings_intern(strings, sg_sink_text(&parts));
+    sg_sink_release(&parts);
+    *graph = sg_strings_get(strings, id);
+    return id != SG_NONE;
+}
+
 static sg_status read_model(sg_onnx_reader *reader, sg_graph **out) {
     sg_onnx_file *file = reader->file;
     SG_TRY(sg_onnx_survey(file, reader->err));
@@ -57,9 +72,10 @@ static sg_status read_model(sg_onnx_reader *reader, sg_graph **out) {
         if (field.tag == MODEL_GRAPH) graph = field.content;
         graph_count += field.tag == MODEL_GRAPH;
     }
-    if (graph_count != 1)
-        return SG_FAIL(reader->err, SG_ERR_INVALID, "expected an ONNX model with one graph, got %u",
-                       graph_count);
+    if (!graph_count)
+        return SG_FAIL(reader->err, SG_ERR_INVALID, "expected an ONNX model with one graph, got 0");
+    if (graph_count > 1 && !merge_graphs(&reader->pool->strings, sg_onnx_model(file), &graph))
+        return SG_OUT_OF_MEMORY(reader->err);
     /* They come after the graph, so a file that is cut at its end lacks them. */
     if (!file->versions.count)
         return SG_FAIL(reader->err, SG_ERR_INVALID,
@@ -72,7 +88,11 @@ static bool find_folder(sg_onnx_file *file, const char *path) {
     char given[PATH_MAX], real[PATH_MAX];
     sg_text folder = sg_folder_of(path);
     snprintf(given, sizeof given, "%.*s", (int)folder.length, folder.bytes);
-    return !realpath(given, real) || (file->folder = strdup(real));
+    if (!realpath(given, real)) return true;
+    file->folder = strdup(real);
+    if (!file->folder || !realpath(path, real)) return file->folder != NULL;
+    real[sg_folder_of(real).length] = '\0';
+    return (file->real_folder = strdup(real)) != NULL;
 }
 
 sg_status sg_onnx_read(const sg_registry *registry, sg_model_file source, sg_graph **out,

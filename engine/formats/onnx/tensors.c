@@ -34,8 +34,8 @@ static tensor_header read_header(sg_text tensor) {
 
 /* The field in which a tensor of the type has its elements, if they are not raw. */
 static uint32_t list_tag(sg_dtype dtype) {
-    if (dtype == SG_FLOAT32) return TENSOR_FLOATS;
-    if (dtype == SG_FLOAT64) return TENSOR_DOUBLES;
+    if (dtype == SG_FLOAT32 || dtype == SG_COMPLEX64) return TENSOR_FLOATS;
+    if (dtype == SG_FLOAT64 || dtype == SG_COMPLEX128) return TENSOR_DOUBLES;
     if (dtype == SG_INT64) return TENSOR_INT64S;
     return dtype == SG_UINT32 || dtype == SG_UINT64 ? TENSOR_UINT64S : TENSOR_INT32S;
 }
@@ -60,24 +60,51 @@ static size_t count_listed(sg_text tensor, sg_dtype dtype) {
     return count;
 }
 
+static size_t raw_size(const tensor_header *header) {
+    size_t bits = sg_dtype_bits(sg_format_dtype(&sg_onnx_format, header->code));
+    size_t count = sg_shape_count(&header->shape);
+    if (!bits || header->is_segment || count > SIZE_MAX / (2 * bits)) return SIZE_MAX;
+    return (count * bits + 7) / 8;
+}
+
+size_t sg_onnx_raw_size(sg_text tensor) {
+    tensor_header header = read_header(tensor);
+    return raw_size(&header);
+}
+
+/* In a list, a number holds half of a complex element, or a byte of small ones. */
+static size_t listed_size(sg_text tensor, sg_dtype dtype) {
+    size_t bits = sg_dtype_bits(dtype);
+    if (dtype == SG_COMPLEX64 || dtype == SG_COMPLEX128) bits /= 2;
+    return count_listed(tensor, dtype) * (bits < 8 ? 1 : bits / 8);
+}
+
+static sg_status check_strings(sg_text tensor, const sg_shape *shape, sg_error *err) {
+    size_t held = 0;
+    for (sg_field field; sg_wire_next(&tensor, &field);) held += field.tag == TENSOR_STRINGS;
+    if (held == sg_shape_count(shape)) return SG_OK;
+    return SG_FAIL(err, SG_ERR_INVALID, "expected %zu strings for the shape %s, got %zu",
+                   sg_shape_count(shape), sg_shape_show(shape).text, held);
+}
+
 sg_status sg_onnx_check_tensor(sg_onnx_file *file, sg_text tensor, sg_error *err) {
     tensor_header header = read_header(tensor);
-    size_t count = sg_shape_count(&header.shape), size = sg_dtype_size(header.dtype);
     if (!header.has_shape)
         return SG_FAIL(err, SG_ERR_INVALID, "expected at most %d sizes", SG_MOST_RANK);
-    if (count == SIZE_MAX)
+    if (sg_shape_count(&header.shape) == SIZE_MAX)
         return SG_FAIL(err, SG_ERR_INVALID, "expected a possible shape, got %s",
                        sg_shape_show(&header.shape).text);
     sg_onnx_extent extent;
     SG_TRY(find_bytes(file, tensor, &header, &extent, err));
-    if (header.dtype == SG_DTYPE_UNKNOWN) return SG_OK;
-    size_t held =
-        extent.bytes.bytes ? extent.bytes.length : count_listed(tensor, header.dtype) * size;
-    /* External data without a length goes on to the end of its file. */
-    if (held == count * size || (header.is_external && held > count * size)) return SG_OK;
-    return SG_FAIL(err, SG_ERR_INVALID, "expected %zu bytes for %s of shape %s, got %zu",
-                   count * size, sg_dtype_name(header.dtype), sg_shape_show(&header.shape).text,
-                   held);
+    sg_dtype dtype = sg_format_dtype(&sg_onnx_format, header.code);
+    if (!dtype || header.is_segment) return SG_OK;
+    if (dtype == SG_STRING) return check_strings(tensor, &header.shape, err);
+    size_t held = extent.bytes.bytes ? extent.bytes.length : listed_size(tensor, dtype);
+    size_t needed = raw_size(&header);
+    /* Writers differ in how tightly they pack elements of less than a byte. */
+    if (held == needed || (held > needed && sg_dtype_bits(dtype) < 8)) return SG_OK;
+    return SG_FAIL(err, SG_ERR_INVALID, "expected %zu bytes for %s of shape %s, got %zu", needed,
+                   sg_dtype_name(dtype), sg_shape_show(&header.shape).text, held);
 }
 
 /* Each element is the low bytes of its number, for 16-bit floats too. */
@@ -110,10 +137,14 @@ static sg_status read_tensor(const sg_pool *pool, sg_text tensor, sg_tensor **ou
     return SG_OK;
 }
 
-void sg_onnx_put_tensor(sg_message *message, const sg_tensor *tensor) {
+void sg_onnx_put_tensor_type(sg_message *message, const sg_tensor *tensor) {
     for (uint32_t axis = 0; axis < tensor->shape.rank; axis++)
         sg_put_number(message, TENSOR_SIZES, (uint64_t)tensor->shape.sizes[axis]);
     sg_put_number(message, TENSOR_TYPE, sg_format_dtype_code(&sg_onnx_format, tensor->dtype));
+}
+
+void sg_onnx_put_tensor(sg_message *message, const sg_tensor *tensor) {
+    sg_onnx_put_tensor_type(message, tensor);
     sg_put_text(message, TENSOR_RAW, sg_tensor_bytes(tensor));
 }
 

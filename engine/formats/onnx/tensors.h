@@ -7,10 +7,14 @@
 /* Checks that a TensorProto holds as much data as it claims. */
 sg_status sg_onnx_check_tensor(sg_onnx_file *file, sg_text tensor, sg_error *err);
 
+/* The bytes that its elements take when they are raw, or SIZE_MAX if that is not fixed. */
+size_t sg_onnx_raw_size(sg_text tensor);
+
 /* The type of a TensorProto, or of a SparseTensorProto. */
 sg_type sg_onnx_tensor_type(sg_text tensor, bool is_sparse);
 
-/* Puts the fields of a TensorProto, but for its name. */
+/* These put the fields of a TensorProto but for its name; the first leaves out its data too. */
+void sg_onnx_put_tensor_type(sg_message *message, const sg_tensor *tensor);
 void sg_onnx_put_tensor(sg_message *message, const sg_tensor *tensor);
 
 #endif

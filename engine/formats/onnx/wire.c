@@ -16,6 +16,27 @@ static sg_text unread(sg_text text, const pb_istream_t *stream) {
     return sg_text_after(text, text.length - stream->bytes_left);
 }
 
+/* The wire types that open and close a group, an old way to nest fields. nanopb lacks them. */
+enum { GROUP_START = 3, GROUP_END = 4 };
+
+static bool skip_group(pb_istream_t *stream) {
+    for (size_t depth = 1; depth;) {
+        uint32_t tag;
+        if (!pb_decode_varint32(stream, &tag) || tag < SG_VARINT(1)) return false;
+        if ((tag & 7) == GROUP_START)
+            depth++;
+        else if ((tag & 7) == GROUP_END)
+            depth--;
+        else if (!pb_skip_field(stream, type_of(tag)))
+            return false;
+    }
+    return true;
+}
+
+static bool skip_field(pb_istream_t *stream, uint32_t tag) {
+    return (tag & 7) == GROUP_START ? skip_group(stream) : pb_skip_field(stream, type_of(tag));
+}
+
 bool sg_wire_next(sg_text *message, sg_field *field) {
     pb_istream_t stream = stream_of(*message);
     uint64_t number = 0;
@@ -26,7 +47,7 @@ bool sg_wire_next(sg_text *message, sg_field *field) {
     sg_text content = unread(*message, &stream);
     bool ok = type == PB_WT_VARINT   ? pb_decode_varint(&stream, &number)
               : type == PB_WT_STRING ? pb_read(&stream, NULL, number)
-                                     : pb_skip_field(&stream, type);
+                                     : skip_field(&stream, tag);
     if (!ok) return false;
     content.length -= stream.bytes_left;
     *field =

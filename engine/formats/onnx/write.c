@@ -133,6 +133,7 @@ static void write_fields(model_writer *m) {
     sg_onnx_writer *writer = &m->writer;
     sg_text rest = sg_onnx_model(writer->file);
     uint32_t function = 0;
+    bool has_graph = false;
     sg_put_number(&writer->message, MODEL_IR_VERSION, writer->ir_version);
     for (sg_field field; sg_wire_next(&rest, &field);) {
         bool is_kept = field.tag != MODEL_IR_VERSION && field.tag != MODEL_GRAPH;
@@ -143,7 +144,8 @@ static void write_fields(model_writer *m) {
             is_kept =
                 !is_dropped(m, sg_onnx_domain(sg_wire_find(field.content, IMPORT_DOMAIN).content));
         if (is_kept) sg_onnx_copy_field(writer, SG_MODEL, field);
-        if (field.tag != MODEL_GRAPH) continue;
+        if (field.tag != MODEL_GRAPH || has_graph) continue;
+        has_graph = true;
         sg_opening opening = sg_put_open(&writer->message, MODEL_GRAPH);
         sg_onnx_write_graph(writer, writer->model, NULL);
         sg_put_close(&writer->message, opening);
@@ -166,28 +168,55 @@ static void write_model(model_writer *m) {
     if (sg_onnx_note(writer, list_domains(m))) write_fields(m);
 }
 
-sg_status sg_onnx_write(const sg_registry *registry, sg_graph *graph, bool keeps_side_files,
-                        sg_sink *sink, sg_error *err) {
-    (void)registry;
+static void release(model_writer *m) {
+    free(m->is_used);
+    free(m->is_called);
+    free(m->unvisited.items);
+    sg_strings_release(&m->needed);
+    sg_strings_release(&m->defined);
+    free(m->writer.calls.items);
+    free(m->writer.is_in_sight.items);
+    free(m->writer.node_named_in.items);
+    sg_names_release(&m->writer.function_names);
+    sg_names_release(&m->writer.all_names);
+}
+
+/* If it does not fit, the sink gets nothing. */
+static bool write_if_it_fits(sg_graph *graph, sg_destination to, sg_file *data_file) {
     sg_onnx_file *file = graph->pool->file;
-    model_writer m = {
-        {.model = graph, .file = file, .embeds_data = !keeps_side_files && file->data.count},
-        .pool = graph->pool};
-    SG_TRY(sg_graph_check_outputs(graph, err));
+    bool must_hold_data = file->data.count && (!to.path || sg_onnx_is_piece(graph));
+    model_writer m = {{.model = graph,
+                       .file = file,
+                       .moves_data = must_hold_data || data_file,
+                       .data_file = data_file},
+                      .pool = graph->pool};
     write_model(&m);
     bool fits = sg_message_size(&m.writer.message) <= INT32_MAX;
-    sg_message_finish(&m.writer.message, fits ? sink : NULL);
-    free(m.is_used);
-    free(m.is_called);
-    free(m.unvisited.items);
-    sg_strings_release(&m.needed);
-    sg_strings_release(&m.defined);
-    free(m.writer.calls.items);
-    free(m.writer.is_in_sight.items);
-    free(m.writer.node_named_in.items);
-    sg_names_release(&m.writer.function_names);
-    sg_names_release(&m.writer.all_names);
-    if (fits) return SG_OK;
-    return SG_FAIL(err, SG_ERR_INVALID,
-                   "the model would pass the 2 GiB that an ONNX file can hold");
+    sg_message_finish(&m.writer.message, fits ? to.sink : NULL);
+    release(&m);
+    return fits;
+}
+
+static sg_status fail_too_large(sg_destination to, sg_error *err) {
+    sg_error_set(err, SG_ERR_INVALID, "the model would pass the 2 GiB that an ONNX file can hold");
+    if (to.path) sg_error_prefix(err, "%s", to.path);
+    return SG_ERR_INVALID;
+}
+
+static sg_status write_with_data_file(sg_graph *graph, sg_destination to, sg_error *err) {
+    sg_onnx_path path;
+    sg_file *data_file = NULL;
+    snprintf(path.text, sizeof path.text, "%s.data", to.path);
+    SG_TRY(sg_batch_open(to.batch, path.text, &data_file, err));
+    if (!write_if_it_fits(graph, to, data_file)) return fail_too_large(to, err);
+    return sg_file_finish(data_file, err);
+}
+
+sg_status sg_onnx_write(const sg_registry *registry, sg_graph *graph, sg_destination to,
+                        sg_error *err) {
+    (void)registry;
+    SG_TRY(sg_graph_check_outputs(graph, err));
+    if (write_if_it_fits(graph, to, NULL)) return SG_OK;
+    if (to.path && sg_onnx_is_piece(graph)) return write_with_data_file(graph, to, err);
+    return fail_too_large(to, err);
 }

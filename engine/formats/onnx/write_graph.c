@@ -14,44 +14,10 @@ static void put_string(const level *here, uint32_t tag, uint32_t id) {
     sg_put_text(here->out, tag, sg_graph_string(here->graph, id));
 }
 
-/* Puts the fields of a TensorProto, with its name only if `keeps_name`. */
-static void copy_tensor(sg_onnx_writer *writer, sg_text tensor, bool keeps_name) {
-    sg_onnx_extent extent;
-    sg_error err;
-    bool embeds = writer->embeds_data && sg_wire_find(tensor, TENSOR_LOCATION).number == 1 &&
-                  sg_onnx_find_external(writer->file, tensor, &extent, &err) == SG_OK;
-    sg_text rest = tensor;
-    for (sg_field field; sg_wire_next(&rest, &field);) {
-        bool is_pointer = field.tag == TENSOR_EXTERNAL || field.tag == TENSOR_LOCATION;
-        if (!(embeds && is_pointer) && (keeps_name || field.tag != TENSOR_NAME))
-            sg_put_raw(&writer->message, field.whole);
-    }
-    if (!embeds) return;
-    sg_type type = sg_onnx_tensor_type(tensor, false);
-    size_t size = sg_shape_count(&type.shape) * sg_dtype_size(type.dtype);
-    if (size && size < extent.bytes.length) extent.bytes.length = size;
-    sg_put_text(&writer->message, TENSOR_RAW, extent.bytes);
-}
-
-void sg_onnx_copy_field(sg_onnx_writer *writer, sg_message_kind kind, sg_field field) {
-    sg_message_kind inner = sg_onnx_inner_kind(kind, field.tag);
-    if (!writer->embeds_data || inner == SG_NO_MESSAGE) {
-        sg_put_raw(&writer->message, field.whole);
-        return;
-    }
-    sg_opening opening = sg_put_open(&writer->message, field.tag);
-    if (inner == SG_TENSOR)
-        copy_tensor(writer, field.content, true);
-    else
-        for (sg_field part; sg_wire_next(&field.content, &part);)
-            sg_onnx_copy_field(writer, inner, part);
-    sg_put_close(&writer->message, opening);
-}
-
 static void write_stored_tensor(const level *here, uint32_t tag, sg_text tensor, uint32_t name) {
     sg_opening opening = sg_put_open(here->out, tag);
     put_string(here, TENSOR_NAME, name);
-    copy_tensor(here->writer, tensor, false);
+    sg_onnx_copy_tensor(here->writer, tensor, false);
     sg_put_close(here->out, opening);
 }
 
@@ -65,7 +31,8 @@ static void write_initializer(const level *here, sg_stated stated, uint32_t name
     sg_opening opening = sg_put_open(here->out, stored.tag);
     if (stated.weight) {
         put_string(here, TENSOR_NAME, name);
-        sg_onnx_put_tensor(here->out, stated.weight);
+        sg_onnx_put_tensor_type(here->out, stated.weight);
+        sg_onnx_put_data(here->writer, (sg_onnx_extent){NULL, sg_tensor_bytes(stated.weight)});
     }
     for (sg_field part; sg_wire_next(&stored.content, &part);) {
         if (part.tag == SPARSE_VALUES)

@@ -19,7 +19,9 @@ typedef struct {
     const sg_graph *model;
     sg_onnx_file *file;
     sg_message message;
-    bool embeds_data;
+    bool moves_data;    /* No tensor may go on naming the file's external data. */
+    sg_file *data_file; /* Where large tensors then go; NULL to have them inside. */
+    size_t data_size;
     uint64_t ir_version;
 
     SG_ARRAY(sg_onnx_call) calls;
@@ -67,10 +69,18 @@ bool sg_onnx_name_graph(sg_onnx_writer *writer, const sg_graph *graph, bool is_f
 /* Call it when the graph is written, even if the naming failed. */
 void sg_onnx_end_naming(sg_onnx_writer *writer, sg_onnx_naming *naming);
 
-/* write_graph.c */
+/* write_data.c */
 
-/* Puts a field of a message of that kind, with any external data inside if that is asked for. */
+/* Puts the fields of a TensorProto that hold its data, or that say where that is. */
+void sg_onnx_put_data(sg_onnx_writer *writer, sg_onnx_extent data);
+
+/* Puts the fields of a TensorProto, with its name only if `keeps_name`. */
+void sg_onnx_copy_tensor(sg_onnx_writer *writer, sg_text tensor, bool keeps_name);
+
+/* Puts a field of a message of that kind, with the data of its tensors moved if need be. */
 void sg_onnx_copy_field(sg_onnx_writer *writer, sg_message_kind kind, sg_field field);
+
+/* write_graph.c */
 
 /* These put the fields of a GraphProto, and the inputs, outputs and nodes of a FunctionProto. */
 void sg_onnx_write_graph(sg_onnx_writer *writer, const sg_graph *graph, const uint32_t *captured);

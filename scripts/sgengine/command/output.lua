@@ -22,7 +22,8 @@ local function for_terminal(content)
 end
 
 ---@param outputs sg.Output[]
-function output.save(outputs)
+---@param folder? string to make first
+function output.save(outputs, folder)
   local list, last = {}, {} -- Standard output cannot be taken back.
   for _, each in ipairs(outputs) do
     local path = each[2]
@@ -36,23 +37,7 @@ function output.save(outputs)
   if last[1] and core.is_terminal(terminal.stdout) then last[1] = for_terminal(last[1]) end
   core.progress(not last[1] and "writing" or nil) -- A pager may have the screen.
   core.erase_progress()
-  core.save(tables.append(list, last))
-end
-
----The same, in a folder that is made first. After a failure it is removed again.
----@param folder string
----@param outputs sg.Output[]
-function output.save_in(folder, outputs)
-  local made = {}
-  for stop in (folder .. "/"):gmatch("[^/]()/") do
-    if core.make_folder(folder:sub(1, stop - 1)) then table.insert(made, 1, folder:sub(1, stop - 1)) end
-  end
-  local ok, fault = pcall(output.save, outputs)
-  if ok then return end
-  for _, path in ipairs(made) do
-    os.remove(path)
-  end
-  error(fault, 0)
+  core.save(tables.append(list, last), folder)
 end
 
 return output

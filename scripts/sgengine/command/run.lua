@@ -45,7 +45,7 @@ local function save(request, outcome)
   core.progress("splitting")
   local pieces, warnings = require("sgengine.graph.split").files(outcome.run, request.split)
   clashes.check_pieces(pieces, request)
-  output.save_in(request.split, tables.append(files, pieces))
+  output.save(tables.append(files, pieces), request.split)
   terminal.write(io.stderr, tables.map(warnings, function(text) return "sgengine: warning: " .. text end))
 end
 

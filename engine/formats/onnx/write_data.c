@@ -1,0 +1,70 @@
+/* Writes the data of tensors: where the file had it, inside the model, or in a piece's own file. */
+#include "formats/onnx/tensors.h"
+#include "formats/onnx/writer.h"
+
+/* Runtimes want small tensors, such as shapes, inside. They map the others, by whole pages. */
+enum { LEAST_EXTERNAL_SIZE = 1024, PAGE_SIZE = 4096 };
+
+static void put_setting(sg_message *out, const char *key, sg_text value) {
+    sg_opening opening = sg_put_open(out, TENSOR_EXTERNAL);
+    sg_put_text(out, ENTRY_KEY, sg_text_of(key));
+    sg_put_text(out, ENTRY_VALUE, value);
+    sg_put_close(out, opening);
+}
+
+void sg_onnx_put_data(sg_onnx_writer *writer, sg_onnx_extent data) {
+    static const char padding[PAGE_SIZE];
+    sg_message *out = &writer->message;
+    if (!writer->data_file || data.bytes.length < LEAST_EXTERNAL_SIZE) {
+        sg_put_text(out, TENSOR_RAW, data.bytes);
+        return;
+    }
+    size_t gap = (PAGE_SIZE - writer->data_size % PAGE_SIZE) % PAGE_SIZE;
+    sg_sink_put(&writer->data_file->sink, (sg_text){padding, gap});
+    sg_file_put_bulk(writer->data_file, data.storage, data.bytes);
+    const char *path = writer->data_file->name, *slash = strrchr(path, '/');
+    sg_digits digits;
+    put_setting(out, "location", sg_text_of(slash ? slash + 1 : path));
+    put_setting(out, "offset", sg_number_text(writer->data_size + gap, &digits));
+    put_setting(out, "length", sg_number_text(data.bytes.length, &digits));
+    sg_put_number(out, TENSOR_LOCATION, 1);
+    writer->data_size += gap + data.bytes.length;
+}
+
+/* The data, if it is to go somewhere else than the tensor now has it. */
+static sg_onnx_extent find_moving_data(const sg_onnx_writer *writer, sg_text tensor) {
+    sg_onnx_extent data = {0};
+    sg_error err;
+    if (!writer->moves_data) return data;
+    if (sg_wire_find(tensor, TENSOR_LOCATION).number == 1)
+        (void)sg_onnx_find_external(writer->file, tensor, &data, &err);
+    else if (writer->data_file)
+        data = (sg_onnx_extent){writer->file->content, sg_wire_find(tensor, TENSOR_RAW).content};
+    return data;
+}
+
+void sg_onnx_copy_tensor(sg_onnx_writer *writer, sg_text tensor, bool keeps_name) {
+    sg_onnx_extent data = find_moving_data(writer, tensor);
+    for (sg_field field; sg_wire_next(&tensor, &field);) {
+        bool is_data =
+            field.tag == TENSOR_EXTERNAL || field.tag == TENSOR_LOCATION || field.tag == TENSOR_RAW;
+        if (!(data.bytes.bytes && is_data) && (keeps_name || field.tag != TENSOR_NAME))
+            sg_put_raw(&writer->message, field.whole);
+    }
+    if (data.bytes.bytes) sg_onnx_put_data(writer, data);
+}
+
+void sg_onnx_copy_field(sg_onnx_writer *writer, sg_message_kind kind, sg_field field) {
+    sg_message_kind inner = sg_onnx_inner_kind(kind, field.tag);
+    if (!writer->moves_data || inner == SG_NO_MESSAGE) {
+        sg_put_raw(&writer->message, field.whole);
+        return;
+    }
+    sg_opening opening = sg_put_open(&writer->message, field.tag);
+    if (inner == SG_TENSOR)
+        sg_onnx_copy_tensor(writer, field.content, true);
+    else
+        for (sg_field part; sg_wire_next(&field.content, &part);)
+            sg_onnx_copy_field(writer, inner, part);
+    sg_put_close(&writer->message, opening);
+}

@@ -1,0 +1,31 @@
+/* Files that are written together. None replaces anything until all are whole, and a batch that
+ * fails leaves nothing behind, not even the folders that it made. A zeroed batch is empty. */
+#ifndef SG_BATCH_H
+#define SG_BATCH_H
+
+#include "support/file.h"
+#include "support/intern.h"
+
+typedef struct sg_batch_entry sg_batch_entry;
+
+typedef struct {
+    sg_batch_entry *volatile newest; /* A list, which a signal handler may walk at any time. */
+    sg_strings targets;
+} sg_batch;
+
+/* The batch owns *out. Write to its sink, and then call sg_file_finish. */
+sg_status sg_batch_open(sg_batch *batch, const char *path, sg_file **out, sg_error *err);
+
+/* Makes the folder, and those above it that are missing. */
+sg_status sg_batch_make_folder(sg_batch *batch, sg_text path, sg_error *err);
+
+/* Whether one of its files would replace the one at `path`, with links followed. */
+bool sg_batch_replaces(const sg_batch *batch, const char *path);
+
+/* Commits the files if `status` is SG_OK, from the newest, and releases the batch. */
+sg_status sg_batch_close(sg_batch *batch, sg_status status, sg_error *err);
+
+/* For a signal handler, as the process ends: removes all that the batch has made. */
+void sg_batch_abandon(const sg_batch *batch);
+
+#endif
