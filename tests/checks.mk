@@ -9,7 +9,7 @@ C_FILES := $(SOURCES) $(call files,engine bindings,h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 .PHONY: test quick check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx bench lint lint-quick format
-.PHONY: fuzzer fuzz-replay fuzz-store
+.PHONY: hunt fuzzer fuzz-replay fuzz-store
 
 $(BUILD)/c-api-tests: $(call objects,tests/c/api_tests.c tests/c/signatures.c) $(C_LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
@@ -115,6 +115,11 @@ conformance-mxnet: all $(VENV)/ready
 
 conformance-onnx: all $(ONNX_VENV)/ready
 	$(PYTEST_ENV) $(ONNX_VENV)/bin/pytest -q -p no:cacheprovider $(ONNX_TESTS) $(PYTEST_FLAGS)
+
+HUNT_SEED ?= 0
+HUNT_MODELS ?= 3000
+hunt: all $(ONNX_VENV)/ready
+	$(PYTEST_ENV) PYTHONPATH=tests/tools $(ONNX_VENV)/bin/python -B $(ONNX_TESTS)/hunt.py $(HUNT_SEED) $(HUNT_MODELS)
 
 $(BUILD)/floor: tests/bench/floor.c
 	$(CC) $(CFLAGS) $< -lyajl -o $@

@@ -173,6 +173,15 @@ static int replace(lua_State *L) {
     return 0;
 }
 
+/* core.rename_value(value, name) */
+static int rename_value(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    sg_text name = sgl_check_text(L, 2);
+    if (!sg_editor_rename_value(sgl_begin_edit(L, value->owner), value->id, name))
+        sgl_out_of_memory(L);
+    return 0;
+}
+
 /* core.set_outputs(graph, values) */
 static int set_outputs(lua_State *L) {
     sgl_graph *object = sgl_check_graph(L, 1);
@@ -201,6 +210,7 @@ const luaL_Reg sgl_edit_functions[] = {
     {"remove_last_input", remove_last_input},
     {"set_body", set_body},
     {"replace", replace},
+    {"rename_value", rename_value},
     {"set_outputs", set_outputs},
     {"call_read_only", call_read_only},
     {0},

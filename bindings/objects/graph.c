@@ -175,6 +175,7 @@ static int copy(lua_State *L) {
     return 1;
 }
 
+/* core.inline(graph) */
 static int inline_subgraphs(lua_State *L) {
     const sg_graph *graph = sgl_push_finished(L, 1, false, NULL);
     sgl_new_graph(L, 1);
@@ -182,6 +183,7 @@ static int inline_subgraphs(lua_State *L) {
     return 1;
 }
 
+/* core.to_string(graph) */
 static int to_string(lua_State *L) {
     const sg_registry *registry = sgl_check_graph(L, 1)->editor.registry;
     sg_graph *graph = sgl_push_finished(L, 1, false, NULL);
@@ -321,8 +323,6 @@ static const luaL_Reg methods[] = {
     {"get_node", get_node},
     {"topological_sort", topological_sort},
     {"copy", copy},
-    {"inline", inline_subgraphs},
-    {"to_string", to_string},
     {0},
 };
 
@@ -335,6 +335,8 @@ static const luaL_Reg getters[] = {
 };
 
 static const luaL_Reg functions[] = {
+    {"inline", inline_subgraphs},
+    {"to_string", to_string},
     {"parse_graph", parse_graph},
     {"read_graph", read_graph},
     {"graph_attrs", graph_attrs},

@@ -43,6 +43,23 @@ static int get_attrs(lua_State *L) {
     return 1;
 }
 
+static int get_metadata(lua_State *L) {
+    node_view node = check_node(L);
+    const sg_node_metadata *metadata = node.graph->pool->format->node_metadata;
+    sg_attrs attrs = sg_node_attrs(node.graph, node.id);
+    lua_newtable(L);
+    for (uint32_t i = 0; metadata && i < attrs.count; i++) {
+        sg_text key, value;
+        if (attrs.items[i].type != SG_ATTR_FOREIGN ||
+            !metadata->read(sg_graph_string(node.graph, attrs.items[i].value), &key, &value))
+            continue;
+        sgl_push_text(L, key);
+        sgl_push_text(L, value);
+        lua_rawset(L, -3);
+    }
+    return 1;
+}
+
 static void push_edge_value(lua_State *L, int graph_index, uint32_t edge) {
     const sgl_graph *owner = lua_touserdata(L, graph_index);
     sgl_push_value(L, graph_index, owner->editor.graph->edges.items[edge].value);
@@ -215,6 +232,46 @@ static int fits_body(lua_State *L) {
     return 1;
 }
 
+/* core.is_call(node) tells whether it stands for a body, or for a function of its file. */
+static int is_call(lua_State *L) {
+    node_view node = check_node(L);
+    const sg_pool *pool = node.graph->pool;
+    lua_pushboolean(L, node.record->is_subgraph ||
+                           (pool->format->defines && pool->format->defines(pool, node.record->op)));
+    return 1;
+}
+
+/* core.is_new_call(node) */
+static int is_new_call(lua_State *L) {
+    node_view node = check_node(L);
+    lua_pushboolean(L, sg_node_is_new_call(node.graph, node.id));
+    return 1;
+}
+
+/* core.has_field(node, key) tells whether its reader has kept a foreign field under that key. */
+static int has_field(lua_State *L) {
+    node_view node = check_node(L);
+    sg_text key = sgl_check_text(L, 2);
+    sg_attrs attrs = sg_node_attrs(node.graph, node.id);
+    bool has = false;
+    for (uint32_t i = 0; i < attrs.count; i++)
+        has |= attrs.items[i].type == SG_ATTR_FOREIGN &&
+               sg_text_equal(sg_graph_string(node.graph, attrs.items[i].key), key);
+    lua_pushboolean(L, has);
+    return 1;
+}
+
+/* core.imported_version(node) gives the version of its domain that the file imports, or nothing. */
+static int imported_version(lua_State *L) {
+    node_view node = check_node(L);
+    const sg_pool *pool = node.graph->pool;
+    if (node.record->op == SG_NONE || !pool->format->imported_version) return 0;
+    uint64_t version =
+        pool->format->imported_version(pool, sg_pool_op_domain(pool, node.record->op));
+    lua_pushinteger(L, (lua_Integer)version);
+    return version != 0;
+}
+
 /* core.file_id(node) gives its id in the report, or nil. */
 static int file_id(lua_State *L) {
     uint32_t id = check_node(L).record->file_id;
@@ -222,6 +279,13 @@ static int file_id(lua_State *L) {
         lua_pushnil(L);
     else
         lua_pushinteger(L, id);
+    return 1;
+}
+
+/* core.is_from_file(node); in a graph that a program built, nodes have ids without a file. */
+static int is_from_file(lua_State *L) {
+    node_view node = check_node(L);
+    lua_pushboolean(L, node.record->file_id != SG_NONE && !node.graph->pool->has_no_file);
     return 1;
 }
 
@@ -241,6 +305,7 @@ static const luaL_Reg getters[] = {
     {"is_removed", get_is_removed},
     {"kind", sgl_node_kind},
     {"attrs", get_attrs},
+    {"metadata", get_metadata},
     {"inputs", get_inputs},
     {"outputs", get_outputs},
     {0},
@@ -251,7 +316,12 @@ static const luaL_Reg functions[] = {
     {"is_known", is_known},
     {"expected_inputs", expected_inputs},
     {"fits_body", fits_body},
+    {"is_call", is_call},
+    {"is_new_call", is_new_call},
+    {"has_field", has_field},
+    {"imported_version", imported_version},
     {"file_id", file_id},
+    {"is_from_file", is_from_file},
     {"node_is", node_is},
     {"input_count", input_count},
     {"capture_count", capture_count},

@@ -82,6 +82,7 @@ static int find_op(lua_State *L) {
     sgl_set_flag(L, "hides_other_attrs", op->hides_other_attrs);
     sgl_set_flag(L, "is_control_flow", op->is_control_flow);
     sgl_set_count(L, "output_count", op->outputs.visible);
+    if (op->removed_in) sgl_set_count(L, "removed_in", op->removed_in);
     set_names(L, "aliases", op->aliases);
     set_names(L, "groups", op->groups);
     set_params(L, op->params);

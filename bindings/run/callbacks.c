@@ -14,6 +14,7 @@ enum {
     RULES,
     TRIM,
     GROUPS,
+    OBSTACLES,
     ON_ERROR,
     SELECT,
     SELECT_INPUT,
@@ -35,6 +36,7 @@ static const char *const field_names[] = {
     [RULES] = "rules",
     [TRIM] = "trim",
     [GROUPS] = "groups",
+    [OBSTACLES] = "obstacles",
     [ON_ERROR] = "on_error",
     [SELECT] = "select",
     [SELECT_INPUT] = "select_input",
@@ -274,6 +276,20 @@ static sg_lists read_groups(lua_State *L) {
     return groups;
 }
 
+/* Likewise for the obstacles, which are a node and its reason in turn. */
+static sg_obstacles read_obstacles(lua_State *L) {
+    uint32_t count = (uint32_t)(lua_rawlen(L, OBSTACLES) / 2);
+    uint32_t *nodes = lua_newuserdatauv(L, count * sizeof *nodes, 0);
+    sg_text *reasons = lua_newuserdatauv(L, count * sizeof *reasons, 0);
+    for (uint32_t i = 0; i < count; i++, lua_pop(L, 2)) {
+        lua_rawgeti(L, OBSTACLES, 2 * (lua_Integer)i + 1);
+        lua_rawgeti(L, OBSTACLES, 2 * (lua_Integer)i + 2);
+        nodes[i] = sgl_check_node(L, -2)->id;
+        reasons[i] = sgl_to_text(L, -1);
+    }
+    return (sg_obstacles){nodes, reasons, count};
+}
+
 static bool read_flag(lua_State *L, const char *field) {
     lua_getfield(L, DESCRIPTION, field);
     bool flag = lua_toboolean(L, -1);
@@ -365,6 +381,7 @@ int sgl_run_find(lua_State *L) {
     };
     if (!lua_isnil(L, SELECT)) strategy.selector = &selector;
     strategy.groups = read_groups(L);
+    strategy.obstacles = read_obstacles(L);
     sg_error err;
     return push_outcome(L, &c, sg_run_find(run, &strategy, &err), &err);
 }

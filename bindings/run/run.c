@@ -1,5 +1,6 @@
 /* sg.Run, which scripts/sgengine/strategy/job.lua drives a stage at a time. Users never see one. */
 #include "binding.h"
+#include "graph/labels.h"
 #include "report/report.h"
 
 sgl_run *sgl_check_run(lua_State *L, int index) {
@@ -144,6 +145,35 @@ static int subgraphs(lua_State *L) {
     return 1;
 }
 
+/* run:subgraph_count() counts the accepted ones. */
+static int subgraph_count(lua_State *L) {
+    const sg_run *run = sgl_check_run(L, 1)->run;
+    lua_Integer count = 0;
+    for (uint32_t stage = 0; stage < run->stages.count; stage++)
+        if (run->stages.items[stage].common) count += run->stages.items[stage].common->accepted;
+    lua_pushinteger(L, count);
+    return 1;
+}
+
+/* run:has_made(node) */
+static int has_made(lua_State *L) {
+    uint32_t run = sgl_check_run(L, 1)->run->number;
+    const sgl_handle *node = sgl_check_node(L, 2);
+    lua_pushboolean(L, sg_node_extras(node->owner->editor.graph, node->id)->made_by == run);
+    return 1;
+}
+
+/* run:labelled() gives the flat form of the latest graph. */
+static int labelled(lua_State *L) {
+    const sg_run *run = sgl_check_run(L, 1)->run;
+    const sg_graph *graph = sg_run_last(run)->graph;
+    luaL_argcheck(L, graph->pool->format->node_metadata, 1, "expected a format with metadata");
+    sgl_push_scope_graph(L, 1, last_stage(run), 0);
+    sgl_new_graph(L, -1);
+    sgl_adopt_graph(L, sg_graph_labelled(graph, run->number));
+    return 1;
+}
+
 static int report(lua_State *L) {
     const sg_run *run = sgl_check_run(L, 1)->run;
     sg_sink *sink = sgl_new_buffer(L);
@@ -207,6 +237,9 @@ static const luaL_Reg methods[] = {
     {"continue_from", continue_from},
     {"close", collect},
     {"subgraphs", subgraphs},
+    {"subgraph_count", subgraph_count},
+    {"has_made", has_made},
+    {"labelled", labelled},
     {"report", report},
     {"tally", tally},
     {0},

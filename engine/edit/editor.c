@@ -384,3 +384,9 @@ bool sg_editor_set_stated(sg_editor *editor, uint32_t value, sg_stated stated) {
     if (stated.weight != old.weight) note_readers(editor, value);
     return true;
 }
+
+bool sg_editor_rename_value(sg_editor *editor, uint32_t value, sg_text name) {
+    uint32_t id = sg_strings_intern(&editor->graph->pool->strings, name);
+    if (id != SG_NONE) editor->graph->values.items[value].name = id;
+    return id != SG_NONE;
+}

@@ -93,12 +93,15 @@ sg_status sg_editor_set_body(sg_editor *editor, uint32_t node, uint32_t index, s
                              sg_error *err);
 
 /* Outputs of the graph follow too. The node that makes `new_value` keeps its inputs, and so do the
- * nodes that were added on the way to it. This and the next two give false if memory runs out. */
+ * nodes that were added on the way to it. This and the next three give false if memory runs out. */
 bool sg_editor_replace(sg_editor *editor, uint32_t old_value, uint32_t new_value);
 
 bool sg_editor_set_outputs(sg_editor *editor, const uint32_t *values, uint32_t count);
 
 bool sg_editor_set_stated(sg_editor *editor, uint32_t value, sg_stated stated);
+
+/* The value must be an operator's output. A writer resolves any clash. */
+bool sg_editor_rename_value(sg_editor *editor, uint32_t value, sg_text name);
 
 /* finish.c */
 

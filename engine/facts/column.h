@@ -32,6 +32,7 @@ struct sg_column {
     bool is_busy;
     bool has_clash; /* A rule has objected to an input, and only growing can tell if that stands. */
     bool has_cycle; /* Then there is no order for doubts, and any change means a new start. */
+    bool reads_others; /* A rule has read another column, so any change means a new start too. */
     uint32_t version, seen_changes;
     sg_error *fault; /* Why it could not be solved, or NULL. */
 

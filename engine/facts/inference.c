@@ -124,16 +124,23 @@ static bool has_work_left(const sg_column *column) {
 }
 
 static bool can_catch_up(const sg_column *column) {
-    if (!column->is_solved || column->has_cycle) return false;
+    if (!column->is_solved || column->has_cycle || column->reads_others) return false;
     /* The first weight changes what counts as constant everywhere. */
     return column->aspect != SG_KIND || !column->editor->is_edited ||
            column->has_weights == sg_editor_has_weights(column->editor);
+}
+
+static void note_read(sg_inference *inference, sg_aspect aspect) {
+    for (sg_aspect other = 0; other < SG_ASPECT_COUNT; other++)
+        if (other != aspect && sg_inference_is_busy(inference, other))
+            inference->columns[other]->reads_others = true;
 }
 
 sg_status sg_infer(sg_inference *inference, sg_aspect aspect, uint32_t node, sg_rules rules,
                    sg_error *err) {
     const sg_editor *editor = inference->editor;
     sg_column *column = inference->columns[aspect];
+    note_read(inference, aspect);
     if (sg_inference_is_busy(inference, aspect)) return SG_OK;
     if (editor->has_lost_changes) return SG_OUT_OF_MEMORY(err);
     if (!column || column->is_body || column->version != editor->registry->version)

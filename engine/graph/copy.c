@@ -32,6 +32,7 @@ bool sg_copy_bare_node(sg_copier *copier, uint32_t node) {
         if (!extras) return false;
         extras->hidden_outputs = sg_node_extras(copier->from, node)->hidden_outputs;
         extras->made_by = sg_node_extras(copier->from, node)->made_by;
+        extras->strategy = sg_node_extras(copier->from, node)->strategy;
     }
     for (uint32_t i = 0; i < old->outputs.count; i++)
         if (!sg_copy_value(copier, old->outputs.first + i, copy->outputs.first + i)) return false;

@@ -76,6 +76,13 @@ typedef struct {
     void (*write)(const sg_params *params, sg_sink *sink);
 } sg_params_files;
 
+/* For a format whose nodes have metadata: pairs of texts, each kept as an SG_ATTR_FOREIGN. */
+typedef struct {
+    /* Gives false if that field is something else. The texts point into it. */
+    bool (*read)(sg_text field, sg_text *key, sg_text *value);
+    void (*encode)(sg_text key, sg_text value, sg_sink *sink); /* A failure is left in the sink. */
+} sg_node_metadata;
+
 /* Where a model is written. Without a folder, as in memory or in a pipe, the last two are NULL, and
  * the sink must get all that the model needs. */
 typedef struct {
@@ -100,6 +107,10 @@ typedef struct {
     const char *subgraph_op;            /* The subgraph operator that its own runtime can run. */
     const char *subgraph_domain;        /* Its domain; NULL if files have none but the format's. */
     const char *const *claimed_domains; /* How those of runtimes start. Optional; ends with NULL. */
+    /* Optional: the version of a domain that the file imports, or 0. */
+    uint64_t (*imported_version)(const sg_pool *pool, sg_text domain);
+    bool (*defines)(const sg_pool *pool,
+                    uint32_t op); /* Optional: its file has a function for it. */
 
     /* Files. `recognizes` is NULL for the default format, which gets what no other takes. */
     bool (*recognizes)(sg_text content, const char *name);
@@ -116,7 +127,8 @@ typedef struct {
                                   sg_error *err);
     void (*write_empty)(uint32_t opset, sg_sink *sink); /* A file without nodes. */
     void (*free_file)(void *file);                      /* Releases a pool's `file`. Optional. */
-    const sg_typed_attrs *typed_attrs;                  /* Optional, as are the next two. */
+    const sg_typed_attrs *typed_attrs;                  /* Optional, as are the next three. */
+    const sg_node_metadata *node_metadata;
     const sg_stored_tensors *stored_tensors;
     const sg_params_files *params_files;
 
@@ -127,6 +139,10 @@ typedef struct {
     const char *extra_inputs_attr;
     /* Optional: fills in what it knows for sg_body_sources, and gives false if memory runs out. */
     bool (*find_sources)(const sg_graph *graph, uint32_t node, uint32_t index, sg_source *sources);
+    /* Optional, for a call that has no body, as that depends on its attributes. *out is the body
+     * that it stands for as it is now, which the caller frees, or NULL. `depth` counts the bodies
+     * around the call. It gives false if memory runs out. */
+    bool (*specialize)(const sg_graph *graph, uint32_t node, unsigned depth, sg_graph **out);
 
     /* Types and shapes. */
     const sg_dtype *dtypes_by_code; /* By the numbers that its files have for them. */

@@ -40,7 +40,8 @@ struct sg_pool {
     uint32_t opset;        /* The version of the format's own operators, or 0 if they have none. */
     uint64_t file_version; /* That of the file's layout, or 0 if it has none. */
     bool has_no_file;      /* Its graphs were built by a program. */
-    uint32_t runs;         /* Numbers the runs on its graphs, from 1. */
+    bool names_values_elsewhere; /* See sg_stated. */
+    uint32_t runs;               /* Numbers the runs on its graphs, from 1. */
     sg_strings strings;
     sg_strings ops; /* Each as "domain:name". They are few, so tables indexed by them are small. */
     SG_ARRAY(const struct sg_op *) built_in_ops; /* For each of those; see sg_registry_find_id. */
@@ -52,6 +53,9 @@ typedef enum {
     SG_ATTR_ENCODED, /* A value of another type, in the format's own encoding. */
     SG_ATTR_FOREIGN  /* Not an attribute, but a field that the reader kept without knowing it. */
 } sg_attr_type;
+
+/* The key of a foreign field that has no better one. */
+#define SG_UNKNOWN_FIELD "__field__"
 
 typedef struct {
     uint32_t key, value; /* Strings. */
@@ -82,12 +86,13 @@ typedef struct {
 /* What a caller or a file has said of a value. engine/facts infers what follows from that, and
  * never writes here. */
 typedef struct {
-    sg_claim assumed;   /* By the caller, of an input. */
-    sg_claim recorded;  /* In one run of the model. */
-    sg_tensor *weight;  /* The graph holds a reference. May be NULL. */
-    bool is_aux;        /* The weight was given as an auxiliary state. */
-    bool is_new;        /* The weight is in no file. */
-    bool is_redeclared; /* Its declaration is not that of the file. */
+    sg_claim assumed;        /* By the caller, of an input. */
+    sg_claim recorded;       /* In one run of the model. */
+    sg_tensor *weight;       /* The graph holds a reference. May be NULL. */
+    bool is_aux;             /* The weight was given as an auxiliary state. */
+    bool is_new;             /* The weight is in no file. */
+    bool is_redeclared;      /* Its declaration is not that of the file. */
+    bool is_named_elsewhere; /* By a part of its file that is no node, so it must stay in sight. */
     sg_binding binding;
     /* A weight that has not been read, and a type, in the format's encoding. The pool owns them. */
     sg_text stored_weight, declaration;
@@ -108,6 +113,7 @@ typedef struct {
 typedef struct {
     uint32_t hidden_outputs; /* Further outputs that are internal to the operator and unread. */
     uint32_t made_by;        /* For a subgraph node, the number of the run that made it, or 0. */
+    uint32_t strategy;       /* If so, the name of its strategy. */
     sg_span control_deps; /* Nodes that must run first, though this one reads nothing of theirs. */
     sg_span bodies;
 } sg_extras;
@@ -252,6 +258,12 @@ static inline bool sg_node_fits_body(const sg_graph *graph, uint32_t node) {
     const sg_graph *body = record->is_subgraph ? sg_node_body(graph, node, 0) : NULL;
     return body && body->inputs.count == record->inputs.count &&
            body->outputs.count == record->outputs.count;
+}
+
+/* Whether it is a subgraph node whose body is not one that its file defines for the operator. */
+static inline bool sg_node_is_new_call(const sg_graph *graph, uint32_t node) {
+    const sg_node *record = sg_graph_node(graph, node);
+    return record->is_subgraph && sg_node_body(graph, node, 0)->defines != record->op;
 }
 
 /* A new output of `node`. */

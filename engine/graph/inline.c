@@ -12,11 +12,22 @@ typedef struct {
     SG_ARRAY(sg_span) labelled; /* ...and the new nodes that each one's node became. */
 } label_table;
 
+/* A few bytes of calls within calls could stand for any number of nodes. */
+enum { MOST_SPECIALIZED_NODES = SG_MOST_NODES / 10 };
+
+/* What is asked for, and what all levels share. */
+typedef struct {
+    uint32_t only_run; /* If not 0, only its subgraph nodes are expanded, and only at the top. */
+    bool keeps_swaps;
+    unsigned depth;
+    size_t specialized_nodes;
+} inlining;
+
 /* The copying of one graph or body. */
 typedef struct {
     sg_copier copier;
     label_table *labels;
-    uint32_t only_run;   /* If not 0, only its subgraph nodes are expanded, and only at the top. */
+    inlining *task;
     sg_span *became;     /* For each node, the new nodes that stand for it. */
     sg_ids waits;        /* What the node in hand waits for, among the new nodes. */
     uint32_t inherited;  /* How many of `waits` come from the subgraph nodes around it. */
@@ -25,6 +36,7 @@ typedef struct {
 } level;
 
 static bool copy_nodes(level *here);
+static sg_graph *inline_all(const sg_graph *graph, inlining *task);
 
 static bool wait_for(level *here, sg_span nodes) {
     for (uint32_t i = 0; i < nodes.count; i++)
@@ -74,15 +86,14 @@ static void undo_swap(sg_graph *graph, sg_text text) {
     edges[position] = first;
 }
 
-/* Leaves out what partitioning has noted on the node. A piece keeps the order that its pattern
- * chose. */
+/* Leaves out what partitioning has noted on the node. */
 static bool restore_attrs(level *here, uint32_t node) {
     sg_copier *copier = &here->copier;
     sg_attrs attrs = sg_node_attrs(copier->from, node);
     for (uint32_t i = 0; i < attrs.count; i++) {
         sg_text key = sg_strings_get(attrs.strings, attrs.items[i].key);
         if (sg_text_is(key, SG_CONTROL_LABEL) || sg_text_is(key, SG_CONTROL_WAITS)) continue;
-        if (here->is_expanded && !here->only_run && sg_text_is(key, SG_SWAPPED_INPUT))
+        if (here->is_expanded && !here->task->keeps_swaps && sg_text_is(key, SG_SWAPPED_INPUT))
             undo_swap(copier->to, sg_strings_get(attrs.strings, attrs.items[i].value));
         else if (!sg_graph_add_attr(copier->to, attrs.items[i]))
             return false;
@@ -97,9 +108,9 @@ static bool copy_plain_node(level *here, uint32_t node) {
     if (ok && !here->keeps_file_ids) sg_graph_newest(copier->to)->file_id = SG_NONE;
     for (uint32_t i = 0; ok && i < here->waits.count; i++)
         ok = sg_graph_add_control_dep(copier->to, here->waits.items[i]);
-    if (here->only_run) return ok && sg_copy_bodies(copier, node);
+    if (here->task->only_run) return ok && sg_copy_bodies(copier, node);
     for (uint32_t i = 0; ok && i < sg_node_extras(copier->from, node)->bodies.count; i++) {
-        sg_graph *body = sg_graph_inline(sg_node_body(copier->from, node, i));
+        sg_graph *body = inline_all(sg_node_body(copier->from, node, i), here->task);
         ok = body && sg_graph_add_body(copier->to, body);
         sg_graph_free(body);
     }
@@ -125,19 +136,19 @@ static bool bind_output(sg_copier *outer, uint32_t output, uint32_t value, bool 
     return !is_new || !has_name || sg_copy_value(outer, output, value);
 }
 
-static bool expand(level *outer, uint32_t node) {
+static bool expand(level *outer, uint32_t node, const sg_graph *body) {
     const sg_node *record = sg_graph_node(outer->copier.from, node);
-    const sg_graph *body = sg_node_body(outer->copier.from, node, 0);
     level inner = {
         .copier = {body, outer->copier.to, sg_ids_new(body->nodes.count),
                    sg_ids_new(body->values.count)},
         .labels = outer->labels,
-        .only_run = outer->only_run,
+        .task = outer->task,
         .became = SG_ALLOCATE(sg_span, body->nodes.count),
         .waits = outer->waits, /* It may grow, so it is handed back below. */
         .inherited = outer->waits.count,
         .is_expanded = true,
-        .keeps_file_ids = outer->keeps_file_ids && record->file_id == SG_NONE,
+        .keeps_file_ids =
+            outer->keeps_file_ids && record->is_subgraph && record->file_id == SG_NONE,
     };
     bool ok = inner.copier.nodes && inner.copier.values && inner.became;
     uint32_t first_new = outer->copier.to->values.count;
@@ -157,29 +168,45 @@ static bool expand(level *outer, uint32_t node) {
 static bool is_to_expand(const level *here, uint32_t node) {
     const sg_graph *from = here->copier.from;
     if (!sg_graph_node(from, node)->is_subgraph) return false;
-    return !here->only_run ||
-           (!here->is_expanded && sg_node_extras(from, node)->made_by == here->only_run);
+    return !here->task->only_run ||
+           (!here->is_expanded && sg_node_extras(from, node)->made_by == here->task->only_run);
+}
+
+static bool copy_or_expand(level *here, uint32_t node) {
+    const sg_graph *from = here->copier.from;
+    if (is_to_expand(here, node)) return expand(here, node, sg_node_body(from, node, 0));
+    const sg_format *format = from->pool->format;
+    inlining *task = here->task;
+    sg_graph *body = NULL;
+    if (format->specialize && !task->only_run && task->specialized_nodes < MOST_SPECIALIZED_NODES &&
+        !format->specialize(from, node, task->depth, &body))
+        return false;
+    if (!body) return copy_plain_node(here, node);
+    task->specialized_nodes += body->nodes.count + 1;
+    bool ok = expand(here, node, body);
+    sg_graph_free(body);
+    return ok;
 }
 
 static bool copy_nodes(level *here) {
-    const sg_graph *from = here->copier.from;
-    for (uint32_t node = 0; node < from->nodes.count; node++) {
+    bool ok = true;
+    here->task->depth++;
+    for (uint32_t node = 0; ok && node < here->copier.from->nodes.count; node++) {
         if (here->became[node].count) continue; /* A variable that is bound. */
         uint32_t first = here->copier.to->nodes.count;
-        if (!find_waits(here, node)) return false;
-        if (!(is_to_expand(here, node) ? expand(here, node) : copy_plain_node(here, node)))
-            return false;
+        ok = find_waits(here, node) && copy_or_expand(here, node);
         here->became[node] = (sg_span){first, here->copier.to->nodes.count - first};
-        if (!note_label(here, node)) return false;
+        ok = ok && note_label(here, node);
     }
-    return true;
+    here->task->depth--;
+    return ok;
 }
 
 /* `values` may be NULL. */
-static sg_graph *flatten(const sg_graph *graph, uint32_t only_run, sg_span *nodes,
-                         uint32_t *values) {
+static sg_graph *flatten(const sg_graph *graph, inlining *task, sg_span *nodes, uint32_t *values) {
     label_table labels = {0};
-    level top = {.labels = &labels, .only_run = only_run, .became = nodes, .keeps_file_ids = true};
+    level top = {.labels = &labels, .task = task, .became = nodes, .keeps_file_ids = true};
+    memset(nodes, 0, graph->nodes.count * sizeof *nodes);
     bool ok = sg_copier_init(&top.copier, graph) && copy_nodes(&top);
     if (ok && values) memcpy(values, top.copier.values, graph->values.count * sizeof *values);
     free(top.waits.items);
@@ -188,16 +215,21 @@ static sg_graph *flatten(const sg_graph *graph, uint32_t only_run, sg_span *node
     return sg_copier_finish(&top.copier, ok);
 }
 
-sg_graph *sg_graph_inline(const sg_graph *graph) {
+static sg_graph *inline_all(const sg_graph *graph, inlining *task) {
     sg_span *nodes = SG_ALLOCATE(sg_span, graph->nodes.count);
-    sg_graph *flat = nodes ? flatten(graph, 0, nodes, NULL) : NULL;
+    sg_graph *flat = nodes ? flatten(graph, task, nodes, NULL) : NULL;
     sg_graph *sorted = flat ? sg_graph_sorted(flat, NULL) : NULL;
     sg_graph_free(flat);
     free(nodes);
     return sorted;
 }
 
+sg_graph *sg_graph_inline(const sg_graph *graph) { return inline_all(graph, &(inlining){0}); }
+
 sg_graph *sg_graph_expand(const sg_graph *graph, uint32_t run, sg_span *nodes, uint32_t *values) {
-    memset(nodes, 0, graph->nodes.count * sizeof *nodes);
-    return flatten(graph, run, nodes, values);
+    return flatten(graph, &(inlining){.only_run = run, .keeps_swaps = true}, nodes, values);
+}
+
+sg_graph *sg_graph_dissolve(const sg_graph *graph, uint32_t run, sg_span *nodes) {
+    return flatten(graph, &(inlining){.only_run = run}, nodes, NULL);
 }

@@ -13,7 +13,11 @@
 sg_graph *sg_graph_inline(const sg_graph *graph);
 
 /* The same for only the subgraph nodes that one run has made, and not for those in bodies. `nodes`
- * gets what each node has become, and `values` each value. */
+ * gets what each node has become. */
+sg_graph *sg_graph_dissolve(const sg_graph *graph, uint32_t run, sg_span *nodes);
+
+/* Like that, but inputs keep the order that a pattern chose, and `values` gets what each value has
+ * become. */
 sg_graph *sg_graph_expand(const sg_graph *graph, uint32_t run, sg_span *nodes, uint32_t *values);
 
 #endif

@@ -41,13 +41,24 @@ static const sg_exclusion *find_exclusion(const sg_op *holder, const sg_graph *g
     if (found && found->unless_attr &&
         sg_attrs_get(sg_node_attrs(graph, node), found->unless_attr).bytes)
         found = NULL;
-    if (!holder || !holder->excludes_in_bodies || record->is_subgraph) return found;
+    if (!holder->excludes_in_bodies || record->is_subgraph) return found;
     for (uint32_t index = 0; index < sg_node_extras(graph, node)->bodies.count; index++) {
         const sg_graph *body = sg_node_body(graph, node, index);
         for (uint32_t inner = 0; !found && inner < body->nodes.count; inner++)
             found = find_exclusion(holder, body, inner, matches);
     }
     return found;
+}
+
+/* No text if the subgraph operator can hold the node. */
+static sg_text why_not_runnable(const sg_grouping *g, uint32_t node, const op_match *matches) {
+    const sg_op *holder = g->plan->common->holder;
+    if (!holder || !holder->cannot_hold) return (sg_text){0};
+    const sg_exclusion *exclusion = find_exclusion(holder, g->plan->graph, node, matches);
+    if (exclusion) return sg_text_of(exclusion->reason);
+    const sg_obstacles *obstacles = &g->strategy->obstacles;
+    uint32_t place = sg_ids_search(obstacles->nodes, obstacles->count, node);
+    return place == SG_NONE ? (sg_text){0} : obstacles->reasons[place];
 }
 
 static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
@@ -62,11 +73,8 @@ static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
     if (!is_needed) /* Its subgraph might have no output. */
         return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, sg_text_of("no output needs it"),
                               g->err);
-    const sg_exclusion *exclusion =
-        find_exclusion(plan->common->holder, plan->graph, node, matches);
-    if (exclusion)
-        return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, sg_text_of(exclusion->reason),
-                              g->err);
+    sg_text cause = why_not_runnable(g, node, matches);
+    if (cause.bytes) return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, cause, g->err);
     plan->verdicts[node].reason = SG_REASON_NOT_SELECTED;
     plan->verdicts[node].is_open = true;
     if (!answer.has_id) return SG_OK;

@@ -29,6 +29,10 @@ static void flag_reads(finder *f) {
     }
     for (uint32_t i = 0; i < graph->outputs.count; i++)
         f->value_flags[graph->outputs.items[i]] |= IS_READ | LEAVES_REGION;
+    for (uint32_t value = 0; graph->pool->names_values_elsewhere && value < graph->values.count;
+         value++)
+        if (sg_value_stated(graph, value).is_named_elsewhere)
+            f->value_flags[value] |= IS_READ | LEAVES_REGION;
 }
 
 /* A body keeps only what its outputs need. A member that nothing reads, but that an outside node

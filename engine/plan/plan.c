@@ -30,7 +30,9 @@ sg_status sg_plan_common_init(sg_plan_common *common, const sg_graph *model,
                               const sg_strategy *strategy, const sg_registry *registry,
                               sg_error *err) {
     common->strategy = sg_strings_intern(&common->words, strategy->name);
-    if (common->strategy == SG_NONE || !sg_names_add_graph(&common->names, model))
+    common->label = sg_strings_intern(&model->pool->strings, strategy->name);
+    if (common->strategy == SG_NONE || common->label == SG_NONE ||
+        !sg_names_add_graph(&common->names, model))
         return SG_OUT_OF_MEMORY(err);
     return choose_op(common, model->pool, strategy->op, registry, err);
 }

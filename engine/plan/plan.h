@@ -57,6 +57,7 @@ typedef struct sg_body_builder sg_body_builder;
 typedef struct {
     sg_strings words;         /* The strategy's name and its reasons, which no graph needs. */
     uint32_t strategy;        /* In `words`. */
+    uint32_t label;           /* The same in the pool's strings. */
     uint32_t op;              /* In the pool's operators. */
     const sg_op *holder;      /* That operator's record, or NULL. */
     uint32_t run;             /* Its number. Nodes that it has made are not offered. */

@@ -44,6 +44,14 @@ typedef struct {
 
 #define SG_NO_BOUNDS ((sg_bounds){0, INFINITY, INFINITY, INFINITY})
 
+/* Nodes that the format's own subgraph operator cannot hold, for a cause that takes their facts to
+ * see. Those that follow from an operator alone are in the registry, as sg_exclusion. */
+typedef struct {
+    const uint32_t *nodes; /* In rising order. */
+    const sg_text *reasons;
+    uint32_t count;
+} sg_obstacles;
+
 typedef struct {
     sg_text name;
     sg_text op; /* Replaces each subgraph; no text means the format's own. */
@@ -62,6 +70,7 @@ typedef struct {
 
     /* The rest may be empty or NULL. */
     sg_lists groups; /* Of nodes that are taken whole or not at all. They may overlap. */
+    sg_obstacles obstacles;
     const sg_rule *trim;
     uint32_t trim_count;
 

@@ -54,6 +54,8 @@ struct sg_op {
     const sg_param *params;
     bool hides_other_attrs; /* An attribute that is no parameter must be spelled __name__. */
 
+    uint16_t removed_in; /* The version of its domain from which it is gone, or 0. */
+
     const sg_input *inputs;
     const char *key_var_num_args; /* The parameter that holds the count of inputs, or NULL. */
     bool inputs_are_exact;        /* `inputs` lists them all, whatever the attributes. */

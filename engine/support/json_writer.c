@@ -1,5 +1,7 @@
 #include "support/json_writer.h"
 
+#include <stdio.h>
+
 static void write_escape(sg_sink *sink, unsigned char byte) {
     static const char letters[] = {
         ['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
@@ -11,13 +13,30 @@ static void write_escape(sg_sink *sink, unsigned char byte) {
                     (sg_text){(char[]){'\\', 'u', '0', '0', hex[byte >> 4], hex[byte & 15]}, 6});
 }
 
-/* The length of the UTF-8 sequence at the start of the text, or 0 if it is broken. */
+/* The length of the UTF-8 sequence at the start of the text, or 0 if it is broken. A surrogate
+ * counts as whole. */
 static size_t sequence_length(sg_text text) {
     unsigned char lead = (unsigned char)text.bytes[0];
-    size_t length = lead >= 0xF8 ? 0 : lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC0 ? 2 : 0;
+    size_t length = lead > 0xF4 ? 0 : lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC2 ? 2 : 0;
     for (size_t i = 1; i < length; i++)
         if (i >= text.length || (text.bytes[i] & 0xC0) != 0x80) return 0;
-    return length;
+    unsigned char next = length ? (unsigned char)text.bytes[1] : 0;
+    bool is_overlong = (lead == 0xE0 && next < 0xA0) || (lead == 0xF0 && next < 0x90);
+    return is_overlong || (lead == 0xF4 && next >= 0x90) ? 0 : length;
+}
+
+/* JSON can spell half of a surrogate pair by itself, but UTF-8 cannot. Gives 0 for anything else.
+ */
+static unsigned lone_surrogate(const char *sequence, size_t length) {
+    if (length != 3) return 0;
+    unsigned code = (sequence[0] & 0xFU) << 12 | (sequence[1] & 0x3FU) << 6 | (sequence[2] & 0x3FU);
+    return code >= 0xD800 && code < 0xE000 ? code : 0;
+}
+
+static void write_code(sg_sink *sink, unsigned code) {
+    char escape[sizeof "\\uffff"];
+    snprintf(escape, sizeof escape, "\\u%04x", code & 0xFFFF);
+    sg_sink_print(sink, escape);
 }
 
 void sg_json_escape(sg_sink *sink, sg_text text) {
@@ -26,15 +45,20 @@ void sg_json_escape(sg_sink *sink, sg_text text) {
         unsigned char byte = (unsigned char)text.bytes[i];
         if (byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\') continue;
         size_t length = byte < 0x80 ? 0 : sequence_length(sg_text_after(text, i));
-        if (length) {
+        unsigned surrogate = lone_surrogate(text.bytes + i, length);
+        if (length && !surrogate) {
             i += length - 1;
             continue;
         }
         sg_sink_put(sink, (sg_text){text.bytes + written, i - written});
-        if (byte < 0x80)
+        if (surrogate) {
+            write_code(sink, surrogate);
+            i += length - 1;
+        } else if (byte < 0x80) {
             write_escape(sink, byte);
-        else
+        } else {
             sg_sink_print(sink, "\uFFFD"); /* A strategy's reason may be any bytes. */
+        }
         written = i + 1;
     }
     sg_sink_put(sink, sg_text_after(text, written));

@@ -107,9 +107,12 @@ end
 function sg.partition(graph, strategy, settings)
   if getmetatable(graph) ~= "sg.Graph" then core.fail("sg.partition: expected a graph, got " .. type(graph)) end
   fields.check_argument("sg.partition", "strategy", strategy, "string or table")
-  fields.check_settings("sg.partition", settings, { options = "table", backend = "string" })
+  fields.check_settings("sg.partition", settings, { options = "table", backend = "string", form = "string" })
   settings = settings or {}
-  return (jobs.run(graph, jobs.prepare(strategy, settings.backend, settings.options)))
+  if settings.form and settings.form ~= "functions" and settings.form ~= "labels" then
+    core.fail(("sg.partition: expected the form 'functions' or 'labels', got '%s'"):format(settings.form))
+  end
+  return (jobs.run(graph, jobs.prepare(strategy, settings.backend, settings.options), settings.form))
 end
 
 ---Forgets all that was registered, and which strategy files have run.

@@ -13,6 +13,7 @@
 ---@field rules sg.core.Rule[]
 ---@field trim sg.core.Rule[]
 ---@field groups (sg.Node|false)[]?
+---@field obstacles (sg.Node|string)[]? in turn a node that no subgraph can hold, and the reason
 ---@field labels table<sg.Node, string>? what a pattern calls each node
 ---@field review_subgraph (fun(subgraph: sg.Subgraph): boolean, any)?
 ---@field [string] any the other fields of a strategy, and a selector's functions
@@ -65,6 +66,9 @@
 ---@field unsupported fun(self: sg.core.Run, step: integer): table<string, integer>
 ---@field search_steps fun(self: sg.core.Run): integer
 ---@field subgraphs fun(self: sg.core.Run, only_saved: boolean?): sg.Subgraph[]
+---@field subgraph_count fun(self: sg.core.Run): integer
+---@field has_made fun(self: sg.core.Run, node: sg.Node): boolean
+---@field labelled fun(self: sg.core.Run): sg.Graph
 ---@field report fun(self: sg.core.Run): string
 ---@field tally fun(self: sg.core.Run): sg.core.Tally
 ---@field begin_pass fun(self: sg.core.Run): sg.Graph
@@ -107,6 +111,7 @@ function Run:find(description) end
 ---@field output_types string?
 ---@field hides_other_attrs boolean
 ---@field is_control_flow boolean
+---@field removed_in integer?
 ---@field output_count integer
 ---@field aliases string[]
 ---@field groups string[]
@@ -134,6 +139,7 @@ function Run:find(description) end
 ---@field has_symbolic_sizes boolean
 ---@field infers_backwards boolean
 ---@field holds_weights boolean its weights are in the graph's own file
+---@field has_metadata boolean
 ---@field dtypes_by_code table<integer, string>
 
 ---@alias sg.core.Claim "assumed"|"recorded"
@@ -160,6 +166,11 @@ function Run:find(description) end
 ---@field read_graph fun(path: string?): sg.Graph nil means standard input
 ---@field parse_graph fun(text: string): sg.Graph
 ---@field new_graph fun(format: string, opset: integer?): sg.Graph
+---@field inline fun(graph: sg.Graph): sg.Graph
+---@field to_string fun(graph: sg.Graph): string
+---@field op_filter fun(graph: sg.Graph, test: fun(op: string, is_defined: boolean): any): string?
+---@field find_nodes fun(graph: sg.Graph, filter: string): sg.Node[]
+---@field has_new_calls fun(graph: sg.Graph): boolean
 ---@field graph_attrs fun(graph: sg.Graph): table<string, any>, table<string, true>
 ---@field order_facts fun(graph: sg.Graph): boolean, boolean
 ---@field shared_of fun(graph: sg.Graph): table
@@ -178,6 +189,11 @@ function Run:find(description) end
 ---@field expected_inputs fun(node: sg.Node): integer?
 ---@field fits_body fun(node: sg.Node): boolean
 ---@field file_id fun(node: sg.Node): integer?
+---@field is_from_file fun(node: sg.Node): boolean
+---@field is_call fun(node: sg.Node): boolean
+---@field is_new_call fun(node: sg.Node): boolean
+---@field has_field fun(node: sg.Node, key: string): boolean
+---@field imported_version fun(node: sg.Node): integer?
 ---@field node_is fun(node: sg.Node, spelling: string): boolean
 ---@field input_count fun(node: sg.Node): integer
 ---@field input_role fun(node: sg.Node, position: integer): string?, boolean
@@ -197,6 +213,7 @@ function Run:find(description) end
 ---@field remove_last_input fun(node: sg.Node)
 ---@field set_body fun(node: sg.Node, position: integer, body: sg.Graph)
 ---@field replace fun(graph: sg.Graph, old: sg.Value, new: sg.Value)
+---@field rename_value fun(value: sg.Value, name: string)
 ---@field set_outputs fun(graph: sg.Graph, values: sg.Value[])
 ---@field call_read_only fun(graph: sg.Graph, call: function): any
 ---@field encode_attr fun(graph: sg.Graph, key: string, type: string, value: any): string

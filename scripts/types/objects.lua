@@ -42,6 +42,7 @@
 ---@field attrs table<string, any> strings in MXNet, typed in ONNX
 ---@field inputs sg.Value[] in ONNX, `false` where one is absent
 ---@field outputs sg.Value[] likewise
+---@field metadata table<string, string> an ONNX node's metadata_props
 ---@field bodies sg.Graph[]
 ---@field is_variable boolean
 ---@field kind "constant"|"shape"|"data" what its outputs depend on

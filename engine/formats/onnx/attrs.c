@@ -1,4 +1,4 @@
-/* The values of attributes, to and from an AttributeProto. */
+/* The values of attributes, to and from an AttributeProto, and a node's metadata. */
 #include "formats/onnx/tensors.h"
 
 /* By the value of ATTRIBUTE_TYPE. The types that are not here are opaque. */
@@ -101,3 +101,31 @@ static void encode_attr(sg_text key, sg_attr_form form, const sg_item *items, si
 }
 
 const sg_typed_attrs sg_onnx_typed_attrs = {open_attr, next_item, encode_attr};
+
+void sg_onnx_put_string_value(sg_message *message, sg_text value) {
+    sg_put_text(message, ATTRIBUTE_STRING, value);
+    sg_put_number(message, ATTRIBUTE_TYPE, SG_HOLDS_STRING);
+}
+
+static sg_text text_or_empty(sg_text message, uint32_t tag) {
+    sg_text text = sg_wire_find(message, tag).content;
+    return text.bytes ? text : sg_text_of("");
+}
+
+static bool read_metadata(sg_text field, sg_text *key, sg_text *value) {
+    sg_field entry = sg_wire_find(field, NODE_METADATA);
+    *key = text_or_empty(entry.content, ENTRY_KEY);
+    *value = text_or_empty(entry.content, ENTRY_VALUE);
+    return entry.tag != 0;
+}
+
+static void encode_metadata(sg_text key, sg_text value, sg_sink *sink) {
+    sg_message message = {0};
+    sg_opening entry = sg_put_open(&message, NODE_METADATA);
+    sg_put_text(&message, ENTRY_KEY, key);
+    sg_put_text(&message, ENTRY_VALUE, value);
+    sg_put_close(&message, entry);
+    sg_message_finish(&message, sink);
+}
+
+const sg_node_metadata sg_onnx_node_metadata = {read_metadata, encode_metadata};

@@ -8,11 +8,12 @@
 #include "formats/onnx/schema.h"
 
 typedef struct {
-    sg_text field;     /* The whole of it, in the model. */
-    uint32_t op;       /* That of its calls. */
-    uint32_t older;    /* Another overload of the same name, or SG_NONE. */
-    bool is_called;    /* By a node of a graph that was read. */
-    bool is_tried;     /* To read it as a graph. */
+    sg_text field;  /* The whole of it, in the model. */
+    uint32_t op;    /* That of its calls. */
+    uint32_t older; /* Another overload of the same name, or SG_NONE. */
+    bool is_called; /* By a node of a graph that was read. */
+    bool is_tried;  /* To read it as a graph. */
+    bool is_being_read, is_recursive;
     bool has_stood_in; /* For a call. */
     sg_graph *body;    /* Only while the file is read. */
     uint32_t height;
@@ -24,13 +25,28 @@ typedef struct {
     char *real_path;
 } sg_onnx_data;
 
+/* Tables with an entry for each string of the pool. They are left clean and used again, so that a
+ * small function or piece costs only its own size. */
+typedef struct {
+    /* The value of that name in the graph being read, or SG_NONE. Bodies are read before the names
+     * of their graph are entered, so one table serves them all. */
+    sg_ids value_named;
+    /* For writing: whether a value in sight has that name, and the last graph in which a node had.
+     */
+    sg_ids is_in_sight, node_named_in;
+    uint32_t graph_count;
+} sg_onnx_scratch;
+
 typedef struct {
     sg_storage *content;
+    sg_onnx_scratch scratch;
 
     sg_strings domains;          /* Those that it imports, as the pool spells them... */
     SG_ARRAY(uint64_t) versions; /* ...and their versions. */
 
+    SG_ARRAY(sg_field) other_fields; /* Those of the model that are no functions. */
     SG_ARRAY(sg_onnx_function) functions;
+    sg_strings function_domains;
     sg_ids function_of_op; /* The newest of that name. */
 
     char *folder;                /* Its real path; NULL if the model is from no file. */
@@ -54,6 +70,13 @@ static inline bool sg_onnx_is_piece(const sg_graph *graph) { return !graph->sour
 static inline sg_text sg_onnx_domain(sg_text given) {
     return !given.length || sg_text_is(given, "ai.onnx") ? sg_text_of(sg_onnx_format.name) : given;
 }
+
+/* attrs.c: puts the fields of an AttributeProto that holds a string, but for its name. */
+void sg_onnx_put_string_value(sg_message *message, sg_text value);
+
+/* types.c: the type in a ValueInfoProto. */
+sg_type sg_onnx_read_type(sg_text declaration);
+void sg_onnx_put_type(sg_message *message, const sg_type *type);
 
 /* survey.c: checks the wire format, the nesting and the tensors, and maps external data. */
 sg_status sg_onnx_survey(sg_onnx_file *file, sg_error *err);

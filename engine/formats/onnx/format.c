@@ -1,5 +1,4 @@
-#include "formats/onnx/onnx.h"
-#include "formats/onnx/schema.h"
+#include "formats/onnx/file.h"
 
 enum { NEW_FILE_IR_VERSION = 8 };
 
@@ -18,6 +17,10 @@ static const sg_dtype dtypes_by_code[] = {
 static bool recognizes(sg_text content, const char *name) {
     return (content.length && *content.bytes == MODEL_IR_VERSION) ||
            (sg_text_ends_with(sg_text_of(name), ".onnx") && !sg_text_starts_with(content, "{"));
+}
+
+static bool defines(const sg_pool *pool, uint32_t op) {
+    return sg_onnx_function_of(pool->file, op) != SG_NONE;
 }
 
 static void write_empty(uint32_t opset, sg_sink *sink) {
@@ -41,6 +44,8 @@ const sg_format sg_onnx_format = {
     .subgraph_op = "Subgraph",
     .subgraph_domain = "sgengine",
     .claimed_domains = (const char *const[]){"ai.onnx", "com.microsoft", NULL},
+    .imported_version = sg_onnx_imported_version,
+    .defines = defines,
     .recognizes = recognizes,
     .read = sg_onnx_read,
     .write = sg_onnx_write,
@@ -48,8 +53,10 @@ const sg_format sg_onnx_format = {
     .write_empty = write_empty,
     .free_file = sg_onnx_free_file,
     .typed_attrs = &sg_onnx_typed_attrs,
+    .node_metadata = &sg_onnx_node_metadata,
     .stored_tensors = &sg_onnx_stored_tensors,
     .inputs_may_be_absent = true,
+    .specialize = sg_onnx_specialize,
     .dtypes_by_code = dtypes_by_code,
     .dtype_code_count = sizeof dtypes_by_code / sizeof *dtypes_by_code,
     .declared_type = sg_onnx_declared_type,

@@ -1,9 +1,10 @@
 /* The functions of a model. A call gets its function as its body wherever putting that in its place
- * would compute the same. Any other call is a node of an unknown operator. */
+ * would compute the same. Any other call is a node of an unknown operator, which specialize.c may
+ * still expand. */
 #include "formats/onnx/reader.h"
 
 /* A few bytes of calls within calls could stand for any number of nodes. */
-enum { MOST_EXPANDED_NODES = SG_MOST_NODES / 10, MOST_CALL_DEPTH = SG_MOST_BODY_DEPTH / 2 };
+enum { MOST_EXPANDED_NODES = SG_MOST_NODES / 10 };
 
 static sg_status add_function(sg_onnx_reader *reader, sg_field field) {
     sg_onnx_file *file = reader->file;
@@ -15,7 +16,9 @@ static sg_status add_function(sg_onnx_reader *reader, sg_field field) {
         return reader->err->status;
     }
     function.older = sg_onnx_function_of(file, function.op);
-    if (!sg_ids_cover(&file->function_of_op, function.op) || !SG_PUSH(file->functions, function))
+    sg_text domain = sg_pool_op_domain(reader->pool, function.op);
+    if (sg_strings_intern(&file->function_domains, domain) == SG_NONE ||
+        !sg_ids_cover(&file->function_of_op, function.op) || !SG_PUSH(file->functions, function))
         return SG_OUT_OF_MEMORY(reader->err);
     file->function_of_op.items[function.op] = file->functions.count - 1;
     return SG_OK;
@@ -28,7 +31,7 @@ sg_status sg_onnx_list_functions(sg_onnx_reader *reader) {
     return SG_OK;
 }
 
-static bool shares_imports(const sg_onnx_file *file, sg_text function) {
+bool sg_onnx_shares_imports(const sg_onnx_file *file, sg_text function) {
     for (sg_field field; sg_wire_next(&function, &field);) {
         if (field.tag != FUNCTION_IMPORT) continue;
         sg_text domain = sg_onnx_domain(sg_wire_find(field.content, IMPORT_DOMAIN).content);
@@ -43,7 +46,7 @@ static bool shares_imports(const sg_onnx_file *file, sg_text function) {
 /* It is marked first, so that a function that calls itself finds no body. */
 static sg_status read_function(sg_onnx_reader *reader, sg_onnx_function *function) {
     sg_text source = sg_wire_find(function->field, MODEL_FUNCTION).content;
-    function->is_tried = true;
+    function->is_tried = function->is_being_read = true;
     const sg_onnx_reader outer = *reader;
     reader->deepest = reader->depth;
     reader->has_references = false;
@@ -53,10 +56,11 @@ static sg_status read_function(sg_onnx_reader *reader, sg_onnx_function *functio
                         SG_SHOWN(sg_pool_op_name(reader->pool, function->op)));
         return reader->err->status;
     }
+    function->is_being_read = false;
     body->defines = function->op;
     bool is_overloaded =
         function->older != SG_NONE || sg_wire_find(source, FUNCTION_OVERLOAD).content.length;
-    if (reader->has_references || is_overloaded || !shares_imports(reader->file, source))
+    if (reader->has_references || is_overloaded || !sg_onnx_shares_imports(reader->file, source))
         sg_graph_free(body);
     else
         function->body = body;
@@ -75,7 +79,8 @@ sg_status sg_onnx_find_body(sg_onnx_reader *reader, uint32_t op, uint32_t input_
     if (id == SG_NONE) return SG_OK;
     sg_onnx_function *function = &reader->file->functions.items[id];
     function->is_called = true;
-    if (!function->is_tried && reader->depth < MOST_CALL_DEPTH)
+    function->is_recursive |= function->is_being_read;
+    if (!function->is_tried && reader->depth < SG_MOST_CALL_DEPTH)
         SG_TRY(read_function(reader, function));
     const sg_graph *body = function->body;
     unsigned depth = reader->depth + function->height;

@@ -17,6 +17,7 @@ extern const sg_format sg_onnx_format;
 /* The members of the format, which graph/format.h describes. */
 
 extern const sg_typed_attrs sg_onnx_typed_attrs;
+extern const sg_node_metadata sg_onnx_node_metadata;
 extern const sg_stored_tensors sg_onnx_stored_tensors;
 
 sg_status sg_onnx_read(const sg_registry *registry, sg_model_file source, sg_graph **out,
@@ -25,6 +26,8 @@ sg_status sg_onnx_write(const sg_registry *registry, sg_graph *graph, sg_destina
                         sg_error *err);
 sg_status sg_onnx_bring_data(const sg_graph *graph, const char *path, sg_batch *batch,
                              sg_error *err);
+uint64_t sg_onnx_imported_version(const sg_pool *pool, sg_text domain);
+bool sg_onnx_specialize(const sg_graph *graph, uint32_t node, unsigned depth, sg_graph **out);
 void sg_onnx_free_file(void *user);
 sg_type sg_onnx_declared_type(const sg_graph *graph, uint32_t value);
 void sg_onnx_encode_type(const sg_type *type, sg_sink *sink);

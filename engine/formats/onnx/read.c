@@ -14,18 +14,24 @@ void sg_onnx_free_file(void *user) {
     sg_strings_release(&file->domains);
     sg_strings_release(&file->locations);
     free(file->versions.items);
+    sg_strings_release(&file->function_domains);
+    free(file->other_fields.items);
     free(file->functions.items);
     free(file->function_of_op.items);
     free(file->folder);
     free(file->real_folder);
     free(file->data.items);
+    free(file->scratch.value_named.items);
+    free(file->scratch.is_in_sight.items);
+    free(file->scratch.node_named_in.items);
     free(file);
 }
 
 sg_status sg_onnx_read_op(sg_onnx_reader *reader, sg_text domain, sg_text name, uint32_t *out) {
     if (!name.length) return SG_FAIL(reader->err, SG_ERR_INVALID, "expected an operator's name");
     /* A format's name is the domain of its own operators. */
-    const sg_format *namesake = sg_registry_format(reader->registry, domain);
+    const sg_format *namesake =
+        reader->registry ? sg_registry_format(reader->registry, domain) : NULL;
     if (namesake)
         return SG_FAIL(reader->err, SG_ERR_INVALID, "expected a domain other than '%s'",
                        namesake->name);
@@ -49,6 +55,12 @@ static bool add_import(sg_onnx_reader *reader, sg_text import) {
     return true;
 }
 
+uint64_t sg_onnx_imported_version(const sg_pool *pool, sg_text domain) {
+    const sg_onnx_file *file = pool->file;
+    uint32_t id = sg_strings_find(&file->domains, domain);
+    return id == SG_NONE ? 0 : file->versions.items[id];
+}
+
 /* Protobuf merges the parts of a field that comes several times, as if they were one. */
 static bool merge_graphs(sg_strings *strings, sg_text model, sg_text *graph) {
     sg_sink parts = {0};
@@ -68,6 +80,8 @@ static sg_status read_model(sg_onnx_reader *reader, sg_graph **out) {
     for (sg_field field; sg_wire_next(&rest, &field);) {
         if (field.tag == MODEL_IR_VERSION) reader->pool->file_version = field.number;
         if (field.tag == MODEL_IMPORT && !add_import(reader, field.content))
+            return SG_OUT_OF_MEMORY(reader->err);
+        if (field.tag != MODEL_FUNCTION && !SG_PUSH(file->other_fields, field))
             return SG_OUT_OF_MEMORY(reader->err);
         if (field.tag == MODEL_GRAPH) graph = field.content;
         graph_count += field.tag == MODEL_GRAPH;
@@ -110,7 +124,6 @@ sg_status sg_onnx_read(const sg_registry *registry, sg_model_file source, sg_gra
     /* A body refers to the pool, so the pool may not own one. */
     for (uint32_t i = 0; file && i < file->functions.count; i++)
         sg_graph_free(file->functions.items[i].body);
-    free(reader.value_named.items);
     sg_pool_free(pool);
     if (status != SG_OK) sg_error_prefix(err, "%s", source.name);
     return status;

@@ -1,6 +1,6 @@
 /* Resolves the names of a graph or a function, and builds it. Start at `read_graph`.
  *
- * Until the nodes are in order, the reader's `value_named` gives the draft's node of a name. */
+ * Until the nodes are in order, the file's `value_named` gives the draft's node of a name. */
 #include "formats/onnx/reader.h"
 #include "support/walk.h"
 
@@ -21,7 +21,7 @@ static sg_text text_of(const builder *b, uint32_t name) {
 }
 
 static uint32_t look_up(const builder *b, uint32_t name) {
-    const sg_ids *named = &b->reader->value_named;
+    const sg_ids *named = &b->reader->file->scratch.value_named;
     return name < named->count ? named->items[name] : SG_NONE;
 }
 
@@ -36,8 +36,8 @@ static sg_status define(builder *b, uint32_t name, uint32_t node) {
     if (look_up(b, name) != SG_NONE)
         return SG_FAIL(b->err, SG_ERR_INVALID, "expected one value to be called '%.*s', got two",
                        SG_SHOWN(text_of(b, name)));
-    if (!sg_ids_cover(&b->reader->value_named, name)) return SG_OUT_OF_MEMORY(b->err);
-    b->reader->value_named.items[name] = node;
+    if (!sg_ids_cover(&b->reader->file->scratch.value_named, name)) return SG_OUT_OF_MEMORY(b->err);
+    b->reader->file->scratch.value_named.items[name] = node;
     return SG_OK;
 }
 
@@ -184,7 +184,7 @@ static bool build_node(builder *b, uint32_t id) {
         uint32_t name = b->draft.names.items[node->outputs.first + i],
                  value = added->outputs.first + i;
         graph->values.items[value].name = name;
-        if (text_of(b, name).length) b->reader->value_named.items[name] = value;
+        if (text_of(b, name).length) b->reader->file->scratch.value_named.items[name] = value;
     }
     return node->op != SG_NONE ||
            (SG_PUSH(graph->inputs, added->outputs.first) &&
@@ -202,6 +202,46 @@ static sg_status declare(builder *b, sg_field field) {
     return sg_graph_set_stated(b->graph, value, stated) ? SG_OK : SG_OUT_OF_MEMORY(b->err);
 }
 
+static sg_status keep_in_sight(builder *b, sg_text name) {
+    uint32_t value = look_up(b, sg_strings_find(&b->reader->pool->strings, name));
+    if (value == SG_NONE) return SG_OK;
+    sg_stated stated = sg_value_stated(b->graph, value);
+    stated.is_named_elsewhere = b->reader->pool->names_values_elsewhere = true;
+    return sg_graph_set_stated(b->graph, value, stated) ? SG_OK : SG_OUT_OF_MEMORY(b->err);
+}
+
+static sg_status keep_annotated(builder *b, sg_field annotation) {
+    for (sg_field field; sg_wire_next(&annotation.content, &field);) {
+        if (field.tag == ANNOTATION_VALUE) SG_TRY(keep_in_sight(b, field.content));
+        if (field.tag == ANNOTATION_PARAMETER)
+            SG_TRY(keep_in_sight(b, sg_wire_find(field.content, ENTRY_VALUE).content));
+    }
+    return SG_OK;
+}
+
+/* The graphs for training continue the model's own, and may name any of its values. */
+static sg_status keep_for_training(builder *b, sg_message_kind kind, sg_text message) {
+    for (sg_field field; sg_wire_next(&message, &field);) {
+        sg_message_kind inner = sg_onnx_inner_kind(kind, field.tag);
+        if (kind == SG_MODEL && inner != SG_TRAINING) continue;
+        if (kind == SG_NODE && field.tag == NODE_INPUT)
+            SG_TRY(keep_in_sight(b, field.content));
+        else if (kind == SG_GRAPH && field.tag == GRAPH_OUTPUT)
+            SG_TRY(keep_in_sight(b, name_in(b, field)));
+        else if (kind == SG_TRAINING && field.tag == TRAINING_UPDATE)
+            SG_TRY(keep_in_sight(b, sg_wire_find(field.content, ENTRY_VALUE).content));
+        else if (inner != SG_NO_MESSAGE)
+            SG_TRY(keep_for_training(b, inner, field.content));
+    }
+    return SG_OK;
+}
+
+/* What the fields beside the nodes say of the values. */
+static sg_status add_remark(builder *b, sg_field field) {
+    if (field.tag == GRAPH_VALUE_INFO) return declare(b, field);
+    return field.tag == GRAPH_ANNOTATION ? keep_annotated(b, field) : SG_OK;
+}
+
 static sg_status build(builder *b) {
     sg_graph *graph = b->graph = sg_graph_new(b->reader->pool);
     bool ok = graph && SG_RESERVE(graph->nodes, b->draft.nodes.count);
@@ -213,7 +253,9 @@ static sg_status build(builder *b) {
     if (b->is_function) return for_each(b, FUNCTION_VALUE_INFO, declare);
     graph->source = b->source;
     SG_TRY(for_each(b, GRAPH_OUTPUT, declare));
-    return for_each(b, GRAPH_VALUE_INFO, declare);
+    sg_text rest = b->source;
+    for (sg_field field; sg_wire_next(&rest, &field);) SG_TRY(add_remark(b, field));
+    return b->is_body ? SG_OK : keep_for_training(b, SG_MODEL, sg_onnx_model(b->reader->file));
 }
 
 static sg_status read_graph(builder *b) {
@@ -235,7 +277,7 @@ static void release(builder *b) {
     sg_onnx_draft *draft = &b->draft;
     for (uint32_t i = 0; i < draft->names.count; i++)
         if (look_up(b, draft->names.items[i]) != SG_NONE)
-            b->reader->value_named.items[draft->names.items[i]] = SG_NONE;
+            b->reader->file->scratch.value_named.items[draft->names.items[i]] = SG_NONE;
     for (uint32_t i = 0; i < draft->bodies.count; i++) sg_graph_free(draft->bodies.items[i]);
     free(draft->nodes.items);
     free(draft->names.items);

@@ -28,6 +28,8 @@ static sg_status add_body(sg_onnx_reader *reader, sg_onnx_draft *draft, sg_text 
 }
 
 static sg_status read_attribute(sg_onnx_reader *reader, sg_onnx_draft *draft, sg_text source) {
+    if (reader->call) SG_TRY(sg_onnx_bind_attribute(reader, &source));
+    if (!source.bytes) return SG_OK;
     sg_text name = sg_text_of(""), string = {0}, rest = source;
     bool is_string = false, has_more = false;
     for (sg_field field; sg_wire_next(&rest, &field);) {
@@ -72,12 +74,15 @@ static sg_status read_fields(sg_onnx_reader *reader, sg_text source, sg_onnx_dra
             ok = add_name(reader, draft, field.content, true);
         else if (field.tag == NODE_OP)
             op = field.content;
-        else if (field.tag == NODE_DOMAIN && !sg_text_is(field.content, "ai.onnx"))
+        else if (field.tag == NODE_DOMAIN)
             domain = field.content;
         else if (field.tag == NODE_ATTRIBUTE)
             SG_TRY(read_attribute(reader, draft, field.content));
+        else if (field.tag == NODE_OVERLOAD && field.content.length)
+            ok = add_attr(reader, draft, sg_text_of("overload"), field.whole, SG_ATTR_FOREIGN);
         else if (field.tag != NODE_OUTPUT && field.tag != NODE_NAME)
-            ok = add_attr(reader, draft, sg_text_of("__field__"), field.whole, SG_ATTR_FOREIGN);
+            ok =
+                add_attr(reader, draft, sg_text_of(SG_UNKNOWN_FIELD), field.whole, SG_ATTR_FOREIGN);
     }
     node->attrs.count = draft->attrs.count - node->attrs.first;
     node->bodies.count = draft->bodies.count - node->bodies.first;
@@ -127,7 +132,7 @@ static sg_status read_node(sg_onnx_reader *reader, sg_text source, sg_onnx_draft
     SG_TRY(read_outputs(reader, source, draft, node));
     node->inputs.first = draft->names.count;
     SG_TRY(read_fields(reader, source, draft, node));
-    SG_TRY(add_function_body(reader, draft, node));
+    if (!reader->call) SG_TRY(add_function_body(reader, draft, node));
     if (++reader->nodes > SG_MOST_NODES)
         return SG_FAIL(reader->err, SG_ERR_INVALID, "expected at most %d nodes", SG_MOST_NODES);
     return SG_PUSH(draft->nodes, *node) ? SG_OK : SG_OUT_OF_MEMORY(reader->err);

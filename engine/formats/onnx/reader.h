@@ -5,20 +5,25 @@
 #include "formats/onnx/file.h"
 #include "registry/registry.h"
 
+enum { SG_MOST_CALL_DEPTH = SG_MOST_BODY_DEPTH / 2 };
+
+/* A call for which its function is read anew. */
 typedef struct {
-    const sg_registry *registry;
+    sg_attrs attrs;
+    sg_text function;
+} sg_onnx_binding;
+
+typedef struct {
+    const sg_registry *registry; /* NULL once the file has been read. */
     sg_pool *pool;
     sg_onnx_file *file;
     sg_error *err;
 
-    /* For each string, the value of that name in the graph being read, or SG_NONE. Bodies are read
-     * before the names of their graph are entered, so one table serves them all. */
-    sg_ids value_named;
-
-    unsigned depth;      /* Of the graph being read, in bodies and calls. */
-    unsigned deepest;    /* The same for any graph so far. */
-    size_t nodes;        /* So far, as if every call with a body were expanded. */
-    bool has_references; /* Some attribute refers to one of the function around it. */
+    unsigned depth;              /* Of the graph being read, in bodies and calls. */
+    unsigned deepest;            /* The same for any graph so far. */
+    size_t nodes;                /* So far, as if every call with a body were expanded. */
+    bool has_references;         /* Some attribute refers to one of the function around it. */
+    const sg_onnx_binding *call; /* NULL while the file is read. */
 } sg_onnx_reader;
 
 /* A node as its file has it, with names for edges; or a variable. */
@@ -50,7 +55,14 @@ sg_status sg_onnx_read_graph(sg_onnx_reader *reader, sg_text source, sg_message_
 /* The id of an operator as a file names it. */
 sg_status sg_onnx_read_op(sg_onnx_reader *reader, sg_text domain, sg_text name, uint32_t *out);
 
+/* specialize.c: if an AttributeProto refers to an attribute of the reader's call, this puts that in
+ * its place, or no text if it is not set. */
+sg_status sg_onnx_bind_attribute(sg_onnx_reader *reader, sg_text *attribute);
+
 /* functions.c */
+
+/* Whether a FunctionProto imports nothing but what the model does. */
+bool sg_onnx_shares_imports(const sg_onnx_file *file, sg_text function);
 
 sg_status sg_onnx_list_functions(sg_onnx_reader *reader);
 

@@ -13,7 +13,7 @@ static void read_shape(sg_text shape, sg_type *type) {
     }
 }
 
-static sg_type read_type(sg_text declaration) {
+sg_type sg_onnx_read_type(sg_text declaration) {
     sg_type type = {0};
     sg_text kinds = sg_wire_find(declaration, VALUE_TYPE).content;
     for (sg_field kind; sg_wire_next(&kinds, &kind);) {
@@ -42,7 +42,7 @@ static void put_shape(sg_message *message, const sg_type *type) {
     sg_put_close(message, shape);
 }
 
-static void put_type(sg_message *message, const sg_type *type) {
+void sg_onnx_put_type(sg_message *message, const sg_type *type) {
     sg_opening outer = sg_put_open(message, VALUE_TYPE), inner = sg_put_open(message, TYPE_TENSOR);
     if (type->dtype)
         sg_put_number(message, TENSOR_TYPE_ELEMENT,
@@ -57,11 +57,11 @@ sg_type sg_onnx_declared_type(const sg_graph *graph, uint32_t value) {
     sg_stated stated = sg_value_stated(graph, value);
     if (stated.weight) return (sg_type){stated.weight->dtype, true, .shape = stated.weight->shape};
     if (stated.stored_weight.bytes) return sg_onnx_stored_tensors.type_of(stated.stored_weight);
-    return read_type(stated.declaration);
+    return sg_onnx_read_type(stated.declaration);
 }
 
 void sg_onnx_encode_type(const sg_type *type, sg_sink *sink) {
     sg_message message = {0};
-    put_type(&message, type);
+    sg_onnx_put_type(&message, type);
     sg_message_finish(&message, sink);
 }

@@ -43,10 +43,11 @@ static void write_initializer(const level *here, sg_stated stated, uint32_t name
     sg_put_close(here->out, opening);
 }
 
-static void write_declaration(const level *here, uint32_t tag, sg_text declaration, uint32_t name) {
+static void write_declaration(const level *here, uint32_t tag, uint32_t value, sg_text declaration,
+                              uint32_t name) {
     sg_opening opening = sg_put_open(here->out, tag);
     put_string(here, VALUE_NAME, name);
-    sg_put_all_but(here->out, declaration, VALUE_NAME);
+    sg_onnx_put_declaration(here->writer, here->graph, value, declaration);
     sg_put_close(here->out, opening);
 }
 
@@ -79,8 +80,7 @@ static void write_attr(const level *here, sg_attr attr, body_cursor *cursor) {
     sg_opening opening = sg_put_open(here->out, NODE_ATTRIBUTE);
     if (attr.type == SG_ATTR_STRING) {
         put_string(here, ATTRIBUTE_NAME, attr.key);
-        sg_put_text(here->out, ATTRIBUTE_STRING, value);
-        sg_put_number(here->out, ATTRIBUTE_TYPE, SG_HOLDS_STRING);
+        sg_onnx_put_string_value(here->out, value);
     }
     for (sg_field field; attr.type == SG_ATTR_ENCODED && sg_wire_next(&value, &field);) {
         if (field.tag == ATTRIBUTE_GRAPH || field.tag == ATTRIBUTE_GRAPHS)
@@ -94,16 +94,15 @@ static void write_attr(const level *here, sg_attr attr, body_cursor *cursor) {
 /* By default a function is called after its subgraph, and else after its operator. */
 static sg_text add_call(const level *here, uint32_t node) {
     sg_onnx_writer *writer = here->writer;
-    sg_pool *pool = here->graph->pool;
+    const sg_pool *pool = here->graph->pool;
     const sg_node *record = sg_graph_node(here->graph, node);
     sg_text op = sg_pool_op_bare_name(pool, record->op);
     bool is_default = sg_text_is(op, pool->format->subgraph_op) &&
                       sg_graph_string(here->graph, record->name).length;
-    uint32_t wanted = is_default ? record->name : sg_strings_intern(&pool->strings, op);
-    sg_onnx_call call = {here->graph, node,
-                         sg_names_claim(&writer->function_names, &pool->strings, wanted)};
-    sg_onnx_note(writer, call.name != SG_NONE && SG_PUSH(writer->calls, call));
-    return sg_graph_string(here->graph, call.name);
+    sg_text wanted = is_default ? sg_graph_string(here->graph, record->name) : op;
+    sg_onnx_call call = {here->graph, node, sg_onnx_name_function(writer, wanted)};
+    sg_onnx_note(writer, SG_PUSH(writer->calls, call));
+    return call.name;
 }
 
 static void write_node(const level *here, uint32_t tag, uint32_t node) {
@@ -119,7 +118,7 @@ static void write_node(const level *here, uint32_t tag, uint32_t node) {
         put_string(here, NODE_OUTPUT, here->naming.values[record->outputs.first + i]);
     if (!record->is_unnamed) put_string(here, NODE_NAME, here->naming.nodes[node]);
     sg_put_text(here->out, NODE_OP,
-                sg_onnx_is_new_call(graph, node) ? add_call(here, node)
+                sg_node_is_new_call(graph, node) ? add_call(here, node)
                                                  : sg_pool_op_bare_name(graph->pool, record->op));
     sg_attrs attrs = sg_node_attrs(graph, node);
     for (uint32_t i = 0; i < attrs.count; i++) write_attr(here, attrs.items[i], &cursor);
@@ -155,10 +154,10 @@ static void write_variables(const level *here, bool is_body) {
         if (is_body && stated.binding == SG_CAPTURED) continue;
         if (sg_stated_has_weight(stated)) write_initializer(here, stated, name);
         if (is_listed(here->writer, stated))
-            write_declaration(here, GRAPH_INPUT, stated.declaration, name);
+            write_declaration(here, GRAPH_INPUT, value, stated.declaration, name);
         else if (stated.declaration.bytes && stated.stored_weight.bytes &&
                  stated.binding != SG_LISTED)
-            write_declaration(here, GRAPH_VALUE_INFO, stated.declaration, name);
+            write_declaration(here, GRAPH_VALUE_INFO, value, stated.declaration, name);
     }
 }
 
@@ -171,16 +170,17 @@ static void write_value_infos(const level *here, uint32_t tag) {
         sg_text declaration = sg_value_stated(graph, value).declaration;
         if (declaration.bytes && !is_output[value] &&
             !sg_node_is_variable(graph, sg_value_node(graph, value)))
-            write_declaration(here, tag, declaration, here->naming.values[value]);
+            write_declaration(here, tag, value, declaration, here->naming.values[value]);
     }
     free(is_output);
 }
 
 /* `declaration` is that of the file, if it has one for this output. */
 static void write_output(const level *here, uint32_t index, sg_text declaration) {
-    sg_stated stated = sg_value_stated(here->graph, here->graph->outputs.items[index]);
+    uint32_t value = here->graph->outputs.items[index];
+    sg_stated stated = sg_value_stated(here->graph, value);
     if (stated.is_redeclared || !declaration.bytes) declaration = stated.declaration;
-    write_declaration(here, GRAPH_OUTPUT, declaration, here->naming.outputs[index]);
+    write_declaration(here, GRAPH_OUTPUT, value, declaration, here->naming.outputs[index]);
 }
 
 /* Writes the outputs, and the fields that no part of the graph stands for. */

@@ -12,7 +12,7 @@
 typedef struct {
     const sg_graph *graph;
     uint32_t node;
-    uint32_t name; /* Of the function. */
+    sg_text name; /* Of the function. */
 } sg_onnx_call;
 
 typedef struct {
@@ -24,14 +24,18 @@ typedef struct {
     size_t data_size;
     uint64_t ir_version;
 
-    SG_ARRAY(sg_onnx_call) calls;
-    sg_names function_names;
+    bool has_new_calls;
+    uint32_t constant_op; /* The id of Constant, or SG_NONE. */
 
-    /* For each string: whether a value in sight has that name, and the last graph in which a node
-     * had.
-     */
-    sg_ids is_in_sight, node_named_in;
-    uint32_t graph_count;
+    SG_ARRAY(sg_onnx_call) calls;
+    sg_text function; /* The name of the one being written, if any. */
+
+    /* See naming.c. */
+    sg_strings function_texts; /* Not the pool's, for a piece must cost only its own size. */
+    sg_names function_names;   /* In those, as is the next. */
+    sg_names function_stems;   /* What comes before any "_" in a function's name. */
+    bool has_inlined_names;
+    bool guards_inlined_names;
     bool has_all_names;
     sg_names all_names; /* It is filled only once a name has to be changed. */
 } sg_onnx_writer;
@@ -39,12 +43,6 @@ typedef struct {
 static inline bool sg_onnx_note(sg_onnx_writer *writer, bool ok) {
     if (!ok) writer->message.own.failure = ENOMEM;
     return ok;
-}
-
-/* Whether the node calls a function that the file does not have. */
-static inline bool sg_onnx_is_new_call(const sg_graph *graph, uint32_t node) {
-    const sg_node *record = sg_graph_node(graph, node);
-    return record->is_subgraph && sg_node_body(graph, node, 0)->defines != record->op;
 }
 
 /* Up to IR 3 every initializer is an input too. Later, one that is may be overridden. */
@@ -68,6 +66,19 @@ bool sg_onnx_name_graph(sg_onnx_writer *writer, const sg_graph *graph, bool is_f
 
 /* Call it when the graph is written, even if the naming failed. */
 void sg_onnx_end_naming(sg_onnx_writer *writer, sg_onnx_naming *naming);
+
+/* No new function may then have the name. */
+void sg_onnx_reserve_function_name(sg_onnx_writer *writer, sg_text name);
+
+/* Gives `wanted`, with a number if another function has that name. */
+sg_text sg_onnx_name_function(sg_onnx_writer *writer, sg_text wanted);
+
+/* Call it before the body of a function is named. */
+void sg_onnx_enter_function(sg_onnx_writer *writer, sg_text name);
+
+/* write_types.c: puts the fields of a ValueInfoProto for the value, but for its name. */
+void sg_onnx_put_declaration(sg_onnx_writer *writer, const sg_graph *graph, uint32_t value,
+                             sg_text declaration);
 
 /* write_data.c */
 

@@ -103,6 +103,8 @@ facts.initializers = {
 ---@type table<string, sg.generate.Parameter[]>
 facts.more_parameters = {
   add_n = { { name = "num_args", type = "int" } },
+  -- MXNet 2.0 writes it, and 1.9.1 lacks it.
+  Pooling = { { name = "output_size", type = "Shape or None", default = "None" } },
   _sg_mkldnn_conv = {
     { name = "with_bn", type = "boolean", default = "0" },
     { name = "with_act", type = "boolean", default = "0" },

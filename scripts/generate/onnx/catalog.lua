@@ -61,6 +61,7 @@ for _, op in ipairs(operators) do
     output_types = quote(table.concat(op.output_types, " ")),
     is_control_flow = groups_of[op.name].control_flow,
     hides_other_attrs = true,
+    removed_in = op.removed,
     random_with_input = RANDOM_WITH_INPUT[op.name],
   }
   by_domain[op.domain] = by_domain[op.domain] or {}
@@ -80,7 +81,14 @@ local function needing(op, attr, last_opset)
   return { spelling = quote(op), unless_attr = quote(attr), last_opset = last_opset, reason = quote(reason) }
 end
 
--- ONNX Runtime runs these by themselves, but not in a function.
+---@param op string
+---@return table
+local function mistyped(op)
+  return { spelling = quote(op), reason = quote("ONNX Runtime gets the type of its output wrong in a function") }
+end
+
+-- ONNX Runtime runs these by themselves, but not in a function. The causes that take a node's facts to see
+-- are in scripts/sgengine/formats/onnx/runtime/obstacles.lua.
 local cannot_hold = {
   {
     spelling = quote("Constant"),
@@ -90,6 +98,9 @@ local cannot_hold = {
   needing("MeanVarianceNormalization", "axes", 0),
   needing("LayerNormalization", "stash_type", 16),
   needing("SimplifiedLayerNormalization", "stash_type", 0),
+  needing("com.microsoft:UnfoldTensor", "step", 0),
+  mistyped("com.microsoft:QLinearConcat"),
+  mistyped("com.microsoft:QEmbedLayerNormalization"),
 }
 local call = {
   description = quote("A call of a model-local function that holds a subgraph."),

@@ -76,6 +76,7 @@ def describe(schemas: list[OpSchema]) -> Entry:
         "inputs": stretches([(schema.since_version, inputs(schema)) for schema in schemas]),
         "output_count": max(1, newest.min_output),
         "output_types": [output_type(newest, formal) for formal in newest.outputs],
+        **({"removed": newest.since_version} if newest.deprecated else {}),
     }
 
 

@@ -10,12 +10,12 @@ local MOST_FAULTS = 20
 ---@param request sg.command.Request
 return function(request)
   local graph, name = input.read_graph(request)
-  local faults, unknown = check.graph(graph)
+  local faults, unknown, warnings = check.graph(graph)
   if unknown[1] then
-    local ops = terminal.list(unknown, 10)
     local owner = formats.of(graph).op_authority
-    terminal.write(io.stderr, { ("sgengine: warning: %s: operators that %s lacks: %s"):format(name, owner, ops) })
+    warnings[#warnings + 1] = ("operators that %s lacks: %s"):format(owner, terminal.list(unknown, 10))
   end
+  terminal.warn(tables.map(warnings, function(warning) return name .. ": " .. warning end))
   if #faults > 0 then
     local shown = table.move(faults, 1, MOST_FAULTS, 1, {})
     terminal.write(io.stderr, tables.map(shown, function(fault) return name .. ": " .. fault end))

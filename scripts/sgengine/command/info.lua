@@ -2,6 +2,7 @@
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local formats = require("sgengine.formats")
+local inference = require("sgengine.inference")
 local input = require("sgengine.command.input")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
@@ -13,11 +14,20 @@ local MOST_NAMES = 4
 local function name_of(value) return value.name end
 
 ---@param value sg.Value
+---@param dtype string?
+---@param shape sg.Shape?
 ---@return string
-local function typed_name_of(value)
-  local shape = value.shape
-  return ("%s %s[%s]"):format(value.name, value.dtype or "?", shape and table.concat(shape, ",") or "?")
+local function with_type(value, dtype, shape)
+  return ("%s %s[%s]"):format(value.name, dtype or "?", shape and table.concat(shape, ",") or "?")
 end
+
+---@param value sg.Value
+---@return string
+local function as_inferred(value) return with_type(value, value.dtype, value.shape) end
+
+---@param value sg.Value
+---@return string
+local function as_declared(value) return with_type(value, core.declared_type(value)) end
 
 ---@param label string
 ---@param values sg.Value[]
@@ -29,15 +39,16 @@ local function name_values(label, values, describe)
 end
 
 ---@param graph sg.Graph
+---@param has_sizes boolean
 ---@return string
-local function describe_weights(graph)
+local function describe_weights(graph, has_sizes)
   local count, bytes = 0, 0
   for _, value in ipairs(graph.inputs) do
     if core.has_weight(value) then
-      count, bytes = count + 1, bytes + (value.bytes or 0)
+      count, bytes = count + 1, bytes + (has_sizes and value.bytes or 0)
     end
   end
-  return ("Weights: %s, %d bytes"):format(terminal.count(count, "array"), bytes)
+  return "Weights: " .. terminal.count(count, "array") .. (has_sizes and (", %d bytes"):format(bytes) or "")
 end
 
 ---Counts each operator at the top level and, apart, in bodies.
@@ -75,16 +86,17 @@ end
 
 ---@param graph sg.Graph
 ---@param has_params boolean
+---@param mismatch string? if inference meets one, what the file declares must do
 ---@return string[] lines
-local function describe_ends(graph, has_params)
-  local format = formats.of(graph)
-  local describe = core.weight_facts(graph).has_types and typed_name_of or name_of
+local function describe_ends(graph, has_params, mismatch)
+  local format, describe = formats.of(graph), name_of
+  if core.weight_facts(graph).has_types then describe = mismatch and as_declared or as_inferred end
   local lines = { format.versions(graph) }
   for _, group in ipairs(format.input_groups(graph)) do
     lines[#lines + 1] = name_values(group[1], group[2], describe)
   end
   lines[#lines + 1] = name_values("Outputs", graph.outputs, describe)
-  if has_params or format.holds_weights then lines[#lines + 1] = describe_weights(graph) end
+  if has_params or format.holds_weights then lines[#lines + 1] = describe_weights(graph, not mismatch) end
   return lines
 end
 
@@ -94,7 +106,12 @@ return function(request)
   local by_op = {}
   local subgraph_nodes = count_ops(graph, by_op, "count")
   local lines = { ("%s: %s graph of %s"):format(name, graph.format, terminal.count(graph:size(), "node")) }
-  tables.append(lines, describe_ends(graph, request.params ~= nil))
+  local mismatch = core.weight_facts(graph).has_types and inference.fault(graph) or nil
+  -- One that comes of the flags is a fault of the command.
+  local has_flags = next(request.shapes) or next(request.dtypes) or request.shapes_file or request.params
+  if mismatch and has_flags then error(mismatch, 0) end
+  if mismatch then terminal.warn({ name .. ": " .. mismatch }) end
+  tables.append(lines, describe_ends(graph, request.params ~= nil, mismatch))
   tables.append(lines, {
     "Subgraphs: " .. subgraph_nodes,
     "Operator nodes: " .. graph:size() - #graph.inputs,

@@ -21,17 +21,23 @@ local function for_terminal(content)
   return json.visible(content:to_string())
 end
 
+---@param content any
+---@return any
+local function for_file(content)
+  return getmetatable(content) == "sg.Graph" and formats.of(content).for_file(content) or content
+end
+
 ---@param outputs sg.Output[]
 ---@param folder? string to make first
 function output.save(outputs, folder)
   local list, last = {}, {} -- Standard output cannot be taken back.
   for _, each in ipairs(outputs) do
-    local path = each[2]
+    local content, path = each[1], each[2]
     if path == "-" then
-      last = { each[1], false }
+      last = { for_file(content), false }
     elseif path then
       if loader.has_run(path) then error(path .. ": it is a module of the strategy, and would be lost", 0) end
-      tables.append(list, each)
+      tables.append(list, { for_file(content), path })
     end
   end
   if last[1] and core.is_terminal(terminal.stdout) then last[1] = for_terminal(last[1]) end

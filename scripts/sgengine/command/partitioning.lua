@@ -2,7 +2,6 @@
 local core = require("sgengine.core")
 local input = require("sgengine.command.input")
 local jobs = require("sgengine.strategy.job")
-local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
 
 ---Lets the environment stand in for flags that were not given.
@@ -48,7 +47,7 @@ return function(request)
   local job = prepare(request, request.backend ~= given_backend)
   local graph = input.read_graph(request)
   core.progress("partitioning")
-  local result, run = jobs.run(graph, job)
-  terminal.write(io.stderr, tables.map(result.warnings, function(text) return "sgengine: warning: " .. text end))
+  local result, run = jobs.run(graph, job, request.form)
+  terminal.warn(result.warnings)
   return { result = result, run = run, job = job, notes = notes }
 end

@@ -46,7 +46,7 @@ local function save(request, outcome)
   local pieces, warnings = require("sgengine.graph.split").files(outcome.run, request.split)
   clashes.check_pieces(pieces, request)
   output.save(tables.append(files, pieces), request.split)
-  terminal.write(io.stderr, tables.map(warnings, function(text) return "sgengine: warning: " .. text end))
+  terminal.warn(warnings)
 end
 
 ---@param request sg.command.Request

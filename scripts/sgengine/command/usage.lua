@@ -23,6 +23,7 @@ local LIMITS = { time_limit = 60, memory_limit = 2000 }
 ---@field overview boolean?
 ---@field detail boolean?
 ---@field backend string?
+---@field form sg.Form?
 ---@field options table<string, string>
 ---@field restricted boolean?
 ---@field time_limit integer
@@ -78,6 +79,10 @@ local function add_strategy(command)
   local help = "A Lua file that returns a partitioner or a table of fields, or a shipped one's name."
   command:option("-O --option", "Set one of the strategy's options."):argname("KEY=VALUE"):count("*")
   command:option("--backend", "Choose among the partitioners of the file; NONE turns partitioning off."):argname("NAME")
+  command
+    :option("--form", "Save ONNX subgraphs as 'functions', the default, or as 'labels' on a flat model.")
+    :argname("FORM")
+    :choices({ "functions", "labels" })
   return command:argument("strategy", help):argname("STRATEGY")
 end
 

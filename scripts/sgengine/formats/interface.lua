@@ -70,9 +70,42 @@ function defaults.after_set_outputs() end
 ---@type fun(graph: sg.Graph, before: sg.Graph)
 function defaults.after_pass() end
 
+---Just before `new` takes the place of `old`.
+---@type fun(old: sg.Value, new: sg.Value)
+function defaults.before_replace() end
+
+---The graph as its file must have it, for its runtime's sake. That may be a copy.
+---@type fun(graph: sg.Graph): sg.Graph
+function defaults.for_file(graph) return graph end
+
+---Takes out of an inlined graph what `for_file` once added.
+---@type fun(graph: sg.Graph): sg.Graph
+function defaults.after_inline(graph) return graph end
+
+---Gives a function that lists, for a graph of the run, the nodes that the format's own subgraph operator
+---cannot hold, each followed by its reason.
+---@type fun(run: sg.core.Run): (fun(graph: sg.Graph): (sg.Node|string)[])?
+function defaults.obstacle_finder() return nil end
+
+---A warning for a result with that many subgraph nodes.
+---@type fun(count: integer): string?
+function defaults.count_warning() return nil end
+
+---What is wrong with a node of the file, but not with one that a pass adds.
+---@type fun(node: sg.Node): string?
+function defaults.file_fault() return nil end
+
+---What the standard refuses of a node, but its runtime accepts.
+---@type fun(node: sg.Node): string?
+function defaults.node_warning() return nil end
+
 ---Faults of the whole, once its nodes and its facts have none.
 ---@type fun(graph: sg.Graph): string[]
 function defaults.graph_faults() return {} end
+
+---A built-in rule for a node whose operator has none in the registry.
+---@type fun(node: sg.Node, aspect: sg.Aspect): function?
+function defaults.fallback_rule() return nil end
 
 ---Whether a mismatch in this graph, which may be a body, is no fault of the model.
 ---@type fun(graph: sg.Graph): boolean

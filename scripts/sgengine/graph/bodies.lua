@@ -41,6 +41,58 @@ function bodies.outer_value(value)
   return outer and core.value_graph(outer) and outer or nil
 end
 
+---Partitioning may have put a constant and its reader on different sides of a subgraph node.
+---@param value sg.Value
+---@return sg.Tensor?
+function bodies.tensor_behind(value)
+  local node = value.node
+  if core.fits_body(node) then return bodies.tensor_behind(bodies.of(node)[1].outputs[value.index]) end
+  local outer = node.is_variable and bodies.outer_value(value)
+  return value.tensor or outer and bodies.tensor_behind(outer) or nil
+end
+
+---Gives a function that edits the node's twin in a copy of its graph, or nil to leave the node alone.
+---@alias sg.EditPlanner fun(node: sg.Node): fun(twin: sg.Node, copy: sg.Graph)?
+
+---@param node sg.Node
+---@param filter string
+---@param plan sg.EditPlanner
+---@return table<integer, sg.Graph> by position, those that have changed
+local function edited_bodies(node, filter, plan)
+  local changed = {}
+  for position, body in ipairs(bodies.of(node)) do
+    local edited = bodies.edited(body, filter, plan)
+    if edited ~= body then changed[position] = edited end
+  end
+  return changed
+end
+
+---Edits some nodes at any depth. A copy of a body knows nothing of the graph around it, so each edit is
+---planned on the original, which has the facts.
+---@param graph sg.Graph without edits
+---@param filter string from core.op_filter; `plan` also gets the nodes around those that pass
+---@param plan sg.EditPlanner
+---@return sg.Graph copy or the graph itself, if nothing is to change
+function bodies.edited(graph, filter, plan)
+  local copy, edits = nil, {}
+  for _, node in ipairs(core.find_nodes(graph, filter)) do
+    local edit, changed = plan(node), edited_bodies(node, filter, plan)
+    if edit or next(changed) then
+      copy = copy or graph:copy()
+      local twin = assert(copy:get_node(select(2, core.node_place(node))))
+      for position, body in pairs(changed) do
+        core.set_body(twin, position, body)
+      end
+      -- Removing a node would shift the places of the later twins.
+      edits[#edits + 1] = edit and function() edit(twin, copy) end
+    end
+  end
+  for _, edit in ipairs(edits) do
+    edit()
+  end
+  return copy and copy:copy() or graph
+end
+
 ---@param node sg.Node
 ---@param graph sg.Graph
 ---@return boolean

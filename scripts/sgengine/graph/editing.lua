@@ -106,7 +106,9 @@ end
 ---@param new_value sg.Value|sg.Node
 ---@return sg.Graph
 function editing.graph.replace(graph, old_value, new_value)
-  core.replace(graph, as_value("graph:replace", old_value), as_value("graph:replace", new_value))
+  local old, new = as_value("graph:replace", old_value), as_value("graph:replace", new_value)
+  formats.of(graph).before_replace(old, new)
+  core.replace(graph, old, new)
   return graph
 end
 

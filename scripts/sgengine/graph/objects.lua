@@ -27,6 +27,7 @@ tables.merge(Graph.methods, editing.graph)
 tables.merge(Graph.methods, inputs)
 tables.merge(Node.methods, editing.node)
 Graph.methods.save, Graph.methods.set_params = saving.save, weights.set_params
+Graph.methods.to_string = saving.to_string
 Value.getters.tensor = weights.tensor
 
 ---@param graph sg.Graph
@@ -48,6 +49,13 @@ function Graph.methods.dfs(graph, visit)
   for _, node in ipairs(graph:topological_sort()) do
     if core.node_place(node) then visit(node) end
   end
+end
+
+---@param graph sg.Graph
+---@return sg.Graph
+function Graph.methods.inline(graph)
+  fields.check("graph:inline", fields.object_fault("its object", graph, "sg.Graph"))
+  return formats.of(graph).after_inline(core.inline(graph))
 end
 
 ---@param graph sg.Graph

@@ -35,11 +35,19 @@ function saving.save(graph, path, settings)
   fields.check_settings("graph:save", settings, { params = "string or boolean" })
   local params = settings and settings.params
   if params == nil then fields.check("graph:save", saving.loss_fault(graph, "add { params = FILE }")) end
-  if not params then return core.save({ graph, path }) end
+  local amended = formats.of(graph).for_file(graph)
+  if not params then return core.save({ amended, path }) end
   fields.check_argument("graph:save", "params", params, "string")
   local format = weights.format_for_file(graph, params --[[@as string]])
   fields.check("graph:save", files.are_same(params, path) and "expected two files" or nil)
-  core.save({ graph, path, format.to_params(graph), params })
+  core.save({ amended, path, format.to_params(graph), params })
+end
+
+---@param graph sg.Graph
+---@return string
+function saving.to_string(graph)
+  fields.check("graph:to_string", fields.object_fault("its object", graph, "sg.Graph"))
+  return core.to_string(formats.of(graph).for_file(graph))
 end
 
 return saving

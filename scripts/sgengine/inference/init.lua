@@ -92,6 +92,7 @@ local function find_rule(node, graph, aspect)
   local rule, level, is_built_in =
     attributes.of_op(core.op_key(node), aspect == "dtype" and "infer_type" or "infer_shape")
   if level == 0 and core.bodies(node) then return formats.of(graph).body_rule(node), true end
+  if not rule then return formats.of(graph).fallback_rule(node, aspect), true end
   return rule, is_built_in
 end
 
@@ -125,6 +126,16 @@ function inference.fault(graph, shapes)
     if not ok then return is_mismatch(fault) and tostring(fault) or error(fault, 0) end
   end
   return nil
+end
+
+---For code that can do without a fact, and must not fail on a graph with a mismatch.
+---@param value sg.Value
+---@param aspect sg.Aspect
+---@return any fact
+function inference.if_known(value, aspect)
+  local ok, fact = pcall(core.fact, value, aspect)
+  if not ok and not is_mismatch(fact) then error(fact, 0) end
+  return ok and fact or nil
 end
 
 return inference

@@ -275,6 +275,7 @@ end
 function Op:include(group)
   entry_of(self)
   local owner = owner_of(getmetatable(group) == GroupMeta and group or registry.group(group --[[@as string]]))
+  if tables.set(self.groups)[owner:sub(2)] then return self end
   check(self, attributes.joining_fault(self.name, owner))
   core.add_op_group(self.name, owner:sub(2))
   return changed(self)

@@ -21,12 +21,35 @@ local function has_one_reader(value)
   return not value.is_output
 end
 
+---@param node sg.Node
+---@return boolean
+local function quantizes(node) return node.op == "QuantizeLinear" or node.op == "com.microsoft:QuantizeLinear" end
+
+---@param node sg.Node
+---@return boolean
+local function dequantizes(node) return node.op == "DequantizeLinear" or node.op == "com.microsoft:DequantizeLinear" end
+
+---@param value sg.Value
+---@return sg.Node[]
+local function quantizers_of(value)
+  local found = {}
+  for _, consumer in ipairs(value.consumers) do
+    if consumer.position == 1 and quantizes(consumer.node) then found[#found + 1] = consumer.node end
+  end
+  return found
+end
+
+---A runtime folds a Relu or a Clip into the quantizer behind it.
 ---@param group sg.Node[]
 ---@param value sg.Value
 local function add_quantizers(group, value)
-  for _, consumer in ipairs(value.consumers) do
-    if consumer.position == 1 and consumer.node.op == "QuantizeLinear" then group[#group + 1] = consumer.node end
+  local found, first = quantizers_of(value), value.consumers[1]
+  local reader = first and first.position == 1 and has_one_reader(value) and first.node
+  if reader and (reader.op == "Relu" or reader.op == "Clip") and reader.outputs[1] then
+    found = quantizers_of(reader.outputs[1])
+    if found[1] then group[#group + 1] = reader end
   end
+  table.move(found, 1, #found, #group + 1, group)
 end
 
 ---@param node sg.Node
@@ -34,7 +57,7 @@ end
 local function qdq_group(node)
   local group, inputs, is_quantized = { node }, node.inputs, false
   for _, input in ipairs(inputs) do
-    if input and input.node.op == "DequantizeLinear" then
+    if input and dequantizes(input.node) then
       is_quantized = true
       if input.consumer_count <= #inputs and has_one_reader(input) then group[#group + 1] = input.node end
     end
@@ -47,13 +70,13 @@ local function qdq_group(node)
 end
 
 ---For keep_together: each operator with the DequantizeLinear nodes that only it reads, and the
----QuantizeLinear nodes of its outputs.
+---QuantizeLinear nodes of its outputs, with any Relu or Clip before those.
 ---@param graph sg.Graph
 ---@return sg.Node[][]
 function helpers.qdq_groups(graph)
   local groups = {}
   for _, node in ipairs(graph.nodes) do
-    if node.op ~= "QuantizeLinear" and node.op ~= "DequantizeLinear" then groups[#groups + 1] = qdq_group(node) end
+    if not (quantizes(node) or dequantizes(node)) then groups[#groups + 1] = qdq_group(node) end
   end
   return groups
 end
@@ -62,7 +85,7 @@ end
 ---@param graph sg.Graph
 function helpers.copy_dequantize(graph)
   for _, node in ipairs(graph.nodes) do
-    local value, copies = node.op == "DequantizeLinear" and node.outputs[1], {}
+    local value, copies = dequantizes(node) and node.outputs[1], {}
     local consumers = value and value.consumers or {}
     if value and consumers[1] and not value.is_output then copies[consumers[1].node] = node end
     for _, consumer in ipairs(consumers) do

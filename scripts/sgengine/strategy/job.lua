@@ -13,9 +13,13 @@ local tables = require("sgengine.util.tables")
 -- The backend of this name turns partitioning off.
 local jobs = { NO_BACKEND = "NONE" }
 
+---How a result holds its subgraphs: as nodes with bodies, by default, or as labels on a flat graph.
+---@alias sg.Form "functions"|"labels"
+
 ---@class sg.PartitionSettings
 ---@field options? table<string, any>
 ---@field backend? string which partitioner of a file that makes several
+---@field form? sg.Form
 
 ---@class sg.Result
 ---@field graph sg.Graph
@@ -126,12 +130,34 @@ end
 
 ---@param graph sg.Graph
 ---@param job sg.Job
+local function check_labels(graph, job)
+  local format = formats.of(graph)
+  if not format.has_metadata then
+    error(("the form 'labels' needs nodes with metadata, which an %s file does not have"):format(format.title), 0)
+  end
+  for _, step in ipairs(job.steps) do
+    if not step.pass and step.name == "host" then
+      error("the form 'labels' keeps the name 'host' for the nodes that are left out; rename that strategy", 0)
+    end
+  end
+end
+
+---@param graph sg.Graph
+---@param job sg.Job
+---@param form sg.Form?
 ---@return sg.Result
 ---@return sg.core.Run run from which the command takes the summary and the report
-function jobs.run(graph, job)
+function jobs.run(graph, job, form)
+  if form == "labels" then check_labels(graph, job) end
   local run = core.new_run(graph, job.name)
   local warnings = jobs.run_steps(run, job.steps, job.options)
-  local final = job.steps[1] and run:graph() or graph:copy()
+  local final
+  if form == "labels" then
+    final = run:labelled()
+  else
+    final = job.steps[1] and run:graph() or graph:copy()
+    warnings[#warnings + 1] = formats.of(graph).count_warning(run:subgraph_count())
+  end
   local result = { graph = final, warnings = warnings, report = function() return json.decode(run:report()) end }
   function result.explain(_, query) return explain(run, query) end
   -- There may be a great many subgraphs, so their objects are made only for a caller who looks.

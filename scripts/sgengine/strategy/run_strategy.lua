@@ -206,7 +206,7 @@ end
 ---@param description sg.core.Stage
 ---@return sg.Graph[] graphs that it went into
 local function find_and_review(run, strategy, description)
-  local graphs = {}
+  local graphs, find_obstacles = {}, formats.of(run:graph()).obstacle_finder(run)
   check_outcome(strategy, run:begin_strategy(description))
   -- The next graph stays the same until `find` has had it, and a review may bring up further ones.
   while run:next_graph() do
@@ -214,6 +214,7 @@ local function find_and_review(run, strategy, description)
       graphs[#graphs + 1] = graph
       core.take_asked_ops(graph) -- What was asked before now is not this strategy's doing.
       describe_graph(run, strategy, description, graph)
+      description.obstacles = find_obstacles and find_obstacles(graph)
       check_outcome(strategy, run:find(description))
     end
     check_outcome(strategy, run:review(description))

@@ -52,4 +52,16 @@ function tables.merge(into, from)
   return into
 end
 
+---Appends the items that are not in the set yet, and adds them to it.
+---@generic T
+---@param list T[]
+---@param items T[]
+---@param is_listed table<T, true>
+function tables.append_new(list, items, is_listed)
+  for _, item in ipairs(items) do
+    if not is_listed[item] then list[#list + 1] = item end
+    is_listed[item] = true
+  end
+end
+
 return tables

@@ -114,4 +114,13 @@ function terminal.printed(...)
   return table.concat(texts, "\t") .. "\n"
 end
 
+---@param warnings string[]
+function terminal.warn(warnings)
+  local lines = {}
+  for position, warning in ipairs(warnings) do
+    lines[position] = "sgengine: warning: " .. warning
+  end
+  terminal.write(io.stderr, lines)
+end
+
 return terminal

@@ -1,17 +1,17 @@
 """The models of Debian's libonnx-testdata."""
 
+from itertools import product
 from pathlib import Path
 
 import onnx
 import pytest
-from judge import check_types, infer, is_bit_equal, partition, sgengine
+from judge import ALL, FORMS, Original, check_types, infer, partition, sgengine
 
 FOLDER = Path("/usr/share/libonnx-testdata/data")
 MODELS = sorted(FOLDER.glob("*/*/model.onnx"))
 
 # Every other node, so that bodies are gone into as well.
 HALF = "supported_ops = function(node) N = (N or 0) + 1 return N % 2 == 1 and not node:is('@control_flow') end"
-ALL = "supported_ops = function() return true end"
 
 
 def read_input(path, declared):
@@ -46,14 +46,15 @@ def test_the_package_is_installed():
 def test_model_stays_equal(path, tmp_path):
     sgengine("check", path)
     try:
-        feed = read_feed(path)
-        expected = infer(path, feed)
+        original = Original(path, read_feed(path))
     except Exception:
         onnx.checker.check_model(partition(path, tmp_path, ALL))
         pytest.skip("ONNX Runtime does not run the original")
-    check_types(without_declared_outputs(path, tmp_path), expected)
-    for fields in (ALL, HALF):
-        cut = partition(path, tmp_path, fields)
-        onnx.checker.check_model(cut)
+    check_types(without_declared_outputs(path, tmp_path), original.plain)
+    for fields, form in product((ALL, HALF), FORMS):
+        cut = partition(path, tmp_path, fields, "--form", form)
         # Bernoulli draws other numbers in each session, cut or not.
-        assert is_bit_equal(expected, infer(cut, feed)) or "bernoulli" in path.parent.name
+        if "bernoulli" in path.parent.name:
+            assert list(infer(cut, original.feed, optimized=True)) == list(original.plain)
+        else:
+            original.assert_kept_by(cut)

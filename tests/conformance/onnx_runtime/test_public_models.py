@@ -3,7 +3,7 @@ import os
 
 import onnx
 import pytest
-from judge import all_values, check_types, infer, is_bit_equal, listing, partition, record, sgengine
+from judge import FORMS, Original, all_values, check_types, infer, is_bit_equal, listing, partition, record, sgengine
 from public_models import MODELS, NPU_OPS, download
 
 NAMES = list(MODELS) if os.environ.get("ONNX_MODELS") == "all" else ["minilm", "minilm-quantized"]
@@ -12,7 +12,7 @@ NAMES = list(MODELS) if os.environ.get("ONNX_MODELS") == "all" else ["minilm", "
 @pytest.fixture(scope="module", params=NAMES)
 def model(request):
     path, feed = download(request.param), MODELS[request.param][2]
-    return path, feed, infer(path, feed)
+    return path, feed, Original(path, feed)
 
 
 @pytest.mark.parametrize(
@@ -24,19 +24,18 @@ def model(request):
         "keep_together = sg.qdq_groups, review_subgraph = function() return true, { device = 0 } end",
     ],
 )
-def test_partitioned_model_is_bit_equal(model, fields, tmp_path):
-    path, feed, expected = model
-    cut = partition(path, tmp_path, f"{listing(NPU_OPS)}, {fields}")
-    onnx.checker.check_model(cut)
-    assert len(onnx.load(cut).functions) > 5
-    assert is_bit_equal(expected, infer(cut, feed))
+@pytest.mark.parametrize("form", FORMS)
+def test_partitioned_model_stays_equal(model, fields, form, tmp_path):
+    path, _, original = model
+    cut = partition(path, tmp_path, f"{listing(NPU_OPS)}, {fields}", "--form", form)
+    assert (len(onnx.load(cut).functions) > 5) == (form == "functions")
+    original.assert_kept_by(cut)
 
 
-def test_shipped_npu_is_bit_equal(model, tmp_path):
-    path, feed, expected = model
+def test_shipped_npu_stays_equal(model, tmp_path):
+    path, _, original = model
     sgengine("run", "npu", path, "-o", tmp_path / "cut.onnx")
-    onnx.checker.check_model(tmp_path / "cut.onnx")
-    assert is_bit_equal(expected, infer(tmp_path / "cut.onnx", feed))
+    original.assert_kept_by(tmp_path / "cut.onnx")
 
 
 def test_inline_gives_back_every_node(model, tmp_path):

@@ -8,7 +8,10 @@ local attrs = {}
 ---@param record sg.core.OpRecord
 ---@param graph sg.Graph
 ---@return integer opset math.maxinteger, for the newest, if the operator is of another domain
-function attrs.opset_for(record, graph) return record.name:find("^onnx:") and core.versions(graph) or math.maxinteger end
+function attrs.opset_for(record, graph)
+  local opset = core.versions(graph)
+  return record.name:find("^onnx:") and opset > 0 and opset or math.maxinteger
+end
 
 ---@param entry { first_opset: integer?, last_opset: integer? }
 ---@param opset integer

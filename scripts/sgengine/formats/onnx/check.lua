@@ -5,6 +5,8 @@ local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
 
+local check = {}
+
 ---@param node sg.Node
 ---@param record sg.core.OpRecord
 ---@param opset integer
@@ -50,11 +52,30 @@ local function add_attr_faults(node, record, opset, faults)
 end
 
 ---@param node sg.Node
+---@return string? warning
+function check.warning(node)
+  if node.op ~= "LayerNormalization" or (core.imported_version(node) or 17) >= 17 then return nil end
+  return "ONNX has LayerNormalization only from opset 17, though ONNX Runtime runs it earlier"
+end
+
+---@param node sg.Node
+---@return string? fault
+function check.import_fault(node)
+  if node.is_variable or core.imported_version(node) then return nil end
+  local domain = node.op:match("^(.-):")
+  return ("expected the model to import %s"):format(domain and ("the domain '%s'"):format(domain) or "ONNX's own opset")
+end
+
+---@param node sg.Node
 ---@param record sg.core.OpRecord
 ---@param graph sg.Graph
 ---@return string[] faults
-return function(node, record, graph)
-  local opset, faults = attrs.opset_for(record, graph), {}
+function check.faults(node, record, graph)
+  local opset, faults, version = attrs.opset_for(record, graph), {}, core.imported_version(node)
+  if check.warning(node) then return faults end
+  if version and version >= (record.removed_in or math.huge) then
+    return { ("expected an opset before %d, which removed the operator, got %d"):format(record.removed_in, version) }
+  end
   -- Of other domains only the newest version is known for sure.
   if record.output_types and opset == math.maxinteger then return faults end
   local first = math.maxinteger
@@ -68,3 +89,5 @@ return function(node, record, graph)
   add_attr_faults(node, record, opset, faults)
   return faults
 end
+
+return check

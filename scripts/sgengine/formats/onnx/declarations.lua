@@ -78,4 +78,23 @@ function declarations.refresh(graph, before)
   end
 end
 
+---Nothing can infer the outputs of an operator that is not known, so a node of one that stands in for
+---another inherits what was known. A node that is put behind `old` may do anything to it.
+---@param old sg.Value
+---@param new sg.Value
+function declarations.pass_on(old, new)
+  local node = new.node
+  if node.is_variable or core.file_id(node) or core.is_call(node) or tables.set(node.inputs)[old] then return end
+  if core.value_graph(old) ~= core.value_graph(new) or core.declared_type(new) then return end
+  if not old.node.is_variable then core.rename_value(new, old.name) end
+  local dtype, is_call = core.declared_type(old), core.is_call(old.node)
+  -- Which mismatch a single read meets depends on the reads before it, and the file must not.
+  if not inference.fault(core.value_graph(old), "dtype") then
+    if new.dtype and not is_call then return end
+    dtype = old.dtype
+  end
+  if core.dtype_class(dtype) == "container" then return core.copy_declaration(new, old) end
+  if dtype then core.declare(new, is_call and inference.if_known(old, "file_shape") or nil, dtype) end
+end
+
 return declarations

@@ -15,6 +15,10 @@ local onnx = {
   read_attr = attrs.read,
 }
 
+-- ONNX's checker refuses more.
+local MOST_FUNCTIONS = 10000
+
+local function check() return require("sgengine.formats.onnx.check") end
 local function declarations() return require("sgengine.formats.onnx.declarations") end
 
 ---@param graph sg.Graph
@@ -94,13 +98,54 @@ function onnx.after_set_outputs(graph, outputs) declarations().declare_outputs(g
 ---@param before sg.Graph
 function onnx.after_pass(graph, before) declarations().refresh(graph, before) end
 
+---@param old sg.Value
+---@param new sg.Value
+function onnx.before_replace(old, new)
+  if not core.is_known(new.node) then declarations().pass_on(old, new) end
+end
+
+---@param graph sg.Graph
+---@return sg.Graph
+function onnx.for_file(graph)
+  if not core.has_new_calls(graph) then return graph end
+  return require("sgengine.formats.onnx.runtime").amend(graph:copy())
+end
+
+---@param graph sg.Graph
+---@return sg.Graph
+function onnx.after_inline(graph) return require("sgengine.formats.onnx.runtime.true_sizes").remove(graph) end
+
+---@param run sg.core.Run
+---@return function
+function onnx.obstacle_finder(run) return require("sgengine.formats.onnx.runtime.obstacles")(run) end
+
+---@param count integer
+---@return string?
+function onnx.count_warning(count)
+  if count <= MOST_FUNCTIONS then return nil end
+  local warning = "ONNX's checker refuses over %d functions, and ONNX Runtime is slow to load these %d; "
+    .. "--form labels keeps the model flat"
+  return warning:format(MOST_FUNCTIONS, count)
+end
+
+---@param node sg.Node
+---@return string?
+function onnx.file_fault(node) return check().import_fault(node) end
+
+---@param node sg.Node
+---@return string?
+function onnx.node_warning(node) return check().warning(node) end
+
 ---@param node sg.Node
 ---@param record sg.core.OpRecord?
 ---@param graph sg.Graph
 ---@return string[]
 function onnx.node_faults(node, record, graph)
   if not record or core.fits_body(node) then return {} end
-  return require("sgengine.formats.onnx.check")(node, record, graph)
+  if node.op == "sgengine:Subgraph" and not core.is_call(node) then
+    return { "expected a subgraph node to have a body, which add_node cannot give it" }
+  end
+  return check().faults(node, record, graph)
 end
 
 ---@param graph sg.Graph
@@ -112,6 +157,14 @@ function onnx.built_ins() return (require("sgengine.formats.onnx.rules")) end
 
 ---@return function
 function onnx.body_rule() return (require("sgengine.formats.onnx.rules.bodies")) end
+
+---@param node sg.Node
+---@param aspect sg.Aspect
+---@return function?
+function onnx.fallback_rule(node, aspect)
+  if aspect ~= "dtype" or core.is_call(node) then return nil end
+  return require("sgengine.formats.onnx.rules.schema_types").runtime_rule(node)
+end
 
 ---A branch or a loop may be wrong for shapes that never take it.
 ---@param graph sg.Graph

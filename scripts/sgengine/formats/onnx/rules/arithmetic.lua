@@ -106,8 +106,10 @@ local function matmul(a, b)
 end
 
 local gemm = forward(2, function(node, a, b)
-  expect(#a == 2 and #b == 2, "matrices, got %s and %s", a, b)
-  return matmul(node:param("transA") ~= 0 and { a[2], a[1] } or a, node:param("transB") ~= 0 and { b[2], b[1] } or b)
+  local may_have_any_rank = rule.opset(node) >= 29
+  expect((#a == 2 or may_have_any_rank and #a > 0) and #b == 2, "matrices, got %s and %s", a, b)
+  if node:param("transA") ~= 0 and #a > 1 then a = rule.join(rule.part(a, 1, #a - 2), { a[#a], a[#a - 1] }) end
+  return matmul(a, node:param("transB") ~= 0 and { b[2], b[1] } or b)
 end)
 
 ---@type sg.onnx.Rule

@@ -17,6 +17,8 @@ local function sliced(size, first, stop, step)
     return size, 0
   end
   if not rule.integers({ size, first, stop, step }) or step == 0 then return "?" end
+  -- Going backwards, ONNX Runtime takes that for "to the start", and the standard does not.
+  if step < 0 and (stop == FAR or stop == math.maxinteger) then return "?" end
   local function clamp(index, least, most) return math.max(least, math.min(most, index < 0 and index + size or index)) end
   local last = step > 0 and size or size - 1
   first, stop = clamp(first, 0, last), clamp(stop, step > 0 and 0 or -1, last)

@@ -7,6 +7,7 @@ local expect, forward = rule.expect, rule.forward
 
 ---@class sg.onnx.Window
 ---@field reach integer the kernel's size with its dilation
+---@field is_dilated boolean
 ---@field stride integer
 ---@field before integer padding
 ---@field after integer
@@ -26,6 +27,7 @@ local function slide(node, data, kernel, size_of)
     expect(window.stride > 0, "strides above 0")
     window.before, window.after = pads[axis] or 0, pads[axis + rank] or 0
     window.reach = math.type(kernel[axis]) and (kernel[axis] - 1) * (dilations[axis] or 1) + 1
+    window.is_dilated = window.reach ~= kernel[axis]
     local is_kept = window.reach and window.stride == 1 and size_of(1000, window, axis) == 1000
     if window.reach and math.type(size) then
       sizes[axis] = size_of(size, window, axis)
@@ -77,26 +79,18 @@ end
 
 ---@type sg.onnx.Rule
 local function pooling(node, inputs)
-  local data, count = inputs[1], window_count(node:param("ceil_mode") == 1)
+  local data, standard_count = inputs[1], window_count(node:param("ceil_mode") == 1)
+  -- ONNX Runtime pads for the kernel without its dilation, and so gives fewer windows than the standard.
+  local function count(size, window) return window.is_same and window.is_dilated and "?" or standard_count(size, window) end
   local shape = rule.join(rule.part(data, 1, 2), slide(node, data, rule.required(node, "kernel_shape"), count))
   return { shape, shape }
-end
-
----Partitioning may have put a constant and its reader on different sides of a call.
----@param value sg.Value
----@return sg.Tensor?
-local function tensor_behind(value)
-  local node = value.node
-  if core.fits_body(node) then return tensor_behind(bodies.of(node)[1].outputs[value.index]) end
-  local outer = node.is_variable and bodies.outer_value(value)
-  return value.tensor or outer and tensor_behind(outer) or nil
 end
 
 ---@param node sg.Node
 ---@return number[]?
 local function scales_of(node)
   local value = node:input("scales")
-  local tensor = value and tensor_behind(value)
+  local tensor = value and bodies.tensor_behind(value)
   return node:param("scales") or tensor and tensor:to_table()
 end
 

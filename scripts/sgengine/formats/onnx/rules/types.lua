@@ -2,6 +2,7 @@
 local attrs = require("sgengine.formats.onnx.attrs")
 local core = require("sgengine.core")
 local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
+local schema_types = require("sgengine.formats.onnx.rules.schema_types")
 
 local NAMES = core.format_traits("onnx").dtypes_by_code
 
@@ -55,48 +56,8 @@ for names, type_rule in pairs({
   end
 end
 
-local HAS_ONE_TYPE = { Concat = true, Conv = true, ConvTranspose = true, Gemm = true, MatMul = true, Clip = true }
-
----@param node sg.Node
----@return boolean
-local function has_one_type(node)
-  return HAS_ONE_TYPE[node.op] or core.node_is(node, "@broadcast") and node.op ~= "Pow" and node.op ~= "Where"
-end
-
----@param node sg.Node
----@param inputs string[]
-local function expect_one_type(node, inputs)
-  if not inputs[1] then return end
-  for position = 2, core.input_count(node) do
-    rule.expect(
-      (inputs[position] or inputs[1]) == inputs[1],
-      "inputs of one type, got %s and %s",
-      inputs[1],
-      inputs[position]
-    )
-  end
-end
-
----@param words string as the registry has them
----@return function
-local function from_schema(words)
-  local sources = {}
-  for word in words:gmatch("%S+") do
-    sources[#sources + 1] = tonumber(word) or word ~= "?" and word
-  end
-  return function(node, inputs)
-    local outputs = {}
-    if has_one_type(node) then expect_one_type(node, inputs) end
-    for index = 1, #node.outputs do
-      local source = sources[math.min(index, #sources)]
-      outputs[index] = type(source) == "string" and source or inputs[source]
-    end
-    return outputs
-  end
-end
-
 for op, words in pairs(core.output_types()) do
-  rules[op] = rules[op] or from_schema(words)
+  rules[op] = rules[op] or schema_types.rule(words)
 end
 
 return rules

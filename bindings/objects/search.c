@@ -1,0 +1,72 @@
+/* Finds the nodes of a few operators without making a Lua object for every other node. */
+#include "binding.h"
+
+/* core.op_filter(graph, test) calls `test` with the name of each operator that the model may have,
+ * and whether its file defines that. It gives a filter for core.find_nodes, or nothing if none
+ * passes. */
+static int op_filter(lua_State *L) {
+    enum { GRAPH = 1, TEST };
+    const sg_pool *pool = sgl_check_graph(L, GRAPH)->editor.graph->pool;
+    uint32_t count = pool->ops.texts.count;
+    char *passes = lua_newuserdatauv(L, count, 0);
+    for (uint32_t op = 0; op < count; op++, lua_pop(L, 1)) {
+        lua_pushvalue(L, TEST);
+        sgl_push_text(L, sg_pool_op_name(pool, op));
+        lua_pushboolean(L, pool->format->defines && pool->format->defines(pool, op));
+        lua_call(L, 2, 1);
+        passes[op] = (char)lua_toboolean(L, -1);
+    }
+    if (!memchr(passes, 1, count)) return 0;
+    lua_pushlstring(L, passes, count);
+    return 1;
+}
+
+typedef bool node_test(const sg_graph *graph, uint32_t node, sg_text filter);
+
+static bool is_or_holds(const sg_graph *graph, uint32_t node, node_test *test, sg_text filter) {
+    if (sg_graph_node(graph, node)->is_removed) return false;
+    if (test(graph, node, filter)) return true;
+    for (uint32_t index = 0; index < sg_node_extras(graph, node)->bodies.count; index++) {
+        const sg_graph *body = sg_node_body(graph, node, index);
+        for (uint32_t inner = 0; inner < body->nodes.count; inner++)
+            if (is_or_holds(body, inner, test, filter)) return true;
+    }
+    return false;
+}
+
+static bool passes_filter(const sg_graph *graph, uint32_t node, sg_text filter) {
+    uint32_t op = sg_graph_node(graph, node)->op;
+    return op < filter.length && filter.bytes[op];
+}
+
+/* core.find_nodes(graph, filter) lists, in the graph's order, the nodes whose operator passes, and
+ * those that hold such a node at any depth. */
+static int find_nodes(lua_State *L) {
+    const sg_graph *graph = sgl_check_graph(L, 1)->editor.graph;
+    sg_text filter = sgl_check_text(L, 2);
+    lua_newtable(L);
+    for (uint32_t node = 0, count = 0; node < graph->nodes.count; node++) {
+        if (!is_or_holds(graph, node, passes_filter, filter)) continue;
+        sgl_push_node(L, 1, node);
+        lua_rawseti(L, -2, ++count);
+    }
+    return 1;
+}
+
+static bool is_new_call(const sg_graph *graph, uint32_t node, sg_text filter) {
+    (void)filter;
+    return sg_node_is_new_call(graph, node);
+}
+
+/* core.has_new_calls(graph) looks into bodies too. */
+static int has_new_calls(lua_State *L) {
+    const sg_graph *graph = sgl_check_graph(L, 1)->editor.graph;
+    bool has = false;
+    for (uint32_t node = 0; !has && graph->bodies.count && node < graph->nodes.count; node++)
+        has = is_or_holds(graph, node, is_new_call, (sg_text){0});
+    lua_pushboolean(L, has);
+    return 1;
+}
+
+const luaL_Reg sgl_search_functions[] = {
+    {"op_filter", op_filter}, {"find_nodes", find_nodes}, {"has_new_calls", has_new_calls}, {0}};

@@ -1,0 +1,147 @@
+-- The nodes that ONNX Runtime runs by themselves but not in a function, where it takes their facts to see
+-- that. scripts/generate/onnx/catalog.lua has those where the operator is enough.
+local bodies = require("sgengine.graph.bodies")
+local core = require("sgengine.core")
+local inference = require("sgengine.inference")
+local tables = require("sgengine.util.tables")
+local types = require("sgengine.formats.onnx.runtime.types")
+
+---@alias sg.onnx.Obstacle fun(node: sg.Node, known_types: table): string?
+
+-- The custom operators of onnxruntime-extensions.
+local EXTENSIONS = "^ai%.onnx%.contrib:"
+
+-- What the runtime lets through a call that is itself in a function.
+local PASSES_NESTED_CALL = {}
+for dtype in
+  ([[
+  bool string float16 bfloat16 float32 float64 complex64 complex128
+  int8 int16 int32 int64 uint8 uint16 uint32 uint64 sequence]]):gmatch("%S+")
+do
+  PASSES_NESTED_CALL[dtype] = true
+end
+
+---@param value sg.Value|false|nil
+---@return string?
+local function dtype_of(value) return value and inference.if_known(value, "dtype") or nil end
+
+---@param position integer
+---@return sg.onnx.Obstacle
+local function needs_float32(position)
+  return function(node)
+    if (dtype_of(node.inputs[position]) or "float32") == "float32" then return nil end
+    return "ONNX Runtime fails on it in a function unless it is float32"
+  end
+end
+
+---@param position integer of an output that holds a state
+---@return sg.onnx.Obstacle
+local function needs_state_like_input(position)
+  return function(node)
+    local data, state = dtype_of(node.inputs[1]), dtype_of(node.outputs[position])
+    if not (data and state) or data == state then return nil end
+    return "ONNX Runtime fails on it in a function if its state has another type than its input"
+  end
+end
+
+---@param value sg.Value|false|nil
+---@param axis integer
+---@return boolean whether the file leaves that size open
+local function is_open(value, axis)
+  local size = value and (inference.if_known(value, "file_shape") or {})[axis]
+  return type(size) == "string" and (size ~= "?" or value.node.is_variable)
+end
+
+---@param past integer the position of the past keys
+---@return sg.onnx.Obstacle
+local function needs_open_length(past)
+  return function(node)
+    local inputs = node.inputs
+    if not (inputs[past] and #node.outputs > 1) or is_open(inputs[past], 3) or is_open(inputs[1], 2) then return nil end
+    return "ONNX Runtime fails on it in a function if its past and its input have fixed lengths"
+  end
+end
+
+---@type table<string, sg.onnx.Obstacle>
+local BY_OP = {
+  MeanVarianceNormalization = needs_float32(1),
+  ["com.microsoft:DequantizeLinear"] = needs_float32(2),
+  ["com.microsoft:MultiHeadAttention"] = needs_open_length(7),
+  ["com.microsoft:DecoderMaskedMultiHeadAttention"] = needs_open_length(6),
+  ["com.microsoft:LinearAttention"] = needs_state_like_input(2),
+}
+
+---@type sg.onnx.Obstacle
+local function untyped_output(node, known_types)
+  for _, output in ipairs(node.outputs) do
+    if output and not types.settled(output, known_types) then
+      return "a function needs the types of its outputs; --shapes or a rule can give them"
+    end
+  end
+  return nil
+end
+
+---@type sg.onnx.Obstacle
+local function nested_call(node)
+  if core.has_field(node, "overload") then return "ONNX Runtime does not find an overload from inside a function" end
+  if not core.is_call(node) then return nil end
+  for _, value in ipairs(tables.append(node.inputs, node.outputs)) do
+    local dtype = dtype_of(value)
+    if dtype and not PASSES_NESTED_CALL[dtype] then
+      return ("ONNX Runtime passes no %s to or from a call inside a function"):format(dtype)
+    end
+  end
+  return nil
+end
+
+---@param op string
+---@return sg.onnx.Obstacle?
+local function obstacle_of(op)
+  if BY_OP[op] then return BY_OP[op] end
+  if op:find(EXTENSIONS) then return untyped_output end
+  return op:find(":") and not (op:find("^com%.microsoft:") or op:find("^ai%.onnx%.ml:")) and nested_call or nil
+end
+
+---What is in a call's own function was in a function before.
+---@param node sg.Node
+---@param filter string
+---@param known_types table
+---@return string? reason
+local function reason_for(node, filter, known_types)
+  local obstacle = obstacle_of(node.op)
+  local reason = obstacle and obstacle(node, known_types)
+  if reason or core.fits_body(node) then return reason end
+  for _, body in ipairs(bodies.of(node)) do
+    for _, inner in ipairs(core.find_nodes(body, filter)) do
+      reason = reason or reason_for(inner, filter, known_types)
+    end
+  end
+  return reason
+end
+
+---@param graph sg.Graph
+---@return boolean
+local function is_in_sequence_map(graph)
+  local owner = core.body_owner(graph)
+  return owner ~= nil and (owner.op == "SequenceMap" or is_in_sequence_map((assert(core.node_place(owner)))))
+end
+
+---@param run sg.core.Run
+---@return fun(graph: sg.Graph): (sg.Node|string)[] find for each graph of the run's latest model
+return function(run)
+  local filter, known_types = core.op_filter(run:graph(), obstacle_of), {}
+  return function(graph)
+    local found = {}
+    if is_in_sequence_map(graph) then
+      for _, node in ipairs(graph.nodes) do
+        tables.append(found, { node, "ONNX Runtime fails on a call in the body of SequenceMap" })
+      end
+    elseif filter then
+      for _, node in ipairs(core.find_nodes(graph, filter)) do
+        local reason = not run:has_made(node) and reason_for(node, filter, known_types)
+        if reason then tables.append(found, { node, reason }) end
+      end
+    end
+    return found
+  end
+end
