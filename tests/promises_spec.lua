@@ -53,7 +53,7 @@ describe("the released Lua API", function()
     assert_has(
       "a node",
       g:get_node("f"),
-      "name op kind is_removed is_variable attrs inputs outputs bodies is input param set_attr set_input set_body"
+      "name op kind is_removed is_variable attrs inputs outputs bodies is input param set_attr set_input set_body metadata"
     )
     assert_has(
       "a value",
@@ -136,7 +136,7 @@ describe("the released", function()
   it("verbs have their flags", function()
     local ops = " --ops --restricted --time-limit --memory-limit"
     local model = " --params --shape --dtype --shapes" .. ops
-    local strategy = " -O --option --backend" .. model
+    local strategy = " -O --option --backend --form" .. model
     local verbs = {
       run = "-o --output --params-out --report --split -q --quiet -v --verbose" .. strategy,
       explain = "--json" .. strategy,

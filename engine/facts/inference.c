@@ -32,15 +32,10 @@ static sg_column *start_again(sg_inference *inference, sg_aspect aspect) {
     return *column;
 }
 
-static uint32_t producer_at(void *user, uint32_t node, uint32_t position) {
-    const sg_dependencies without_states = {.graph = user};
-    return sg_dependency_at(&without_states, node, position);
-}
-
 /* An edited graph's nodes are in no order. */
 static bool rank_nodes(sg_column *column, sg_walk *walk) {
     sg_graph *graph = column->editor->graph;
-    bool ok = sg_walk_init(walk, graph->nodes.count, producer_at, graph);
+    bool ok = sg_walk_init(walk, graph->nodes.count, sg_producer_at, graph);
     for (uint32_t node = 0; ok && node < graph->nodes.count; node++) ok = sg_walk_from(walk, node);
     for (uint32_t i = 0; ok && i < walk->order.count; i++)
         column->ranks.items[walk->order.items[i]] = i;

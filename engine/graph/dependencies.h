@@ -32,6 +32,12 @@ static inline uint32_t sg_dependency_at(const sg_dependencies *dependencies, uin
     return sg_lists_at(&dependencies->by_state, node, position - control_deps);
 }
 
+/* An sg_walk_step over the graph in `user` that ignores states. */
+static inline uint32_t sg_producer_at(void *user, uint32_t node, uint32_t position) {
+    const sg_dependencies without_states = {.graph = user};
+    return sg_dependency_at(&without_states, node, position);
+}
+
 /* A new reference to a graph with the same nodes, in the order of a depth-first walk from the
  * outputs, and then from the nodes that they do not need. `places`, unless NULL, gets their ids. */
 sg_graph *sg_graph_sorted(sg_graph *graph, uint32_t *places);

@@ -1,6 +1,7 @@
 #include "graph/labels.h"
 
 #include "graph/copy.h"
+#include "graph/dependencies.h"
 #include "graph/inline.h"
 
 /* ONNX Runtime reads the first key. */
@@ -77,19 +78,57 @@ static bool label_node(sg_copier *copier, uint32_t node, uint32_t run, const lab
     return ok && label_bodies(copier, node, run, labels);
 }
 
+static int compare_keys(const void *a, const void *b) {
+    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+/* A runtime's fusions and its plan of memory depend on the order of the nodes, so they get the
+ * order of the file again. A new node comes just before its first reader. */
+static bool walk_in_file_order(sg_graph *flat, sg_walk *walk) {
+    uint32_t count = flat->nodes.count;
+    uint64_t *keys = SG_ALLOCATE(uint64_t, count);
+    bool ok = keys && sg_walk_init(walk, count, sg_producer_at, flat);
+    for (uint32_t node = 0; ok && node < count; node++) {
+        uint64_t rank = sg_node_is_variable(flat, node) ? 0 : sg_graph_node(flat, node)->file_id;
+        keys[node] = rank << 32 | node;
+    }
+    if (ok) qsort(keys, count, sizeof *keys, compare_keys);
+    for (uint32_t i = 0; ok && i < count; i++) ok = sg_walk_from(walk, (uint32_t)keys[i]);
+    free(keys);
+    return ok;
+}
+
+/* For each node of the flat graph, the subgraph node of that run which held it, or SG_NONE. */
+static uint32_t *find_holders(const sg_graph *graph, const sg_graph *flat, const sg_span *became,
+                              uint32_t run) {
+    uint32_t *holders = sg_ids_new(flat->nodes.count);
+    for (uint32_t node = 0; holders && node < graph->nodes.count; node++) {
+        if (!sg_graph_node(graph, node)->is_subgraph || sg_node_extras(graph, node)->made_by != run)
+            continue;
+        for (uint32_t i = 0; i < became[node].count; i++) holders[became[node].first + i] = node;
+    }
+    return holders;
+}
+
 /* `became` has, for each node of `graph`, the nodes of `flat` that stand for it. */
-static sg_graph *label_flat(const sg_graph *graph, const sg_graph *flat, const sg_span *became,
+static sg_graph *label_flat(const sg_graph *graph, sg_graph *flat, const sg_span *became,
                             uint32_t run, const label_list *outside) {
     sg_copier copier;
+    sg_walk walk = {0};
     label_list inside = {0};
-    bool ok = sg_copier_init(&copier, flat);
-    for (uint32_t node = 0; ok && node < graph->nodes.count; node++) {
-        bool is_dissolved =
-            sg_graph_node(graph, node)->is_subgraph && sg_node_extras(graph, node)->made_by == run;
-        ok = !is_dissolved || list_labels(graph, node, &inside);
-        for (uint32_t i = 0; ok && i < became[node].count; i++)
-            ok = label_node(&copier, became[node].first + i, run, is_dissolved ? &inside : outside);
+    uint32_t *holders = find_holders(graph, flat, became, run), listed = SG_NONE;
+    bool ok = sg_copier_init(&copier, flat) && holders && walk_in_file_order(flat, &walk);
+    for (uint32_t i = 0; ok && i < walk.order.count; i++) {
+        uint32_t node = walk.order.items[i], holder = holders[node];
+        if (holder != SG_NONE && holder != listed) {
+            ok = list_labels(graph, holder, &inside);
+            listed = holder;
+        }
+        ok = ok && label_node(&copier, node, run, holder == SG_NONE ? outside : &inside);
     }
+    sg_walk_release(&walk);
+    free(holders);
     free(inside.items);
     return sg_copier_finish(&copier, ok);
 }

@@ -59,7 +59,8 @@ static sg_text find_function(const sg_onnx_file *file, uint32_t op, sg_attrs att
     if (newest == SG_NONE || file->functions.items[newest].is_recursive) return (sg_text){0};
     for (uint32_t id = newest; id != SG_NONE; id = file->functions.items[id].older) {
         sg_text source = sg_wire_find(file->functions.items[id].field, MODEL_FUNCTION).content;
-        if (sg_text_equal(sg_wire_find(source, FUNCTION_OVERLOAD).content, overload_of(attrs)))
+        sg_text own = sg_wire_find(source, FUNCTION_OVERLOAD).content, wanted = overload_of(attrs);
+        if (own.length ? sg_text_equal(own, wanted) : !wanted.length)
             return sg_onnx_shares_imports(file, source) ? source : (sg_text){0};
     }
     return (sg_text){0};

@@ -43,6 +43,8 @@ static void put_shape(sg_message *message, const sg_type *type) {
 }
 
 void sg_onnx_put_type(sg_message *message, const sg_type *type) {
+    /* ONNX Runtime infers a type that is missing, but refuses one that is empty. */
+    if (!type->dtype && !type->has_shape) return;
     sg_opening outer = sg_put_open(message, VALUE_TYPE), inner = sg_put_open(message, TYPE_TENSOR);
     if (type->dtype)
         sg_put_number(message, TENSOR_TYPE_ELEMENT,

@@ -51,6 +51,19 @@ function bodies.tensor_behind(value)
   return value.tensor or outer and bodies.tensor_behind(outer) or nil
 end
 
+---@param graph sg.Graph
+---@param filter string from core.op_filter
+---@return boolean whether a node without bodies passes it, at any depth
+function bodies.holds_op(graph, filter)
+  for _, node in ipairs(core.find_nodes(graph, filter)) do
+    if not core.bodies(node) then return true end
+    for _, body in ipairs(bodies.of(node)) do
+      if bodies.holds_op(body, filter) then return true end
+    end
+  end
+  return false
+end
+
 ---Gives a function that edits the node's twin in a copy of its graph, or nil to leave the node alone.
 ---@alias sg.EditPlanner fun(node: sg.Node): fun(twin: sg.Node, copy: sg.Graph)?
 

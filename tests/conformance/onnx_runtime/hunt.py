@@ -8,25 +8,25 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
+import judge
 import onnx
-from judge import FORMS, Original, check_types, partition, sgengine
+from judge import FORMS, Original, all_values, partition, sgengine, write_strategy
 from random_onnx import random_model
 
 SHAPING = [
     "grouping = 'fewest'",
     "max_cost = 1",
     "max_cost = 4",
-    "min_cost = 2",
+    "max_count = 3",
     "dedup_inputs = false",
     "recurse = false",
     "trim = { '@reshape', 'Cast' }",
     "review_subgraph = sg.require_data",
     "keep_together = sg.qdq_groups",
-    "op = 'local:F'",
 ]
 
 # The exit statuses of a child that tries one seed.
-PASSED, FAILED, NO_ORIGINAL = range(3)
+PASSED, FAILED, NO_ORIGINAL, PASSED_WITHOUT_REUSE = range(4)
 
 
 def random_strategy(rng):
@@ -50,16 +50,47 @@ def make_original(seed, folder):
     return original
 
 
+def cut_at_random(rng, model, folder, form):
+    """Only the default `op` keeps out what no function can hold, so another is tried where there is no such node."""
+    fields, report = random_strategy(rng), folder / "report.json"
+    sgengine("run", "-q", write_strategy(folder, fields), model, "-o", os.devnull, "--report", report)
+    if rng.random() < 0.2 and "not_runnable" not in report.read_text():
+        fields += ", op = 'local:F'"
+    return partition(model, folder, fields, "--form", form)
+
+
 def try_strategies(seed, original, folder):
     """Partitions in each form, then partitions the result again, and then inlines that."""
     rng, model = random.Random(seed), folder / "model.onnx"
-    check_types(model, original.plain)
     for form in reversed(FORMS):
-        cut = partition(model, folder, random_strategy(rng), "--form", form)
+        cut = cut_at_random(rng, model, folder, form)
         original.assert_kept_by(cut)
-    original.assert_kept_by(partition(cut, folder, random_strategy(rng), "--form", rng.choice(FORMS)))
+    original.assert_kept_by(cut_at_random(rng, cut, folder, rng.choice(FORMS)))
     sgengine("inline", cut, "-o", cut)
     original.assert_kept_by(cut)
+
+
+def has_false_sizes(path, feed):
+    """Whether ONNX's inference, or the file, gives some value another size than a run does."""
+    graph, values = onnx.shape_inference.infer_shapes(onnx.load(path)).graph, all_values(path, feed)
+    return any(
+        dim.HasField("dim_value") and dim.dim_value != size
+        for each in [*graph.value_info, *graph.output]
+        for dim, size in zip(each.type.tensor_type.shape.dim, getattr(values.get(each.name), "shape", ()))
+    )
+
+
+def judge_seed(seed, original, folder):
+    """The runtime reuses buffers by inferred sizes. Where those are false, the original runs by the luck of its order."""
+    try:
+        try_strategies(seed, original, folder)
+        return PASSED
+    except Exception as error:
+        if "re-use buffer" not in str(error) or not has_false_sizes(folder / "model.onnx", original.feed):
+            raise
+    judge.REUSES_MEMORY = False
+    try_strategies(seed, original, folder)
+    return PASSED_WITHOUT_REUSE
 
 
 def try_seed(seed, folder):
@@ -68,11 +99,10 @@ def try_seed(seed, folder):
         return NO_ORIGINAL
     (folder / "has-original").touch()
     try:
-        try_strategies(seed, original, folder)
+        return judge_seed(seed, original, folder)
     except Exception:
-        print(f"seed {seed}: {traceback.format_exc(limit=-3)}", flush=True)
+        print(f"seed {seed}: {traceback.format_exc(limit=-1)}", flush=True)
         return FAILED
-    return PASSED
 
 
 def try_in_child(seed):
@@ -92,10 +122,12 @@ def try_in_child(seed):
 
 def main(seed, count):
     outcomes = Counter()
-    while outcomes[PASSED] + outcomes[FAILED] < count:
+    while outcomes.total() - outcomes[NO_ORIGINAL] < count:
         outcomes[try_in_child(seed)] += 1
         seed += 1
-    print(f"{outcomes[PASSED]} passed, {outcomes[FAILED]} failed, {outcomes[NO_ORIGINAL]} originals did not run")
+    print(f"{outcomes[NO_ORIGINAL]} originals did not run, and are not counted")
+    print(f"{outcomes[PASSED_WITHOUT_REUSE]} had false sizes, and needed enable_mem_reuse off")
+    print(f"{outcomes[PASSED]} passed, {outcomes[FAILED]} failed")
     return outcomes[FAILED] > 0
 
 

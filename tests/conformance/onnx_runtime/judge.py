@@ -14,6 +14,7 @@ import onnxruntime_extensions
 
 onnxruntime.set_default_logger_severity(4)
 
+REUSES_MEMORY = True
 FORMS = ("functions", "labels")
 ALL = "supported_ops = function() return true end"
 EACH = ALL + ", max_cost = 1"
@@ -54,7 +55,7 @@ def open_session(model, optimized=False, options=None):
     options = options or onnxruntime.SessionOptions()
     if not optimized:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads, options.enable_mem_reuse = 1, REUSES_MEMORY
     proto = model if isinstance(model, onnx.ModelProto) else None
     if proto and any(each.domain == "ai.onnx.contrib" for each in proto.opset_import):
         options.register_custom_ops_library(onnxruntime_extensions.get_library_path())
@@ -89,6 +90,17 @@ def is_close(first, second, tolerance=1e-4):
     tolerance = max(tolerance, 10 * np.finfo(first.dtype).resolution)
     is_alike = (first.dtype, first.shape) == (second.dtype, second.shape)
     return is_alike and np.allclose(first, second, rtol=tolerance, atol=tolerance, equal_nan=True)
+
+
+def feed_for(model):
+    """Seeded inputs, with 2 for each size that is not fixed."""
+    rng, weights, feed = np.random.default_rng(0), {each.name for each in model.graph.initializer}, {}
+    for each in model.graph.input:
+        if each.name not in weights:
+            tensor = each.type.tensor_type
+            shape = [dim.dim_value if dim.dim_value > 0 else 2 for dim in tensor.shape.dim]
+            feed[each.name] = np.asarray(rng.random(shape) * 2, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))
+    return feed
 
 
 def passes_checker(model, full_check):

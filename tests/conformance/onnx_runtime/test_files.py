@@ -93,10 +93,9 @@ def test_functions_are_taken_whole_and_inlined_where_they_can_be(tmp_path):
     assert [node.op_type for node in onnx.load(cut).functions[3].node] == ["Plain", "Plain"]
     assert [each.name for each in onnx.load(tmp_path / "0-subgraph_0.onnx").functions] == ["Plain"]
     sgengine("inline", cut, "-o", tmp_path / "flat.onnx")
-    assert [node.op_type for node in onnx.load(tmp_path / "flat.onnx").graph.node] == ["Relu", "Neg"] * 2 + [
-        "Sub",
-        "Leaky",
-    ]
+    flat = onnx.load(tmp_path / "flat.onnx").graph.node
+    assert [node.op_type for node in flat] == ["Relu", "Neg", "Relu", "Neg", "Sub", "Relu", "Neg", "LeakyRelu"]
+    assert flat[-1].attribute[0].f == 0.5
     for path in (cut, tmp_path / "flat.onnx"):
         onnx.checker.check_model(path)
         assert is_bit_equal(infer(model, FEED), infer(path, FEED))

@@ -1,6 +1,5 @@
 -- Convolution, pooling, resizing, recurrent and normalizing layers, and quantization.
 local bodies = require("sgengine.graph.bodies")
-local core = require("sgengine.core")
 local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
 
 local expect, forward = rule.expect, rule.forward

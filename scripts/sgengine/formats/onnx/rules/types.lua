@@ -26,6 +26,19 @@ local function constant(node)
   return { dtype or tensor and tensor.dtype or nil }
 end
 
+---@type sg.onnx.Rule
+local function encoded_label(node, inputs)
+  local attributes = node.attrs
+  if attributes.classes_strings or attributes.cats_strings then
+    return { inputs[1] and (inputs[1] == "string" and "int64" or "string") }
+  end
+  local listed = attributes.values_floats and "float32" or attributes.values_int64s and "int64"
+  return { listed or attributes.values_strings and "string" or core.tensor_attr_type(node, "values_tensor") }
+end
+
+---@type sg.onnx.Rule
+local function class_and_scores(node) return { node.attrs.classlabels_strings and "string" or "int64", "float32" } end
+
 ---For an operator that a user has put in a group.
 ---@type sg.onnx.Rule
 local function like_any_input(node, inputs)
@@ -49,10 +62,13 @@ for names, type_rule in pairs({
   Dropout = function(node, inputs) return { inputs[1], rule.opset(node) >= 10 and "bool" or inputs[1] } end,
   ["SequenceConstruct SequenceEmpty SplitToSequence"] = function() return { "sequence" } end,
   ["@elementwise @broadcast @reduction @normalization"] = like_any_input,
+  ["ai.onnx.ml:LabelEncoder ai.onnx.ml:CategoryMapper"] = encoded_label,
+  ["ai.onnx.ml:LinearClassifier ai.onnx.ml:SVMClassifier ai.onnx.ml:TreeEnsembleClassifier"] = class_and_scores,
+  ["ai.onnx.ml:ZipMap"] = function() return { "sequence" } end,
   Optional = function() return { "optional" } end,
 }) do
   for name in names:gmatch("%S+") do
-    rules[name:find("^@") and name or "onnx:" .. name] = type_rule
+    rules[name:find("[@:]") and name or "onnx:" .. name] = type_rule
   end
 end
 

@@ -6,7 +6,13 @@ local inference = require("sgengine.inference")
 local tables = require("sgengine.util.tables")
 local types = require("sgengine.formats.onnx.runtime.types")
 
----@alias sg.onnx.Obstacle fun(node: sg.Node, known_types: table): string?
+---What one search for obstacles shares.
+---@class sg.onnx.ObstacleSearch
+---@field filter string? for the operators that may meet one
+---@field foreign string? a filter for those that ONNX Runtime has and ONNX does not
+---@field known_types table
+
+---@alias sg.onnx.Obstacle fun(node: sg.Node, search: sg.onnx.ObstacleSearch): string?
 
 -- The custom operators of onnxruntime-extensions.
 local EXTENSIONS = "^ai%.onnx%.contrib:"
@@ -72,9 +78,9 @@ local BY_OP = {
 }
 
 ---@type sg.onnx.Obstacle
-local function untyped_output(node, known_types)
+local function untyped_output(node, search)
   for _, output in ipairs(node.outputs) do
-    if output and not types.settled(output, known_types) then
+    if output and not types.settled(output, search.known_types) then
       return "a function needs the types of its outputs; --shapes or a rule can give them"
     end
   end
@@ -82,9 +88,12 @@ local function untyped_output(node, known_types)
 end
 
 ---@type sg.onnx.Obstacle
-local function nested_call(node)
+local function nested_call(node, search)
   if core.has_field(node, "overload") then return "ONNX Runtime does not find an overload from inside a function" end
   if not core.is_call(node) then return nil end
+  if search.foreign and core.fits_body(node) and bodies.holds_op(bodies.of(node)[1], search.foreign) then
+    return "its function has an operator that ONNX lacks, so inside another function its outputs have no types"
+  end
   for _, value in ipairs(tables.append(node.inputs, node.outputs)) do
     local dtype = dtype_of(value)
     if dtype and not PASSES_NESTED_CALL[dtype] then
@@ -104,16 +113,15 @@ end
 
 ---What is in a call's own function was in a function before.
 ---@param node sg.Node
----@param filter string
----@param known_types table
+---@param search sg.onnx.ObstacleSearch
 ---@return string? reason
-local function reason_for(node, filter, known_types)
+local function reason_for(node, search)
   local obstacle = obstacle_of(node.op)
-  local reason = obstacle and obstacle(node, known_types)
+  local reason = obstacle and obstacle(node, search)
   if reason or core.fits_body(node) then return reason end
   for _, body in ipairs(bodies.of(node)) do
-    for _, inner in ipairs(core.find_nodes(body, filter)) do
-      reason = reason or reason_for(inner, filter, known_types)
+    for _, inner in ipairs(core.find_nodes(body, assert(search.filter))) do
+      reason = reason or reason_for(inner, search)
     end
   end
   return reason
@@ -126,10 +134,15 @@ local function is_in_sequence_map(graph)
   return owner ~= nil and (owner.op == "SequenceMap" or is_in_sequence_map((assert(core.node_place(owner)))))
 end
 
+---@param op string
+---@return boolean
+local function is_foreign(op) return (op:find(EXTENSIONS) or op:find("^com%.microsoft:")) ~= nil end
+
 ---@param run sg.core.Run
 ---@return fun(graph: sg.Graph): (sg.Node|string)[] find for each graph of the run's latest model
 return function(run)
-  local filter, known_types = core.op_filter(run:graph(), obstacle_of), {}
+  local filter = core.op_filter(run:graph(), obstacle_of)
+  local search = { filter = filter, foreign = filter and core.op_filter(run:graph(), is_foreign), known_types = {} }
   return function(graph)
     local found = {}
     if is_in_sequence_map(graph) then
@@ -138,7 +151,7 @@ return function(run)
       end
     elseif filter then
       for _, node in ipairs(core.find_nodes(graph, filter)) do
-        local reason = not run:has_made(node) and reason_for(node, filter, known_types)
+        local reason = not run:has_made(node) and reason_for(node, search)
         if reason then tables.append(found, { node, reason }) end
       end
     end

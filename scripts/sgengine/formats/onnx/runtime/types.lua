@@ -84,19 +84,6 @@ local function may_lack_schema(op)
   return op ~= "sgengine:Subgraph" and not (record and record.output_types)
 end
 
----@param graph sg.Graph
----@param filter string
----@return boolean
-local function holds_foreign_op(graph, filter)
-  for _, node in ipairs(core.find_nodes(graph, filter)) do
-    if not core.bodies(node) then return true end
-    for _, body in ipairs(bodies.of(node)) do
-      if holds_foreign_op(body, filter) then return true end
-    end
-  end
-  return false
-end
-
 ---@param call sg.Node
 ---@param known table<sg.Value, string|false>
 ---@return table<integer, string> dtypes by position, of the outputs that can be declared but are not
@@ -115,7 +102,7 @@ function types.declare_at_calls(graph)
   local filter, known = core.op_filter(graph, may_lack_schema), {}
   if not filter then return graph end
   return bodies.edited(graph, filter, function(node)
-    if not (core.is_new_call(node) and holds_foreign_op(bodies.of(node)[1], filter)) then return nil end
+    if not (core.is_new_call(node) and bodies.holds_op(bodies.of(node)[1], filter)) then return nil end
     local dtypes = undeclared_outputs(node, known)
     return next(dtypes)
       and function(twin)

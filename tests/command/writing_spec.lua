@@ -1,0 +1,105 @@
+-- What is on the disk when a write fails or is stopped. The folder "in" has a model with external data.
+local files = require("support.files")
+local onnx = require("support.onnx")
+local sg = require("sgengine")
+
+local MEGABYTE = 1024 * 1024
+
+describe("writing a model with external data", function()
+  local folder
+  after_each(function() folder:remove() end)
+  before_each(function()
+    folder = files.folder()
+    folder:write("s.lua", "return { supported_ops = { 'acme:Any' } }")
+  end)
+
+  -- Each file of data is a hole, of so many bytes.
+  local function write_model(...)
+    local weights, line = {}, "y = acme:Any x"
+    folder:shell("mkdir in")
+    for position, size in ipairs({ ... }) do
+      local name = "w" .. position
+      folder:shell(("truncate -s %d in/%s"):format(size, name))
+      weights[position], line = onnx.tensor(name, math.floor(size / 4), onnx.external(name)), line .. " " .. name
+    end
+    folder:write("in/m.onnx", onnx.simple({ line }, "y", weights))
+  end
+
+  local function kilobytes_on_disk(path) return tonumber(folder:shell("du -sk " .. path).out:match("%d+")) end
+
+  it("leaves holes as holes", function()
+    write_model(64 * MEGABYTE)
+    assert.equal(0, folder:shell("sgengine inline in/m.onnx -o m.onnx && cmp w1 in/w1").status)
+    assert.is_true(kilobytes_on_disk("w1") < 1024)
+  end)
+
+  it("leaves no file and no folder if the second copy fails", function()
+    write_model(400, 4 * MEGABYTE)
+    local run = folder:shell("ulimit -f 1000; sgengine run s.lua in/m.onnx -o m.onnx --split new/pieces")
+    assert.matches("cannot write", run.err)
+    assert.same({ 1, "in s.lua" }, { run.status, folder:list() })
+  end)
+
+  it("stops at Ctrl-C, and leaves the old output and nothing else", function()
+    write_model(400, 100000 * MEGABYTE)
+    folder:write("m.onnx", "old")
+    local run = folder:shell([[
+      LD_PRELOAD= env --default-signal=INT "$SGENGINE" inline in/m.onnx -o m.onnx &
+      until [ "$(ls -A | grep -c '^.sgengine')" = 3 ] || ! kill -0 $!; do sleep 0.01; done
+      kill -INT $!; wait $!; echo $?]])
+    assert.same({ "130\n", "in m.onnx s.lua", "old" }, { run.out, folder:list(), folder:read("m.onnx") })
+  end)
+
+  for _, cut in ipairs({ "in/m.onnx", "in/w1" }) do
+    it("says so, and leaves nothing, if " .. cut .. " is cut short meanwhile", function()
+      write_model(MEGABYTE)
+      local program = "return { supported_ops = function() os.execute('truncate -s 0 %s') return true end }"
+      folder:write("s.lua", program:format(cut))
+      local run = folder:shell("sgengine run s.lua in/m.onnx -o m.onnx")
+      assert.matches("cut short", run.err)
+      assert.same({ 1, "in s.lua" }, { run.status, folder:list() })
+    end)
+  end
+
+  it("flushes each file to the disk before any gets its name", function()
+    write_model(400)
+    local run = folder:shell(
+      [[
+      LD_PRELOAD= ASAN_OPTIONS=detect_leaks=0 strace -e trace=fsync,/^rename "$SGENGINE" inline in/m.onnx -o m.onnx]]
+    )
+    local calls = {}
+    for call in ("\n" .. run.err):gmatch("\n(%l%l%l%l)") do
+      calls[#calls + 1] = call
+    end
+    assert.same({ "fsyn", "fsyn", "rena", "rena" }, calls)
+  end)
+
+  it("follows a link to a file that is not there yet", function()
+    write_model(400)
+    assert.equal(
+      0,
+      folder:shell("ln -s target.onnx in/link; sgengine inline in/m.onnx -o in/link; test -L in/link").status
+    )
+    assert.equal("acme:Any", sg.load(folder.path .. "/in/target.onnx"):get_node("y").op)
+  end)
+
+  it("gives a piece with over 2 GiB of weights a file of data", function()
+    write_model(1100 * MEGABYTE, 1100 * MEGABYTE)
+    assert.equal(0, folder:shell("sgengine run s.lua in/m.onnx -o in/out.onnx --split pieces").status)
+    assert.equal("0-subgraph_0.onnx\n0-subgraph_0.onnx.data\nmanifest.json\n", folder:shell("ls pieces").out)
+    local piece = sg.load(folder.path .. "/pieces/0-subgraph_0.onnx")
+    assert.equal(1100 * MEGABYTE, piece:get_node("w2").outputs[1].bytes)
+  end)
+
+  it("refuses more files of data than can be mapped", function()
+    local weights = {}
+    for position = 1, 50001 do
+      -- Each spelling counts as a file.
+      local location = ("./"):rep(position % 250) .. "w" .. math.floor(position / 250)
+      weights[position] = onnx.tensor("w" .. position, 1, onnx.external(location))
+    end
+    folder:write("m.onnx", onnx.simple({ "y = Relu x" }, "y", weights))
+    folder:shell("for i in $(seq 0 200); do printf 1234 > w$i; done")
+    assert.matches("at most 50000 files of external data", folder:shell("sgengine check m.onnx").err)
+  end)
+end)

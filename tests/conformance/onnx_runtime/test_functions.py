@@ -1,0 +1,183 @@
+"""Models that ONNX Runtime runs flat, but that it or the checker takes amiss once they have functions."""
+
+import json
+
+import numpy as np
+import onnx
+import onnx.parser
+import pytest
+from judge import ALL, EACH, FORMS, Original, feed_for, infer, listing, lua, partition, sgengine
+from onnx_faults import MICROSOFT, header
+
+EVERY_OTHER = "supported_ops = function() N = (N or 0) + 1 return N % 2 == {} end"
+STRATEGIES = [ALL, EACH, EVERY_OTHER.format(0), EVERY_OTHER.format(1)]
+
+FROM_FAULTS = """ceil-mean ceil-add minus-one-in-branch misdeclared-constant attention-past half-variance
+custom-operator contrib-then-add four-bit-matmul sequence-map int4 overloads inlined-names spelled-domain
+no-default-import function-attribute layer-norm-15 weight-is-output qdq-relu qdq-contrib slice-backwards
+pool-dilated""".split()
+
+MEAN_OF_A = """s = Shape(a)  n = ReduceProd<keepdims=0>(s)  f = Cast<to=1>(n)  t = ReduceSum<keepdims=0>(a)
+    y = Div(t, f) }"""
+
+
+def mean_of(opset, x, a, node, weights=""):
+    return header(opset) + f"g (float[{x}] x) => (float y) <float[{a}] a {weights}> {{ {node} " + MEAN_OF_A
+
+
+# The same kinds of fault, with other operators and types.
+TWINS = {
+    "ceil-average": mean_of(13, "1,1,12", "1,1,6", "a = AveragePool<kernel_shape=[1], strides=[2], ceil_mode=1>(x)"),
+    "ceil-lp": mean_of(18, "1,1,5", "1,1,3", "a = LpPool<kernel_shape=[2], strides=[2], pads=[1,1], ceil_mode=1>(x)"),
+    "ceil-indices": mean_of(14, "2,1,4", "2,1,2", "a, i = MaxPool<kernel_shape=[1], strides=[2], ceil_mode=1>(x)"),
+    "dilated-declared": mean_of(
+        18, "1,1,6", "1,1,4", 'a = MaxPool<auto_pad="SAME_UPPER", kernel_shape=[3], dilations=[2]>(x)'
+    ),
+    "slice-declared": mean_of(
+        18, "5", "5", "a = Slice(x, m, e, z, m)", ", int64[1] m = {-1}, int64[1] e = {2147483647}, int64[1] z = {0}"
+    ),
+    "ceil-open-batch": header(14)
+    + """g (float[n,1,4] x, float[n,1,2] z) => (float[n,1,2] y) <float[n,1,2] a> {
+        a = MaxPool<kernel_shape=[1], strides=[2], ceil_mode=1>(x)  b = Relu(a)  y = Add(b, z) }""",
+    "minus-one-in-loop": header(17)
+    + """g (float[3] x) => (float[-1] y) <int64 n = {2}> { a = Relu(x)
+        y = Loop(n, "", a) <body = b (int64 i, bool c, float[-1] s) => (bool d, float[-1] t) {
+            d = Identity(c)  t = Neg(s) }> }""",
+    "false-shape-in-branch": header(17)
+    + """g (bool c, float[3] x) => (float[?] y) { a = Relu(x)
+        y = If(c) <then_branch = t () => (float[5] p) { p = Abs(a) },
+                   else_branch = e () => (float[5] q) { q = Neg(a) }> }""",
+    "custom-twice": header(17, "ai.onnx.contrib")
+    + """g (float[4] x) => (float[4] y) {
+        n, p = ai.onnx.contrib.NegPos(x)  a, b = ai.onnx.contrib.NegPos(p)  y = Sum(n, a, b) }""",
+    "contrib-chain": MICROSOFT
+    + """g (float[2,2] x) => (float[2,2] y) {
+        a = com.microsoft.QuickGelu(x)  b = com.microsoft.FusedMatMul(a, x)  c = Relu(b)  y = Neg(c) }""",
+    "float8": header(21, ir=10)
+    + "g (float[4] x) => (float[4] y) { a = Cast<to=17>(x)  b = Cast<to=1>(a)  y = Add(b, x) }",
+    "optional": header(18)
+    + "g (float[4] x) => (float[4] y) { a = Optional(x)  b = OptionalGetElement(a)  y = Neg(b) }",
+    "branch-in-sequence-map": header(18)
+    + """g (float[2] x, bool c) => (float[4] y) { s = SequenceConstruct(x, x)
+        t = SequenceMap(s) <body = b (float[2] a) => (float[2] r) {
+            r = If(c) <then_branch = t () => (float[2] p) { p = Abs(a) },
+                       else_branch = e () => (float[2] q) { q = Neg(a) }> }>
+        y = ConcatFromSequence<axis=0>(t) }""",
+}
+
+
+@pytest.fixture(params=[*FROM_FAULTS, *TWINS])
+def model(request, faults, tmp_path):
+    if request.param not in TWINS:
+        return faults / f"{request.param}.onnx"
+    onnx.save(onnx.parser.parse_model(TWINS[request.param]), tmp_path / "twin.onnx")
+    return tmp_path / "twin.onnx"
+
+
+def original_of(path):
+    model = onnx.load(path)
+    return Original(model, feed_for(model))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_result_runs_as_the_original_did(model, form, tmp_path):
+    original = original_of(model)
+    for fields in STRATEGIES:
+        cut = partition(model, tmp_path, fields, "--form", form)
+        original.assert_kept_by(onnx.load(cut))
+        original.assert_kept_by(onnx.load(partition(cut, tmp_path, ALL)))
+        sgengine("inline", cut, "-o", cut)
+        original.assert_kept_by(onnx.load(cut))
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("custom-operator", listing(["ai.onnx.contrib:NegPos"])),
+        ("int4", listing(["DequantizeLinear"])),
+        ("inlined-names", listing(["Relu", "Abs"]) + ", op = 'acme:Kernel'"),
+        ("ceil-mean", ALL),
+        ("ceil-add", EACH),
+        ("minus-one-in-branch", ALL),
+        ("misdeclared-constant", ALL),
+    ],
+)
+def test_no_node_stays_out_where_there_is_a_cure(name, fields, faults, tmp_path):
+    original = original_of(faults / f"{name}.onnx")
+    cut = partition(faults / f"{name}.onnx", tmp_path, fields, "--report", tmp_path / "report.json")
+    assert onnx.load(cut).functions and "not_runnable" not in (tmp_path / "report.json").read_text()
+    original.assert_kept_by(onnx.load(cut))
+    original.assert_kept_by(onnx.load(partition(cut, tmp_path, ALL)))
+
+
+@pytest.mark.parametrize(
+    ("name", "op", "words"),
+    [
+        ("attention-past", "com.microsoft:MultiHeadAttention", "fixed lengths"),
+        ("half-variance", "MeanVarianceNormalization", "unless it is float32"),
+        ("overloads", "local:F", "overload"),
+        ("sequence-map", "Neg", "SequenceMap"),
+    ],
+)
+def test_a_node_that_no_function_can_hold_has_that_reason(name, op, words, faults, tmp_path):
+    partition(faults / f"{name}.onnx", tmp_path, listing([op]), "--report", tmp_path / "report.json")
+    nodes = json.loads((tmp_path / "report.json").read_text())["nodes"]
+    (refusal,) = next(node["refusals"] for node in nodes if node["op"] == op)
+    assert refusal["reason"] == "not_runnable" and words in refusal["detail"]
+
+
+def test_the_mean_after_a_ceil_pool_is_true_and_inline_gives_back_its_nodes(faults, tmp_path):
+    cut = partition(faults / "ceil-mean.onnx", tmp_path, ALL)
+    assert infer(cut, {"x": np.ones((1, 1, 12, 12), np.float32)}, optimized=True)["y"] == 1
+    sgengine("inline", cut, "-o", cut)
+    wiring = [
+        sorted((node.op_type, *node.input, *node.output) for node in onnx.load(path).graph.node)
+        for path in (cut, faults / "ceil-mean.onnx")
+    ]
+    assert wiring[0] == wiring[1]
+
+
+REPLACE_CALLS = """
+local sg = require("sgengine")
+local board = sg.partitioner("p"):add_strategy("s", { supported_ops = { "Neg" } }):add_pass("compile", function(graph)
+  for _, node in ipairs(graph.nodes) do
+    if node.bodies[1] then graph:replace(node, graph:add_node("context", arg[3], node.inputs)) end
+  end
+end)
+sg.partition(sg.load(arg[1]), board).graph:save(arg[2])
+"""
+
+
+@pytest.mark.parametrize("op", ["com.microsoft:EPContext", "acme:Blob"])
+def test_an_opaque_node_in_place_of_a_call_keeps_its_name_and_type(op, faults, tmp_path):
+    lua(REPLACE_CALLS, faults / "batch.onnx", tmp_path / "out.onnx", op)
+    graph = onnx.load(tmp_path / "out.onnx").graph
+    assert [list(node.output) for node in graph.node] == [["a"], ["b"], ["y"]]
+    assert {each.name: each.type for each in graph.value_info}["b"] == graph.input[0].type
+
+
+def test_a_new_domain_is_imported_at_a_version_that_has_the_node(faults, tmp_path):
+    edit = """
+    local graph = require("sgengine").load(arg[1])
+    local attrs = { keys_floats = { 1 }, values_floats = { 5 } }
+    graph:set_outputs({ graph:add_node("z", "ai.onnx.ml:LabelEncoder", graph.outputs, attrs) }):save(arg[2])
+    """
+    path = tmp_path / "out.onnx"
+    onnx.save(onnx.parser.parse_model(header(17) + "g (float[2] x) => (float[2] y) { y = Abs(x) }"), path)
+    lua(edit, path, path)
+    assert infer(path, {"x": np.float32([-1, 2])}, optimized=True).popitem()[1].tolist() == [5, 0]
+
+
+def test_a_function_with_declarations_raises_the_ir_version(faults, tmp_path):
+    cut = onnx.load(partition(faults / "ceil-mean.onnx", tmp_path, ALL))
+    assert cut.functions[0].value_info and cut.ir_version == 10
+    assert onnx.load(partition(faults / "batch.onnx", tmp_path, ALL)).ir_version == 8
+
+
+def test_values_that_annotations_and_training_name_stay_in_the_graph(faults, tmp_path):
+    model = onnx.load(faults / "batch.onnx")
+    model.graph.quantization_annotation.add(tensor_name="a")
+    model.training_info.add().algorithm.node.append(onnx.helper.make_node("Abs", ["b"], ["loss"]))
+    onnx.save(model, tmp_path / "model.onnx")
+    cut = onnx.load(partition(tmp_path / "model.onnx", tmp_path, ALL))
+    assert [sorted(node.output) for node in cut.graph.node] == [["a", "b", "y"]]
