@@ -24,13 +24,17 @@ $(BUILD)/sgengine-small: $(COMMAND)
 	$(CC) $(C_OPTIONS) $(CFLAGS) $(LDFLAGS) -DSG_MOST_NODES=100 $(NODE_COUNTERS) $(COMMAND_OBJECTS) \
 		$(filter-out $(call objects,$(NODE_COUNTERS)),$(CORE_OBJECTS)) $(LUA_LIBS) $(ENGINE_LIBS) -o $@
 
+$(BUILD)/sgengine-traced: $(call objects,tests/c/traced.c) $(COMMAND_OBJECTS) $(CORE_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--wrap=fsync,--wrap=rename $(LUA_LIBS) $(ENGINE_LIBS) -o $@
+
 # busted's own script may start another version of Lua.
-test: all $(BUILD)/c-api-tests $(BUILD)/starve $(BUILD)/sgengine-small
+test: all $(BUILD)/c-api-tests $(BUILD)/starve $(BUILD)/sgengine-small $(BUILD)/sgengine-traced
 	$(LUA_ENV) SGENGINE=$(abspath $(COMMAND)) $(TEST_ENV) $(LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
 
 # The gate for each step of a change. It leaves out the slow linters, the sanitizers and most of conformance.
 quick: test lint-quick $(ONNX_VENV)/ready
-	$(PYTEST_ENV) $(ONNX_VENV)/bin/pytest -q -p no:cacheprovider $(ONNX_TESTS)/test_bodies.py $(ONNX_TESTS)/test_files.py
+	$(PYTEST_ENV) $(ONNX_VENV)/bin/pytest -q -p no:cacheprovider $(ONNX_TESTS) \
+		--ignore $(ONNX_TESTS)/test_onnx_testdata.py --ignore $(ONNX_TESTS)/test_public_models.py
 
 check-deps: deps
 	$(call install,clang-format clang-tidy lua-check python3-venv libgomp1 libquadmath0 libonnx-testdata \

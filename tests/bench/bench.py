@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import decoder
+import files
 import growth
 import peers
 from timing import Bench
@@ -19,6 +20,7 @@ PARTS = {
         peers.zoo,
         peers.onnx_models,
         decoder.decoder,
+        files.files,
         growth.advice,
         growth.million,
         peers.curves,

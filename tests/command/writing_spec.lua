@@ -63,15 +63,8 @@ describe("writing a model with external data", function()
 
   it("flushes each file to the disk before any gets its name", function()
     write_model(400)
-    local run = folder:shell(
-      [[
-      LD_PRELOAD= ASAN_OPTIONS=detect_leaks=0 strace -e trace=fsync,/^rename "$SGENGINE" inline in/m.onnx -o m.onnx]]
-    )
-    local calls = {}
-    for call in ("\n" .. run.err):gmatch("\n(%l%l%l%l)") do
-      calls[#calls + 1] = call
-    end
-    assert.same({ "fsyn", "fsyn", "rena", "rena" }, calls)
+    local run = folder:shell('"$SGENGINE-traced" inline in/m.onnx -o m.onnx')
+    assert.equal("fsync\nfsync\nrename\nrename\n", run.out)
   end)
 
   it("follows a link to a file that is not there yet", function()

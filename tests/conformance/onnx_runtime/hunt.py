@@ -81,7 +81,7 @@ def has_false_sizes(path, feed):
 
 
 def judge_seed(seed, original, folder):
-    """The runtime reuses buffers by inferred sizes. Where those are false, the original runs by the luck of its order."""
+    """The runtime reuses buffers by inferred sizes. Where those are false, the original runs by luck."""
     try:
         try_strategies(seed, original, folder)
         return PASSED
