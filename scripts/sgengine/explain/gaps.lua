@@ -50,8 +50,8 @@ local function collect(graph, is_candidate, sets)
     elseif core.fits_body(node) then
       subgraph_nodes[#subgraph_nodes + 1] = node
     end
-    for _, body in ipairs(core.node_is(node, "@control_flow") and bodies.of(node) or {}) do
-      collect(body, is_candidate, sets)
+    for _, body in ipairs(bodies.of(node)) do
+      if core.node_is(node, "@control_flow") then collect(body, is_candidate, sets) end
     end
   end
   for _, gap in ipairs(all) do

@@ -51,8 +51,10 @@ local function used_names(strategy, graphs)
     end
   end
   for _, field in ipairs({ "trim", "supported_ops" }) do
-    for _, rule in ipairs(type(strategy[field]) == "table" and op_list.from(strategy[field]) or {}) do
-      places[rule[1]] = field
+    if type(strategy[field]) == "table" then
+      for _, rule in ipairs(op_list.from(strategy[field])) do
+        places[rule[1]] = field
+      end
     end
   end
   for _, pattern in ipairs(strategy.patterns or {}) do
