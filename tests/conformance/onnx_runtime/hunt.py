@@ -2,15 +2,16 @@
 
 import os
 import random
+import re
 import sys
 import tempfile
 import traceback
 from collections import Counter
 from pathlib import Path
 
-import judge
 import onnx
-from judge import FORMS, Original, all_values, partition, sgengine, write_strategy
+from fragility import depends_on_order, has_false_sizes
+from judge import FORMS, Original, partition, sgengine, write_strategy
 from random_onnx import random_model
 
 SHAPING = [
@@ -26,7 +27,7 @@ SHAPING = [
 ]
 
 # The exit statuses of a child that tries one seed.
-PASSED, FAILED, NO_ORIGINAL, PASSED_WITHOUT_REUSE = range(4)
+PASSED, FAILED, NO_ORIGINAL, DEPENDS_ON_ORDER, HAS_FALSE_SIZES = range(5)
 
 
 def random_strategy(rng):
@@ -70,39 +71,24 @@ def try_strategies(seed, original, folder):
     original.assert_kept_by(cut)
 
 
-def has_false_sizes(path, feed):
-    """Whether ONNX's inference, or the file, gives some value another size than a run does."""
-    graph, values = onnx.shape_inference.infer_shapes(onnx.load(path)).graph, all_values(path, feed)
-    return any(
-        dim.HasField("dim_value") and dim.dim_value != size
-        for each in [*graph.value_info, *graph.output]
-        for dim, size in zip(each.type.tensor_type.shape.dim, getattr(values.get(each.name), "shape", ()))
-    )
-
-
-def judge_seed(seed, original, folder):
-    """The runtime reuses buffers by inferred sizes. Where those are false, the original runs by luck."""
-    try:
-        try_strategies(seed, original, folder)
-        return PASSED
-    except Exception as error:
-        if "re-use buffer" not in str(error) or not has_false_sizes(folder / "model.onnx", original.feed):
-            raise
-    judge.REUSES_MEMORY = False
-    try_strategies(seed, original, folder)
-    return PASSED_WITHOUT_REUSE
-
-
 def try_seed(seed, folder):
-    original = make_original(seed, folder)
+    original, model = make_original(seed, folder), folder / "model.onnx"
     if not original:
         return NO_ORIGINAL
     (folder / "has-original").touch()
     try:
-        return judge_seed(seed, original, folder)
+        try_strategies(seed, original, folder)
+        return PASSED
     except Exception:
-        print(f"seed {seed}: {traceback.format_exc(limit=-1)}", flush=True)
-        return FAILED
+        fault = traceback.format_exc(limit=-1)
+    if depends_on_order(model, original):
+        print(f"seed {seed}: the original fails too, with its nodes in another order", flush=True)
+        return DEPENDS_ON_ORDER
+    if re.search("OutputMLValue|ShapeInferenceError", fault) and has_false_sizes(model, original):
+        print(f"seed {seed}: the runtime went by a size that ONNX infers falsely in the original too", flush=True)
+        return HAS_FALSE_SIZES
+    print(f"seed {seed}: {fault}", flush=True)
+    return FAILED
 
 
 def try_in_child(seed):
@@ -126,7 +112,7 @@ def main(seed, count):
         outcomes[try_in_child(seed)] += 1
         seed += 1
     print(f"{outcomes[NO_ORIGINAL]} originals did not run, and are not counted")
-    print(f"{outcomes[PASSED_WITHOUT_REUSE]} had false sizes, and needed enable_mem_reuse off")
+    print(f"{outcomes[DEPENDS_ON_ORDER] + outcomes[HAS_FALSE_SIZES]} originals ran only by luck")
     print(f"{outcomes[PASSED]} passed, {outcomes[FAILED]} failed")
     return outcomes[FAILED] > 0
 

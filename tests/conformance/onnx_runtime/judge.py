@@ -14,7 +14,6 @@ import onnxruntime_extensions
 
 onnxruntime.set_default_logger_severity(4)
 
-REUSES_MEMORY = True
 FORMS = ("functions", "labels")
 ALL = "supported_ops = function() return true end"
 EACH = ALL + ", max_cost = 1"
@@ -55,7 +54,7 @@ def open_session(model, optimized=False, options=None):
     options = options or onnxruntime.SessionOptions()
     if not optimized:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads, options.enable_mem_reuse = 1, REUSES_MEMORY
+    options.intra_op_num_threads = 1
     proto = model if isinstance(model, onnx.ModelProto) else None
     if proto and any(each.domain == "ai.onnx.contrib" for each in proto.opset_import):
         options.register_custom_ops_library(onnxruntime_extensions.get_library_path())

@@ -39,6 +39,9 @@ TWINS = {
     "ceil-open-batch": header(14)
     + """g (float[n,1,4] x, float[n,1,2] z) => (float[n,1,2] y) <float[n,1,2] a> {
         a = MaxPool<kernel_shape=[1], strides=[2], ceil_mode=1>(x)  b = Relu(a)  y = Add(b, z) }""",
+    "ceil-compared": header(13)
+    + """g (float[1,1,4] x, float[2] z) => (bool[?,?,?] y) {
+        a = MaxPool<kernel_shape=[1], strides=[2], ceil_mode=1>(x)  y = LessOrEqual(a, z) }""",
     "minus-one-in-loop": header(17)
     + """g (float[3] x) => (float[-1] y) <int64 n = {2}> { a = Relu(x)
         y = Loop(n, "", a) <body = b (int64 i, bool c, float[-1] s) => (bool d, float[-1] t) {

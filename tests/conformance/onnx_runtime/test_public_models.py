@@ -15,6 +15,12 @@ def model(request):
     return path, feed, Original(path, feed)
 
 
+def tolerance(original, form):
+    """Functions may change the fusions. Kokoro turns any change of rounding into another wave."""
+    spread = max(abs(original.plain[name] - original.optimized[name]).max() for name in original.plain)
+    return max(1e-4, spread) if form == "functions" else 1e-4
+
+
 @pytest.mark.parametrize(
     "fields",
     [
@@ -29,13 +35,13 @@ def test_partitioned_model_stays_equal(model, fields, form, tmp_path):
     path, _, original = model
     cut = partition(path, tmp_path, f"{listing(NPU_OPS)}, {fields}", "--form", form)
     assert (len(onnx.load(cut).functions) > 5) == (form == "functions")
-    original.assert_kept_by(cut)
+    original.assert_kept_by(cut, tolerance(original, form))
 
 
 def test_shipped_npu_stays_equal(model, tmp_path):
     path, _, original = model
     sgengine("run", "npu", path, "-o", tmp_path / "cut.onnx")
-    original.assert_kept_by(tmp_path / "cut.onnx")
+    original.assert_kept_by(tmp_path / "cut.onnx", tolerance(original, "functions"))
 
 
 def test_inline_gives_back_every_node(model, tmp_path):

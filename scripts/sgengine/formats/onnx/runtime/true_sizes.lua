@@ -106,16 +106,34 @@ local function next_values(value)
   return values
 end
 
+---Outside a function, the runtime overlooks it if such operands seem not to fit.
+---@param value sg.Value
+---@param from_end integer an axis, where the last is 0
+---@param size integer
+---@return boolean
+local function is_compared_with(value, from_end, size)
+  for _, consumer in ipairs(value.consumers) do
+    local reader = consumer.node
+    local other = reader:is("GreaterOrEqual", "LessOrEqual") and reader.inputs[3 - consumer.position]
+    local shape = other and other ~= value and inference.if_known(other, "file_shape")
+    if shape and size > 1 and shape[#shape - from_end] == size then return true end
+  end
+  return false
+end
+
 ---A file that declares ONNX's size, or none, behaves with functions as it did without.
 ---@param output sg.Value
 ---@param axis integer
 ---@param size integer
----@return boolean whether the nearest declarations of that axis have this size
-local function is_declared(output, axis, size)
+---@param rank integer
+---@return boolean whether the nearest declarations of that axis have this size, or a comparison needs it
+local function is_relied_on(output, axis, size, rank)
   local met, is_met = { output }, {}
   for _, value in ipairs(met) do
     local declared = (select(2, core.declared_type(value)) or {})[axis]
-    if declared == size then return true end
+    if declared == size or not math.type(declared or "") and is_compared_with(value, rank - axis, size) then
+      return true
+    end
     if not math.type(declared or "") then tables.append_new(met, next_values(value), is_met) end
   end
   return false
@@ -127,12 +145,13 @@ local function target_of(node)
   local output = node.outputs[1]
   if not (SIZES_OF[node.op] and output and node.inputs[1]) then return nil end
   local disputes, is_needed = SIZES_OF[node.op](node), false
+  local rank = next(disputes) and #inference.if_known(node.inputs[1], "file_shape") or 0
   for axis, size in pairs(disputes) do
-    is_needed = is_needed or size.computed ~= size.inferred and is_declared(output, axis, size.computed)
+    is_needed = is_needed or size.computed ~= size.inferred and is_relied_on(output, axis, size.computed, rank)
   end
   if not is_needed then return nil end
   local target = {}
-  for axis = 1, #inference.if_known(node.inputs[1], "file_shape") do
+  for axis = 1, rank do
     target[axis] = disputes[axis] and math.max(0, disputes[axis].computed) or 0
   end
   return target

@@ -1,0 +1,47 @@
+"""Tells whether ONNX Runtime runs a model only by luck. Nothing here uses sgengine."""
+
+import random
+
+import onnx
+from judge import all_values
+from random_onnx import reads
+
+ORDERS = 200
+
+
+def shuffle_nodes(graph, rng):
+    """Puts them in another order in which they can run."""
+    waiting, order = [onnx.NodeProto.FromString(node.SerializeToString()) for node in graph.node], []
+    while waiting:
+        unmade = {name for node in waiting for name in node.output}
+        order.append(rng.choice([node for node in waiting if not unmade.intersection(reads(node))]))
+        waiting.remove(order[-1])
+    del graph.node[:]
+    graph.node.extend(order)
+
+
+def fails(model, original):
+    try:
+        original.assert_kept_by(model)
+    except Exception:
+        return True
+    return False
+
+
+def depends_on_order(path, original):
+    model, rng = onnx.load(path), random.Random(0)
+    for _ in range(ORDERS):
+        shuffle_nodes(model.graph, rng)
+        if fails(model, original):
+            return True
+    return False
+
+
+def has_false_sizes(path, original):
+    """Whether ONNX's inference gives some value another size than a run does, and the file does not correct it."""
+    graph, values = onnx.shape_inference.infer_shapes(onnx.load(path)).graph, all_values(path, original.feed)
+    return any(
+        dim.HasField("dim_value") and dim.dim_value != size
+        for each in [*graph.value_info, *graph.output]
+        for dim, size in zip(each.type.tensor_type.shape.dim, getattr(values.get(each.name), "shape", ()))
+    )
