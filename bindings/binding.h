@@ -191,6 +191,8 @@ uint32_t sgl_push_owner(lua_State *L, int graph_index);
 
 /* facts/ */
 
+extern const char *const sgl_aspect_names[];
+
 /* An aspect by its name in Lua. */
 sg_aspect sgl_check_aspect(lua_State *L, int index, const sg_pool *pool);
 
@@ -202,6 +204,12 @@ typedef enum {
 void sgl_push_fact(lua_State *L, const sg_pool *pool, sg_aspect aspect, sg_fact fact,
                    sgl_fact_form form);
 
+void sgl_push_sizes(lua_State *L, const sg_pool *pool, const sg_size *sizes, uint32_t count,
+                    sgl_fact_form form);
+
+/* A type by the name that rules have for it, which must end in a NUL; or 0. */
+sg_fact sgl_find_type(sg_text name);
+
 /* Reads a list that has a fact, or none, at each of `count` places. It raises a message that starts
  * with the node at `node_index`. */
 void sgl_check_facts(lua_State *L, int index, int node_index, sg_aspect aspect, sg_fact *facts,
@@ -211,7 +219,8 @@ void sgl_check_facts(lua_State *L, int index, int node_index, sg_aspect aspect, 
 void sgl_push_type(lua_State *L, sg_pool *pool, const sg_type *type);
 
 /* The fields of values and nodes that are inferred. */
-int sgl_value_shape(lua_State *L), sgl_value_dtype(lua_State *L), sgl_value_bytes(lua_State *L),
+int sgl_value_shape(lua_State *L), sgl_value_certain_shape(lua_State *L),
+    sgl_value_elements(lua_State *L), sgl_value_dtype(lua_State *L), sgl_value_bytes(lua_State *L),
     sgl_value_is_constant(lua_State *L), sgl_node_kind(lua_State *L);
 
 /* registry/ */

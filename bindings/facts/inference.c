@@ -18,15 +18,13 @@ typedef struct {
 
 static int run_rule(lua_State *L) {
     enum { GRAPH = 1, REQUEST, NODE, ENGINE, SHARED, OUTPUTS, INPUTS, IS_REUSABLE };
-    static const char *const aspects[] = {
-        [SG_DTYPE] = "dtype", [SG_SHAPE] = "shape", [SG_FILE_SHAPE] = "file_shape"};
     const rule_request *request = lua_touserdata(L, REQUEST);
     sgl_push_node(L, GRAPH, request->node);
     lua_getiuservalue(L, GRAPH, SGL_GRAPH_ENGINE);
     lua_getiuservalue(L, ENGINE, SGL_ENGINE_SHARED);
     lua_getfield(L, SHARED, "apply_rule");
     lua_pushvalue(L, NODE);
-    lua_pushstring(L, aspects[request->aspect]);
+    lua_pushstring(L, sgl_aspect_names[request->aspect]);
     lua_call(L, 2, 3);
     const sg_graph *graph = sgl_check_graph(L, GRAPH)->editor.graph;
     const sg_node *node = sg_graph_node(graph, request->node);
@@ -116,14 +114,31 @@ static int give_fact(lua_State *L, const sgl_handle *value, sg_aspect aspect) {
     return 1;
 }
 
-/* A rule that looks about must not carry an assumption into what is written to the file. */
+/* A rule that looks about must not carry an assumption into what is written to the file, nor a
+ * declaration into what is certain. */
 static sg_aspect shape_aspect(const sgl_handle *value) {
-    return sg_inference_is_busy(&value->owner->inference, SG_FILE_SHAPE) ? SG_FILE_SHAPE : SG_SHAPE;
+    for (sg_aspect aspect = SG_FILE_SHAPE; aspect < SG_ASPECT_COUNT; aspect++)
+        if (sg_inference_is_busy(&value->owner->inference, aspect)) return aspect;
+    return SG_SHAPE;
 }
 
 int sgl_value_shape(lua_State *L) {
     const sgl_handle *value = sgl_check_value(L, 1);
     return give_fact(L, value, shape_aspect(value));
+}
+
+int sgl_value_certain_shape(lua_State *L) {
+    return give_fact(L, sgl_check_value(L, 1), SG_CERTAIN_SHAPE);
+}
+
+int sgl_value_elements(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    const sg_pool *pool = value->owner->editor.graph->pool;
+    sg_fact fact = fact_of(L, value, SG_CERTAIN_SHAPE);
+    sg_shape_view shape = fact ? sg_shape_open(pool, fact) : (sg_shape_view){0};
+    lua_pushnil(L);
+    if (shape.elements) sgl_push_sizes(L, pool, shape.elements, shape.element_count, SGL_FOR_USERS);
+    return 1;
 }
 
 int sgl_value_dtype(lua_State *L) { return give_fact(L, sgl_check_value(L, 1), SG_DTYPE); }
@@ -132,7 +147,7 @@ int sgl_value_dtype(lua_State *L) { return give_fact(L, sgl_check_value(L, 1), S
 int sgl_value_bytes(lua_State *L) {
     const sgl_handle *value = sgl_check_value(L, 1);
     sg_fact fact = fact_of(L, value, shape_aspect(value));
-    double bytes = sg_dtype_bits((sg_dtype)fact_of(L, value, SG_DTYPE)) / 8.0;
+    double bytes = sg_dtype_bits(sg_fact_dtype(fact_of(L, value, SG_DTYPE))) / 8.0;
     lua_pushnil(L);
     if (!fact || bytes == 0) return 1;
     sg_shape_view shape = sg_shape_open(value->owner->editor.graph->pool, fact);
@@ -165,6 +180,15 @@ int sgl_node_kind(lua_State *L) {
 static int fact(lua_State *L) {
     const sgl_handle *value = sgl_check_value(L, 1);
     return give_fact(L, value, sgl_check_aspect(L, 2, value->owner->editor.graph->pool));
+}
+
+/* core.full_fact(value, aspect) gives it as rules see it. */
+static int full_fact(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    const sg_pool *pool = value->owner->editor.graph->pool;
+    sg_aspect aspect = sgl_check_aspect(L, 2, pool);
+    sgl_push_fact(L, pool, aspect, fact_of(L, value, aspect), SGL_AS_IT_STANDS);
+    return 1;
 }
 
 /* core.infer(graph, aspect) raises at the first mismatch. */
@@ -264,6 +288,7 @@ static int contradicts_other(lua_State *L) {
 
 const luaL_Reg sgl_inference_functions[] = {
     {"fact", fact},
+    {"full_fact", full_fact},
     {"infer", infer_all},
     {"standing_facts", standing_facts},
     {"infer_body", infer_body},

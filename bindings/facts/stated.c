@@ -1,5 +1,6 @@
 /* What is stated of a value: its weight, its declaration, and what is assumed or recorded. */
 #include "binding.h"
+#include "facts/symbols.h"
 
 static const sg_graph *graph_of(const sgl_handle *value) { return value->owner->editor.graph; }
 
@@ -73,6 +74,7 @@ static int claim(lua_State *L) {
     if (shape) pool->facts.has_claimed_shapes = true;
     sg_stated stated = stated_of(value);
     *check_claim(L, 2, &stated) = (sg_claim){type.dtype, shape};
+    if (stated.recorded.shape) pool->facts.has_recorded_shapes = true;
     return set_stated(L, value, stated);
 }
 
@@ -102,8 +104,44 @@ static int check_claims(lua_State *L) {
 
 /* core.bind_symbols(graph) */
 static int bind_symbols(lua_State *L) {
-    if (!sg_stated_bind_symbols(sgl_check_graph(L, 1)->editor.graph)) sgl_out_of_memory(L);
+    if (!sg_symbols_bind_inputs(sgl_check_graph(L, 1)->editor.graph)) sgl_out_of_memory(L);
     return 0;
+}
+
+/* core.assume_size(graph, symbol, size) */
+static int assume_size(lua_State *L) {
+    sg_pool *pool = sgl_check_graph(L, 1)->editor.graph->pool;
+    if (!sg_symbols_assume(pool, sgl_check_text(L, 2), luaL_checkinteger(L, 3)))
+        sgl_out_of_memory(L);
+    return 0;
+}
+
+/* core.note_new_shapes(graph) */
+static int note_new_shapes(lua_State *L) {
+    sgl_begin_edit(L, sgl_check_graph(L, 1))->graph->has_new_shapes = true;
+    return 0;
+}
+
+/* core.has_new_shapes(graph) */
+static int has_new_shapes(lua_State *L) {
+    lua_pushboolean(L, sgl_check_graph(L, 1)->editor.graph->has_new_shapes);
+    return 1;
+}
+
+/* core.has_recorded_shapes(graph) */
+static int has_recorded_shapes(lua_State *L) {
+    lua_pushboolean(L, sgl_check_graph(L, 1)->editor.graph->pool->facts.has_recorded_shapes);
+    return 1;
+}
+
+/* core.is_overridable(value) tells whether a caller of the model may give another weight. */
+static int is_overridable(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    const sg_format *format = graph_of(value)->pool->format;
+    sg_type declared;
+    lua_pushboolean(L, format->is_overridable && sg_stated_has_weight(stated_of(value)) &&
+                           format->is_overridable(graph_of(value), value->id, &declared));
+    return 1;
 }
 
 /* core.declared_type(value) gives the type and the shape that its file has. */
@@ -145,8 +183,10 @@ static int declare(lua_State *L) {
     const sgl_handle *value = sgl_check_value(L, 1);
     const sg_format *format = graph_of(value)->pool->format;
     luaL_argcheck(L, format->encode_type, 1, "expected a format with declarations");
-    sg_type type = {.dtype = sg_dtype_find(sgl_to_text(L, 3))};
-    if (!lua_isnoneornil(L, 3) && (!type.dtype || sg_dtype_is_container(type.dtype)))
+    sg_fact named = sgl_find_type(sgl_to_text(L, 3));
+    sg_type type = {.dtype = sg_fact_dtype(named), .item = sg_fact_item(named)};
+    if (!lua_isnoneornil(L, 3) &&
+        (!type.dtype || (sg_dtype_is_container(type.dtype) && !type.item)))
         sgl_check_dtype(L, 3);
     if (!lua_isnoneornil(L, 2)) check_sizes(L, 2, &type);
     sg_sink *sink = sgl_new_buffer(L);
@@ -172,6 +212,11 @@ const luaL_Reg sgl_stated_functions[] = {
     {"check_type", check_type},
     {"check_claims", check_claims},
     {"bind_symbols", bind_symbols},
+    {"assume_size", assume_size},
+    {"note_new_shapes", note_new_shapes},
+    {"has_new_shapes", has_new_shapes},
+    {"has_recorded_shapes", has_recorded_shapes},
+    {"is_overridable", is_overridable},
     {"declared_type", declared_type},
     {"declare", declare},
     {"copy_declaration", copy_declaration},

@@ -92,6 +92,24 @@ static int add_node(lua_State *L) {
     return 1;
 }
 
+/* core.copy_node(graph, node, inputs) */
+static int copy_node(lua_State *L) {
+    sgl_graph *object = sgl_check_graph(L, 1);
+    const sgl_handle *node = sgl_check_node(L, 2);
+    uint32_t count;
+    const uint32_t *inputs = check_values(L, 3, object, true, &count);
+    sg_editor *editor = sgl_begin_edit(L, object);
+    const sg_graph *from = node->owner->editor.graph;
+    uint32_t wanted = sg_graph_node(from, node->id)->inputs.count;
+    if (count != wanted)
+        sgl_fail(L, "expected %I inputs, got %I", (lua_Integer)wanted, (lua_Integer)count);
+    sg_error err;
+    if (sg_editor_copy_node(editor, from, node->id, inputs, &err) != SG_OK)
+        sgl_fail(L, "%s", err.message);
+    sgl_push_node(L, 1, editor->graph->nodes.count - 1);
+    return 1;
+}
+
 /* core.remove_node(node) */
 static int remove_node(lua_State *L) {
     const sgl_handle *node = sgl_check_node(L, 1);
@@ -204,6 +222,7 @@ static int call_read_only(lua_State *L) {
 
 const luaL_Reg sgl_edit_functions[] = {
     {"add_node", add_node},
+    {"copy_node", copy_node},
     {"remove_node", remove_node},
     {"set_attr", set_attr},
     {"set_input", set_input},

@@ -282,6 +282,17 @@ static int file_id(lua_State *L) {
     return 1;
 }
 
+/* core.replaced_ids(node) lists the ids of the nodes that it replaces. */
+static int replaced_ids(lua_State *L) {
+    node_view node = check_node(L);
+    lua_newtable(L);
+    for (uint32_t i = 0, id; (id = sg_node_replaced_id(node.graph, node.id, i)) != SG_NONE; i++) {
+        lua_pushinteger(L, id);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
 /* core.is_from_file(node); in a graph that a program built, nodes have ids without a file. */
 static int is_from_file(lua_State *L) {
     node_view node = check_node(L);
@@ -321,6 +332,7 @@ static const luaL_Reg functions[] = {
     {"has_field", has_field},
     {"imported_version", imported_version},
     {"file_id", file_id},
+    {"replaced_ids", replaced_ids},
     {"is_from_file", is_from_file},
     {"node_is", node_is},
     {"input_count", input_count},

@@ -123,6 +123,8 @@ static const luaL_Reg getters[] = {
     {"is_output", get_is_output},
     {"is_aux", get_is_aux},
     {"shape", sgl_value_shape},
+    {"certain_shape", sgl_value_certain_shape},
+    {"elements", sgl_value_elements},
     {"dtype", sgl_value_dtype},
     {"bytes", sgl_value_bytes},
     {"is_constant", sgl_value_is_constant},

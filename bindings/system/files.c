@@ -67,9 +67,11 @@ static sg_status fill_batch(const output *outputs, size_t count, const char *fol
                             sg_batch *batch, sg_error *err) {
     sg_file *first = NULL, *other = NULL;
     if (folder) SG_TRY(sg_batch_make_folder(batch, sg_text_of(folder), err));
-    for (size_t i = 0; i < count; i++)
+    size_t named = count && !outputs[count - 1].path ? count - 1 : count;
+    for (size_t i = 0; i < named; i++)
         SG_TRY(add_output(&outputs[i], batch, i ? &other : &first, err));
-    return bring_side_files(outputs, count, first, batch, err);
+    SG_TRY(bring_side_files(outputs, count, first, batch, err));
+    return named < count ? add_output(&outputs[named], batch, &other, err) : SG_OK;
 }
 
 static sg_status write_all(const output *outputs, size_t count, const char *folder, sg_error *err) {

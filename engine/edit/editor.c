@@ -38,6 +38,13 @@ static void note_node(sg_editor *editor, uint32_t node) {
     note_change(editor, node, SG_NONE, SG_NONE);
 }
 
+/* No node reads an output of the graph, so the change goes to the node that gives it now. Only
+ * lineage.c needs it, and only for an added node. */
+static void note_new_output(sg_editor *editor, uint32_t old_value, uint32_t new_value) {
+    uint32_t node = sg_value_node(editor->graph, new_value);
+    if (node >= editor->first_added) note_change(editor, node, old_value, new_value);
+}
+
 /* A rule may look at the elements of a constant, which no fact has. */
 static void note_readers(sg_editor *editor, uint32_t value) {
     sg_readers readers = sg_readers_of(&editor->uses, value);
@@ -136,6 +143,56 @@ sg_status sg_editor_add_node(sg_editor *editor, const sg_new_node *node, sg_erro
     return SG_OK;
 }
 
+static bool nests_within(const sg_graph *graph, int levels) {
+    for (uint32_t i = 0; i < graph->bodies.count; i++)
+        if (!levels || !nests_within(graph->bodies.items[i], levels - 1)) return false;
+    return true;
+}
+
+static sg_status check_copy(const sg_graph *graph, const sg_graph *from, uint32_t node,
+                            const uint32_t *inputs, sg_error *err) {
+    if (from->pool != graph->pool || sg_node_is_variable(from, node))
+        return SG_FAIL(err, SG_ERR_INVALID, "expected an operator node of the same model");
+    if (graph->nodes.count == SG_MOST_NODES)
+        return SG_FAIL(err, SG_ERR_INVALID, "expected at most %d nodes", SG_MOST_NODES);
+    uint32_t body_count = sg_node_extras(from, node)->bodies.count;
+    for (uint32_t i = 0; body_count && i < sg_graph_node(from, node)->inputs.count; i++)
+        if (inputs[i] == SG_NONE && sg_node_input(from, node, i).value != SG_NONE)
+            return SG_FAIL(err, SG_ERR_INVALID, "expected a value, as a body may read this input");
+    return SG_OK;
+}
+
+sg_status sg_editor_copy_node(sg_editor *editor, const sg_graph *from, uint32_t node,
+                              const uint32_t *inputs, sg_error *err) {
+    sg_graph *graph = editor->graph;
+    SG_TRY(check_copy(graph, from, node, inputs, err));
+    /* `from` may be the graph itself, whose arrays move as they grow. */
+    const sg_node record = *sg_graph_node(from, node);
+    uint32_t body_count = sg_node_extras(from, node)->bodies.count;
+    if (!SG_RESERVE(graph->extras, 1) || !SG_RESERVE(graph->attrs, record.attrs.count) ||
+        !SG_RESERVE(graph->bodies, body_count) ||
+        !make_room(editor, record.outputs.count, record.inputs.count))
+        return SG_OUT_OF_MEMORY(err);
+    uint32_t id = sg_graph_add_node(graph, record.name, record.op, record.outputs.count);
+    if (id == SG_NONE) return SG_OUT_OF_MEMORY(err);
+    sg_graph_hide_outputs(graph, id, sg_node_extras(from, node)->hidden_outputs);
+    sg_node *copy = sg_graph_newest(graph);
+    copy->is_subgraph = record.is_subgraph;
+    copy->is_unnamed = record.is_unnamed;
+    for (uint32_t i = 0; i < record.outputs.count; i++)
+        graph->values.items[copy->outputs.first + i].name =
+            from->values.items[record.outputs.first + i].name;
+    for (uint32_t i = 0; i < record.attrs.count; i++)
+        sg_graph_add_attr(graph, from->attrs.items[record.attrs.first + i]);
+    for (uint32_t i = 0; i < body_count; i++) sg_graph_add_body(graph, sg_node_body(from, node, i));
+    for (uint32_t i = 0; i < record.inputs.count; i++) {
+        sg_graph_add_edge(graph, (sg_edge){SG_NONE, sg_node_input(from, node, i).writes});
+        connect(editor, id, i, inputs[i]);
+    }
+    note_node(editor, id);
+    return SG_OK;
+}
+
 void sg_editor_remove_node(sg_editor *editor, uint32_t node) {
     sg_node *record = node_to_change(editor, node);
     for (uint32_t i = 0; i < record->inputs.count; i++) {
@@ -163,6 +220,7 @@ static void redirect(sg_editor *editor, uint32_t old_value, uint32_t new_value,
     if (!uses[old_value].is_output) return;
     for (uint32_t i = 0; i < graph->outputs.count; i++)
         if (graph->outputs.items[i] == old_value) graph->outputs.items[i] = new_value;
+    note_new_output(editor, old_value, new_value);
     uses[old_value].is_output = false;
     uses[new_value].is_output = true;
 }
@@ -324,12 +382,6 @@ void sg_editor_remove_last_input(sg_editor *editor, uint32_t node) {
     editor->graph->edges.items[inputs->first + inputs->count] = (sg_edge){.value = SG_NONE};
 }
 
-static bool nests_within(const sg_graph *graph, int levels) {
-    for (uint32_t i = 0; i < graph->bodies.count; i++)
-        if (!levels || !nests_within(graph->bodies.items[i], levels - 1)) return false;
-    return true;
-}
-
 sg_status sg_editor_set_body(sg_editor *editor, uint32_t node, uint32_t index, sg_graph *body,
                              sg_error *err) {
     sg_graph *graph = editor->graph;
@@ -367,6 +419,8 @@ bool sg_editor_set_outputs(sg_editor *editor, const uint32_t *values, uint32_t c
     if (!SG_RESERVE(*outputs, count)) return false;
     for (uint32_t i = 0; i < outputs->count; i++)
         editor->uses.values.items[outputs->items[i]].is_output = false;
+    for (uint32_t i = 0; i < outputs->count && i < count; i++)
+        note_new_output(editor, outputs->items[i], values[i]);
     editor->graph->has_new_outputs = true;
     for (outputs->count = 0; outputs->count < count; outputs->count++) {
         outputs->items[outputs->count] = values[outputs->count];

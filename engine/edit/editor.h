@@ -74,6 +74,11 @@ typedef struct {
 
 sg_status sg_editor_add_node(sg_editor *editor, const sg_new_node *node, sg_error *err);
 
+/* Adds a node like an operator of `from`, a graph of the same pool: with its attributes, its bodies
+ * and the names of its outputs. `inputs` has as many values as that node reads. */
+sg_status sg_editor_copy_node(sg_editor *editor, const sg_graph *from, uint32_t node,
+                              const uint32_t *inputs, sg_error *err);
+
 /* Its readers may be rewired later, as long as that is before the end. */
 void sg_editor_remove_node(sg_editor *editor, uint32_t node);
 
@@ -102,6 +107,12 @@ bool sg_editor_set_stated(sg_editor *editor, uint32_t value, sg_stated stated);
 
 /* The value must be an operator's output. A writer resolves any clash. */
 bool sg_editor_rename_value(sg_editor *editor, uint32_t value, sg_text name);
+
+/* lineage.c */
+
+/* Tells each added node of the finished graph which nodes it replaces. `places` is as below. Gives
+ * false if memory runs out. */
+bool sg_editor_note_replaced(const sg_editor *editor, const uint32_t *places, sg_graph *finished);
 
 /* finish.c */
 

@@ -122,7 +122,10 @@ static sg_status finish(finishing *f, bool drop_unneeded, uint32_t *places, sg_g
         SG_TRY(check_inputs(f, f->ordered.order.items[i]));
     if (f->editor->is_edited) SG_TRY(check_variable_names(f));
     sg_graph *graph = copy_and_sort(f, places);
-    if (!graph) return SG_OUT_OF_MEMORY(f->err);
+    if (!graph || !sg_editor_note_replaced(f->editor, places, graph)) {
+        sg_graph_free(graph);
+        return SG_OUT_OF_MEMORY(f->err);
+    }
     *out = graph;
     return SG_OK;
 }

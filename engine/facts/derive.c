@@ -16,6 +16,10 @@ static sg_status derive_variable(sg_column *column, uint32_t value, bool spreads
     sg_fact old = column->facts.items[value], fact = 0;
     /* What a body's node has said of it stands. */
     if (column->is_body && (old || column->is_two_way)) return SG_OK;
+    /* A runtime does not hold a body's inputs to their declarations. */
+    if (column->is_body && column->aspect == SG_CERTAIN_SHAPE &&
+        !sg_stated_has_weight(sg_value_stated(sg_column_graph(column), value)))
+        return SG_OK;
     if (column->aspect != SG_KIND)
         SG_TRY(sg_stated_seed(sg_column_graph(column), value, column->aspect, &fact, column->err));
     else if (!sg_find_variable_kind(column, value, &fact))

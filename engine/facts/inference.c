@@ -1,5 +1,6 @@
 /* Decides between a new start and catching up. Start at sg_infer. */
 #include "facts/column.h"
+#include "facts/symbols.h"
 #include "graph/dependencies.h"
 
 void sg_inference_release(sg_inference *inference) {
@@ -75,7 +76,8 @@ static sg_status end_work(sg_column *column, sg_status status) {
 
 static sg_status solve(sg_inference *inference, sg_aspect aspect, sg_rules rules, sg_error *err) {
     sg_column *column = start_again(inference, aspect);
-    if (!column) return SG_OUT_OF_MEMORY(err);
+    if (!column || (aspect >= SG_SHAPE && !sg_symbols_note_inputs(inference->editor->graph)))
+        return SG_OUT_OF_MEMORY(err);
     column->has_weights = sg_editor_has_weights(column->editor);
     begin_work(column, rules, err);
     sg_status status = derive_all(column);

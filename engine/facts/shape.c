@@ -1,4 +1,4 @@
-/* A shape is interned as its rank, whether it has elements, its sizes, and then those elements. */
+/* A shape is interned as its rank, the type of any elements, its sizes, and then those elements. */
 #include "facts/shape.h"
 
 enum { RANK_BYTE, ELEMENTS_BYTE, HEADER_SIZE };
@@ -10,12 +10,23 @@ bool sg_size_named(sg_pool *pool, sg_text text, sg_size *size) {
     return size->text != SG_NONE;
 }
 
+bool sg_size_is_expression(const sg_pool *pool, sg_size size) {
+    return size.text < SG_SIZE_REAL &&
+           sg_text_starts_with(sg_strings_get(&pool->strings, size.text), SG_EXPRESSION_MARK);
+}
+
+sg_text sg_size_text(const sg_pool *pool, sg_size size) {
+    sg_text text = sg_strings_get(&pool->strings, size.text);
+    size_t skipped = sg_size_is_expression(pool, size) ? strlen(SG_EXPRESSION_MARK) : 0;
+    return (sg_text){text.bytes + skipped, text.length - skipped};
+}
+
 static sg_text bytes_of(const sg_size *sizes, uint32_t count) {
     return (sg_text){(const char *)sizes, count * sizeof *sizes};
 }
 
 sg_fact sg_shape_intern(sg_pool *pool, sg_shape_view shape) {
-    const char header[HEADER_SIZE] = {(char)shape.rank, (char)(shape.elements != NULL)};
+    const char header[HEADER_SIZE] = {(char)shape.rank, (char)(shape.elements ? shape.dtype : 0)};
     uint32_t id = sg_strings_join(&pool->facts.shapes, (sg_text){header, HEADER_SIZE},
                                   bytes_of(shape.sizes, shape.rank),
                                   bytes_of(shape.elements, shape.element_count));
@@ -38,6 +49,7 @@ sg_shape_view sg_shape_open(const sg_pool *pool, sg_fact shape) {
     sg_shape_view view = {(const sg_size *)(text.bytes + HEADER_SIZE),
                           .rank = (uint8_t)text.bytes[RANK_BYTE]};
     if (!text.bytes[ELEMENTS_BYTE]) return view;
+    view.dtype = (sg_dtype)text.bytes[ELEMENTS_BYTE];
     view.elements = view.sizes + view.rank;
     view.element_count = (uint32_t)((text.length - HEADER_SIZE) / sizeof(sg_size)) - view.rank;
     return view;
@@ -66,14 +78,17 @@ bool sg_shapes_may_be_equal(sg_shape_view a, sg_shape_view b) {
     return true;
 }
 
-static int precision_of(sg_size size) {
-    return sg_size_is_fixed(size) + (size.text != SG_SIZE_UNKNOWN);
+static bool says_more(const sg_pool *pool, sg_size size, sg_size other) {
+    if (sg_size_is_fixed(other) || size.text == SG_SIZE_UNKNOWN) return false;
+    if (sg_size_is_fixed(size) || other.text == SG_SIZE_UNKNOWN) return true;
+    return sg_size_is_expression(pool, other) &&
+           !sg_text_equal(sg_size_text(pool, size), sg_size_text(pool, other));
 }
 
 sg_fact sg_shapes_join(sg_pool *pool, sg_shape_view a, sg_shape_view b) {
     sg_size sizes[SG_MOST_RANK];
     for (uint32_t axis = 0; axis < a.rank; axis++) {
-        bool b_says_more = precision_of(b.sizes[axis]) > precision_of(a.sizes[axis]);
+        bool b_says_more = says_more(pool, b.sizes[axis], a.sizes[axis]);
         sizes[axis] = b_says_more ? b.sizes[axis] : a.sizes[axis];
     }
     a.sizes = sizes;
@@ -96,7 +111,7 @@ sg_fact_text sg_shape_view_show(const sg_pool *pool, sg_shape_view shape) {
         else if (size.text == SG_SIZE_UNKNOWN)
             append(&shown, sg_text_of("?"));
         else
-            append(&shown, sg_strings_get(&pool->strings, size.text));
+            append(&shown, sg_size_text(pool, size));
     }
     append(&shown, sg_text_of(")"));
     return shown;

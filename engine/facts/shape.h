@@ -5,28 +5,62 @@
 
 #include "graph/graph.h"
 
-/* An sg_kind, an sg_dtype, or a shape of the pool. 0 means that nothing is known. A function that
- * makes one gives SG_NONE if memory runs out. */
+/* An sg_kind, a type, or a shape of the pool. 0 means that nothing is known. A function that makes
+ * one gives SG_NONE if memory runs out. */
 typedef uint32_t sg_fact;
 
-enum { SG_MOST_ELEMENTS = 64 };
+/* A type is an sg_dtype. That of a container may have the sg_dtype of its items above that. */
+enum { SG_ITEM_SHIFT = 8 };
+
+static inline sg_fact sg_type_fact(sg_dtype dtype, sg_dtype item) {
+    return (sg_fact)dtype | (sg_fact)item << SG_ITEM_SHIFT;
+}
+
+static inline sg_dtype sg_fact_dtype(sg_fact type) { return (sg_dtype)(uint8_t)type; }
+static inline sg_dtype sg_fact_item(sg_fact type) { return (sg_dtype)(type >> SG_ITEM_SHIFT); }
+
+/* Floats matter to shapes only as scales and limits. More would be weights, which would make each
+ * layer's facts differ from the last one's. */
+enum { SG_MOST_ELEMENTS = 64, SG_MOST_REAL_ELEMENTS = 8 };
 
 #define SG_SIZE_FIXED SG_NONE
 #define SG_SIZE_UNKNOWN (SG_NONE - 1)
+#define SG_SIZE_REAL (SG_NONE - 2) /* An element whose `number` has the bits of a double. */
 
-/* A size that is not fixed is a text, and sizes of one text are equal. Nothing here looks into the
- * text, so it may as well be an expression as a name. */
+/* A size that is not fixed is a text, and sizes of one text are equal. The text is a name, unless
+ * it starts with this mark. Then it is an expression, which only the rules look into. */
+#define SG_EXPRESSION_MARK "\1="
+
 typedef struct __attribute__((packed)) {
-    int64_t number; /* 0 unless it is fixed. */
-    uint32_t text;  /* A string of the pool, or one of the two marks above. */
+    int64_t number; /* 0 if it has a text. */
+    uint32_t text;  /* A string of the pool, or one of the three marks above. */
 } sg_size;
 
-/* A short list of integers may also have its elements, which are sizes too. That is how the operand
- * of a reshape comes to be known. */
+/* A small tensor may also have its elements, in row-major order. They are sizes too, which is how
+ * the operand of a reshape comes to be known. */
 typedef struct {
     const sg_size *sizes, *elements; /* The second is NULL if they are not known. */
     uint32_t rank, element_count;
+    sg_dtype dtype; /* That of the elements. */
 } sg_shape_view;
+
+static inline uint32_t sg_most_elements(sg_dtype dtype) {
+    if (!sg_dtype_fits_tensor(dtype) || dtype == SG_UINT64) return 0; /* It fits no `number`. */
+    return sg_dtype_is_float(dtype) ? SG_MOST_REAL_ELEMENTS : SG_MOST_ELEMENTS;
+}
+
+static inline sg_size sg_real_element(double real) {
+    int64_t bits;
+    memcpy(&bits, &real, sizeof bits);
+    return (sg_size){bits, SG_SIZE_REAL};
+}
+
+static inline double sg_element_real(sg_size element) {
+    int64_t bits = element.number;
+    double real;
+    memcpy(&real, &bits, sizeof real);
+    return real;
+}
 
 static inline sg_size sg_size_of(int64_t number) { return (sg_size){number, SG_SIZE_FIXED}; }
 static inline sg_size sg_unknown_size(void) { return (sg_size){0, SG_SIZE_UNKNOWN}; }
@@ -34,6 +68,11 @@ static inline bool sg_size_is_fixed(sg_size size) { return size.text == SG_SIZE_
 
 /* No text, and "?", give the unknown size. This gives false if memory runs out. */
 bool sg_size_named(sg_pool *pool, sg_text text, sg_size *size);
+
+bool sg_size_is_expression(const sg_pool *pool, sg_size size);
+
+/* The name, or the expression without its mark. The size must have a text. */
+sg_text sg_size_text(const sg_pool *pool, sg_size size);
 
 sg_fact sg_shape_intern(sg_pool *pool, sg_shape_view shape);
 sg_fact sg_shape_of_type(sg_pool *pool, const sg_type *type);
@@ -52,7 +91,7 @@ bool sg_shapes_have_same_sizes(sg_shape_view a, sg_shape_view b);
 bool sg_shapes_may_be_equal(sg_shape_view a, sg_shape_view b);
 
 /* For two shapes that may be equal: of each size, the spelling that says more, and `a`'s if neither
- * does. It has `a`'s elements. */
+ * does. A name counts for more than an expression. It has `a`'s elements. */
 sg_fact sg_shapes_join(sg_pool *pool, sg_shape_view a, sg_shape_view b);
 
 typedef struct {

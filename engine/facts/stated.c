@@ -1,6 +1,6 @@
 #include "facts/stated.h"
 
-enum { AMBIGUOUS = -1 };
+#include "facts/symbols.h"
 
 static sg_claim claim_of(const sg_graph *graph, uint32_t value) {
     sg_stated stated = sg_value_stated(graph, value);
@@ -47,59 +47,34 @@ sg_status sg_stated_check_claims(const sg_graph *graph, uint32_t value, sg_error
     return status;
 }
 
-/* A symbol that is given two sizes gets none. */
-static bool bind_symbol(sg_pool *pool, sg_text symbol, int64_t number) {
-    sg_fact_tables *tables = &pool->facts;
-    sg_size size;
-    if (!sg_size_named(pool, symbol, &size)) return false;
-    if (size.text == SG_SIZE_UNKNOWN) return true;
-    if (!sg_ids_cover(&tables->binding_of, size.text)) return false;
-    uint32_t *place = &tables->binding_of.items[size.text];
-    if (*place == SG_NONE) {
-        if (!SG_PUSH(tables->bound_sizes, number)) return false;
-        *place = tables->bound_sizes.count - 1;
+/* Where a rule has left a size open, it depends on data. A file that has an input's symbol there
+ * says no more than that, so the input's size does not count for it. */
+static void bind_symbols(const sg_pool *pool, sg_aspect aspect, bool is_inferred, sg_type *type) {
+    if (aspect == SG_FILE_SHAPE || !pool->facts.has_claimed_shapes) return;
+    for (uint32_t axis = 0; axis < type->shape.rank; axis++) {
+        if (type->shape.sizes[axis] >= 0) continue;
+        sg_symbol symbol = sg_symbols_find(pool, type->symbols[axis]);
+        if (is_inferred && symbol.is_of_input) continue;
+        type->shape.sizes[axis] = aspect == SG_CERTAIN_SHAPE ? symbol.assumed : symbol.claimed;
     }
-    if (tables->bound_sizes.items[*place] != number) tables->bound_sizes.items[*place] = AMBIGUOUS;
-    return true;
 }
 
-bool sg_stated_bind_symbols(const sg_graph *graph) {
-    for (uint32_t i = 0; i < graph->inputs.count; i++) {
-        sg_fact claimed = claim_of(graph, graph->inputs.items[i]).shape;
-        if (!claimed) continue;
-        sg_shape_view shape = sg_shape_open(graph->pool, claimed);
-        sg_type declared = declared_type(graph, graph->inputs.items[i]);
-        for (uint32_t axis = 0; axis < shape.rank && axis < declared.shape.rank; axis++)
-            if (declared.shape.sizes[axis] < 0 &&
-                !bind_symbol(graph->pool, declared.symbols[axis], shape.sizes[axis].number))
-                return false;
-    }
-    return true;
-}
-
-static void apply_bindings(const sg_pool *pool, sg_type *type) {
-    const sg_fact_tables *tables = &pool->facts;
-    for (uint32_t axis = 0; tables->bound_sizes.count && axis < type->shape.rank; axis++) {
-        if (type->shape.sizes[axis] >= 0 || !type->symbols[axis].length) continue;
-        uint32_t symbol = sg_strings_find(&pool->strings, type->symbols[axis]);
-        if (symbol >= tables->binding_of.count || tables->binding_of.items[symbol] == SG_NONE)
-            continue;
-        type->shape.sizes[axis] = tables->bound_sizes.items[tables->binding_of.items[symbol]];
-        type->symbols[axis] = (sg_text){0};
-    }
+static sg_fact claimed_shape(const sg_graph *graph, uint32_t value, sg_aspect aspect) {
+    if (aspect == SG_CERTAIN_SHAPE) return sg_value_stated(graph, value).assumed.shape;
+    return aspect == SG_SHAPE ? claim_of(graph, value).shape : 0;
 }
 
 static sg_fact complete_shape(const sg_graph *graph, uint32_t value, sg_aspect aspect,
                               sg_fact inferred) {
     sg_pool *pool = graph->pool;
-    sg_fact claimed = aspect == SG_SHAPE ? claim_of(graph, value).shape : 0;
+    sg_fact claimed = claimed_shape(graph, value, aspect);
     if (claimed) { /* The inferred one may have elements as well. */
         bool agrees = inferred && sg_shapes_have_same_sizes(sg_shape_open(pool, claimed),
                                                             sg_shape_open(pool, inferred));
         return agrees ? inferred : claimed;
     }
     sg_type type = declared_type(graph, value);
-    if (aspect == SG_SHAPE) apply_bindings(pool, &type);
+    bind_symbols(pool, aspect, inferred != 0, &type);
     sg_fact declared = sg_shape_of_type(pool, &type);
     if (!inferred || declared == SG_NONE) return declared;
     if (!declared || declared == inferred) return inferred;
@@ -108,18 +83,25 @@ static sg_fact complete_shape(const sg_graph *graph, uint32_t value, sg_aspect a
     return sg_shapes_join(pool, own, sg_shape_open(pool, declared));
 }
 
+static sg_fact declared_dtype(const sg_graph *graph, uint32_t value) {
+    sg_type type = declared_type(graph, value);
+    return sg_type_fact(type.dtype, type.item);
+}
+
 sg_fact sg_stated_complete(const sg_graph *graph, uint32_t value, sg_aspect aspect,
                            sg_fact inferred) {
-    if (graph->values.items[value].stated == SG_NONE) return inferred;
+    if (graph->values.items[value].stated == SG_NONE || aspect == SG_CERTAIN_SHAPE) return inferred;
     if (aspect != SG_DTYPE) return complete_shape(graph, value, aspect, inferred);
     sg_dtype claimed = claim_of(graph, value).dtype;
     if (claimed) return claimed;
-    return inferred ? inferred : declared_type(graph, value).dtype;
+    if (inferred && !sg_dtype_is_container(sg_fact_dtype(inferred))) return inferred;
+    sg_fact declared = declared_dtype(graph, value);
+    return !inferred || sg_fact_dtype(declared) == inferred ? declared : inferred;
 }
 
 static bool may_have_elements(const sg_type *type) {
-    return (type->dtype == SG_INT64 || type->dtype == SG_INT32) && type->shape.rank <= 1 &&
-           sg_shape_count(&type->shape) <= SG_MOST_ELEMENTS;
+    uint32_t most = sg_most_elements(type->dtype);
+    return most && sg_shape_count(&type->shape) <= most;
 }
 
 static sg_status add_elements(sg_pool *pool, sg_stated stated, sg_fact *shape, sg_error *err) {
@@ -129,10 +111,14 @@ static sg_status add_elements(sg_pool *pool, sg_stated stated, sg_fact *shape, s
     if (!weight) return SG_OK;
     sg_size elements[SG_MOST_ELEMENTS];
     sg_shape_view view = sg_shape_open(pool, *shape);
-    for (; view.element_count < weight->count; view.element_count++)
-        elements[view.element_count] =
-            sg_size_of((int64_t)sg_tensor_get(weight, view.element_count));
+    for (; view.element_count < weight->count; view.element_count++) {
+        sg_element element = sg_tensor_get(weight, view.element_count);
+        elements[view.element_count] = sg_dtype_is_float(weight->dtype)
+                                           ? sg_real_element((double)element)
+                                           : sg_size_of((int64_t)element);
+    }
     view.elements = elements;
+    view.dtype = weight->dtype;
     sg_tensor_free(weight);
     *shape = sg_shape_intern(pool, view);
     return *shape == SG_NONE ? SG_OUT_OF_MEMORY(err) : SG_OK;
@@ -153,12 +139,16 @@ static sg_status seed_shape(const sg_graph *graph, uint32_t value, sg_aspect asp
     if (said == SG_NONE) return SG_OUT_OF_MEMORY(err);
     if (!sg_stated_has_weight(stated)) return SG_OK;
     sg_type weight = type_of_weight(pool, stated);
+    bool is_open = aspect == SG_CERTAIN_SHAPE && pool->format->is_overridable &&
+                   pool->format->is_overridable(graph, value, &weight);
+    if (is_open) bind_symbols(pool, aspect, false, &weight);
     *out = sg_shape_of_type(pool, &weight);
     if (*out == SG_NONE) return SG_OUT_OF_MEMORY(err);
     if (!may_be_equal(pool, said, *out))
         return SG_FAIL(err, SG_ERR_INVALID, "expected its weight to have shape %s, but it has %s",
                        show(pool, said).text, show(pool, *out).text);
-    bool has_elements = *out && pool->format->has_symbolic_sizes && may_have_elements(&weight);
+    bool has_elements =
+        *out && !is_open && pool->format->has_symbolic_sizes && may_have_elements(&weight);
     return has_elements ? add_elements(pool, stated, out, err) : SG_OK;
 }
 
@@ -170,7 +160,7 @@ static sg_status seed_dtype(const sg_graph *graph, uint32_t value, sg_fact *out,
         return SG_FAIL(err, SG_ERR_INVALID, "expected its weight to have type %s, but it has %s",
                        sg_dtype_name(claim.dtype), sg_dtype_name(weight->dtype));
     *out = weight ? weight->dtype : claim.dtype;
-    if (!*out) *out = declared_type(graph, value).dtype;
+    if (!*out) *out = declared_dtype(graph, value);
     if (!*out && claim.shape) *out = format->default_dtype;
     return SG_OK;
 }
@@ -190,7 +180,7 @@ sg_fact sg_stated_default_dtype(const sg_graph *graph, uint32_t value) {
 bool sg_type_contradicts(const sg_pool *pool, const sg_type *declared, sg_fact dtype,
                          sg_fact shape) {
     if (declared->dtype == SG_OPTIONAL) return false; /* It may stand for what it holds. */
-    if (declared->dtype && dtype && declared->dtype != dtype) return true;
+    if (declared->dtype && dtype && declared->dtype != sg_fact_dtype(dtype)) return true;
     if (!declared->has_shape || !shape) return false;
     sg_shape_view view = sg_shape_open(pool, shape);
     if (view.rank != declared->shape.rank) return true;

@@ -11,6 +11,9 @@ typedef enum {
     SG_DTYPE,
     SG_SHAPE,
     SG_FILE_SHAPE, /* What follows from the file alone, and so may be written into it. */
+    /* What holds in every run that fits the inputs' declarations and what is assumed. It owes
+     * nothing to what is recorded, or to what is declared of other values. */
+    SG_CERTAIN_SHAPE,
     SG_ASPECT_COUNT
 } sg_aspect;
 
@@ -27,10 +30,6 @@ sg_fact sg_stated_complete(const sg_graph *graph, uint32_t value, sg_aspect aspe
 
 /* Fails if what is assumed or recorded of an input is something that its runtime would refuse. */
 sg_status sg_stated_check_claims(const sg_graph *graph, uint32_t value, sg_error *err);
-
-/* Gives the symbols in the inputs' declarations the sizes that are claimed for those inputs,
- * throughout the model. Call it before anything is inferred. It gives false if memory runs out. */
-bool sg_stated_bind_symbols(const sg_graph *graph);
 
 /* Whether a runtime would refuse a value of this type and shape where `declared` is expected. */
 bool sg_type_contradicts(const sg_pool *pool, const sg_type *declared, sg_fact dtype,

@@ -32,6 +32,7 @@ bool sg_copy_bare_node(sg_copier *copier, uint32_t node) {
         if (!extras) return false;
         extras->hidden_outputs = sg_node_extras(copier->from, node)->hidden_outputs;
         extras->made_by = sg_node_extras(copier->from, node)->made_by;
+        extras->replaces = sg_node_extras(copier->from, node)->replaces;
         extras->strategy = sg_node_extras(copier->from, node)->strategy;
     }
     for (uint32_t i = 0; i < old->outputs.count; i++)
@@ -94,6 +95,7 @@ sg_graph *sg_copier_finish(sg_copier *copier, bool succeeded) {
                 sg_graph_set_own_attrs(to, sg_graph_attrs(from, from->own_attrs));
     if (succeeded) {
         to->source = from->source;
+        to->has_new_shapes = from->has_new_shapes;
         to->has_new_outputs = from->has_new_outputs;
     }
     free(copier->nodes);

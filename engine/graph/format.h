@@ -20,6 +20,7 @@ typedef struct {
     bool has_shape;
     sg_shape shape;                /* A size that is not fixed is negative... */
     sg_text symbols[SG_MOST_RANK]; /* ...and may have a name. */
+    sg_dtype item;                 /* The type of the tensors in a container, if that is known. */
 } sg_type;
 
 typedef enum {
@@ -148,6 +149,9 @@ typedef struct {
     const sg_dtype *dtypes_by_code; /* By the numbers that its files have for them. */
     uint32_t dtype_code_count;
     sg_type (*declared_type)(const sg_graph *graph, uint32_t value); /* Zeroed if there is none. */
+    /* Optional: whether whoever runs the model may give another tensor in place of this weight. If
+     * so, *declared gets the type that it must have. */
+    bool (*is_overridable)(const sg_graph *graph, uint32_t value, sg_type *declared);
     /* Optional: gives a `declaration` for sg_stated. Any failure is left in the sink. */
     void (*encode_type)(const sg_type *type, sg_sink *sink);
     bool enforces_declarations; /* Its runtime refuses an input that differs from its own. */

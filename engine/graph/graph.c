@@ -10,8 +10,8 @@ sg_pool *sg_pool_new(const sg_format *format) {
 
 static void release_fact_tables(sg_fact_tables *tables) {
     sg_strings_release(&tables->shapes);
-    free(tables->binding_of.items);
-    free(tables->bound_sizes.items);
+    free(tables->symbol_of.items);
+    free(tables->symbols.items);
     sg_strings_release(&tables->questions);
     sg_lists_release(&tables->answers);
 }

@@ -21,12 +21,19 @@
 
 enum { SG_MOST_OUTPUTS = 1000000, SG_MOST_BODY_DEPTH = 32 };
 
+/* What is known of a name of a size. A size is negative if there is none; see facts/symbols.h. */
+typedef struct {
+    int64_t assumed, claimed; /* The second goes by what is recorded too. */
+    bool is_of_input;
+} sg_symbol;
+
 /* What engine/facts keeps for a whole model. */
 typedef struct {
     sg_strings shapes;       /* See facts/shape.h. */
     bool has_claimed_shapes; /* Some shape was assumed or recorded. */
-    sg_ids binding_of;       /* For each string that is a symbol with a size, its place in... */
-    SG_ARRAY(int64_t) bound_sizes;
+    bool has_recorded_shapes;
+    sg_ids symbol_of; /* For each string that is a known symbol, its place in... */
+    SG_ARRAY(sg_symbol) symbols;
     sg_strings questions; /* See facts/ask.c. */
     sg_lists answers;
     uint32_t answers_version;
@@ -114,6 +121,9 @@ typedef struct {
     uint32_t hidden_outputs; /* Further outputs that are internal to the operator and unread. */
     uint32_t made_by;        /* For a subgraph node, the number of the run that made it, or 0. */
     uint32_t strategy;       /* If so, the name of its strategy. */
+    /* For a node that an edit added: the file ids of the nodes that it replaces, as the bytes of a
+     * string. This is that string's id plus one, or 0. */
+    uint32_t replaces;
     sg_span control_deps; /* Nodes that must run first, though this one reads nothing of theirs. */
     sg_span bodies;
 } sg_extras;
@@ -148,6 +158,7 @@ struct sg_graph {
     uint32_t defines;       /* The operator that its file defines by it, or SG_NONE; not copied. */
     bool is_packed;         /* See sg_graph_new_packed. */
     bool has_new_outputs;   /* They are not those of `source`, nor stand in for them. */
+    bool has_new_shapes;    /* A runtime may infer more of it than of its file. */
 };
 
 sg_pool *sg_pool_new(const sg_format *format);
@@ -221,6 +232,14 @@ static inline const sg_extras *sg_node_extras(const sg_graph *graph, uint32_t no
     static const sg_extras none = {0};
     uint32_t place = sg_graph_node(graph, node)->extras;
     return place ? &graph->extras.items[place - 1] : &none;
+}
+
+/* Gives the ids of `replaces` in rising order, and SG_NONE after the last. */
+static inline uint32_t sg_node_replaced_id(const sg_graph *graph, uint32_t node, uint32_t index) {
+    sg_text ids = sg_graph_string(graph, sg_node_extras(graph, node)->replaces - 1);
+    uint32_t id = SG_NONE;
+    if (index < ids.length / sizeof id) memcpy(&id, ids.bytes + index * sizeof id, sizeof id);
+    return id;
 }
 
 static inline sg_node *sg_graph_newest(sg_graph *graph) {

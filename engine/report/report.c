@@ -152,11 +152,21 @@ static void write_refusals(sg_sink *sink, const sg_run *run, sg_trace at, sg_pat
     sg_sink_print(sink, ", \"reason\": \"removed\"}");
 }
 
+static void write_replaced(sg_sink *sink, const sg_graph *graph, uint32_t node) {
+    sg_sink_print(sink, ", \"from\": [");
+    for (uint32_t i = 0, id; (id = sg_node_replaced_id(graph, node, i)) != SG_NONE; i++) {
+        if (i) sg_sink_print(sink, ", ");
+        sg_sink_number(sink, id);
+    }
+    sg_sink_print(sink, "]");
+}
+
 static void write_node(sg_sink *sink, const sg_run *run, sg_trace start, sg_path_finder *finder) {
     const sg_graph *graph = sg_trace_scope(run, start)->graph;
     const sg_node *node = sg_graph_node(graph, start.node);
     sg_sink_print(sink, "{\"id\": ");
     write_id(sink, graph, start.node);
+    if (node->file_id == SG_NONE) write_replaced(sink, graph, start.node);
     write_within(sink, &run->stages.items[start.stage], start.scope);
     write_field(sink, ", \"name\": ", sg_graph_string(graph, node->name));
     write_field(sink, ", \"op\": ", sg_pool_op_name(graph->pool, node->op));

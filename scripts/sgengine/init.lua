@@ -36,7 +36,7 @@ function sg.load(path, settings)
   fields.check_settings(
     "sg.load",
     settings,
-    { params = "string", shapes = "table", dtypes = "table", shapes_file = "string" }
+    { params = "string", shapes = "table", dtypes = "table", dims = "table", shapes_file = "string" }
   )
   local graph = core.read_graph(path)
   load_settings(graph, settings or {})
@@ -107,12 +107,17 @@ end
 function sg.partition(graph, strategy, settings)
   if getmetatable(graph) ~= "sg.Graph" then core.fail("sg.partition: expected a graph, got " .. type(graph)) end
   fields.check_argument("sg.partition", "strategy", strategy, "string or table")
-  fields.check_settings("sg.partition", settings, { options = "table", backend = "string", form = "string" })
+  fields.check_settings(
+    "sg.partition",
+    settings,
+    { options = "table", backend = "string", form = "string", passes = "table" }
+  )
   settings = settings or {}
+  fields.check("sg.partition", fields.list_fault("passes", settings.passes or {}))
   if settings.form and settings.form ~= "functions" and settings.form ~= "labels" then
     core.fail(("sg.partition: expected the form 'functions' or 'labels', got '%s'"):format(settings.form))
   end
-  return (jobs.run(graph, jobs.prepare(strategy, settings.backend, settings.options), settings.form))
+  return (jobs.run(graph, jobs.prepare(strategy, settings), settings.form))
 end
 
 ---Forgets all that was registered, and which strategy files have run.

@@ -32,7 +32,7 @@ end
 function testing.build_subgraph_by_op_names(graph, backend, names)
   local caller = "build_subgraph_by_op_names"
   fields.check(caller, fields.object_fault("the graph", graph, "sg.Graph"))
-  local job, list = jobs.prepare(find(caller, backend)), check_names(caller, names)
+  local job, list = jobs.prepare((find(caller, backend))), check_names(caller, names)
   if not list[1] then return graph:copy() end
   for _, step in ipairs(job.steps) do
     if not step.pass then

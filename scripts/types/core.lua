@@ -189,6 +189,7 @@ function Run:find(description) end
 ---@field expected_inputs fun(node: sg.Node): integer?
 ---@field fits_body fun(node: sg.Node): boolean
 ---@field file_id fun(node: sg.Node): integer?
+---@field replaced_ids fun(node: sg.Node): integer[]
 ---@field is_from_file fun(node: sg.Node): boolean
 ---@field is_call fun(node: sg.Node): boolean
 ---@field is_new_call fun(node: sg.Node): boolean
@@ -207,6 +208,7 @@ function Run:find(description) end
 ---@field body_sources fun(node: sg.Node, position: integer): table<integer, sg.core.Source>
 ---objects: edits and attributes
 ---@field add_node fun(graph: sg.Graph, name: string, op: string, inputs: sg.Value[], attrs: string[], ...): sg.Node
+---@field copy_node fun(graph: sg.Graph, node: sg.Node, inputs: (sg.Value|false)[]): sg.Node
 ---@field remove_node fun(node: sg.Node)
 ---@field set_attr fun(node: sg.Node, key: string, text: string?)
 ---@field set_input fun(node: sg.Node, position: integer, value: sg.Value|false)
@@ -235,11 +237,17 @@ function Run:find(description) end
 ---@field check_type fun(shape: sg.Shape?, dtype: string?)
 ---@field check_claims fun(input: sg.Value)
 ---@field bind_symbols fun(graph: sg.Graph)
+---@field assume_size fun(graph: sg.Graph, symbol: string, size: integer)
+---@field note_new_shapes fun(graph: sg.Graph)
+---@field has_new_shapes fun(graph: sg.Graph): boolean
+---@field has_recorded_shapes fun(graph: sg.Graph): boolean
+---@field is_overridable fun(value: sg.Value): boolean
 ---@field declared_type fun(value: sg.Value): string?, table?
 ---@field declare fun(value: sg.Value, shape: sg.Shape?, dtype: string?)
 ---@field copy_declaration fun(value: sg.Value, other: sg.Value)
 ---facts: what is inferred
 ---@field fact fun(value: sg.Value, aspect: sg.Aspect): any
+---@field full_fact fun(value: sg.Value, aspect: sg.Aspect): any
 ---@field infer fun(graph: sg.Graph, aspect: sg.Aspect)
 ---@field standing_facts fun(values: sg.Value[], aspect: sg.Aspect, only_whole: boolean?): any[]
 ---@field infer_body fun(body: sg.Graph, aspect: sg.Aspect, inputs: any[], outputs: any[])

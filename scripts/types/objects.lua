@@ -27,6 +27,7 @@
 ---@field save fun(self: sg.Graph, path: string, settings?: { params: string|false? })
 ---@field set_params fun(self: sg.Graph, args?: sg.Weights, aux?: sg.Weights): sg.Graph, string[]
 ---@field add_node fun(self: sg.Graph, name: string, op: string, inputs?: sg.Inputs, attrs?: table, ...): sg.Node
+---@field copy_node fun(self: sg.Graph, node: sg.Node, inputs: sg.Inputs): sg.Node
 ---@field add_input fun(self: sg.Graph, name: string, shape?: sg.Shape, dtype?: string): sg.Value
 ---@field add_param fun(self: sg.Graph, name: string, tensor: sg.Tensor): sg.Value
 ---@field alloc_arg fun(self: sg.Graph, name: string, shape: sg.Shape, dtype?: string): sg.Value
@@ -34,6 +35,7 @@
 ---@field unused_name fun(self: sg.Graph, name: string): string
 ---@field replace fun(self: sg.Graph, old_value: sg.Operand, new_value: sg.Operand): sg.Graph
 ---@field remove_node fun(self: sg.Graph, node: sg.Node): sg.Graph
+---@field declare_assumed fun(self: sg.Graph): sg.Graph
 ---@field set_outputs fun(self: sg.Graph, values: sg.Operand[]): sg.Graph
 
 ---@class sg.Node
@@ -67,6 +69,10 @@
 ---@field dtype string?
 ---@field bytes number?
 ---@field tensor sg.Tensor?
+---@field certain_shape sg.Shape? what holds in every run
+---@field elements (number|string)[]? those of a small tensor, as far as they are certain
+---@field outer sg.Value? for an input of a body, the value outside that it stands for
+---@field evaluate fun(self: sg.Value): sg.Tensor?, string? its tensor, or the reason why there is none
 
 ---@class sg.Tensor
 ---@field shape sg.Shape

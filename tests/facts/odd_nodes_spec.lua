@@ -5,7 +5,7 @@ local core = require("sgengine.core")
 local random = require("support.random")
 local sg = require("sgengine")
 
-local SEED, ROUNDS = 1, 30
+local SEED, ROUNDS = 1, tonumber(os.getenv("SGENGINE_ROUNDS")) or 30
 
 local INTEGERS = { 0, 0, 1, 1, 1, 2, 2, 3, 4, -1, -1, -2, -3, -4, -6, 40, math.maxinteger, math.mininteger }
 local FLOATS = { 0.0, 0.5, 1.0, 2.0, -1.0, 1e30, math.huge, 0 / 0 }
@@ -126,6 +126,9 @@ local function try(make_node, record)
   for _, fault in ipairs(graph:check()) do
     assert.matches(": expected ", fault, 1, true)
   end
+  if graph:check()[1] then return end
+  local tensor, reason = node.outputs[1]:evaluate()
+  assert.is_true(tensor ~= nil or not reason:find("%.lua:"), reason)
 end
 
 describe("a built-in rule", function()
@@ -138,7 +141,7 @@ describe("a built-in rule", function()
       table.sort(names)
       for _, name in ipairs(names) do
         local shape_rule = sg.op(name):get_attr("infer_shape")
-        if shape_rule and (name:find("^onnx:") ~= nil) == (format == "ONNX") then
+        if shape_rule and (name:find(":") ~= nil) == (format == "ONNX") then
           -- Operators that share a rule need few rounds each.
           local record = assert(core.find_op(name))
           for _ = 1, rounds_of[shape_rule] or ROUNDS do

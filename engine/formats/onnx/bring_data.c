@@ -35,18 +35,31 @@ static bool is_usable_link(const sg_onnx_data *data, const char *path, const cha
            sg_onnx_lies_in(data->real_path, sg_text_of(real.text));
 }
 
+/* Whether the file, or a folder between the model's and it, is a link. */
+static bool has_link(const char *path, const char *model_path) {
+    struct stat status;
+    sg_onnx_path start;
+    for (size_t end = sg_folder_of(model_path).length + 2; end <= strlen(path); end++) {
+        if (path[end] && path[end] != '/') continue;
+        snprintf(start.text, sizeof start.text, "%.*s", (int)end, path);
+        if (lstat(start.text, &status) == 0 && S_ISLNK(status.st_mode)) return true;
+    }
+    return false;
+}
+
 /* Another model may need what is there, so it is never replaced. */
 static sg_status check_place(const sg_onnx_data *data, const char *path, const char *model_path,
                              sg_error *err) {
     struct stat status;
     sg_onnx_path real;
-    if (lstat(path, &status) != 0 || is_usable_link(data, path, model_path)) return SG_OK;
-    if (S_ISLNK(status.st_mode) ||
+    if (is_usable_link(data, path, model_path)) return SG_OK;
+    if (has_link(path, model_path) ||
         (realpath(path, real.text) && strcmp(real.text, data->real_path) == 0))
         return SG_FAIL(err, SG_ERR_INVALID,
                        "%s: expected the model's external data here, not a link; write to "
                        "another folder",
                        path);
+    if (lstat(path, &status) != 0) return SG_OK;
     sg_storage *other = NULL;
     SG_TRY(sg_storage_map(path, &other, err));
     bool is_same = hold_the_same(other, data->content);

@@ -60,6 +60,7 @@ const sg_format sg_onnx_format = {
     .dtypes_by_code = dtypes_by_code,
     .dtype_code_count = sizeof dtypes_by_code / sizeof *dtypes_by_code,
     .declared_type = sg_onnx_declared_type,
+    .is_overridable = sg_onnx_weight_is_overridable,
     .encode_type = sg_onnx_encode_type,
     .enforces_declarations = true,
     .has_symbolic_sizes = true,

@@ -27,6 +27,7 @@ sg_status sg_onnx_write(const sg_registry *registry, sg_graph *graph, sg_destina
 sg_status sg_onnx_bring_data(const sg_graph *graph, const char *path, sg_batch *batch,
                              sg_error *err);
 uint64_t sg_onnx_imported_version(const sg_pool *pool, sg_text domain);
+bool sg_onnx_weight_is_overridable(const sg_graph *graph, uint32_t value, sg_type *declared);
 bool sg_onnx_specialize(const sg_graph *graph, uint32_t node, unsigned depth, sg_graph **out);
 void sg_onnx_free_file(void *user);
 sg_type sg_onnx_declared_type(const sg_graph *graph, uint32_t value);

@@ -1,5 +1,6 @@
 /* The types of values, to and from the fields of a ValueInfoProto. */
 #include "formats/onnx/tensors.h"
+#include "formats/onnx/writer.h"
 
 static void read_shape(sg_text shape, sg_type *type) {
     type->has_shape = shape.bytes != NULL;
@@ -13,16 +14,24 @@ static void read_shape(sg_text shape, sg_type *type) {
     }
 }
 
+static sg_dtype read_element(sg_text tensor_type) {
+    return sg_format_dtype(&sg_onnx_format, sg_wire_find(tensor_type, TENSOR_TYPE_ELEMENT).number);
+}
+
+static sg_type read_container(sg_dtype dtype, sg_text container) {
+    sg_text item = sg_wire_find(container, CONTAINER_ITEM).content;
+    return (sg_type){dtype, .item = read_element(sg_wire_find(item, TYPE_TENSOR).content)};
+}
+
 sg_type sg_onnx_read_type(sg_text declaration) {
     sg_type type = {0};
     sg_text kinds = sg_wire_find(declaration, VALUE_TYPE).content;
     for (sg_field kind; sg_wire_next(&kinds, &kind);) {
-        if (kind.tag == TYPE_SEQUENCE) return (sg_type){.dtype = SG_SEQUENCE};
+        if (kind.tag == TYPE_SEQUENCE) return read_container(SG_SEQUENCE, kind.content);
         if (kind.tag == TYPE_MAP) return (sg_type){.dtype = SG_MAP};
-        if (kind.tag == TYPE_OPTIONAL) return (sg_type){.dtype = SG_OPTIONAL};
+        if (kind.tag == TYPE_OPTIONAL) return read_container(SG_OPTIONAL, kind.content);
         if (kind.tag != TYPE_TENSOR) continue;
-        type.dtype = sg_format_dtype(&sg_onnx_format,
-                                     sg_wire_find(kind.content, TENSOR_TYPE_ELEMENT).number);
+        type.dtype = read_element(kind.content);
         read_shape(sg_wire_find(kind.content, TENSOR_TYPE_SHAPE).content, &type);
         break;
     }
@@ -42,16 +51,38 @@ static void put_shape(sg_message *message, const sg_type *type) {
     sg_put_close(message, shape);
 }
 
+static void put_tensor_type(sg_message *message, sg_dtype dtype, const sg_type *type) {
+    sg_opening opening = sg_put_open(message, TYPE_TENSOR);
+    if (dtype)
+        sg_put_number(message, TENSOR_TYPE_ELEMENT, sg_format_dtype_code(&sg_onnx_format, dtype));
+    if (type->has_shape) put_shape(message, type);
+    sg_put_close(message, opening);
+}
+
+static void put_container_type(sg_message *message, const sg_type *type) {
+    uint32_t tag = type->dtype == SG_SEQUENCE ? TYPE_SEQUENCE : TYPE_OPTIONAL;
+    sg_opening outer = sg_put_open(message, tag), inner = sg_put_open(message, CONTAINER_ITEM);
+    put_tensor_type(message, type->item, type);
+    sg_put_close(message, inner);
+    sg_put_close(message, outer);
+}
+
 void sg_onnx_put_type(sg_message *message, const sg_type *type) {
     /* ONNX Runtime infers a type that is missing, but refuses one that is empty. */
     if (!type->dtype && !type->has_shape) return;
-    sg_opening outer = sg_put_open(message, VALUE_TYPE), inner = sg_put_open(message, TYPE_TENSOR);
-    if (type->dtype)
-        sg_put_number(message, TENSOR_TYPE_ELEMENT,
-                      sg_format_dtype_code(&sg_onnx_format, type->dtype));
-    if (type->has_shape) put_shape(message, type);
-    sg_put_close(message, inner);
-    sg_put_close(message, outer);
+    sg_opening opening = sg_put_open(message, VALUE_TYPE);
+    if (type->item)
+        put_container_type(message, type);
+    else
+        put_tensor_type(message, type->dtype, type);
+    sg_put_close(message, opening);
+}
+
+bool sg_onnx_weight_is_overridable(const sg_graph *graph, uint32_t value, sg_type *declared) {
+    sg_stated stated = sg_value_stated(graph, value);
+    if (!sg_onnx_is_overridable(graph->pool, stated)) return false;
+    *declared = sg_onnx_read_type(stated.declaration);
+    return true;
 }
 
 /* A weight has the last word, even where the file lists it among the inputs too. */

@@ -26,7 +26,9 @@ def output_type(schema: Any, formal: Any) -> str:
 def main() -> None:
     words = {}
     for schema in get_all_operator_schema():
-        if schema.domain == "com.microsoft" or (not schema.domain and not onnx.defs.has(schema.name)):
+        if schema.domain in ("com.microsoft", "com.microsoft.nchwc") or (
+            not schema.domain and not onnx.defs.has(schema.name)
+        ):
             types = [output_type(schema, formal) for formal in schema.outputs]
             if set(types) - {"?"}:
                 words[f"{schema.domain or 'onnx'}:{schema.name}"] = " ".join(types)

@@ -22,6 +22,9 @@ local function protected(request, written)
   for _, path in ipairs(request.ops or {}) do
     add(path, "operators")
   end
+  for _, name in ipairs(request.passes or {}) do
+    if name:find("[./]") then add(name, "pass") end
+  end
   return roles
 end
 

@@ -32,7 +32,7 @@ end
 ---@return table settings for its scene
 local function read(request)
   local settings = { reasons = {}, strategies = {} }
-  if not request.strategy then return (input.read_graph(request)), settings end
+  if not (request.strategy or request.passes[1]) then return (input.read_graph(request)), settings end
   local outcome = require("sgengine.command.partitioning")(request)
   terminal.write(io.stderr, outcome.notes)
   for _, subgraph in ipairs(outcome.result.subgraphs) do

@@ -26,7 +26,7 @@ end
 ---@return sg.Job
 local function prepare(request, is_from_environment)
   input.load_ops(request)
-  local ok, job = pcall(jobs.prepare, request.strategy, request.backend, request.options, true)
+  local ok, job = pcall(jobs.prepare, request.strategy, request, true)
   if ok then return job end
   local is_its_fault = is_from_environment and type(job) == "string" and job:find("no partitioner is called")
   error(is_its_fault and job .. "\n  SGENGINE_BACKEND asks for it" or job, 0)

@@ -24,6 +24,7 @@ local LIMITS = { time_limit = 60, memory_limit = 2000 }
 ---@field detail boolean?
 ---@field backend string?
 ---@field form sg.Form?
+---@field passes string[]
 ---@field options table<string, string>
 ---@field restricted boolean?
 ---@field time_limit integer
@@ -63,6 +64,7 @@ end
 local function add_model(command)
   command:option("--params", "Read an MXNet model's weights from FILE."):argname("FILE")
   command:option("--shape", "Give an input's shape, as in data=1,3,224,224."):argname("NAME=SIZES"):count("*")
+  command:option("--dim", "Give a symbol's size, as in batch=1."):argname("NAME=SIZE"):count("*")
   command:option("--dtype", "Give an input's type, as in data=float16."):argname("NAME=TYPE"):count("*")
   command:option("--shapes", "Read recorded shapes and types from FILE."):argname("FILE"):target("shapes_file")
   return add_graph(command)
@@ -78,6 +80,11 @@ end
 local function add_strategy(command)
   local help = "A Lua file that returns a partitioner or a table of fields, or a shipped one's name."
   command:option("-O --option", "Set one of the strategy's options."):argname("KEY=VALUE"):count("*")
+  command
+    :option("--pass", "First run a shipped pass, such as simplify, or a file's.")
+    :argname("NAME")
+    :count("*")
+    :target("passes")
   command:option("--backend", "Choose among the partitioners of the file; NONE turns partitioning off."):argname("NAME")
   command
     :option("--form", "Save ONNX subgraphs as 'functions', the default, or as 'labels' on a flat model.")
@@ -167,6 +174,10 @@ local function read_shape(text)
 end
 
 ---@param text string
+---@return integer?
+local function read_size(text) return text:find("^%d+$") and math.tointeger(tonumber(text)) or nil end
+
+---@param text string
 ---@return string?
 local function read_dtype(text) return core.dtype_class(text) == "tensor" and text or nil end
 
@@ -220,6 +231,7 @@ local function finish(command, request)
   request.options = read_settings(command, request.option, "^([^=]+)=(.*)$", tostring, "-O KEY=VALUE")
   request.shapes =
     read_settings(command, request.shape, "^(.*)=(.*)$", read_shape, "sizes, as in --shape data=1,3,224,224")
+  request.dims = read_settings(command, request.dim, "^(.*)=(.*)$", read_size, "a size, as in --dim batch=1")
   request.dtypes =
     read_settings(command, request.dtype, "^(.*)=(.*)$", read_dtype, "a type, as in --dtype data=float16")
   finish_outputs(command, request)

@@ -3,6 +3,7 @@ local core = require("sgengine.core")
 local json = require("sgengine.util.json")
 local lookup = require("sgengine.explain.lookup")
 local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
 
 local explain = {}
 
@@ -102,7 +103,7 @@ function explain.facts(run, node)
   local facts = { id = core.file_id(node) or json.NULL, name = node.name, op = node.op, subgraph = json.NULL }
   local owners = owners_of(node)
   facts.within = owners and tables.map(owners, function(owner) return core.file_id(owner) or json.NULL end)
-  facts.refusals, facts.splits = {}, {}
+  facts.refusals, facts.splits, facts.from = {}, {}, facts.id == json.NULL and core.replaced_ids(node) or nil
   if node.is_variable then return facts end
   local fate = run:fate(node, true)
   for position, refusal in ipairs(fate.refusals) do
@@ -156,6 +157,9 @@ end
 ---@return sg.Line
 local function headline(facts)
   local place = facts.id == json.NULL and "" or ", id " .. facts.id
+  if facts.from and facts.from[1] then
+    place = ", in place of id " .. terminal.list(tables.map(facts.from, tostring), MOST_STEPS)
+  end
   for position = facts.within and #facts.within or 0, 1, -1 do
     place = place
       .. " in a body of "

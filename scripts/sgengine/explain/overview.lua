@@ -1,14 +1,16 @@
 -- The explanation of a whole run: `facts` gives data, and `lines` fits that on one screen.
 local advice = require("sgengine.explain.advice")
 local core = require("sgengine.core")
+local jobs = require("sgengine.strategy.job")
 local json = require("sgengine.util.json")
+local lost_shapes = require("sgengine.explain.lost_shapes")
 local summary = require("sgengine.explain.summary")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
 
 local overview = {}
 
-local MOST_ADVICE, MOST_LEFT_OUT, MOST_REPEATS, MOST_LARGEST, MOST_NOTES = 5, 8, 3, 3, 3
+local MOST_ADVICE, MOST_LEFT_OUT, MOST_REPEATS, MOST_LARGEST, MOST_NOTES, MOST_LOST = 5, 8, 3, 3, 3, 3
 
 ---Inference is the slowest part of a large graph's explanation, and would find nothing.
 ---@param graph sg.Graph
@@ -79,6 +81,8 @@ end
 function overview.facts(result, run, job)
   local facts, subgraphs = summary.facts(run), run:subgraphs(true)
   facts.boundary, facts.repeats = boundary_of(result.graph, subgraphs, facts.transfers), repeats_of(subgraphs)
+  local graph = jobs.partitioned_graph(run, job)
+  facts.shapes_lost = may_have_shapes(graph) and lost_shapes.facts(graph) or {}
   facts.advice, facts.notes = advice.find(run, job, MOST_ADVICE)
   for _, entry in ipairs(facts.advice) do
     entry.gain, entry.more_nodes, entry.nodes = nil, entry.nodes - facts.nodes, nil
@@ -151,6 +155,7 @@ function overview.lines(facts, job)
   local lines = tables.append({ summary.headline(facts) }, describe_boundary(facts.boundary))
   tables.append(lines, summary.left_out(facts, MOST_LEFT_OUT, "--json"))
   tables.append(lines, describe_repeats(facts.repeats))
+  tables.append(lines, lost_shapes.lines(facts.shapes_lost, MOST_LOST))
   lines[#lines + 1] = { "Advice:", style = "heading" }
   for _, entry in ipairs(facts.advice) do
     lines[#lines + 1] = describe_advice(entry, facts, #job.steps > 1)

@@ -22,19 +22,19 @@ local tables = require("sgengine.util.tables")
 ---@field add_input fun(graph: sg.Graph, name: string, shape: sg.Shape?, dtype: string?): sg.Value
 ---@field add_weight_input fun(graph: sg.Graph, name: string, tensor: sg.Tensor, waiting: sg.Node?): sg.Node
 ---@field declare_weight fun(variable: sg.Value, tensor: sg.Tensor, is_new: boolean) just before it gets the weight
+---@field declare_assumed fun(graph: sg.Graph)
 ---Checking.
 ---@field node_faults fun(node: sg.Node, record: sg.core.OpRecord?, graph: sg.Graph): string[]
 ---Inference.
 ---@field built_ins fun(): sg.BuiltIn[]
 ---@field body_rule fun(node: sg.Node): function? for a node with bodies whose operator has no rule
----@field reads_tensors table<string, true> the operators whose rules look at more than facts
 ---Pieces.
 ---@field type_end fun(inner: sg.Value, outer: sg.Value, is_input: boolean): string? what stays unknown
 ---@field finish_piece fun(piece: sg.Graph, inputs: sg.Value[], stem: string): string, string? its files' names
 ---Weights files, unless it `holds_weights`.
 ---@field read_params fun(path: string): table<any, sg.Tensor>, table<string, sg.Tensor>
 ---@field to_params fun(graph: sg.Graph): userdata for core.save
-local defaults = { reads_tensors = {} }
+local defaults = {}
 
 ---A line for `info` on the versions that the file has.
 ---@type fun(graph: sg.Graph): string?
@@ -106,6 +106,16 @@ function defaults.graph_faults() return {} end
 ---A built-in rule for a node whose operator has none in the registry.
 ---@type fun(node: sg.Node, aspect: sg.Aspect): function?
 function defaults.fallback_rule() return nil end
+
+---What computes a node from the tensors of its inputs. A reason goes on from the node's name.
+---@class sg.Evaluator
+---@field obstacle fun(node: sg.Node): string? why it never does
+---@field node? fun(node: sg.Node, tensors: sg.Tensor[]): sg.Tensor[]|string
+
+---@type fun(): sg.Evaluator
+function defaults.evaluator()
+  return { obstacle = function() return "has an operator that sgengine cannot compute" end }
+end
 
 ---Whether a mismatch in this graph, which may be a body, is no fault of the model.
 ---@type fun(graph: sg.Graph): boolean

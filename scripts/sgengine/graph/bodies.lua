@@ -41,16 +41,6 @@ function bodies.outer_value(value)
   return outer and core.value_graph(outer) and outer or nil
 end
 
----Partitioning may have put a constant and its reader on different sides of a subgraph node.
----@param value sg.Value
----@return sg.Tensor?
-function bodies.tensor_behind(value)
-  local node = value.node
-  if core.fits_body(node) then return bodies.tensor_behind(bodies.of(node)[1].outputs[value.index]) end
-  local outer = node.is_variable and bodies.outer_value(value)
-  return value.tensor or outer and bodies.tensor_behind(outer) or nil
-end
-
 ---@param graph sg.Graph
 ---@param filter string from core.op_filter
 ---@return boolean whether a node without bodies passes it, at any depth

@@ -82,6 +82,16 @@ function editing.graph.add_node(graph, name, op, inputs, attrs, output_count)
   return core.add_node(graph, name, op, values, encode_attrs(graph, op, attrs or {}, #values), output_count)
 end
 
+---@param graph sg.Graph
+---@param node sg.Node of any graph of the same model
+---@param inputs (sg.Value|sg.Node|false)[]
+---@return sg.Node
+function editing.graph.copy_node(graph, node, inputs)
+  local caller, format = "graph:copy_node", formats.of(graph)
+  fields.check(caller, fields.object_fault("the node", node, "sg.Node") or fields.list_fault("the inputs", inputs))
+  return core.copy_node(graph, node, tables.map(inputs, function(given) return as_input(caller, format, given) end))
+end
+
 ---For each graph and name, the last number that was tried. It keeps unused_name quick where many nodes have one name.
 ---@type table<sg.Graph, table<string, integer>>
 local last_numbers = setmetatable({}, { __mode = "k" })

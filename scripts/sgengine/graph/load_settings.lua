@@ -8,6 +8,7 @@ local weights = require("sgengine.graph.weights")
 ---@field shapes? table<string, sg.Shape> by input
 ---@field shapes_file? string a file of recorded shapes and types
 ---@field dtypes? table<string, string> by input
+---@field dims? table<string, integer> by symbol
 
 ---@param graph sg.Graph
 ---@param path string
@@ -51,5 +52,6 @@ return function(graph, settings)
   assume(graph, settings.shapes or {}, "shape")
   assume(graph, settings.dtypes or {}, "dtype")
   core.bind_symbols(graph)
+  if next(settings.dims or {}) then require("sgengine.graph.symbols").assume(graph, settings.dims) end
   return settings.params and load_file(graph, settings.params) or {}
 end

@@ -28,7 +28,22 @@ tables.merge(Graph.methods, inputs)
 tables.merge(Node.methods, editing.node)
 Graph.methods.save, Graph.methods.set_params = saving.save, weights.set_params
 Graph.methods.to_string = saving.to_string
-Value.getters.tensor = weights.tensor
+Value.getters.tensor, Value.getters.outer = weights.tensor, bodies.outer_value
+
+---@param value sg.Value
+---@return sg.Tensor?, string?
+function Value.methods.evaluate(value)
+  fields.check("value:evaluate", fields.object_fault("its object", value, "sg.Value"))
+  return require("sgengine.graph.evaluate")(value)
+end
+
+---@param graph sg.Graph
+---@return sg.Graph
+function Graph.methods.declare_assumed(graph)
+  fields.check("graph:declare_assumed", fields.object_fault("its object", graph, "sg.Graph"))
+  formats.of(graph).declare_assumed(graph)
+  return graph
+end
 
 ---@param graph sg.Graph
 ---@return table<string, any>

@@ -7,7 +7,8 @@ local formats = require("sgengine.formats")
 ---@alias sg.Size integer|string
 ---@alias sg.Shape integer[]
 
----@alias sg.Aspect "dtype"|"shape"|"file_shape" the last owes nothing to what is assumed or recorded
+---engine/facts/stated.h tells the three kinds of shape apart.
+---@alias sg.Aspect "dtype"|"shape"|"file_shape"|"certain_shape"
 
 local inference = {}
 
@@ -97,6 +98,10 @@ local function find_rule(node, graph, aspect)
 end
 
 ---@param node sg.Node
+---@return boolean
+function inference.has_rule(node) return find_rule(node, (assert(core.node_place(node))), "shape") ~= nil end
+
+---@param node sg.Node
 ---@param aspect sg.Aspect
 ---@return any outputs
 ---@return any inputs
@@ -107,13 +112,12 @@ function inference.apply_rule(node, aspect)
   if not rule then return nil, nil, true end
   local format, inputs = formats.of(graph), core.standing_facts(node.inputs, aspect, true)
   local outputs = format.infers_backwards and core.standing_facts(node.outputs, aspect, true) or {}
-  local is_reusable = is_built_in and not format.reads_tensors[node.op]
   local ok, given, taught = xpcall(rule, catch, node, inputs, outputs, setmetatable({ aspect = aspect }, Solver))
-  if ok and not (given == false and type(taught) == "string") then return given, taught, is_reusable end
+  if ok and not (given == false and type(taught) == "string") then return given, taught, is_built_in end
   -- Lua skips the handler when memory runs out.
   local caught = not ok and type(given) == "table" and given or { fault = ok and taught or given }
   if not (is_mismatch(caught.fault) and may_fail(node, graph, inputs)) then raise(node, graph, caught) end
-  return nil, nil, is_reusable and not format.excuses_mismatch(graph)
+  return nil, nil, is_built_in and not format.excuses_mismatch(graph)
 end
 
 ---It raises what is no fault of the graph.

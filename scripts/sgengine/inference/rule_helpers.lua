@@ -1,4 +1,6 @@
 -- What the built-in rules of all formats share.
+local polynomial = require("sgengine.inference.polynomial")
+local sizes = require("sgengine.inference.sizes")
 
 ---@class sg.Rules
 local rule = {}
@@ -6,11 +8,11 @@ local rule = {}
 ---@param shape table in which `false` is a size that is not known
 ---@return string
 function rule.show(shape)
-  local sizes = {}
+  local texts = {}
   for axis, size in ipairs(shape) do
-    sizes[axis] = size or "?"
+    texts[axis] = polynomial.without_mark(size) or "?"
   end
-  return "(" .. table.concat(sizes, ", ") .. ")"
+  return "(" .. table.concat(texts, ", ") .. ")"
 end
 
 ---Raises unless `holds`. Tables among the values are shown as shapes.
@@ -91,18 +93,6 @@ function rule.repeated(item, count)
   return list
 end
 
----A size that is a symbol may stand for 1.
----@param a sg.Size
----@param b sg.Size
----@return sg.Size? size nil if the two do not broadcast
-local function broadcast_size(a, b)
-  if a == b or b == 1 then return a end
-  if a == 1 then return b end
-  if math.type(a) and math.type(b) then return nil end
-  if math.type(a) then return a end
-  return math.type(b) and b or "?"
-end
-
 ---@param a sg.Shape
 ---@param b sg.Shape
 ---@return sg.Shape
@@ -110,7 +100,7 @@ function rule.broadcast(a, b)
   local rank, shape = math.max(#a, #b), {}
   for axis = 1, rank do
     local left, right = a[axis - rank + #a] or 1, b[axis - rank + #b] or 1
-    shape[axis] = broadcast_size(left, right)
+    shape[axis] = sizes.broadcast(left, right)
     rule.expect(shape[axis], "shapes that broadcast, got %s and %s", a, b)
   end
   return shape

@@ -1,13 +1,12 @@
--- Finds the partitioner that a user means, and runs its strategies and passes in turn.
+-- A job is the passes and strategies that a user has asked for, with their options. This runs them in turn.
 local core = require("sgengine.core")
+local fields = require("sgengine.util.fields")
+local find = require("sgengine.strategy.find")
 local formats = require("sgengine.formats")
 local json = require("sgengine.util.json")
-local loader = require("sgengine.strategy.loader")
 local options = require("sgengine.strategy.options")
 local partitioner = require("sgengine.strategy.partitioner")
 local run_strategy = require("sgengine.strategy.run_strategy")
-local sandbox = require("sgengine.util.sandbox")
-local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
 
 -- The backend of this name turns partitioning off.
@@ -20,6 +19,7 @@ local jobs = { NO_BACKEND = "NONE" }
 ---@field options? table<string, any>
 ---@field backend? string which partitioner of a file that makes several
 ---@field form? sg.Form
+---@field passes? (string|sg.Pass|sg.Partitioner)[] they run before the strategy
 
 ---@class sg.Result
 ---@field graph sg.Graph
@@ -34,72 +34,76 @@ local jobs = { NO_BACKEND = "NONE" }
 ---@field steps sg.Step[]
 ---@field options table<string, any>
 
----@param offered table<string, sg.Partitioner>
----@param backend string
----@return sg.Partitioner?, string? fault
-local function pick(offered, backend)
-  if offered[backend] then return offered[backend] end
-  return nil, ("no partitioner is called '%s'; %s"):format(backend, spelling.advice(backend, offered))
-end
-
----@param value table
----@param backend string?
----@param others table<string, sg.Partitioner>
----@return sg.Partitioner?, string? fault
-local function from_table(value, backend, others)
-  local found, fault = partitioner.from(value)
-  if not (found and backend) then return found, fault end
-  return pick(tables.merge({ [found.name] = found }, others), backend)
-end
-
----@param path string
----@param backend string?
----@return sg.Partitioner?, string? fault
-local function from_file(path, backend)
-  local file = loader.load(path)
-  if type(file.value) == "table" then return from_table(file.value, backend, file.partitioners) end
-  local names = tables.sorted_keys(file.partitioners)
-  if file.value ~= nil or #names == 0 then
-    return nil, "expected the file to return a partitioner or a table of fields, got " .. type(file.value)
-  end
-  if backend or #names == 1 then return pick(file.partitioners, backend or names[1]) end
-  return nil, "the file makes several partitioners; choose a backend from " .. table.concat(names, ", ")
-end
-
----@param strategy string|table
----@param backend string?
+---@param given any a function, a partitioner, its name, or a file that returns either
+---@param position integer
 ---@param is_from_command boolean?
----@return sg.Partitioner?, string? fault
-local function find(strategy, backend, is_from_command)
-  if type(strategy) == "table" then return from_table(strategy, backend, {}) end
-  local registered = partitioner.find(strategy)
-  if registered then return from_table(registered, backend, {}) end
-  if formats.is_model_path(strategy) then
-    return nil, "expected a strategy in Lua, not a graph; the strategy comes first"
+---@return sg.Step[] steps
+---@return table<string, any>? defaults of its options
+local function unpack_passes(given, position, is_from_command)
+  if type(given) == "function" then return { { name = "pass_" .. position, pass = given } } end
+  local place = type(given) == "string" and given or "pass " .. position
+  fields.check(place, fields.type_fault("it", given, "string or table"))
+  local found, fault = find(given, nil, is_from_command, true)
+  if not found then error(("%s: %s"):format(place, fault), 0) end
+  if found.strategies[1] then
+    error(("%s: expected only passes, got the strategy '%s'"):format(place, found.strategies[1]), 0)
   end
-  if strategy:find("[./]") or core.real_path(strategy) then
-    if not is_from_command then sandbox.check_files("sg.partition") end
-    return from_file(strategy, backend)
+  local steps, defaults = partitioner.unpack(found)
+  if not steps then error(("%s: %s"):format(place, defaults), 0) end
+  return steps, defaults --[[@as table?]]
+end
+
+---A pass that declares options gets those, and the strategy need not know them.
+---@param settings sg.PartitionSettings
+---@param strategy_defaults table<string, any>?
+---@param is_from_command boolean?
+---@return sg.Step[] steps
+---@return table<string, any> options that are left for the strategy
+local function prepare_passes(settings, strategy_defaults, is_from_command)
+  local all, given = {}, settings.options or {}
+  local left = tables.merge({}, given)
+  for position, pass in ipairs(settings.passes or {}) do
+    local steps, defaults = unpack_passes(pass, position, is_from_command)
+    local own = {}
+    for key in pairs(defaults or {}) do
+      own[key] = given[key]
+      if strategy_defaults and strategy_defaults[key] == nil then left[key] = nil end
+    end
+    for _, step in ipairs(steps) do
+      all[#all + 1] = tables.merge(step, { options = defaults and options.resolve(defaults, own) })
+    end
   end
-  local nearest = spelling.nearest(strategy, partitioner.names())
-  return nil, "no such file or partitioner" .. (nearest and ("; did you mean '%s'?"):format(nearest) or "")
+  return all, left
 end
 
 ---Raises for any fault that can be seen without a graph.
----@param strategy string|table
----@param backend string?
----@param given_options table<string, any>?
----@param is_from_command boolean? whether the user typed `strategy`, so that --restricted may read it
+---@param strategy string|table|nil nil runs only the passes
+---@param settings? sg.PartitionSettings
+---@param is_from_command boolean? whether the user typed the names, so that --restricted may read those files
 ---@return sg.Job
-function jobs.prepare(strategy, backend, given_options, is_from_command)
+function jobs.prepare(strategy, settings, is_from_command)
+  settings = settings or {}
   local place = type(strategy) == "string" and strategy .. ": " or ""
-  if backend == jobs.NO_BACKEND then return { name = "subgraph", steps = {}, options = {} } end
-  local found, fault = find(strategy, backend, is_from_command)
+  if not strategy or settings.backend == jobs.NO_BACKEND then
+    return { name = "subgraph", steps = (prepare_passes(settings, nil, is_from_command)), options = {} }
+  end
+  local found, fault = find(strategy, settings.backend, is_from_command)
   if not found then error(place .. fault, 0) end
   local steps, defaults = partitioner.unpack(found)
   if not steps then error(place .. defaults, 0) end
   ---@cast defaults table?
-  return { name = found.name, steps = steps, options = options.resolve(defaults, given_options or {}) }
+  local passes, given = prepare_passes(settings, defaults, is_from_command)
+  return { name = found.name, steps = tables.append(passes, steps), options = options.resolve(defaults, given) }
+end
+
+---@param run sg.core.Run
+---@param job sg.Job
+---@return sg.Graph graph that the first strategy was given, or else the result
+function jobs.partitioned_graph(run, job)
+  for position, step in ipairs(job.steps) do
+    if not step.pass then return run:graph(position) end
+  end
+  return run:graph()
 end
 
 ---@param run sg.core.Run
@@ -110,7 +114,7 @@ function jobs.run_steps(run, steps, given_options)
   local warnings = {}
   for _, step in ipairs(steps) do
     local run_step = step.pass and require("sgengine.strategy.run_pass") or run_strategy
-    tables.append(warnings, run_step(run, step --[[@as any]], given_options))
+    tables.append(warnings, run_step(run, step --[[@as any]], step.options or given_options))
   end
   return warnings
 end
@@ -151,6 +155,9 @@ function jobs.run(graph, job, form)
   if form == "labels" then check_labels(graph, job) end
   local run = core.new_run(graph, job.name)
   local warnings = jobs.run_steps(run, job.steps, job.options)
+  if core.has_recorded_shapes(graph) then
+    tables.append(warnings, require("sgengine.explain.lost_shapes").warnings(jobs.partitioned_graph(run, job)))
+  end
   local final
   if form == "labels" then
     final = run:labelled()

@@ -216,9 +216,15 @@ function partitioner.from(value)
   return create("subgraph"):add_strategy("default", value)
 end
 
+---@param name string
+---@param pass sg.Pass
+---@return sg.Partitioner partitioner without a place in the registry
+function partitioner.of_pass(name, pass) return create(name):add_pass(name, pass) end
+
 ---@class sg.PassStep
 ---@field name string
 ---@field pass sg.Pass
+---@field options table<string, any>? its own, in place of the job's
 
 ---@alias sg.Step sg.Strategy|sg.PassStep
 

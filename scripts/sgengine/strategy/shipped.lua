@@ -15,7 +15,12 @@ shipped.NAMES = {
   myProp = true,
   mySelect = true,
   addInputPass = true,
+  simplify = true,
 }
+
+---A user's file of one of these names was there first, and so wins.
+---@type table<string, true>
+shipped.GIVE_WAY = { simplify = true }
 
 ---@param name string
 ---@return sg.Partitioner

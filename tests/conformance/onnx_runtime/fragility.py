@@ -1,5 +1,6 @@
 """Tells whether ONNX Runtime runs a model only by luck. Nothing here uses sgengine."""
 
+import os
 import random
 
 import onnx
@@ -21,11 +22,15 @@ def shuffle_nodes(graph, rng):
 
 
 def fails(model, original):
-    try:
-        original.assert_kept_by(model)
-    except Exception:
-        return True
-    return False
+    """In a process of its own, since the runtime may crash."""
+    child = os.fork()
+    if not child:
+        try:
+            original.assert_kept_by(model)
+        except Exception:
+            os._exit(1)
+        os._exit(0)
+    return os.waitpid(child, 0)[1] != 0
 
 
 def depends_on_order(path, original):

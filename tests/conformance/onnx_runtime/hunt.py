@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 import onnx
+from exported import shape_flags
 from fragility import depends_on_order, has_false_sizes
 from judge import FORMS, Original, partition, sgengine, write_strategy
 from random_onnx import random_model
@@ -60,9 +61,17 @@ def cut_at_random(rng, model, folder, form):
     return partition(model, folder, fields, "--form", form)
 
 
+def try_simplifying(original, folder):
+    """With fixed shapes, and without. Folding may change the last bits."""
+    for flags in (shape_flags(original.feed), []):
+        sgengine("run", "-q", "simplify", folder / "model.onnx", "-o", folder / "cut.onnx", *flags)
+        original.assert_kept_by(folder / "cut.onnx", is_exact=False)
+
+
 def try_strategies(seed, original, folder):
-    """Partitions in each form, then partitions the result again, and then inlines that."""
+    """Simplifies. Partitions in each form, then partitions the result again, and then inlines that."""
     rng, model = random.Random(seed), folder / "model.onnx"
+    try_simplifying(original, folder)
     for form in reversed(FORMS):
         cut = cut_at_random(rng, model, folder, form)
         original.assert_kept_by(cut)
@@ -71,16 +80,8 @@ def try_strategies(seed, original, folder):
     original.assert_kept_by(cut)
 
 
-def try_seed(seed, folder):
+def classify(seed, fault, folder):
     original, model = make_original(seed, folder), folder / "model.onnx"
-    if not original:
-        return NO_ORIGINAL
-    (folder / "has-original").touch()
-    try:
-        try_strategies(seed, original, folder)
-        return PASSED
-    except Exception:
-        fault = traceback.format_exc(limit=-1)
     if depends_on_order(model, original):
         print(f"seed {seed}: the original fails too, with its nodes in another order", flush=True)
         return DEPENDS_ON_ORDER
@@ -91,19 +92,36 @@ def try_seed(seed, folder):
     return FAILED
 
 
+def try_seed(seed, folder):
+    original = make_original(seed, folder)
+    if not original:
+        return NO_ORIGINAL
+    (folder / "has-original").touch()
+    try:
+        try_strategies(seed, original, folder)
+    except Exception:
+        return classify(seed, traceback.format_exc(limit=-1), folder)
+    return PASSED
+
+
+def in_child(function, *arguments):
+    """Gives what it returns, or a negative number if a signal ended it."""
+    child = os.fork()
+    if not child:
+        os._exit(function(*arguments))
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
 def try_in_child(seed):
     """ONNX Runtime itself crashes on a few originals. A crash on a result is a failure."""
     with tempfile.TemporaryDirectory() as name:
-        child = os.fork()
-        if not child:
-            os._exit(try_seed(seed, Path(name)))
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        status = in_child(try_seed, seed, Path(name))
         if status >= 0:
             return status
         if not (Path(name) / "has-original").exists():
             return NO_ORIGINAL
-        print(f"seed {seed}: signal {-status}", flush=True)
-        return FAILED
+        outcome = in_child(classify, seed, f"signal {-status}", Path(name))
+        return FAILED if outcome < 0 else outcome
 
 
 def main(seed, count):

@@ -121,10 +121,11 @@ class Original:
         except Exception:
             self.optimized = None
 
-    def assert_kept_by(self, result, tolerance=1e-4):
+    def assert_kept_by(self, result, tolerance=1e-4, is_exact=True):
         for full_check in self.checks:
             onnx.checker.check_model(result, full_check=full_check)
-        assert is_bit_equal(self.plain, infer(result, self.feed)), "it differs with the optimizations off"
+        agrees = is_bit_equal if is_exact else is_close
+        assert agrees(self.plain, infer(result, self.feed)), "it differs with the optimizations off"
         if self.optimized is None:
             return
         # The runtime may miss a rewrite that it made in the original, which is then no fault.
@@ -140,39 +141,3 @@ def all_values(path, feed):
     inner = [name for node in model.graph.node for name in node.output if name and name not in listed]
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in inner)
     return feed | infer(model, feed)
-
-
-TYPES = """
-local graph = require("sgengine").load(arg[1], { shapes_file = arg[2] })
-local types = {}
-for _, node in ipairs(graph.nodes) do
-  for _, value in ipairs(node.outputs) do
-    if value then types[value.name] = { dtype = value.dtype, shape = value.shape } end
-  end
-end
-print(require("cjson").encode(types))
-"""
-
-
-def check_types(path, values, *shapes_file):
-    """Asserts that nothing which sgengine infers is wrong. Gives the shares with a type, a rank and all sizes."""
-    types, known, symbols = json.loads(lua(TYPES, path, *shapes_file)), np.zeros(3), {}
-    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-    for name, array in arrays.items():
-        dtype, shape = types[name].get("dtype"), types[name].get("shape")
-        assert dtype in (None, "optional", "string" if array.dtype == object else array.dtype.name), name
-        if shape is not None:
-            assert len(shape) == array.ndim, (name, shape, array.shape)
-            for size, real in zip(shape, array.shape):
-                assert size in ("?", real) or isinstance(size, str) and symbols.setdefault(size, real) == real, (
-                    name,
-                    shape,
-                    array.shape,
-                )
-        known += dtype is not None, shape is not None, shape is not None and list(shape) == list(array.shape)
-    return known / max(1, len(arrays))
-
-
-def record(values, path):
-    path.write_text(json.dumps({name: {"shape": a.shape, "dtype": a.dtype.name} for name, a in values.items()}))
-    return path

@@ -63,6 +63,13 @@ def test_no_data_is_overwritten(external, tmp_path):
     )
 
 
+def test_no_data_goes_through_a_linked_folder(external, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "data").symlink_to("elsewhere")
+    done = sgengine("run", "pointwise", external, "-o", tmp_path / "out.onnx", "--report", "-", status=1)
+    assert "not a link" in done.stderr and not done.stdout and not any((tmp_path / "elsewhere").iterdir())
+
+
 def test_what_is_not_understood_is_kept(tmp_path):
     model = parse("{ a = Relu(x) b = Sin(a) y = Neg(b) }", ir_version=10)
     model.graph.value_info.append(onnx.helper.make_tensor_value_info("a", 1, ["n", 2], doc_string="inner"))

@@ -25,6 +25,15 @@ def mean_of(opset, x, a, node, weights=""):
     return header(opset) + f"g (float[{x}] x) => (float y) <float[{a}] a {weights}> {{ {node} " + MEAN_OF_A
 
 
+def branch(output, nodes, more=""):
+    return (
+        MICROSOFT
+        + f"""g (bool c, float[3] x) => (float[?] y) {{ a = Relu(x)
+        y = If(c) <then_branch = t () => ({output}) {more} {{ {nodes} }},
+                   else_branch = e () => (float[?] q) {{ q = Neg(a) }}> }}"""
+    )
+
+
 # The same kinds of fault, with other operators and types.
 TWINS = {
     "ceil-average": mean_of(13, "1,1,12", "1,1,6", "a = AveragePool<kernel_shape=[1], strides=[2], ceil_mode=1>(x)"),
@@ -36,6 +45,33 @@ TWINS = {
     "slice-declared": mean_of(
         18, "5", "5", "a = Slice(x, m, e, z, m)", ", int64[1] m = {-1}, int64[1] e = {2147483647}, int64[1] z = {0}"
     ),
+    "resize-rounding": mean_of(13, "1,10,10", "1,7,7", 'a = Resize(x, "", k)', ", float[3] k = {1, 0.7, 0.7}"),
+    "transposed-same": mean_of(
+        13,
+        "1,1,3",
+        "1,1,6",
+        'a = ConvTranspose<auto_pad="SAME_UPPER", strides=[2], output_padding=[1]>(x, w)',
+        ", float[1,1,3] w = {1, 2, 3}",
+    ),
+    "ceil-flattened": mean_of(
+        14, "1,1,12", "1,6", "p = MaxPool<kernel_shape=[1], strides=[2], ceil_mode=1>(x)  a = Flatten(p)"
+    ),
+    "slice-computed-end": mean_of(
+        18,
+        "5",
+        "5",
+        "i = Identity(e)  a = Slice(x, m, i, z, m)",
+        ", int64[1] m = {-1}, int64[1] e = {2147483647}, int64[1] z = {0}",
+    ),
+    "false-shape-of-contrib": branch("float[5] p", "p = com.microsoft.Gelu(a)"),
+    "false-shape-of-weight": branch("float[5] p", "", "<float[3] p = {1, 2, 3}>"),
+    "false-shape-in-sequence": branch(
+        "float[?] p", "s = SequenceConstruct(a)  p = ConcatFromSequence<axis=0>(s)", "<seq(float[5]) s>"
+    ),
+    "contrib-in-function-with-attribute": header(17, "com.microsoft", "local")
+    + """g (float[2] x) => (float[2] y) <float[2] a> { a = local.F<s=1.5>(x)  y = Neg(a) }
+        <domain: "local", opset_import: ["" : 17, "com.microsoft" : 1]> F <s> (u) => (v) {
+            v = com.microsoft.QuickGelu<alpha: float = @s>(u) }""",
     "ceil-open-batch": header(14)
     + """g (float[n,1,4] x, float[n,1,2] z) => (float[n,1,2] y) <float[n,1,2] a> {
         a = MaxPool<kernel_shape=[1], strides=[2], ceil_mode=1>(x)  b = Relu(a)  y = Add(b, z) }""",
@@ -184,3 +220,14 @@ def test_values_that_annotations_and_training_name_stay_in_the_graph(faults, tmp
     onnx.save(model, tmp_path / "model.onnx")
     cut = onnx.load(partition(tmp_path / "model.onnx", tmp_path, ALL))
     assert [sorted(node.output) for node in cut.graph.node] == [["a", "b", "y"]]
+
+
+def test_an_opaque_node_behind_inserted_ones_gets_no_type_of_the_old_value(faults, tmp_path):
+    edit = """
+    local graph = require("sgengine").load(arg[1])
+    local text = graph:add_node("text", "Cast", graph.outputs, { to = 8 })
+    local length = graph:add_node("length", "com.microsoft:EPContext", { text })
+    graph:replace(graph:get_node("y"), length)
+    print(length.outputs[1].dtype)
+    """
+    assert lua(edit, faults / "batch.onnx") == "nil\n"

@@ -4,14 +4,12 @@ import json
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
 import onnx
 import pytest
+from exported import MODELS, SIZES, feed_of
 from judge import is_bit_equal, onnxruntime, open_session, sgengine
 
-ROOT = Path(__file__).parents[3]
-STRATEGY = ROOT / "scripts/examples/transformer.lua"
-MODELS = sorted((ROOT / "tests/models").glob("*.onnx"))
+STRATEGY = Path(__file__).parents[3] / "scripts/examples/transformer.lua"
 
 
 @pytest.fixture(params=MODELS, ids=lambda path: path.stem)
@@ -49,19 +47,11 @@ def test_the_labels_equal_the_report(labelled):
         assert labels == {each.key: each.value for each in old.metadata_props}
 
 
-def input_shapes(path):
-    rows = dict(line.split("\t") for line in (path.parent / "SHAPES.tsv").read_text().splitlines())
-    pairs = (pair.split("=") for pair in rows[path.name].split())
-    return {name: [int(size) for size in sizes.split(",")] for name, sizes in pairs}
-
-
 def test_it_runs_with_the_layering_setting(labelled):
     original, flat, report = labelled
     options = onnxruntime.SessionOptions()
     rules = f"CPUExecutionProvider(={report['subgraphs'][0]['strategy']},=host)"
     options.add_session_config_entry("session.layer_assignment_settings", rules)
     sessions = open_session(original, optimized=True), open_session(flat, optimized=True, options=options)
-    shapes = input_shapes(original)
-    types = {"tensor(int64)": np.int64, "tensor(float)": np.float32}
-    feed = {each.name: np.ones(shapes[each.name], types[each.type]) for each in sessions[0].get_inputs()}
+    feed = feed_of(original, SIZES[0])
     assert is_bit_equal(*(session.run(None, feed) for session in sessions))

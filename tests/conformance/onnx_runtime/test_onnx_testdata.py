@@ -5,7 +5,8 @@ from pathlib import Path
 
 import onnx
 import pytest
-from judge import ALL, FORMS, Original, check_types, infer, partition, sgengine
+from judge import ALL, FORMS, Original, infer, is_close, partition, sgengine
+from shape_judge import check_types
 
 FOLDER = Path("/usr/share/libonnx-testdata/data")
 MODELS = sorted(FOLDER.glob("*/*/model.onnx"))
@@ -51,6 +52,9 @@ def test_model_stays_equal(path, tmp_path):
         onnx.checker.check_model(partition(path, tmp_path, ALL))
         pytest.skip("ONNX Runtime does not run the original")
     check_types(without_declared_outputs(path, tmp_path), original.plain)
+    sgengine("run", "-q", "simplify", path, "-o", tmp_path / "simple.onnx")
+    simplified = infer(tmp_path / "simple.onnx", original.feed, optimized=original.optimized is not None)
+    assert is_close(original.plain, simplified) or "bernoulli" in path.parent.name
     for fields, form in product((ALL, HALF), FORMS):
         cut = partition(path, tmp_path, fields, "--form", form)
         # Bernoulli draws other numbers in each session, cut or not.

@@ -63,6 +63,15 @@ function declarations.declare_weight(variable, tensor, is_new)
   if not old or old.dtype ~= tensor.dtype then declarations.declare(variable.node, nil, tensor.dtype) end
 end
 
+---Outside MXNet's numpy mode, the attribute cannot say that a shape is a scalar's or is empty.
+---@param graph sg.Graph
+function declarations.declare_assumed(graph)
+  for _, input in ipairs(graph.inputs) do
+    local shape = core.claimed(input, "assumed")
+    if shape and shape[1] and math.min(table.unpack(shape)) > 0 then declarations.declare(input.node, shape) end
+  end
+end
+
 ---What the caller claimed before would hide the attribute.
 ---@param node sg.Node
 ---@param key string

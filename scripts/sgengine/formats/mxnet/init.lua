@@ -15,6 +15,7 @@ local mxnet = {
   add_input = declarations.add_input,
   add_weight_input = declarations.add_weight_input,
   declare_weight = declarations.declare_weight,
+  declare_assumed = declarations.declare_assumed,
   after_set_attr = declarations.after_set_attr,
   type_end = declarations.type_end,
   read_params = params.read,

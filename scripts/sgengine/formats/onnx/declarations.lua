@@ -42,11 +42,11 @@ local function shape_for_file(graph, value)
   return rule.repeated("?", #value.shape)
 end
 
----Of a sequence or the like, nothing is known but that it is one.
+---Of a sequence or the like, it may be known only that it is one.
 ---@param graph sg.Graph
 ---@param value sg.Value
 local function declare_as_inferred(graph, value)
-  local dtype = value.dtype
+  local dtype = core.full_fact(value, "dtype")
   if core.dtype_class(dtype) ~= "container" then core.declare(value, shape_for_file(graph, value), dtype) end
 end
 
@@ -78,23 +78,72 @@ function declarations.refresh(graph, before)
   end
 end
 
----Nothing can infer the outputs of an operator that is not known, so a node of one that stands in for
----another inherits what was known. A node that is put behind `old` may do anything to it.
+---@param value sg.Value
+---@return boolean whether its declaration has gained a fixed size
+local function declare_fixed_sizes(value)
+  local dtype, declared = core.declared_type(value)
+  local certain = value.certain_shape
+  if not certain or core.has_weight(value) or declared and #declared ~= #certain then return false end
+  local shape, has_gained = declared or certain, not declared
+  for axis, size in ipairs(certain) do
+    if math.type(size) and not math.type(shape[axis]) then
+      shape[axis], has_gained = size, true
+    end
+  end
+  if has_gained then core.declare(value, shape, dtype or value.dtype) end
+  return has_gained
+end
+
+---@param graph sg.Graph
+function declarations.declare_assumed(graph)
+  local has_changed = false
+  core.note_new_shapes(graph)
+  for _, input in ipairs(graph.inputs) do
+    has_changed = not core.has_weight(input) and declare_fixed_sizes(input) or has_changed
+  end
+  if not has_changed then return end
+  for _, output in ipairs(graph.outputs) do
+    if output.dtype then declare_fixed_sizes(output) end
+  end
+end
+
+---Only added nodes can lie between the two, and none of them is older than a reader of `old`.
+---@param new sg.Value
+---@param old sg.Value
+---@return boolean
+local function is_made_from(new, old)
+  local oldest, met, is_met = math.huge, { new }, {}
+  for _, consumer in ipairs(old.consumers) do
+    if not core.file_id(consumer.node) then oldest = math.min(oldest, (select(2, core.node_place(consumer.node)))) end
+  end
+  for _, value in ipairs(met) do
+    if value == old then return true end
+    local place = core.value_graph(value) and select(2, core.node_place(value.node))
+    if place and place >= oldest then
+      for _, input in ipairs(value.node.inputs) do
+        tables.append_new(met, { input or nil }, is_met)
+      end
+    end
+  end
+  return false
+end
+
+---Nothing can infer the outputs of an operator that is not known. A node of one that stands in for a subgraph
+---inherits what was known, and so does the runtime's own stand-in. Any other may give another type.
 ---@param old sg.Value
 ---@param new sg.Value
 function declarations.pass_on(old, new)
-  local node = new.node
-  if node.is_variable or core.file_id(node) or core.is_call(node) or tables.set(node.inputs)[old] then return end
-  if core.value_graph(old) ~= core.value_graph(new) or core.declared_type(new) then return end
+  local node, graph = new.node, core.value_graph(old)
+  if node.is_variable or core.file_id(node) or core.is_call(node) or graph ~= core.value_graph(new) then return end
+  if core.declared_type(new) or is_made_from(new, old) then return end
   if not old.node.is_variable then core.rename_value(new, old.name) end
-  local dtype, is_call = core.declared_type(old), core.is_call(old.node)
+  if not (core.is_call(old.node) or node.op == "com.microsoft:EPContext") then return end
   -- Which mismatch a single read meets depends on the reads before it, and the file must not.
-  if not inference.fault(core.value_graph(old), "dtype") then
-    if new.dtype and not is_call then return end
-    dtype = old.dtype
+  if inference.fault(graph, "file_shape") or core.dtype_class(core.declared_type(old)) == "container" then
+    return core.copy_declaration(new, old)
   end
-  if core.dtype_class(dtype) == "container" then return core.copy_declaration(new, old) end
-  if dtype then core.declare(new, is_call and inference.if_known(old, "file_shape") or nil, dtype) end
+  local dtype = core.full_fact(old, "dtype")
+  if dtype and core.dtype_class(dtype) ~= "container" then core.declare(new, core.fact(old, "file_shape"), dtype) end
 end
 
 return declarations

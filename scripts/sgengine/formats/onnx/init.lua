@@ -10,7 +10,6 @@ local onnx = {
   opsets = { default = 17, newest = 127 },
   calls_are_known = true,
   size_remedy = "record it for --shapes",
-  reads_tensors = { Resize = true, Upsample = true },
   encode_attr = attrs.encode,
   read_attr = attrs.read,
 }
@@ -98,6 +97,9 @@ function onnx.after_set_outputs(graph, outputs) declarations().declare_outputs(g
 ---@param before sg.Graph
 function onnx.after_pass(graph, before) declarations().refresh(graph, before) end
 
+---@param graph sg.Graph
+function onnx.declare_assumed(graph) declarations().declare_assumed(graph) end
+
 ---@param old sg.Value
 ---@param new sg.Value
 function onnx.before_replace(old, new)
@@ -107,7 +109,7 @@ end
 ---@param graph sg.Graph
 ---@return sg.Graph
 function onnx.for_file(graph)
-  if not core.has_new_calls(graph) then return graph end
+  if not (core.has_new_calls(graph) or core.has_new_shapes(graph)) then return graph end
   return require("sgengine.formats.onnx.runtime").amend(graph:copy())
 end
 
@@ -162,9 +164,14 @@ function onnx.body_rule() return (require("sgengine.formats.onnx.rules.bodies"))
 ---@param aspect sg.Aspect
 ---@return function?
 function onnx.fallback_rule(node, aspect)
-  if aspect ~= "dtype" or core.is_call(node) then return nil end
-  return require("sgengine.formats.onnx.rules.schema_types").runtime_rule(node)
+  if core.is_call(node) then return nil end
+  if aspect == "dtype" then return require("sgengine.formats.onnx.rules.schema_types").runtime_rule(node) end
+  local shape_rule = require("sgengine.formats.onnx.rules.runtime_shapes")[core.op_key(node)]
+  return shape_rule and require("sgengine.formats.onnx.rules.shapes").for_registry(shape_rule)
 end
+
+---@return sg.Evaluator
+function onnx.evaluator() return (require("sgengine.formats.onnx.evaluate")) end
 
 ---A branch or a loop may be wrong for shapes that never take it.
 ---@param graph sg.Graph
@@ -189,6 +196,8 @@ function onnx.type_end(inner, outer, is_input)
     return not shape and "rank" or nil
   end
   core.copy_declaration(inner, outer)
+  local full_type = dtype and not core.declared_type(inner) and core.full_fact(outer, "dtype")
+  if full_type and full_type ~= dtype then core.declare(inner, nil, full_type) end
   return not core.declared_type(inner) and "type" or nil
 end
 

@@ -2,32 +2,31 @@
 local core = require("sgengine.core")
 local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
 
----A loop may change the shape of what it carries, but not the type.
----@param node sg.Node
----@param outer string[] the types of the node's inputs
----@param place integer of one of the body's own inputs
----@return string?
-local function carried_type(node, outer, place)
-  if node.op == "Loop" then return ({ "int64", "bool" })[place] or outer[place] end
-  return node.op == "Scan" and rule.opset(node) > 8 and outer[place] or nil
-end
+-- A loop's body is inferred a few times, which multiplies at each level.
+local MOST_NESTED_LOOPS = 3
 
----An input that is given nothing has what the body declares.
----@param node sg.Node
----@param solver sg.Solver
----@param index integer
----@return any[] facts of the outputs of that body
-local function through(node, solver, index)
-  local body, outer = core.bodies(node)[index], solver:partial(node.inputs)
-  local sources, given = core.body_sources(node, index), {}
+---The work on one node.
+---@class sg.onnx.BodyRun
+---@field node sg.Node
+---@field solver sg.Solver
+---@field outer any[] the facts of its inputs
+---@field is_type boolean
+
+---An input that is given nothing has what the body declares, unless only what is certain counts.
+---@param run sg.onnx.BodyRun
+---@param index integer of the body
+---@param own any[] facts for the body's own inputs, which are not captured
+---@return any[] facts of its outputs
+local function through(run, index, own)
+  local body, sources, given = core.bodies(run.node)[index], core.body_sources(run.node, index), {}
   for place, input in ipairs(body.inputs) do
     if sources[place] then
-      given[place] = outer[sources[place].position]
-    elseif solver.aspect == "dtype" and not core.declared_type(input) then
-      given[place] = carried_type(node, outer, place)
+      given[place] = run.outer[sources[place].position]
+    elseif run.solver.aspect == "certain_shape" or not select(run.is_type and 1 or 2, core.declared_type(input)) then
+      given[place] = own[place]
     end
   end
-  return (solver:through(body, given, {}))
+  return (run.solver:through(body, given, {}))
 end
 
 ---@param a sg.Size[]?
@@ -42,36 +41,127 @@ local function either_shape(a, b)
   return shape
 end
 
----@param node sg.Node
----@param results sg.Size[][][] for each body
----@param index integer of an output
----@return sg.Size[]?
-local function output_shape(node, results, index)
-  if node.op == "If" and results[2] then return either_shape(results[1][index], results[2][index]) end
-  local last, carried_count = results[1][index + 1], core.input_count(node) - core.capture_count(node) - 2
-  return node.op == "Loop" and last and index > carried_count and rule.join({ "?" }, last) or nil
+---@param run sg.onnx.BodyRun
+---@return any[]
+local function branches(run)
+  local results, outputs = { through(run, 1, {}), core.bodies(run.node)[2] and through(run, 2, {}) }, {}
+  local condition = not run.is_type and rule.scalar(run.outer, 1)
+  if math.type(condition or "") then
+    return results[run.node:param(condition ~= 0 and "then_branch" or "else_branch")]
+  end
+  for index = 1, results[2] and #run.node.outputs or 0 do
+    local first, second = results[1][index], results[2][index]
+    outputs[index] = run.is_type and (first or second) or either_shape(first, second)
+  end
+  return outputs
 end
 
 ---@param node sg.Node
----@param results string[][] for each body
----@param index integer of an output
----@return string?
-local function output_type(node, results, index)
-  if node.op == "If" and results[2] then return results[1][index] or results[2][index] end
-  if node.op == "Loop" then return results[1][index + 1] end
-  return node.op == "Scan" and results[1][index] or nil
+---@return integer
+local function own_input_count(node) return core.input_count(node) - core.capture_count(node) end
+
+---@param node sg.Node
+---@return integer
+local function loops_around(node)
+  local owner = core.body_owner((assert(core.node_place(node))))
+  return owner and loops_around(owner) + (owner.op == "Loop" and 1 or 0) or 0
 end
+
+---A loop may change the shape of what it carries. Each round gives up the sizes that the body changes.
+---@param run sg.onnx.BodyRun
+---@param count integer of carried values
+---@return table[] carried the shapes that they have in every iteration
+---@return table[] results of the body
+local function carry(run, count)
+  local own, rounds = { {}, run.node.inputs[2] and either_shape(run.outer[2], {}) }, 2
+  for place = 3, count + 2 do
+    own[place] = run.outer[place] and rule.part(run.outer[place])
+  end
+  for _ = 1, loops_around(run.node) < MOST_NESTED_LOOPS and rounds or 0 do
+    local results, is_steady = through(run, 1, own), true
+    for place = 3, count + 2 do
+      local shape = either_shape(own[place], results[place - 1])
+      is_steady = is_steady and (not own[place] or shape ~= nil and rule.are_equal(shape, own[place]))
+      own[place] = shape
+    end
+    if is_steady then return table.move(own, 3, count + 2, 1, {}), results end
+  end
+  return {}, through(run, 1, { {} })
+end
+
+---@param run sg.onnx.BodyRun
+---@return any[]
+local function loop(run)
+  local count, output_count = math.max(0, own_input_count(run.node) - 2), #run.node.outputs
+  if run.is_type then
+    local own = table.move(run.outer, 3, count + 2, 3, { "int64", "bool" })
+    return table.move(through(run, 1, own), 2, output_count + 1, 1, {})
+  end
+  local outputs, results = carry(run, count)
+  -- Without an iteration, ONNX Runtime takes the sizes of a gathered output from the body's declaration.
+  for index = count + 1, output_count do
+    local each = results[index + 1]
+    outputs[index] = each
+      and rule.join({ "?" }, run.solver.aspect == "certain_shape" and rule.repeated("?", #each) or each)
+  end
+  return outputs
+end
+
+---@param run sg.onnx.BodyRun
+---@return any[]?
+local function scan(run)
+  local node, count = run.node, own_input_count(run.node)
+  if rule.opset(node) < 9 then return run.is_type and through(run, 1, {}) or nil end
+  if run.is_type then return through(run, 1, table.move(run.outer, 1, count, 1, {})) end
+  local states, own, length = count - rule.required(node, "num_scan_inputs"), {}, "?"
+  for place = 1, count do
+    local shape = run.outer[place]
+    local axis = shape
+      and place > states
+      and rule.axis((node:param("scan_input_axes") or {})[place - states] or 0, #shape)
+    own[place] = shape and (axis and rule.without(shape, axis) or rule.part(shape))
+    if axis then length = rule.better(length, shape[axis]) end
+  end
+  local results, outputs = through(run, 1, own), {}
+  for index = 1, #node.outputs do
+    outputs[index] = index <= states and either_shape(own[index], results[index]) or nil
+    if index > states and results[index] then
+      outputs[index] = rule.part(results[index])
+      local axis = (node:param("scan_output_axes") or {})[index - states] or 0
+      table.insert(outputs[index], rule.axis(axis, #results[index] + 1), length)
+    end
+  end
+  return outputs
+end
+
+---@param run sg.onnx.BodyRun
+---@return any[]?
+local function sequence_map(run)
+  local items, outputs = {}, {}
+  for place = 1, run.is_type and own_input_count(run.node) or 0 do
+    items[place] = run.outer[place] and run.outer[place]:gsub("^sequence of ", "")
+    if items[place] == "sequence" then items[place] = nil end
+  end
+  local results = through(run, 1, items)
+  for index = 1, run.is_type and #run.node.outputs or 0 do
+    outputs[index] = results[index] and "sequence of " .. results[index] or "sequence"
+  end
+  return outputs
+end
+
+---@param run sg.onnx.BodyRun
+local function other(run)
+  for index = 1, #core.bodies(run.node) do
+    through(run, index, {})
+  end
+end
+
+local BY_OP = { If = branches, Loop = loop, Scan = scan, SequenceMap = sequence_map }
 
 ---@type sg.Rule
 return function(node, _, _, solver)
-  local results, outputs = {}, {}
   if not core.bodies(node) then return nil end
-  for index = 1, #core.bodies(node) do
-    results[index] = through(node, solver, index)
-  end
-  if core.fits_body(node) then return results[1] end
-  for index = 1, #node.outputs do
-    outputs[index] = (solver.aspect == "dtype" and output_type or output_shape)(node, results, index)
-  end
-  return outputs
+  local run = { node = node, solver = solver, outer = solver:partial(node.inputs), is_type = solver.aspect == "dtype" }
+  if core.fits_body(node) then return through(run, 1, {}) end
+  return (BY_OP[node.op] or other)(run)
 end

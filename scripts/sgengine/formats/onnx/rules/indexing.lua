@@ -1,28 +1,45 @@
 -- Operators that pick elements.
 local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
+local sizes = require("sgengine.inference.sizes")
 
 local forward = rule.forward
 
--- Exporters write "to the end" as one of the largest integers, of 32 or 64 bits.
+-- Exporters write "to the end" as one of the largest integers, of 32 or 64 bits. No symbol is taken to be as large.
 local FAR = 2 ^ 31 - 1
+
+---@param index sg.Size from the end if it is negative
+---@param size sg.Size
+---@param least sg.Size
+---@param most sg.Size
+---@return sg.Size
+local function clamp(index, size, least, most)
+  if index == size and size ~= "?" then return most end
+  if math.type(index) and not math.type(size) and (index >= FAR or index <= -FAR) then
+    return index > 0 and most or least
+  end
+  if sizes.is_at_least(-1, index) then return sizes.max(least, sizes.add(index, size)) end
+  if index == 0 and most == size then return 0 end
+  return sizes.is_at_least(index, 0) and sizes.min(index, most) or "?"
+end
 
 ---@param size sg.Size
 ---@param first sg.Size
 ---@param stop sg.Size
 ---@param step sg.Size
 ---@return sg.Size length
----@return integer? start from 0
+---@return sg.Size? start from 0
 local function sliced(size, first, stop, step)
-  if first == 0 and step == 1 and (stop == size and size ~= "?" or math.type(stop) and stop >= FAR) then
-    return size, 0
-  end
-  if not rule.integers({ size, first, stop, step }) or step == 0 then return "?" end
+  if not math.type(step) or step == 0 then return "?" end
+  ---@cast step integer
   -- Going backwards, ONNX Runtime takes that for "to the start", and the standard does not.
   if step < 0 and (stop == FAR or stop == math.maxinteger) then return "?" end
-  local function clamp(index, least, most) return math.max(least, math.min(most, index < 0 and index + size or index)) end
-  local last = step > 0 and size or size - 1
-  first, stop = clamp(first, 0, last), clamp(stop, step > 0 and 0 or -1, last)
-  return size == 0 and 0 or math.max(0, math.ceil((stop - first) / step)), first --[[@as integer]]
+  local last = step > 0 and size or sizes.subtract(size, 1)
+  first, stop = clamp(first, size, 0, last), clamp(stop, size, step > 0 and 0 or -1, last)
+  if first == 0 and stop == size and step == 1 or size == 0 then return size, 0 end
+  local span = step > 0 and sizes.subtract(stop, first) or sizes.min(size, sizes.subtract(first, stop))
+  local stride = step > -FAR and step < FAR and math.abs(step)
+    or math.max(1, math.tointeger(size) or math.tointeger(FAR))
+  return sizes.divide_up(sizes.max(0, span), stride), first
 end
 
 ---@type sg.onnx.Rule
@@ -33,32 +50,19 @@ local function slice(node, inputs)
   local steps, step_count = rule.operand(node, inputs, 5, "steps")
   count = axes and #axes or count
   if not math.type(count or "") or axis_count ~= 0 and not rule.integers(axes) then return { rule.of_rank(#data) } end
-  local shape, values = rule.part(data), {}
+  local shape, plan = rule.part(data), {}
   for index = 1, math.min(count --[[@as integer]], #data) do
     local axis, step = rule.axis(axes and axes[index] or index - 1, #data), steps and steps[index] or "?"
     if step_count == 0 then step = 1 end
     local length, start = sliced(data[axis], starts and starts[index] or "?", ends and ends[index] or "?", step)
-    shape[axis] = length
-    if data.values and start then
-      for position = 1, length do
-        values[position] = data.values[start + (position - 1) * step + 1]
-      end
-    end
+    shape[axis], plan[axis] = length, { start = start, step = step }
   end
-  return { rule.with_values(shape, data.values and values) }
+  return { rule.with_plan(shape, plan) }
 end
 
 local gather = forward(2, function(node, data, indices)
-  local axis, values = rule.axis(node:param("axis"), #data), {}
-  if data.values and rule.integers(indices.values) then
-    for position, index in ipairs(indices.values) do
-      values[position] = data.values[index < 0 and index + #data.values + 1 or index + 1] or "?"
-    end
-  end
-  return rule.with_values(
-    rule.join(rule.part(data, 1, axis - 1), indices, rule.part(data, axis + 1)),
-    data.values and values
-  )
+  local axis = rule.axis(node:param("axis"), #data)
+  return rule.join(rule.part(data, 1, axis - 1), indices, rule.part(data, axis + 1))
 end)
 
 local gather_nd = forward(2, function(node, data, indices)
@@ -69,25 +73,66 @@ end)
 
 ---@type sg.onnx.Rule
 local function top_k(node, inputs)
-  local data, count = inputs[1], rule.operand(node, inputs, 2, "k")
-  local shape = rule.with(data, rule.axis(node:param("axis"), #data), node:param("k") or count and count[1] or "?")
+  local data = inputs[1]
+  local shape = rule.with(data, rule.axis(node:param("axis"), #data), node:param("k") or rule.scalar(inputs, 2))
   return { shape, shape }
 end
 
 ---@type sg.onnx.Rule
 local function one_hot(node, inputs)
-  local shape, depth = rule.part(inputs[1]), rule.operand(node, inputs, 2, "depth")
-  table.insert(shape, rule.axis(node:param("axis"), #shape + 1), depth and depth[1] or "?")
+  local shape, depth = rule.part(inputs[1]), rule.scalar(inputs, 2, true)
+  if math.type(depth) == "float" then depth = math.tointeger((math.modf(depth))) or "?" end
+  table.insert(shape, rule.axis(node:param("axis"), #shape + 1), depth)
   return { shape }
+end
+
+---@param array table?
+---@return sg.Size count of its elements that are not 0
+local function count_nonzero(array)
+  local count = 0
+  if not (array and array.values and rule.integers(array.values)) then return "?" end
+  for _, value in ipairs(array.values) do
+    if value ~= 0 then count = count + 1 end
+  end
+  return count
+end
+
+---@param node sg.Node
+---@param data table?
+---@param count sg.Size
+---@return table? shape of so many elements, or of so many slices along the node's axis
+local function selection(node, data, count)
+  local axis = node:param("axis")
+  if not axis then return { count } end
+  return data and rule.with(data, rule.axis(axis, #data), count)
+end
+
+---@type sg.onnx.Rule
+local function compress(node, inputs)
+  local data, condition, axis = inputs[1], inputs[2], node:param("axis")
+  local length = data and (axis and data[rule.axis(axis, #data)] or rule.count(data)) or "?"
+  local fits = condition and sizes.is_at_least(length, rule.count(condition))
+  return { selection(node, data, fits and count_nonzero(condition) or "?") }
+end
+
+---@type sg.onnx.Rule
+local function unique(node, inputs)
+  local data, axis = inputs[1], node:param("axis")
+  local length = data and (axis and data[rule.axis(axis, #data)] or rule.count(data)) or "?"
+  return { selection(node, data, "?"), { "?" }, { length }, { "?" } }
 end
 
 return {
   Slice = slice,
   Gather = gather,
   GatherND = gather_nd,
-  GatherElements = function(_, inputs) return { inputs[2] and rule.part(inputs[2]) } end,
-  ["Scatter ScatterElements ScatterND ReverseSequence"] = rule.like_first,
-  NonZero = function(_, inputs) return { { inputs[1] and inputs[1][1] and #inputs[1] or "?", "?" } } end,
+  GatherElements = rule.all_like(2),
+  ["Scatter ScatterElements ScatterND TensorScatter ReverseSequence"] = rule.like_first,
+  NonZero = function(_, inputs)
+    return { { inputs[1] and inputs[1][1] and #inputs[1] or "?", count_nonzero(inputs[1]) } }
+  end,
+  Compress = compress,
+  Unique = unique,
   NonMaxSuppression = function() return { { "?", 3 } } end,
   TopK = top_k,
   OneHot = one_hot,

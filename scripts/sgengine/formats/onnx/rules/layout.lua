@@ -1,51 +1,64 @@
 -- Operators that move elements about, or read a shape.
 local core = require("sgengine.core")
 local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
+local sizes = require("sgengine.inference.sizes")
 local tables = require("sgengine.util.tables")
 
 local expect, forward = rule.expect, rule.forward
 
----The size that makes `shape`, which lacks one, hold as much as `data`. Symbols on both sides cancel.
+local UINT32 = 12
+
+---The size that makes `shape`, which lacks one, hold as much as `data`. Sizes on both sides cancel first,
+---since a product of them may be too long to keep.
 ---@param data table
 ---@param shape table
 ---@return sg.Size
 local function missing_size(data, shape)
-  local symbols, product, divisor = {}, 1, 1
-  for _, size in ipairs(data) do
-    if math.type(size) then
-      product = product * size
-    else
-      symbols[#symbols + 1] = size
-    end
-  end
+  local dividend, divisor = rule.part(data), {}
   for _, size in ipairs(shape) do
     local place = nil
-    for position, symbol in ipairs(symbols) do
-      if symbol == size and size ~= "?" then place = position end
+    for position, other in ipairs(dividend) do
+      if other == size and size ~= "?" and size ~= 0 then place = position end
     end
-    if not (place or math.type(size)) then return "?" end
     if place then
-      table.remove(symbols, place)
+      table.remove(dividend, place)
     else
-      divisor = divisor * size
+      divisor[#divisor + 1] = size
     end
   end
-  if divisor == 0 or product % divisor ~= 0 then return "?" end
-  return rule.multiply(rule.count(symbols), rule.divide(product, divisor))
+  local count, part = rule.count(dividend), rule.count(divisor)
+  if math.type(count) and math.type(part) and part ~= 0 and count % part ~= 0 then return "?" end
+  return sizes.divide(count, part)
+end
+
+---An expression that can be -1 is no size unless the number of elements shows that it is one.
+---@param shape table
+---@param data table?
+local function forget_doubtful_sizes(shape, data)
+  if data and rule.count(data) ~= "?" and rule.count(data) == rule.count(shape) then return end
+  local is_size = tables.set(data or {})
+  for axis, size in ipairs(shape) do
+    if not (math.type(size) or is_size[size] or sizes.is_at_least(size, 0)) then shape[axis] = "?" end
+  end
 end
 
 ---Its rank is the length of its operand, even where nothing is known of the data.
 ---@type sg.onnx.Rule
 local function reshape(node, inputs)
-  local data, sizes, shape, free = inputs[1], rule.or_unknown(rule.operand(node, inputs, 2, "shape")), {}, nil
-  for axis, size in ipairs(sizes or {}) do
+  local data, wanted, shape, free = inputs[1], rule.or_unknown(rule.operand(node, inputs, 2, "shape")), {}, nil
+  if not wanted then return nil end
+  for axis, size in ipairs(wanted) do
     shape[axis] = size == 0 and node:param("allowzero") ~= 1 and (data and data[axis] or "?") or size
     if size == -1 then free = axis end
   end
-  if free then shape[free] = data and missing_size(data, rule.without(shape, free)) or "?" end
-  local fits = not (sizes and data) or rule.may_be_equal({ rule.count(data) }, { rule.count(shape) })
-  expect(fits, "as many elements in %s as in %s", sizes, data)
-  return { sizes and rule.with_values(shape, data and data.values) }
+  if free then
+    shape[free] = data and missing_size(data, rule.without(shape, free)) or "?"
+  else
+    forget_doubtful_sizes(shape, data)
+  end
+  local fits = not data or rule.may_be_equal({ rule.count(data) }, { rule.count(shape) })
+  expect(fits, "as many elements in %s as in %s", wanted, data)
+  return { shape }
 end
 
 local flatten = forward(1, function(node, data)
@@ -74,7 +87,7 @@ local function squeeze(node, inputs)
   for position, size in ipairs(data) do
     if is_listed and not is_listed[position] or not is_listed and size ~= 1 then shape[#shape + 1] = size end
   end
-  return { rule.with_values(shape, data.values) }
+  return { shape }
 end
 
 ---@type sg.onnx.Rule
@@ -90,21 +103,22 @@ local function unsqueeze(node, inputs)
   for _, position in ipairs(positions) do
     table.insert(shape, position, 1)
   end
-  return { rule.with_values(shape, data.values) }
+  return { shape }
 end
 
 local transpose = forward(1, function(node, data)
-  local order, shape = node:param("perm"), {}
+  local order, shape, sources = node:param("perm"), {}, {}
   expect(not order or #order == #data, "a perm for each axis of %s", data)
   for axis = 1, #data do
-    shape[axis] = data[order and rule.axis(order[axis], #data) or #data + 1 - axis]
+    sources[axis] = order and rule.axis(order[axis], #data) or #data + 1 - axis
+    shape[axis] = data[sources[axis]]
   end
-  return shape
+  return rule.with_plan(shape, sources)
 end)
 
 ---@type sg.onnx.Rule
 local function concat(node, inputs)
-  local shape, values, length = nil, {}, 0 ---@type table?, table?, sg.Size
+  local shape, length = nil, 0 ---@type table?, sg.Size
   for position = 1, core.input_count(node) do
     local part = inputs[position]
     local axis = part and rule.axis(node:param("axis") or 1, #part)
@@ -115,40 +129,51 @@ local function concat(node, inputs)
         shape[other] = other == axis and "?" or rule.better(shape[other], size)
       end
     end
-    length = rule.add(length, part and part[axis] or "?")
-    local count = part and #part == 1 and part[1]
-    local known = part and rule.or_unknown(part.values, count or nil)
-    values = values and known and tables.append(values, known)
+    length = sizes.add(length, part and part[axis] or "?")
   end
-  return { shape and rule.with_values(rule.with(shape, rule.axis(node:param("axis") or 1, #shape), length), values) }
+  return { shape and rule.with(shape, rule.axis(node:param("axis") or 1, #shape), length) }
+end
+
+---@param node sg.Node
+---@param whole sg.Size
+---@return sg.Size[] lengths of equal parts, of which the last may be shorter
+local function equal_parts(node, whole)
+  local count = #node.outputs
+  if not (node:param("num_outputs") or math.type(whole)) then
+    return rule.repeated(sizes.divide(whole, count), count)
+  end
+  local each, lengths = sizes.divide_up(whole, count), {}
+  for index = 1, count do
+    lengths[index] = sizes.max(0, sizes.min(each, sizes.subtract(whole, sizes.multiply(each, index - 1))))
+  end
+  return lengths
 end
 
 ---@type sg.onnx.Rule
 local function split(node, inputs)
-  local data, shapes, parts = inputs[1], {}, #node.outputs
-  local axis, sizes, count = rule.axis(node:param("axis") or 0, #data), rule.operand(node, inputs, 2, "split")
-  local whole = data[axis]
-  local each = count == 0 and math.type(whole) and math.ceil(whole / parts)
-  for index = 1, parts do
-    local size = sizes and sizes[index] or "?"
-    if each then size = math.max(0, math.min(each, whole - each * (index - 1))) end
-    shapes[index] = rule.with_values(rule.with(data, axis, size), each == 1 and data.values and { data.values[index] })
+  local data, shapes = inputs[1], {}
+  local axis, lengths, count = rule.axis(node:param("axis") or 0, #data), rule.operand(node, inputs, 2, "split")
+  if count == 0 then lengths = equal_parts(node, data[axis]) end
+  local start = 0 ---@type sg.Size
+  for index = 1, #node.outputs do
+    local length = lengths and lengths[index] or "?"
+    shapes[index] = rule.with_plan(rule.with(data, axis, length), { [axis] = { start = start, step = 1 } })
+    start = sizes.add(start, length)
   end
   return shapes
 end
 
 ---@type sg.onnx.Rule
 local function expand(node, inputs)
-  local data, sizes = inputs[1], rule.or_unknown(rule.operand(node, inputs, 2, "shape"))
-  local shape = sizes and rule.broadcast(data, sizes)
-  return { shape and rule.with_values(shape, data.values) }
+  local wanted = rule.or_unknown(rule.operand(node, inputs, 2, "shape"))
+  return { wanted and rule.broadcast(inputs[1], wanted) }
 end
 
 ---@type sg.onnx.Rule
 local function tile(node, inputs)
   local shape, repeats = {}, rule.operand(node, inputs, 2, "repeats")
   for axis, size in ipairs(inputs[1]) do
-    shape[axis] = rule.multiply(size, repeats and repeats[axis] or "?")
+    shape[axis] = sizes.multiply(size, repeats and repeats[axis] or "?")
   end
   return { shape }
 end
@@ -158,13 +183,13 @@ local function pad(node, inputs)
   local shape, pads, axes, count =
     rule.part(inputs[1]), rule.operand(node, inputs, 2, "pads"), rule.operand(node, inputs, 4, "axes")
   if not pads or count ~= 0 and not rule.integers(axes) then return { rule.of_rank(#shape) } end
-  local half = axes and #axes or #shape
+  local half, before = axes and #axes or #shape, {}
   expect(#pads == 2 * half, "%d pads, got %d", 2 * half, #pads)
   for index = 1, half do
     local axis = axes and rule.axis(axes[index], #shape) or index
-    shape[axis] = rule.add(shape[axis], rule.add(pads[index], pads[half + index]))
+    shape[axis], before[axis] = sizes.add(shape[axis], sizes.add(pads[index], pads[half + index])), pads[index]
   end
-  return { shape }
+  return { rule.with_plan(shape, before) }
 end
 
 ---@param inward boolean from space to depth
@@ -172,7 +197,7 @@ end
 local function blocks(inward)
   return forward(1, function(node, data)
     expect(#data == 4, "an input of 4 dimensions, got %s", data)
-    local size, deeper, wider = rule.required(node, "blocksize"), rule.divide, rule.multiply
+    local size, deeper, wider = rule.required(node, "blocksize"), sizes.divide, sizes.multiply
     if inward then
       deeper, wider = wider, deeper
     end
@@ -185,8 +210,28 @@ local function shape_of(node, inputs)
   local data = inputs[1]
   if not data then return { { "?" } } end
   local function clamp(axis) return math.max(0, math.min(#data, axis < 0 and axis + #data or axis)) end
-  local sizes = rule.part(data, clamp(node:param("start") or 0) + 1, clamp(node:param("end") or #data))
-  return { rule.with_values({ #sizes }, sizes) }
+  local part = rule.part(data, clamp(node:param("start") or 0) + 1, clamp(node:param("end") or #data))
+  return { rule.with_plan({ #part }, part) }
+end
+
+---@type sg.onnx.Rule
+local function center_crop(node, inputs)
+  local shape, wanted, axes = rule.part(inputs[1]), rule.whole_values(inputs[2]) or {}, node:param("axes")
+  for index = 1, axes and #axes or #shape do
+    shape[axes and rule.axis(axes[index], #shape) or index] = wanted[index] or "?"
+  end
+  return { shape }
+end
+
+local pack = forward(1, function(node, data)
+  local axis, bits = rule.axis(node:param("axis"), #data), node:param("bits")
+  local word_bits = node:param("output_type") == UINT32 and 32 or 8
+  return rule.with(data, axis, bits and sizes.divide_up(sizes.multiply(data[axis], bits), word_bits) or "?")
+end)
+
+---@type sg.onnx.Rule
+local function unpack(node, inputs)
+  return { rule.with(inputs[1], rule.axis(node:param("axis"), #inputs[1]), rule.scalar(inputs, 2)) }
 end
 
 return {
@@ -203,5 +248,9 @@ return {
   SpaceToDepth = blocks(true),
   DepthToSpace = blocks(false),
   Shape = shape_of,
-  Size = function(_, inputs) return { rule.with_values({}, inputs[1] and { rule.count(inputs[1]) }) } end,
+  Size = function(_, inputs) return { rule.with_plan({}, inputs[1] and { rule.count(inputs[1]) }) } end,
+  CenterCropPad = center_crop,
+  Pack = pack,
+  Unpack = unpack,
+  DequantizePacked = function(node) return { node:param("shape") } end,
 }

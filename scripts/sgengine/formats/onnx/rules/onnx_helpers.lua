@@ -1,8 +1,8 @@
 -- What the shape rules of ONNX's operators share. A rule is called with the node and the shapes of its
--- inputs, and gives those of its outputs. A size is an integer, a symbol, or "?". The shape of a short list of
--- integers may also have their `values`, which are sizes too; that is how the operand of a Reshape is known.
+-- inputs, and gives those of its outputs. The shape of a small tensor may also have its `values`, which are
+-- sizes too; that is how the operand of a Reshape is known. Rules read those, and ../kernels computes them.
 local core = require("sgengine.core")
-local tables = require("sgengine.util.tables")
+local sizes = require("sgengine.inference.sizes")
 
 ---The helpers of MXNet's rules serve here too, where a size may be a name.
 ---@class sg.onnx.Rules: sg.Rules
@@ -14,8 +14,6 @@ local tables = require("sgengine.util.tables")
 local rule = setmetatable({}, { __index = require("sgengine.inference.rule_helpers") })
 
 ---@alias sg.onnx.Rule fun(node: sg.Node, inputs: table[]): table[]?
-
-local MOST_VALUES = 64
 
 ---@param a any[]
 ---@param b any[]
@@ -43,40 +41,12 @@ end
 ---@return sg.Size
 function rule.better(a, b) return (math.type(a) or a ~= "?" and not math.type(b)) and a or b end
 
----@param a sg.Size
----@param b sg.Size
----@return sg.Size
-function rule.add(a, b)
-  if a == 0 then return b end
-  if b == 0 then return a end
-  return math.type(a) and math.type(b) and a + b or "?"
-end
-
----@param a sg.Size
----@param b sg.Size
----@return sg.Size
-function rule.multiply(a, b)
-  if a == 1 then return b end
-  if b == 1 then return a end
-  return math.type(a) and math.type(b) and a * b or "?"
-end
-
----Rounds towards zero, exactly.
----@param a sg.Size
----@param b sg.Size
----@return sg.Size
-function rule.divide(a, b)
-  if b == 1 then return a end
-  if not (math.type(a) and math.type(b)) or b == 0 or a > 2 ^ 53 or a < -2 ^ 53 then return "?" end
-  return math.tointeger((math.modf(a / b))) or "?"
-end
-
 ---@param shape sg.Size[]
 ---@return sg.Size
 function rule.count(shape)
   local count = 1 ---@type sg.Size
   for _, size in ipairs(shape) do
-    count = rule.multiply(count, size)
+    count = sizes.multiply(count, size)
   end
   return count
 end
@@ -85,24 +55,6 @@ end
 ---@return sg.Size[]? shape of unknown sizes
 function rule.of_rank(rank) return math.type(rank or "") and rank <= 32 and rule.repeated("?", rank) or nil end
 
----@param shape sg.Size[]
----@param dtype string?
----@return boolean
-function rule.may_have_values(shape, dtype)
-  local count = shape[1] or 1
-  return #shape <= 1 and math.type(count) ~= nil and count <= MOST_VALUES and (dtype == "int64" or dtype == "int32")
-end
-
----@param shape sg.Size[]
----@param values sg.Size[]|sg.Tensor|false|nil
----@return table
-function rule.with_values(shape, values)
-  local copy = tables.append({}, shape) --[[@as table]]
-  if not values or #shape > 1 or #values ~= (shape[1] or 1) or #values > MOST_VALUES then return copy end
-  copy.values = type(values) == "table" and values or values:to_table()
-  return copy
-end
-
 ---@param values sg.Size[]?
 ---@return integer[]?
 function rule.integers(values)
@@ -110,6 +62,12 @@ function rule.integers(values)
     if not math.type(value) then return nil end
   end
   return values --[[@as integer[]?]]
+end
+
+---@param array table?
+---@return sg.Size[]? values unless they are floats
+function rule.whole_values(array)
+  return array and array.values and not array.dtype:find("float") and array.values or nil
 end
 
 ---An operand that older opsets have as an attribute.
@@ -123,13 +81,40 @@ function rule.operand(node, inputs, position, key)
   local attr, shape = node:param(key), inputs[position]
   if type(attr) == "table" then return attr, #attr end
   if not node.inputs[position] then return nil, 0 end
-  return shape and shape.values, shape and (shape[1] or 1)
+  return rule.whole_values(shape), shape and rule.count(shape)
+end
+
+---@param inputs table[]
+---@param position integer
+---@param may_be_float boolean?
+---@return any element of a scalar; "?" if it is not known
+function rule.scalar(inputs, position, may_be_float)
+  local values = may_be_float and inputs[position] and inputs[position].values or rule.whole_values(inputs[position])
+  return values and values[1] or "?"
+end
+
+---@param shape sg.Size[]?
+---@param rank integer
+---@return sg.Size[] shape of unknown sizes, if none is given
+function rule.ranked(shape, rank)
+  rule.expect(not shape or #shape == rank, "an input of %d dimensions, got %s", rank, shape)
+  return shape or rule.repeated("?", rank)
+end
+
+---Notes on a shape what its rule has worked out, for the operator's kernel.
+---@param shape sg.Size[]
+---@param plan any
+---@return table shape
+function rule.with_plan(shape, plan)
+  ---@cast shape table
+  shape.plan = plan
+  return shape
 end
 
 ---@param values sg.Size[]?
 ---@param count sg.Size?
 ---@return sg.Size[]? sizes with "?" for the values that are not known
-function rule.or_unknown(values, count) return values or rule.of_rank(count) end
+function rule.or_unknown(values, count) return values and rule.part(values) or rule.of_rank(count) end
 
 ---@param node sg.Node
 ---@return integer
@@ -146,5 +131,11 @@ function rule.forward(count, shape_of)
 end
 
 rule.like_first = rule.forward(1, function(_, data) return rule.part(data) end)
+
+---@param position integer
+---@return sg.onnx.Rule rule that gives each output the shape of that input
+function rule.all_like(position)
+  return function(node, inputs) return inputs[position] and rule.repeated(rule.part(inputs[position]), #node.outputs) end
+end
 
 return rule

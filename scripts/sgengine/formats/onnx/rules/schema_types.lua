@@ -56,6 +56,8 @@ end
 ---@param node sg.Node
 ---@return function?
 function schema_types.runtime_rule(node)
+  -- Its result is quantized only if it is told how.
+  if node.op == "com.microsoft:QGemm" then return schema_types.rule(node.inputs[9] and "9" or "float32") end
   local words = require("sgengine.formats.onnx.rules.runtime_types")[core.op_key(node)]
   return words and schema_types.rule(words)
 end

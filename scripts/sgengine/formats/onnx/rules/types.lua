@@ -39,6 +39,39 @@ end
 ---@type sg.onnx.Rule
 local function class_and_scores(node) return { node.attrs.classlabels_strings and "string" or "int64", "float32" } end
 
+---Users' rules see only that a value is a container.
+---@param node sg.Node
+---@param inputs string[]
+---@return string? type of the first input, with that of any items
+local function full_type(node, inputs)
+  if core.dtype_class(inputs[1]) ~= "container" then return inputs[1] end
+  return core.standing_facts(node.inputs, "dtype")[1]
+end
+
+---@param container string
+---@return sg.onnx.Rule
+local function container_of(container)
+  return function(node, inputs)
+    local item = inputs[1]
+    if node.op == "SequenceEmpty" then item = NAMES[node:param("dtype") or 0] or "float32" end
+    return { item and container .. " of " .. item or container }
+  end
+end
+
+---An optional may stand for what it holds, so a plain value is its own item.
+---@type sg.onnx.Rule
+local function item_of(node, inputs)
+  local is_plain = node.op == "OptionalGetElement" and inputs[1] ~= "optional"
+  local full = full_type(node, inputs)
+  return { is_plain and full or full and full:match(" of (.*)") }
+end
+
+---@type sg.onnx.Rule
+local function layer_normalization(node, inputs)
+  local statistic = NAMES[node:param("stash_type") or 1]
+  return { inputs[1], statistic, statistic }
+end
+
 ---For an operator that a user has put in a group.
 ---@type sg.onnx.Rule
 local function like_any_input(node, inputs)
@@ -60,12 +93,17 @@ for names, type_rule in pairs({
   Constant = constant,
   ConstantOfShape = function(node) return { core.tensor_attr_type(node, "value") or "float32" } end,
   Dropout = function(node, inputs) return { inputs[1], rule.opset(node) >= 10 and "bool" or inputs[1] } end,
-  ["SequenceConstruct SequenceEmpty SplitToSequence"] = function() return { "sequence" } end,
+  ["SequenceConstruct SequenceEmpty SplitToSequence"] = container_of("sequence"),
+  ["Identity SequenceInsert SequenceErase"] = function(node, inputs) return { full_type(node, inputs) } end,
+  ["SequenceAt ConcatFromSequence OptionalGetElement"] = item_of,
+  LayerNormalization = layer_normalization,
+  DequantizePacked = named_by("output_dtype"),
+  Pack = named_by("output_type"),
   ["@elementwise @broadcast @reduction @normalization"] = like_any_input,
   ["ai.onnx.ml:LabelEncoder ai.onnx.ml:CategoryMapper"] = encoded_label,
   ["ai.onnx.ml:LinearClassifier ai.onnx.ml:SVMClassifier ai.onnx.ml:TreeEnsembleClassifier"] = class_and_scores,
   ["ai.onnx.ml:ZipMap"] = function() return { "sequence" } end,
-  Optional = function() return { "optional" } end,
+  Optional = container_of("optional"),
 }) do
   for name in names:gmatch("%S+") do
     rules[name:find("[@:]") and name or "onnx:" .. name] = type_rule

@@ -17,48 +17,74 @@ local function is_in_new_function(graph)
   return owner ~= nil and (core.is_new_call(owner) or is_in_new_function((assert(core.node_place(owner)))))
 end
 
----@param body sg.Graph
----@return sg.Graph copy or the body itself, if it declares nothing that is false
-local function without_false_shapes(body)
-  local false_ones = core.misdeclared(body, "file_shape")
-  if not false_ones[1] then return body end
-  local copy = body:copy()
-  for _, value in ipairs(false_ones) do
-    local twin = assert(copy:get_node(select(2, core.node_place(value.node)))).outputs[value.index]
-    if core.dtype_class(value.dtype) ~= "container" then core.declare(twin, nil, value.dtype) end
+---@param value sg.Value
+---@param is_branch boolean
+---@return boolean whether its declaration is false; or, in a branch, whether it may be
+local function is_doubtful(value, is_branch)
+  local dtype, declared = core.declared_type(value)
+  if core.dtype_class(dtype) == "container" then return true end
+  if core.has_weight(value) then return value.is_output end
+  local certain = inference.if_known(value, "certain_shape")
+  if not (declared and certain) then return is_branch and declared ~= nil and not value.node.is_variable end
+  for axis, size in ipairs(declared) do
+    local may_differ = is_branch and not value.node.is_variable or math.type(certain[axis] or "")
+    if math.type(size) and size ~= certain[axis] and may_differ then return true end
   end
-  return copy
+  return #declared ~= #certain
 end
 
----A branch or a loop may declare any shape at the top level, but in a function that is checked.
----@type sg.EditPlanner
-local function plan_true_bodies(node)
-  if not (IS_CONTROL_FLOW[node.op] and is_in_new_function((assert(core.node_place(node))))) then return nil end
-  local mended = {}
-  for position, body in ipairs(bodies.of(node)) do
-    local copy = without_false_shapes(body)
-    if copy ~= body then mended[position] = copy end
+---A loop keeps a declaration that may be true, since the runtime needs it when there is no iteration.
+---@param body sg.Graph
+---@param is_branch boolean
+---@return fun(copy: sg.Graph)? edit nil if the body declares nothing that is doubtful
+local function plan_declarations(body, is_branch)
+  local changes = {}
+  for position, node in ipairs(body.nodes) do
+    for _, value in ipairs(node.outputs) do
+      local is_checked = value and (not node.is_variable or core.has_weight(value))
+      local dtype = is_checked and is_doubtful(value, is_branch) and core.full_fact(value, "dtype")
+      if dtype and core.dtype_class(dtype) ~= "container" then
+        changes[#changes + 1] = { position = position, index = value.index, dtype = dtype }
+      end
+    end
   end
-  return next(mended)
-    and function(twin)
-      for position, body in pairs(mended) do
-        core.set_body(twin, position, body)
+  return changes[1]
+    and function(copy)
+      for _, change in ipairs(changes) do
+        core.declare(assert(copy:get_node(change.position)).outputs[change.index], nil, change.dtype)
       end
     end
 end
 
----Mending a body discards any edit of the bodies in it, so each round gets one level further.
+---A branch or a loop may declare any shape at the top level, but in a function that is checked.
 ---@param graph sg.Graph
----@return sg.Graph
-local function with_true_bodies(graph)
-  local filter = core.op_filter(graph, function(op) return IS_CONTROL_FLOW[op] end)
-  if not filter or inference.fault(graph, "file_shape") then return graph end
-  local mended = bodies.edited(graph, filter, plan_true_bodies)
-  return mended == graph and graph or with_true_bodies(mended)
+---@param filter string
+---@param copy sg.Graph? of the graph, with its nodes in the same places
+---@return sg.Graph? copy nil if there is none, and nothing is to change
+local function with_true_bodies(graph, filter, copy)
+  for _, node in ipairs(core.find_nodes(graph, filter)) do
+    for position, body in ipairs(bodies.of(node)) do
+      local edit = IS_CONTROL_FLOW[node.op] and is_in_new_function(graph) and plan_declarations(body, node.op == "If")
+      local mended = edit and body:copy() or nil
+      if edit then edit(mended) end
+      mended = with_true_bodies(body, filter, mended)
+      if mended then
+        copy = copy or graph:copy()
+        core.set_body(assert(copy:get_node(select(2, core.node_place(node)))), position, mended)
+      end
+    end
+  end
+  return copy
 end
 
 ---@param graph sg.Graph without edits
 ---@return sg.Graph amended or the graph itself
-function runtime.amend(graph) return true_sizes.add(with_true_bodies(types.declare_at_calls(graph))) end
+function runtime.amend(graph)
+  if not core.has_new_calls(graph) then return true_sizes.add(graph) end
+  graph = types.declare_at_calls(graph)
+  local filter = core.op_filter(graph, function(op) return IS_CONTROL_FLOW[op] end)
+  local mended = filter and not inference.fault(graph, "certain_shape") and with_true_bodies(graph, filter)
+  return true_sizes.add(mended and mended:copy() or graph)
+end
 
 return runtime

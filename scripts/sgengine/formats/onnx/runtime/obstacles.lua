@@ -91,8 +91,8 @@ end
 local function nested_call(node, search)
   if core.has_field(node, "overload") then return "ONNX Runtime does not find an overload from inside a function" end
   if not core.is_call(node) then return nil end
-  if search.foreign and core.fits_body(node) and bodies.holds_op(bodies.of(node)[1], search.foreign) then
-    return "its function has an operator that ONNX lacks, so inside another function its outputs have no types"
+  if search.foreign and (not core.fits_body(node) or bodies.holds_op(bodies.of(node)[1], search.foreign)) then
+    return "its function may have an operator that ONNX lacks, so inside another function its outputs have no types"
   end
   for _, value in ipairs(tables.append(node.inputs, node.outputs)) do
     local dtype = dtype_of(value)

@@ -4,6 +4,7 @@
 -- sizes, which changes no data, and which `inline` takes out again.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
+local disputes_of = require("sgengine.formats.onnx.runtime.disputes")
 local inference = require("sgengine.inference")
 local tables = require("sgengine.util.tables")
 
@@ -11,81 +12,16 @@ local true_sizes = {}
 
 local NAME = "sgengine/true_sizes"
 
----The sizes of one axis.
----@alias sg.onnx.Dispute { computed: integer, inferred: integer }
-
----@param size integer
----@param window { kernel: integer, stride: integer, dilation: integer, before: integer, after: integer }
----@param node sg.Node
----@return sg.onnx.Dispute
-local function window_counts(size, window, node)
-  local rounds_up, stride = node:param("ceil_mode") == 1, window.stride
-  local round, reach = rounds_up and math.ceil or math.floor, (window.kernel - 1) * window.dilation + 1
-  local padding, inferred_padding, before = window.before + window.after, window.before + window.after, window.before
-  local mode = node:param("auto_pad") or "NOTSET"
-  if mode:find("^SAME") then
-    -- The runtime pads for the kernel without its dilation.
-    local last_start = (math.ceil(size / stride) - 1) * stride
-    padding, inferred_padding = last_start + window.kernel - size, math.max(0, last_start + reach - size)
-    before = math.modf((mode == "SAME_LOWER" and padding + 1 or padding) / 2)
-  end
-  local function count(padded, skips_padding)
-    local steps = round((size + padded - reach) / stride)
-    return rounds_up and skips_padding and steps * stride >= size + before and steps or steps + 1
-  end
-  -- Before opset 22, ONNX counts a last window that starts in the padding.
-  local opset = core.versions((assert(core.node_place(node))))
-  return { computed = count(padding, true), inferred = count(inferred_padding, opset >= 22) }
-end
-
----@param node sg.Node
----@return table<integer, sg.onnx.Dispute>
-local function pool_sizes(node)
-  local sizes, is_same = {}, (node:param("auto_pad") or ""):find("^SAME")
-  if node:param("ceil_mode") ~= 1 and not (is_same and node:param("dilations")) then return sizes end
-  local kernel, shape = node:param("kernel_shape") or {}, inference.if_known(node.inputs[1], "file_shape") or {}
-  local strides, dilations, pads = node:param("strides") or {}, node:param("dilations") or {}, node:param("pads") or {}
-  for axis = 1, #kernel do
-    local window = { kernel = kernel[axis], stride = strides[axis] or 1, dilation = dilations[axis] or 1 }
-    window.before, window.after = pads[axis] or 0, pads[axis + #kernel] or 0
-    if math.type(shape[axis + 2] or "") and window.stride > 0 then
-      sizes[axis + 2] = window_counts(shape[axis + 2], window, node)
-    end
-  end
-  return sizes
-end
-
----@param value sg.Value|false|nil
----@return integer[] numbers none unless it is a constant list
-local function numbers_of(value)
-  local tensor = value and bodies.tensor_behind(value)
-  return tensor and #tensor.shape == 1 and tensor:to_table() or {}
-end
-
----Going backwards, the runtime takes the largest integer for "to the start", and ONNX for "to the end".
----@param node sg.Node
----@return table<integer, sg.onnx.Dispute>
-local function slice_sizes(node)
-  local sizes, inputs = {}, node.inputs
-  for index, step in ipairs(numbers_of(inputs[5])) do
-    local stop = step < 0 and numbers_of(inputs[3])[index]
-    local shape = (stop == math.maxinteger or stop == 2 ^ 31 - 1) and inference.if_known(inputs[1], "file_shape")
-    local start, axis = shape and numbers_of(inputs[2])[index], index - 1 ---@type integer|false|nil, integer?
-    if shape and inputs[4] then axis = numbers_of(inputs[4])[index] end
-    local size = start and axis and shape[1] and shape[axis % #shape + 1]
-    if math.type(size or "") then
-      start = math.max(0, math.min(size - 1, start < 0 and start + size or start))
-      sizes[axis % #shape + 1] = { computed = math.ceil((start + 1) / -step), inferred = 0 }
-    end
-  end
-  return sizes
-end
-
-local SIZES_OF = { AveragePool = pool_sizes, LpPool = pool_sizes, MaxPool = pool_sizes, Slice = slice_sizes }
+-- The search for a declaration starts again at each node, so it must be short.
+local MOST_FOLLOWED = 200
 
 ---@param node sg.Node
 ---@return boolean
 local function is_added(node) return node.op == "Reshape" and node.name:sub(1, #NAME) == NAME end
+
+---@param value sg.Value
+---@return boolean whether an earlier run has put a Reshape behind it
+local function is_amended(value) return value.consumer_count == 1 and is_added(value.consumers[1].node) end
 
 ---@param value sg.Value
 ---@return sg.Value[] values that its readers make of it, on either side of a call
@@ -95,7 +31,7 @@ local function next_values(value)
     local reader = consumer.node
     if core.fits_body(reader) then
       values[#values + 1] = bodies.of(reader)[1].inputs[consumer.position]
-    elseif not is_added(reader) then
+    else
       values[#values + 1] = reader.outputs[1] or nil
     end
   end
@@ -106,53 +42,42 @@ local function next_values(value)
   return values
 end
 
----Outside a function, the runtime overlooks it if such operands seem not to fit.
----@param value sg.Value
----@param from_end integer an axis, where the last is 0
----@param size integer
----@return boolean
-local function is_compared_with(value, from_end, size)
-  for _, consumer in ipairs(value.consumers) do
-    local reader = consumer.node
-    local other = reader:is("GreaterOrEqual", "LessOrEqual") and reader.inputs[3 - consumer.position]
-    local shape = other and other ~= value and inference.if_known(other, "file_shape")
-    if shape and size > 1 and shape[#shape - from_end] == size then return true end
-  end
-  return false
-end
-
----A file that declares ONNX's size, or none, behaves with functions as it did without.
 ---@param output sg.Value
 ---@param axis integer
----@param size integer
----@param rank integer
----@return boolean whether the nearest declarations of that axis have this size, or a comparison needs it
-local function is_relied_on(output, axis, size, rank)
+---@param dispute sg.onnx.Dispute
+---@return boolean? is_true whether the nearest declaration of that axis has the true size; nil if none has either
+local function declared_side(output, axis, dispute)
   local met, is_met = { output }, {}
-  for _, value in ipairs(met) do
+  for position, value in ipairs(met) do
     local declared = (select(2, core.declared_type(value)) or {})[axis]
-    if declared == size or not math.type(declared or "") and is_compared_with(value, rank - axis, size) then
-      return true
+    if declared == dispute.computed or declared == dispute.inferred then return declared == dispute.computed end
+    if not math.type(declared or "") and position < MOST_FOLLOWED then
+      tables.append_new(met, next_values(value), is_met)
     end
-    if not math.type(declared or "") then tables.append_new(met, next_values(value), is_met) end
   end
-  return false
+  return nil
 end
 
+---A file that declares ONNX's size behaves with functions as it did without, and the true one would clash with that.
 ---@param node sg.Node
+---@param has_false_declarations fun(): boolean
 ---@return integer[]? target for a Reshape, in which 0 keeps a size; nil if none is needed
-local function target_of(node)
+local function target_of(node, has_false_declarations)
   local output = node.outputs[1]
-  if not (SIZES_OF[node.op] and output and node.inputs[1]) then return nil end
-  local disputes, is_needed = SIZES_OF[node.op](node), false
-  local rank = next(disputes) and #inference.if_known(node.inputs[1], "file_shape") or 0
-  for axis, size in pairs(disputes) do
-    is_needed = is_needed or size.computed ~= size.inferred and is_relied_on(output, axis, size.computed, rank)
+  if not (disputes_of[node.op] and output and node.inputs[1]) or is_amended(output) then return nil end
+  local disputes, is_needed = disputes_of[node.op](node), false
+  for axis, dispute in pairs(disputes) do
+    if dispute.computed ~= dispute.inferred and not is_needed then
+      local is_true = declared_side(output, axis, dispute)
+      is_needed = is_true or is_true == nil and not has_false_declarations()
+    end
   end
   if not is_needed then return nil end
   local target = {}
-  for axis = 1, rank do
-    target[axis] = disputes[axis] and math.max(0, disputes[axis].computed) or 0
+  for axis = 1, #inference.if_known(node.inputs[1], "file_shape") do
+    target[axis] = disputes[axis] and disputes[axis].computed or 0
+    -- Reshape would take that for the size of its input, which it is, and infer the false one.
+    if disputes[axis] and target[axis] <= 0 then return nil end
   end
   return target
 end
@@ -178,22 +103,36 @@ local function reshape(graph, value, target)
   if dtype then core.declare(value, nil, dtype) end
 end
 
----@type sg.EditPlanner
-local function plan_reshape(node)
-  local target = target_of(node)
-  return target
-    and function(twin, copy)
-      for _, output in ipairs(twin.outputs) do
-        if output then reshape(copy, output, target) end
-      end
+---@param graph sg.Graph
+---@return boolean
+local function misdeclares(graph)
+  if core.misdeclared(graph, "file_shape")[1] then return true end
+  for _, node in ipairs(graph.nodes) do
+    for _, body in ipairs(bodies.of(node)) do
+      if misdeclares(body) then return true end
     end
+  end
+  return false
 end
 
 ---@param graph sg.Graph
 ---@return sg.Graph amended or the graph itself
 function true_sizes.add(graph)
-  local filter = core.op_filter(graph, function(op) return SIZES_OF[op] end)
-  return filter and bodies.edited(graph, filter, plan_reshape) or graph
+  local filter, is_misdeclared = core.op_filter(graph, function(op) return disputes_of[op] end), nil
+  local function has_false_declarations()
+    if is_misdeclared == nil then is_misdeclared = inference.fault(graph, "file_shape") ~= nil or misdeclares(graph) end
+    return is_misdeclared
+  end
+  if not filter then return graph end
+  return bodies.edited(graph, filter, function(node)
+    local target = target_of(node, has_false_declarations)
+    return target
+      and function(twin, copy)
+        for _, output in ipairs(twin.outputs) do
+          if output then reshape(copy, output, target) end
+        end
+      end
+  end)
 end
 
 ---@param node sg.Node
@@ -212,7 +151,7 @@ function true_sizes.remove(graph)
   if not filter then return graph end
   return bodies.edited(graph, filter, function(node)
     local inputs = is_added(node) and node.inputs
-    return inputs and inputs[1] and inputs[2] and SIZES_OF[inputs[1].node.op] and remove_reshape or nil
+    return inputs and inputs[1] and inputs[2] and disputes_of[inputs[1].node.op] and remove_reshape or nil
   end)
 end
 

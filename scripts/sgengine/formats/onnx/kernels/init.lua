@@ -1,0 +1,95 @@
+-- A kernel computes the elements of a node's output, as ONNX Runtime does. The kernels serve both inference,
+-- where an element may be a size such as "batch", and value:evaluate().
+local numbers = require("sgengine.formats.onnx.kernels.numbers")
+local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
+local tables = require("sgengine.util.tables")
+
+---A fixed shape with its elements in row-major order.
+---@class sg.onnx.Array
+---@field [integer] integer
+---@field values any[] a list, or a tensor
+---@field dtype string
+---@field plan any what the operator's shape rule has noted on an output
+
+---It gets the output's shape, and gives elements that are yet to be rounded to their type. It gives nothing
+---where the runtime would fail, or its result is not defined.
+---@alias sg.onnx.Kernel fun(node: sg.Node, inputs: sg.onnx.Array[], shape: sg.onnx.Array): any[]?, string?
+
+local kernels = {}
+
+---@type table<string, sg.onnx.Kernel>
+local BY_OP = {}
+for _, family in ipairs({ "arithmetic", "layout", "making", "reducing" }) do
+  for ops, kernel in pairs(require("sgengine.formats.onnx.kernels." .. family)) do
+    for op in ops:gmatch("%S+") do
+      BY_OP[op] = kernel
+    end
+  end
+end
+
+local READS_NO_ELEMENTS = { Shape = true, Size = true }
+
+---@param op string
+---@return boolean
+function kernels.has(op) return BY_OP[op] ~= nil end
+
+---An empty axis counts as 1, since a kernel may go through the others all the same.
+---@param shape sg.Size[]?
+---@param most integer
+---@return boolean
+function kernels.is_within(shape, most)
+  local work = 1.0
+  for _, size in ipairs(shape or { "?" }) do
+    if not math.type(size) or size < 0 then return false end
+    work = work * math.max(1, size --[[@as integer]])
+  end
+  return work <= most
+end
+
+---Exporters join sizes that are known with others that are not.
+---@param node sg.Node
+---@param inputs table[]
+---@param most integer
+local function add_unknown_parts(node, inputs, most)
+  local dtype
+  for position = 1, #node.inputs do
+    dtype = dtype or inputs[position] and inputs[position].dtype
+  end
+  for position = 1, dtype and #node.inputs or 0 do
+    local part = inputs[position]
+    if kernels.is_within(part, most) and not part.values then
+      inputs[position] = tables.merge(rule.part(part), { values = rule.repeated("?", rule.count(part)), dtype = dtype })
+    end
+  end
+end
+
+---@param node sg.Node
+---@param inputs table[]
+---@return boolean
+local function has_operands(node, inputs)
+  if READS_NO_ELEMENTS[node.op] then return true end
+  for position, value in ipairs(node.inputs) do
+    if value and not (inputs[position] and inputs[position].values) then return false end
+  end
+  return true
+end
+
+---Gives the shapes of the outputs their `values` and `dtype`, where it can.
+---@param node sg.Node
+---@param inputs table[]
+---@param outputs table[]
+---@param most integer of elements in an output
+function kernels.fill_in(node, inputs, outputs, most)
+  if node.op == "Concat" then add_unknown_parts(node, inputs, most) end
+  if not has_operands(node, inputs) then return end
+  for _, shape in ipairs(outputs) do
+    if kernels.is_within(shape, most) then
+      local values, dtype = BY_OP[node.op](node, inputs, shape)
+      if values and #values == rule.count(shape) then
+        shape.values, shape.dtype = numbers.fit(values, dtype)
+      end
+    end
+  end
+end
+
+return kernels

@@ -1,0 +1,227 @@
+-- The normal form of sizes that are expressions: a polynomial with whole coefficients. Its *factors* are
+-- names, and calls such as min(a, b) that no polynomial can express. Equal polynomials have one text.
+-- sizes.lua does the arithmetic that rules need on top of this.
+local tables = require("sgengine.util.tables")
+
+---For each product of factors, its coefficient. A product is their sorted texts, joined by NUL; "" is 1.
+---@alias sg.Polynomial table<string, integer>
+
+---@class sg.Factor
+---@field name string? if it is a symbol
+---@field call "min"|"max"|"broadcast"|"quotient"|nil
+---@field arguments sg.Polynomial[] of a call
+---@field is_never_negative boolean? once bounds.lua has found out
+
+local polynomial = {}
+
+-- As in engine/facts/shape.h.
+local MARK = "\1="
+local MOST_TEXT_LENGTH, MOST_COEFFICIENT = 300, 2 ^ 53
+
+---@type table<string, sg.Factor> by text
+local factors = {}
+
+---@type table<string, sg.Polynomial> by size; the engine keeps only the texts
+local known = {}
+
+---@param product string
+---@return string[] texts
+local function factors_of(product)
+  local texts = {}
+  for text in product:gmatch("[^\0]+") do
+    texts[#texts + 1] = text
+  end
+  return texts
+end
+
+---@param product string
+---@return sg.Factor[]
+function polynomial.factors(product)
+  return tables.map(factors_of(product), function(text) return factors[text] end)
+end
+
+---An order that multiplying keeps, as long division needs.
+---@param a string
+---@param b string
+---@return boolean
+local function comes_before(a, b)
+  local first, second = #factors_of(a), #factors_of(b)
+  return first > second or first == second and a < b
+end
+
+---@param sum sg.Polynomial
+---@return string[] products from the leading one
+function polynomial.products(sum)
+  local products = {}
+  for product in pairs(sum) do
+    products[#products + 1] = product
+  end
+  table.sort(products, comes_before)
+  return products
+end
+
+---@param product string
+---@param coefficient integer
+---@return string text without the sign
+local function show_term(product, coefficient)
+  local texts = factors_of(product)
+  for position, text in ipairs(texts) do
+    if factors[text].call == "quotient" and (texts[2] or coefficient ~= 1) then texts[position] = "(" .. text .. ")" end
+  end
+  if math.abs(coefficient) ~= 1 or not texts[1] then table.insert(texts, 1, tostring(math.abs(coefficient))) end
+  return table.concat(texts, " * ")
+end
+
+---@param sum sg.Polynomial
+---@return string
+local function show(sum)
+  local added, subtracted = {}, {}
+  for _, product in ipairs(polynomial.products(sum)) do
+    table.insert(sum[product] > 0 and added or subtracted, show_term(product, sum[product]))
+  end
+  if not subtracted[1] then return added[1] and table.concat(added, " + ") or "0" end
+  return table.concat(added, " + ") .. (added[1] and " - " or "-") .. table.concat(subtracted, " - ")
+end
+
+---@param sum sg.Polynomial
+---@return integer?
+function polynomial.constant(sum)
+  local product = next(sum)
+  if product == nil then return 0 end
+  return product == "" and next(sum, product) == nil and sum[product] or nil
+end
+
+---@param sum sg.Polynomial
+---@return sg.Factor? factor if it is no more than that
+function polynomial.lone_factor(sum)
+  local product, coefficient = next(sum)
+  return coefficient == 1 and next(sum, product) == nil and factors[product] or nil
+end
+
+---A name is opaque, whatever its characters, so an odd one is quoted inside an expression.
+---@param size sg.Size|number
+---@return sg.Polynomial? sum which the caller must not change; nil if the size is unknown
+function polynomial.of(size)
+  if math.type(size) == "integer" then return { [""] = size ~= 0 and size or nil } end
+  if type(size) ~= "string" or size == "?" then return nil end
+  if not known[size] and size:sub(1, #MARK) ~= MARK then
+    local text = size:find("^[%a_][%w_]*$") and size or ("%q"):format(size):gsub("\n", "n")
+    factors[text], known[size] = { name = size, arguments = {} }, { [text] = 1 }
+  end
+  return known[size]
+end
+
+---@param sum sg.Polynomial?
+---@return sg.Size size which is unknown if it is too large to be of use
+function polynomial.size(sum)
+  if not sum then return "?" end
+  local simple = polynomial.constant(sum) or (polynomial.lone_factor(sum) or {}).name
+  if simple then return simple end
+  for _, coefficient in pairs(sum) do
+    if coefficient > MOST_COEFFICIENT or coefficient < -MOST_COEFFICIENT then return "?" end
+  end
+  local size = MARK .. show(sum)
+  if #size > MOST_TEXT_LENGTH then return "?" end
+  known[size] = sum
+  return size
+end
+
+---@param size any
+---@return any size as users see it
+function polynomial.without_mark(size)
+  return type(size) == "string" and size:sub(1, #MARK) == MARK and size:sub(#MARK + 1) or size
+end
+
+---@param sum sg.Polynomial
+---@return string
+local function show_operand(sum)
+  local factor = polynomial.lone_factor(sum)
+  local is_simple = (polynomial.constant(sum) or -1) >= 0 or factor and factor.call ~= "quotient"
+  return is_simple and show(sum) or "(" .. show(sum) .. ")"
+end
+
+---@param call string
+---@param arguments sg.Polynomial[] in any order, unless it is a quotient
+---@return sg.Polynomial
+function polynomial.call(call, arguments)
+  local text
+  if call == "quotient" then
+    text = show_operand(arguments[1]) .. " // " .. show_operand(arguments[2])
+  else
+    text = ("%s(%s)"):format(call, table.concat(tables.sorted_keys(tables.set(tables.map(arguments, show))), ", "))
+  end
+  factors[text] = factors[text] or { call = call, arguments = arguments }
+  return { [text] = 1 }
+end
+
+---A coefficient that would wrap around sticks at the largest integer, so that `size` refuses it.
+---@param sum sg.Polynomial
+---@param product string
+---@param a integer
+---@param b integer
+local function add_term(sum, product, a, b)
+  local old = sum[product] or 0
+  local is_exact = math.abs(a * 1.0 * b) + math.abs(old * 1.0) < 2 ^ 62
+  local coefficient = is_exact and old + a * b or math.maxinteger
+  sum[product] = coefficient ~= 0 and coefficient or nil
+end
+
+---@param a sg.Polynomial
+---@param b sg.Polynomial
+---@param times? integer
+---@return sg.Polynomial sum a + times * b
+function polynomial.add(a, b, times)
+  local sum = tables.merge({}, a)
+  for product, coefficient in pairs(b) do
+    add_term(sum, product, coefficient, times or 1)
+  end
+  return sum
+end
+
+---@param a sg.Polynomial
+---@param b sg.Polynomial
+---@return sg.Polynomial
+function polynomial.multiply(a, b)
+  local sum = {}
+  for left, left_coefficient in pairs(a) do
+    for right, right_coefficient in pairs(b) do
+      local texts = factors_of(left .. "\0" .. right)
+      table.sort(texts)
+      add_term(sum, table.concat(texts, "\0"), left_coefficient, right_coefficient)
+    end
+  end
+  return sum
+end
+
+---@param product string
+---@param divisor string
+---@return string? rest
+local function cancel(product, divisor)
+  local wanted, rest = factors_of(divisor), {}
+  for _, text in ipairs(factors_of(product)) do
+    if text == wanted[1] then
+      table.remove(wanted, 1)
+    else
+      rest[#rest + 1] = text
+    end
+  end
+  return not wanted[1] and table.concat(rest, "\0") or nil
+end
+
+---@param dividend sg.Polynomial
+---@param divisor sg.Polynomial not 0
+---@return sg.Polynomial? quotient nil if something would remain
+function polynomial.divide(dividend, divisor)
+  local quotient, leading = {}, polynomial.products(divisor)[1]
+  for _ = 1, MOST_TEXT_LENGTH do
+    local first = polynomial.products(dividend)[1]
+    if not first then return quotient end
+    local rest, times = cancel(first, leading), math.tointeger(dividend[first] / divisor[leading])
+    if not (rest and times) then return nil end
+    quotient[rest] = (quotient[rest] or 0) + times
+    dividend = polynomial.add(dividend, polynomial.multiply(divisor, { [rest] = times }), -1)
+  end
+  return nil
+end
+
+return polynomial

@@ -1,0 +1,537 @@
+-- Turns an exported graph into the one that a compiler would see. It goes once through the nodes, in order, and
+-- does the first of these that applies: fold, skip, keep only the live branch, shorten, or merge.
+-- It goes by `certain_shape` and `elements`, so nothing that the file merely declares can make it wrong.
+local sg = require("sgengine")
+
+-- Constants of up to so many elements are compared by content. Larger Constant nodes are weights, and stay.
+local MOST_COMPARED, MOST_MOVED = 256, 262144
+
+---The work on one graph. A body can be edited only as a copy, which knows nothing of the graph around it. So the
+---facts of a copy's values are read from the original.
+---@class Sweep
+---@field graph sg.Graph
+---@field is_onnx boolean
+---@field originals table<sg.Value|sg.Node, any>? only for a copy of a body
+---@field constants table<string, sg.Value> by content
+---@field ids table<sg.Value|string, integer> equal for values that are known to be equal
+---@field id_count integer
+---@field met table<string, sg.Node> by operator, inputs and attributes
+---@field input_names table<string, true>
+---@field has_changed boolean
+local Sweep = {}
+Sweep.__index = Sweep
+
+---@param value sg.Value|false|nil
+---@param field string
+---@return any
+function Sweep:fact(value, field)
+  local original = value and (not self.originals and value or self.originals[value])
+  if original then return original[field] end
+end
+
+---@param old sg.Value
+---@param new sg.Value
+function Sweep:replace(old, new)
+  if self.originals then self.originals[new] = self.originals[new] or self.originals[old] end
+  self.graph:replace(old, new)
+  self.has_changed = true
+end
+
+---@param list any[]?
+---@return boolean
+local function is_known(list)
+  for _, item in ipairs(list or { "?" }) do
+    if item == "?" then return false end
+  end
+  return true
+end
+
+---@param list any[]?
+---@return boolean
+local function is_fixed(list)
+  for _, item in ipairs(list or { "?" }) do
+    if type(item) ~= "number" then return false end
+  end
+  return true
+end
+
+---@param a sg.Shape?
+---@param b sg.Shape?
+---@return boolean
+local function is_same_shape(a, b)
+  if not (a and b and #a == #b and is_known(a)) then return false end
+  for axis, size in ipairs(a) do
+    if size ~= b[axis] then return false end
+  end
+  return true
+end
+
+---@param tensor sg.Tensor
+---@return string?
+local function content_of(tensor)
+  return #tensor <= MOST_COMPARED
+      and ("%s(%s)"):format(tensor.dtype, table.concat(tensor.shape, ",")) .. tensor:to_bytes()
+    or nil
+end
+
+-- Folding
+
+---A body cannot gain a weight, so it gets a Constant node.
+---@param tensor sg.Tensor
+---@param name string
+---@return sg.Value
+function Sweep:constant(tensor, name)
+  local graph, content = self.graph, content_of(tensor)
+  local value = self.constants[content]
+  if value then return value end
+  if self.originals then
+    value = graph:add_node(graph:unused_name(name), "Constant", {}, { value = tensor }).outputs[1]
+  else
+    name = self.input_names[name] and graph:unused_name(name) or name
+    value, self.input_names[name] = graph:add_param(name, tensor), true
+  end
+  if content then self.constants[content] = value end
+  return value
+end
+
+---Before opset 9, a Constant node can hold only floats.
+---@return boolean
+function Sweep:may_make_constants() return not self.originals or self.graph.attrs.opset >= 9 end
+
+---Asking about the reader of a node that could not be folded would go through all before it again.
+---@param node sg.Node
+---@return boolean
+function Sweep:may_fold(node)
+  if self.originals then
+    return self.originals[node].kind ~= "data" and node.op ~= "Constant" and self:may_make_constants()
+  end
+  if node.kind == "data" then return false end
+  for _, input in ipairs(node.inputs) do
+    if input and not (input.node.is_variable or input.node.op == "Constant") then
+      return is_fixed(node.outputs[1] and node.outputs[1].elements)
+    end
+  end
+  return true
+end
+
+---@param node sg.Node
+---@return boolean
+function Sweep:fold(node)
+  if not (self.is_onnx and self:may_fold(node)) then return false end
+  local outputs, tensors = node.outputs, {}
+  for index, output in ipairs(outputs) do
+    tensors[index] = output and (self.originals and self.originals[output] or output):evaluate()
+    if not tensors[index] or #tensors[index] > MOST_MOVED then return false end
+  end
+  for index, output in ipairs(outputs) do
+    self:replace(output, self:constant(tensors[index], output.name))
+  end
+  return true
+end
+
+-- Nodes that do nothing
+
+---@param value sg.Value|false|nil
+---@param number number
+---@return boolean
+function Sweep:is_all(value, number)
+  local elements = self:fact(value, "elements")
+  for _, element in ipairs(elements or {}) do
+    if element ~= number then return false end
+  end
+  return elements ~= nil
+end
+
+---@param node sg.Node
+---@param input sg.Value|false
+---@return boolean
+function Sweep:keeps_shape(node, input)
+  return is_same_shape(self:fact(input, "certain_shape"), self:fact(node.outputs[1], "certain_shape"))
+end
+
+---@alias Idle fun(sweep: Sweep, node: sg.Node, inputs: sg.Value[]): sg.Value|false|nil
+
+---@type Idle
+local function if_shape_is_kept(sweep, node, inputs) return sweep:keeps_shape(node, inputs[1]) and inputs[1] end
+
+---@type Idle
+local function if_alone(_, node, inputs) return #inputs == 1 and #node.outputs == 1 and inputs[1] end
+
+---@param neutral number
+---@param is_commutative boolean?
+---@return Idle
+local function if_other_is(neutral, is_commutative)
+  return function(sweep, node, inputs)
+    for position = 1, is_commutative and 2 or 1 do
+      local input = inputs[position]
+      if sweep:is_all(inputs[3 - position], neutral) and sweep:keeps_shape(node, input) then return input end
+    end
+  end
+end
+
+---For each operator, what gives the input that its first output is equal to.
+---@type table<string, Idle>
+local IDLE = {
+  _copy = if_alone,
+  Identity = if_alone,
+  Concat = if_alone,
+  Sum = if_alone,
+  Split = if_alone,
+  Reshape = if_shape_is_kept,
+  Flatten = if_shape_is_kept,
+  Expand = if_shape_is_kept,
+  Tile = if_shape_is_kept,
+  Mul = if_other_is(1, true),
+  And = if_other_is(1, true),
+  Div = if_other_is(1),
+  Pow = if_other_is(1),
+  Add = if_other_is(0, true),
+  Or = if_other_is(0, true),
+  Sub = if_other_is(0),
+}
+
+function IDLE.Cast(sweep, node, inputs)
+  local dtype = sweep:fact(inputs[1], "dtype")
+  return dtype and dtype == sweep:fact(node.outputs[1], "dtype") and inputs[1]
+end
+IDLE.CastLike = IDLE.Cast
+
+function IDLE.Slice(sweep, node, inputs)
+  return (not inputs[5] or sweep:is_all(inputs[5], 1)) and if_shape_is_kept(sweep, node, inputs)
+end
+
+function IDLE.Pad(sweep, _, inputs) return sweep:is_all(inputs[2], 0) and inputs[1] end
+
+function IDLE.Transpose(_, node, inputs)
+  local order = node:param("perm")
+  for axis, source in ipairs(order or {}) do
+    if source ~= axis - 1 then return nil end
+  end
+  return order and inputs[1]
+end
+
+---MXNet decides when it runs whether it is training.
+function IDLE.Dropout(sweep, node, inputs)
+  local mask = node.outputs[2]
+  if not sweep.is_onnx or sweep.graph.attrs.opset < 7 or mask and (mask.consumer_count > 0 or mask.is_output) then
+    return nil
+  end
+  return (not inputs[3] or sweep:is_all(inputs[3], 0)) and inputs[1]
+end
+
+---An output of ONNX keeps its name by renaming the value that gives it, which must be free for that.
+---@param old sg.Value
+---@param new sg.Value
+---@return boolean
+function Sweep:may_replace(old, new)
+  return not old.is_output or self.is_onnx and not new.is_output and not new.node.is_variable
+end
+
+---@param node sg.Node
+---@return boolean
+function Sweep:skip(node)
+  local output = IDLE[node.op] and node.outputs[1]
+  local same = output and IDLE[node.op](self, node, node.inputs)
+  if not (output and same and self:may_replace(output, same)) then return false end
+  self:replace(output, same)
+  return true
+end
+
+-- Shorter ways
+
+---@param node sg.Node
+function Sweep:join_transposes(node)
+  local before = node.inputs[1].node
+  local first, second, order = before.op == "Transpose" and before:param("perm"), node:param("perm"), {}
+  if not (first and second and #first == #second) then return end
+  for axis, source in ipairs(second) do
+    order[axis] = first[source % #first + 1]
+  end
+  node:set_input(1, before.inputs[1]):set_attr("perm", order)
+  self.has_changed = true
+end
+
+---Reshape can say "as in the input" with 0, and "the rest" with -1. The second fails beside a size that is 0 in a run.
+---@param wanted sg.Shape the sizes that the result has
+---@param given any[] the elements of the operand
+---@param source sg.Shape?
+---@return integer[]? operand that is a constant
+local function constant_operand(wanted, given, source)
+  local operand, free, has_zero = {}, nil, false
+  for axis, size in ipairs(wanted) do
+    if math.type(size) and size > 0 then
+      operand[axis] = size
+    elseif size ~= "?" and source and source[axis] == size then
+      operand[axis], has_zero = 0, true
+    elseif free or size == 0 then
+      return nil
+    else
+      operand[axis], free = -1, axis
+    end
+  end
+  return not (free and has_zero and given[free] ~= -1) and operand or nil
+end
+
+---@param node sg.Node
+function Sweep:settle_reshape(node)
+  local data, operand = table.unpack(node.inputs)
+  local wanted, given = self:fact(node.outputs[1], "certain_shape"), self:fact(operand, "elements")
+  if not (data and wanted and given and self:may_make_constants()) then return end
+  -- The data's own reshaping is needless, if the operand can do without its sizes.
+  for _, source in ipairs({ data.node:is("@reshape") and data.node.inputs[1] or data, data }) do
+    if source == data and is_fixed(given) then return end
+    local sizes = constant_operand(wanted, given, self:fact(source, "certain_shape"))
+    if sizes then
+      local constant = self:constant(sg.Tensor.new({ #sizes }, "int64", sizes), node.name .. "_shape")
+      node:set_input(1, source):set_input(2, constant):set_attr("allowzero", nil)
+      self.has_changed = true
+      return
+    end
+  end
+end
+
+-- Duplicates
+
+---@param value sg.Value|false
+---@return integer
+function Sweep:id_of(value)
+  if not value then return 0 end
+  if not self.ids[value] then
+    local is_constant = self.is_onnx and (value.node.is_variable or value.node.op == "Constant")
+    local source = is_constant and (self.originals and self.originals[value] or value)
+    local tensor = source and source:evaluate()
+    local key = tensor and content_of(tensor) or value
+    self.id_count = self.id_count + 1
+    self.ids[key] = self.ids[key] or self.id_count
+    self.ids[value] = self.ids[key]
+  end
+  return self.ids[value]
+end
+
+---@param value any
+---@return string? text nil if the attribute cannot be compared
+local function spell(value)
+  if value == true then return nil end
+  if type(value) == "userdata" then
+    value = content_of(value --[[@as sg.Tensor]])
+    if not value then return nil end
+  end
+  if type(value) ~= "table" then return ("%q"):format(value) end
+  local items = {}
+  for position, item in ipairs(value) do
+    items[position] = spell(item)
+    if not items[position] then return nil end
+  end
+  return "[" .. table.concat(items, ",") .. "]"
+end
+
+---@type table<string, boolean>
+local known_ops
+
+---An operator that the registry lacks may be random. Each reader has its own copy of a quantizing node on purpose.
+---@param node sg.Node
+---@return boolean
+function Sweep:may_merge(node)
+  local op = node.op
+  if known_ops[op] == nil then
+    local is_registered = sg.find_op((self.is_onnx and not op:find(":") and "onnx:" or "") .. op) ~= nil
+    known_ops[op] = is_registered and not (op:find("uantize") or op == "Custom" or node:is("@random", "Dropout"))
+  end
+  return known_ops[op]
+end
+
+---@param node sg.Node
+---@return string?
+function Sweep:signature(node)
+  local inputs, attrs, words = node.inputs, {}, { node.op }
+  for position, input in ipairs(inputs) do
+    words[position + 1] = self:id_of(input)
+  end
+  for _, output in ipairs(node.outputs) do
+    words[#words + 1] = output and "+" or "-"
+  end
+  for key, value in pairs(node.attrs) do
+    local text = spell(value)
+    if not text then return nil end
+    attrs[#attrs + 1] = ("%q%s"):format(key, text)
+  end
+  table.sort(attrs)
+  return table.concat(words, " ") .. table.concat(attrs)
+end
+
+---@param node sg.Node
+function Sweep:merge(node)
+  local signature = self:may_merge(node) and self:signature(node)
+  if not signature then return end
+  self.met[signature] = self.met[signature] or node
+  if self.met[signature] == node then return end
+  local kept = self.met[signature].outputs
+  for index, output in ipairs(node.outputs) do
+    if output and self:may_replace(output, kept[index]) then self:replace(output, kept[index]) end
+  end
+end
+
+-- Bodies
+
+local simplify
+
+---@param graph sg.Graph
+local function remove_dead_nodes(graph)
+  local nodes = graph:topological_sort()
+  for position = #nodes, 1, -1 do
+    local is_needed = nodes[position].is_variable
+    for _, output in ipairs(nodes[position].outputs) do
+      is_needed = is_needed or output and (output.consumer_count > 0 or output.is_output)
+    end
+    if not is_needed then graph:remove_node(nodes[position]) end
+  end
+end
+
+---@param body sg.Graph
+---@return sg.Graph copy
+---@return boolean has_changed
+local function simplified(body)
+  local copy, originals, old_nodes = body:copy(), {}, body.nodes
+  for position, node in ipairs(copy.nodes) do
+    originals[node] = old_nodes[position]
+    for index, output in ipairs(node.outputs) do
+      if output then originals[output] = old_nodes[position].outputs[index] end
+    end
+  end
+  local has_changed = simplify(copy, originals)
+  local size = copy:size()
+  remove_dead_nodes(copy)
+  return copy, has_changed or copy:size() < size
+end
+
+---@param branch sg.Graph
+---@param moved table<sg.Value, sg.Value> has what the branch reads from outside, and gets its own values
+function Sweep:move_in(branch, moved)
+  for _, node in ipairs(branch:topological_sort()) do
+    local outputs, inputs = node.outputs, node.inputs
+    local tensor = outputs[1] and not moved[outputs[1]] and outputs[1].tensor
+    for position, input in ipairs(inputs) do
+      inputs[position] = input and moved[input]
+    end
+    if tensor and (node.is_variable or not self.originals and #tensor <= MOST_MOVED) then
+      moved[outputs[1]] = self:constant(tensor, outputs[1].name)
+    elseif not node.is_variable then
+      for index, output in ipairs(self.graph:copy_node(node, inputs).outputs) do
+        moved[outputs[index]] = output
+      end
+    end
+  end
+end
+
+---The dead branch must go, since it may be invalid for the shapes that are fixed now.
+---@param node sg.Node
+---@param original sg.Node
+---@return boolean
+function Sweep:keep_live_branch(node, original)
+  local condition = node.op == "If" and self:fact(node.inputs[1], "elements")
+  if not (condition and is_fixed(condition) and #condition == 1) then return false end
+  local body = original.bodies[node:param(condition[1] ~= 0 and "then_branch" or "else_branch")]
+  if not body or #body.outputs ~= #node.outputs then return false end
+  local branch, current, moved, inputs = simplified(body), {}, {}, node.inputs
+  for position, input in ipairs(original.inputs) do
+    current[input] = inputs[position]
+  end
+  local old_inputs = body.inputs
+  for position, input in ipairs(branch.inputs) do
+    moved[input] = current[old_inputs[position].outer]
+    if not (moved[input] or input.tensor and self:may_make_constants()) then return false end
+  end
+  self:move_in(branch, moved)
+  local results = branch.outputs
+  for index, output in ipairs(node.outputs) do
+    if output then self:replace(output, moved[results[index]]) end
+  end
+  return true
+end
+
+---A node keeps its number of inputs. So one that no body reads any more is given a value that is needed anyway.
+---@param node sg.Node
+---@param original sg.Node
+---@param is_read table<sg.Value, true> the original's inputs that a body still reads
+---@param own_count integer of inputs before those that the bodies read
+local function release_unread(node, original, is_read, own_count)
+  local inputs, needed = node.inputs, nil
+  for position = own_count, 1, -1 do
+    needed = inputs[position] or needed
+  end
+  for position, input in ipairs(original.inputs) do
+    if needed and position > own_count and not is_read[input] then node:set_input(position, needed) end
+  end
+end
+
+---@param node sg.Node
+---@param original sg.Node
+function Sweep:enter_bodies(node, original)
+  local copies, is_read, own_count = {}, {}, #node.inputs
+  for position, body in ipairs(original.bodies) do
+    local copy, has_changed = simplified(body)
+    copies[position] = has_changed and copy or nil
+    local new_inputs = copy.inputs
+    for index, input in ipairs(body.inputs) do
+      local outer, new = input.outer, new_inputs[index]
+      if outer then own_count = own_count - 1 end
+      if outer and (new.consumer_count > 0 or new.is_output) then is_read[outer] = true end
+    end
+  end
+  for position in ipairs(node.bodies) do
+    if copies[position] then node:set_body(position, copies[position]) end
+  end
+  if not next(copies) then return end
+  release_unread(node, original, is_read, own_count)
+  self.has_changed = true
+end
+
+-- The sweep
+
+---Two reads of a state may see different contents.
+---@param node sg.Node
+---@return boolean
+local function touches_state(node)
+  for _, input in ipairs(node.inputs) do
+    if input and input.is_aux then return true end
+  end
+  return false
+end
+
+---@param node sg.Node
+function Sweep:visit(node)
+  if node.is_variable or not self.is_onnx and touches_state(node) or self:fold(node) then return end
+  if node.bodies[1] then
+    local original = self.originals and self.originals[node] or node
+    if self.is_onnx and node:is("@control_flow") and not self:keep_live_branch(node, original) then
+      self:enter_bodies(node, original)
+    end
+    return
+  end
+  if self.is_onnx and node.op == "Transpose" and node.inputs[1] then self:join_transposes(node) end
+  if self.is_onnx and node.op == "Reshape" then self:settle_reshape(node) end
+  if not self:skip(node) then self:merge(node) end
+end
+
+---@param graph sg.Graph
+---@param originals table?
+---@return boolean has_changed
+function simplify(graph, originals)
+  local sweep = { graph = graph, originals = originals, is_onnx = graph.format == "onnx", has_changed = false }
+  sweep.constants, sweep.ids, sweep.id_count, sweep.met, sweep.input_names = {}, {}, 0, {}, {}
+  for _, input in ipairs(graph.inputs) do
+    sweep.input_names[input.name] = true
+  end
+  setmetatable(sweep, Sweep)
+  for _, node in ipairs(graph.nodes) do
+    sweep:visit(node)
+  end
+  return sweep.has_changed
+end
+
+return sg.partitioner("simplify"):add_pass("simplify", function(graph)
+  known_ops = {}
+  -- A node that is skipped would take its control dependencies with it.
+  if graph.format == "onnx" or not graph:to_string():find('"control_deps"', 1, true) then simplify(graph) end
+  graph:declare_assumed()
+end)

@@ -1,0 +1,66 @@
+"""The pass `simplify`, beside ONNX Runtime and onnxsim."""
+
+import onnx
+import onnxsim
+import pytest
+from exported import MODELS, SIZES, feed_of, shape_flags
+from judge import Original, infer, is_close, partition, sgengine
+from node_cases import node_cases, with_weights
+from public_models import MODELS as PUBLIC
+from public_models import download
+
+DATA_NODES = "supported_ops = function(node) return node.kind == 'data' end"
+
+
+def simplify(path, folder, *flags):
+    sgengine("run", "-q", "simplify", path, "-o", folder / "simple.onnx", *flags)
+    return folder / "simple.onnx"
+
+
+@pytest.mark.parametrize("path", [*MODELS, "minilm"], ids=lambda path: getattr(path, "stem", path))
+def test_with_fixed_shapes_it_leaves_what_a_compiler_sees(path, tmp_path):
+    path, feed = (download(path), PUBLIC[path][2]) if path in PUBLIC else (path, feed_of(path, SIZES[0]))
+    simple = onnx.load(simplify(path, tmp_path, *shape_flags(feed)))
+    Original(path, feed).assert_kept_by(simple, is_exact=False)
+    shapes = {name: list(array.shape) for name, array in feed.items()}
+    assert len(simple.graph.node) <= 1.1 * len(
+        onnxsim.simplify(onnx.load(path), overwrite_input_shapes=shapes)[0].graph.node
+    )
+    for each in (*simple.graph.input, *simple.graph.output):
+        assert all(dim.HasField("dim_value") for dim in each.type.tensor_type.shape.dim)
+    cut = onnx.load(partition(path, tmp_path, DATA_NODES, "--pass", "simplify", *shape_flags(feed)))
+    assert len(cut.graph.node) == len(cut.functions) == 1
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
+def test_without_assumptions_the_model_stays_dynamic(path, tmp_path):
+    simple, before = onnx.load(simplify(path, tmp_path)), onnx.load(path)
+    assert (simple.graph.input, simple.graph.output) == (before.graph.input, before.graph.output)
+    assert len(simple.graph.node) < len(before.graph.node)
+    for symbols in SIZES:
+        Original(path, feed_of(path, symbols)).assert_kept_by(simple, is_exact=False)
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
+def test_one_symbol_may_be_fixed_alone(path, tmp_path):
+    simple = simplify(path, tmp_path, "--dim", "batch=2")
+    for symbols in SIZES:
+        Original(path, feed_of(path, symbols | {"batch": 2})).assert_kept_by(simple, is_exact=False)
+
+
+def test_the_node_tests_fold_to_what_the_runtime_computes(tmp_path):
+    folded = 0
+    for case in node_cases():
+        model = with_weights(case, lambda array: True)
+        try:
+            expected = infer(model, {})
+        except Exception:
+            continue
+        if any(word in case.name for word in ("bernoulli", "training_dropout", "random")):
+            continue
+        onnx.save(model, tmp_path / "model.onnx")
+        simple = onnx.load(simplify(tmp_path / "model.onnx", tmp_path))
+        assert is_close(expected, infer(simple, {}), 1e-5), case.name
+        folded += not simple.graph.node
+    print(f"{folded} fold to constants")
+    assert folded > 500
