@@ -33,8 +33,8 @@ test: all $(BUILD)/c-api-tests $(BUILD)/starve $(BUILD)/sgengine-small $(BUILD)/
 
 # The gate for each step of a change. It leaves out the slow linters, the sanitizers and most of conformance.
 quick: test lint-quick $(ONNX_VENV)/ready
-	$(PYTEST_ENV) $(ONNX_VENV)/bin/pytest -q -p no:cacheprovider $(ONNX_TESTS) \
-		--ignore $(ONNX_TESTS)/test_onnx_testdata.py --ignore $(ONNX_TESTS)/test_public_models.py
+	$(PYTEST_ENV) $(ONNX_VENV)/bin/pytest -q -p no:cacheprovider \
+		$(patsubst %,$(ONNX_TESTS)/test_%.py,bodies files functions hard_shapes labels ordinary_files)
 
 check-deps: deps
 	$(call install,clang-format clang-tidy lua-check python3-venv libgomp1 libquadmath0 libonnx-testdata \

@@ -11,14 +11,14 @@ local function follow(page, folder)
     if name then folder:write(name, text) end
     local transcript = language == "console" and "\n" .. text or ""
     for command, output in transcript:gsub("\n%$ ", "\n\1"):gmatch("\1([^\n]*)\n([^\1]*)") do
-      local line = command:gsub("^build/", ""):gsub("scripts/", files.root .. "/%0")
+      local line = command:gsub("^build/", ""):gsub("scripts/", files.root .. "/%0"):gsub("tests/", files.root .. "/%0")
       assert.same({ status = 0, out = output, err = "" }, folder:shell("{ " .. line .. "; } 2>&1"))
     end
   end
 end
 
 describe("the commands print what is shown", function()
-  for _, page in ipairs({ "README.md", "docs/tutorial.md" }) do
+  for _, page in ipairs({ "README.md", "docs/tutorial.md", "docs/simplify.md" }) do
     it("in " .. page, function()
       local folder = files.folder()
       finally(function() folder:remove() end)

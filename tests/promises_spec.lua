@@ -48,7 +48,7 @@ describe("the released Lua API", function()
       g,
       [[format nodes inputs outputs attrs get_attr size get_node topological_sort dfs copy inline check print to_string
         to_json save add_node add_input add_param alloc_arg alloc_aux unused_name replace remove_node set_outputs
-        set_params]]
+        set_params copy_node declare_assumed]]
     )
     assert_has(
       "a node",
@@ -58,7 +58,7 @@ describe("the released Lua API", function()
     assert_has(
       "a value",
       g:get_node("f"):input("weight"),
-      "name node index consumers consumer_count is_output is_aux shape dtype bytes is_constant tensor"
+      "name node index consumers consumer_count is_output is_aux shape dtype bytes is_constant tensor evaluate certain_shape"
     )
     assert_has("a subgraph", result.subgraphs[1], "id name strategy nodes inputs outputs cost match to_graph")
     assert_has("a result", result, "graph subgraphs warnings explain report")
@@ -106,7 +106,9 @@ describe("the released Lua API", function()
       assert.is_not_nil(sg.op_group(name).members[1], name)
     end
     for name in
-      ("mkldnn pointwise npu default fold_batchnorm copy_dequantize myProp mySelect addInputPass"):gmatch("%S+")
+      ("mkldnn pointwise npu default fold_batchnorm copy_dequantize myProp mySelect addInputPass simplify"):gmatch(
+        "%S+"
+      )
     do
       assert.equal(name, sg.find_partitioner(name).name)
     end
@@ -135,8 +137,8 @@ describe("the released", function()
 
   it("verbs have their flags", function()
     local ops = " --ops --restricted --time-limit --memory-limit"
-    local model = " --params --shape --dtype --shapes" .. ops
-    local strategy = " -O --option --backend --form" .. model
+    local model = " --params --shape --dtype --dim --shapes" .. ops
+    local strategy = " -O --option --backend --form --pass" .. model
     local verbs = {
       run = "-o --output --params-out --report --split -q --quiet -v --verbose" .. strategy,
       explain = "--json" .. strategy,

@@ -11,6 +11,7 @@ import decoder
 import files
 import growth
 import peers
+import simplify
 from timing import Bench
 
 PARTS = {
@@ -20,6 +21,7 @@ PARTS = {
         peers.zoo,
         peers.onnx_models,
         decoder.decoder,
+        simplify.simplify,
         files.files,
         growth.advice,
         growth.million,

@@ -34,6 +34,12 @@ local function partitioning(graph, fields)
 end
 
 local tasks = {
+  simplify = function()
+    local graph = notation("x:[n,2] -> Identity -> s=Shape -> Concat{axis=0}(s) -> Mul(w); c -> Neg", { opset = 17 })
+    graph:set_params({ w = sg.Tensor.new({ 1 }, "int64", 2), c = sg.Tensor.new({ 9 }) })
+    graph:replace(graph.outputs[2], graph:copy_node(graph.outputs[2].node, { graph.outputs[2] }))
+    return sg.partition(graph, "simplify").graph:to_string()
+  end,
   read_and_inline = function() return sg.Graph.from_string(CUT):inline():to_string() end,
   read_onnx = function() return sg.load(scratch .. "/m.onnx"):inline():to_string() end,
   list = partitioning(

@@ -150,6 +150,16 @@ static bool name_inputs(sg_onnx_writer *writer, const sg_graph *graph, const uin
     return true;
 }
 
+static bool repeats_output(const sg_onnx_writer *writer, const sg_graph *graph,
+                           const sg_onnx_naming *naming, uint32_t index) {
+    uint32_t wanted = naming->outputs[index];
+    if (!is_marked(&writer->file->scratch.is_in_sight, wanted, IN_SIGHT)) return false;
+    for (uint32_t i = 0; i < index; i++)
+        if (naming->outputs[i] == wanted && graph->outputs.items[i] == graph->outputs.items[index])
+            return true;
+    return false;
+}
+
 static bool name_outputs(sg_onnx_writer *writer, const sg_graph *graph, bool is_function,
                          sg_onnx_naming *naming) {
     for (uint32_t i = 0; i < graph->outputs.count; i++) {
@@ -158,6 +168,8 @@ static bool name_outputs(sg_onnx_writer *writer, const sg_graph *graph, bool is_
         /* The outputs of a function differ from each other and from its inputs. */
         if (*name == wanted && !is_function)
             naming->outputs[i] = wanted;
+        else if (!is_function && repeats_output(writer, graph, naming, i))
+            naming->is_repeat[i] = true;
         else if (!claim_for_value(writer, naming, wanted, &naming->outputs[i]))
             return false;
         if (*name == SG_NONE) *name = naming->outputs[i];
@@ -182,8 +194,9 @@ bool sg_onnx_name_graph(sg_onnx_writer *writer, const sg_graph *graph, bool is_f
     *naming = (sg_onnx_naming){sg_ids_new(graph->values.count),
                                sg_ids_new(graph->nodes.count),
                                sg_ids_new(graph->outputs.count),
+                               SG_ALLOCATE(bool, graph->outputs.count),
                                {0}};
-    bool ok = naming->values && naming->nodes && naming->outputs &&
+    bool ok = naming->values && naming->nodes && naming->outputs && naming->is_repeat &&
               find_output_names(writer, graph, naming) &&
               name_inputs(writer, graph, captured, naming) &&
               name_outputs(writer, graph, is_function, naming) && name_nodes(writer, graph, naming);
@@ -200,5 +213,6 @@ void sg_onnx_end_naming(sg_onnx_writer *writer, sg_onnx_naming *naming) {
     free(naming->values);
     free(naming->nodes);
     free(naming->outputs);
+    free(naming->is_repeat);
     free(naming->claimed.items);
 }

@@ -133,7 +133,7 @@ static void write_nodes(const level *here, uint32_t tag) {
         if (!sg_node_is_variable(graph, node)) write_node(here, tag, node);
     for (uint32_t i = 0; i < graph->outputs.count; i++) {
         uint32_t name = here->naming.values[graph->outputs.items[i]];
-        if (name == here->naming.outputs[i]) continue;
+        if (name == here->naming.outputs[i] || here->naming.is_repeat[i]) continue;
         sg_opening opening = sg_put_open(here->out, tag);
         put_string(here, NODE_INPUT, name);
         put_string(here, NODE_OUTPUT, here->naming.outputs[i]);

@@ -57,6 +57,7 @@ static inline bool sg_onnx_is_overridable(const sg_pool *pool, sg_stated weight)
 typedef struct {
     uint32_t *values, *nodes; /* The name of each; SG_NONE where it has none. */
     uint32_t *outputs;        /* If one differs from its value's, an Identity must give it. */
+    bool *is_repeat;          /* For each output, whether the file lists it a second time. */
     sg_ids claimed;
 } sg_onnx_naming;
 

@@ -16,6 +16,7 @@ local WORDS = {
   no_rule = "its operator has no rule",
   data = "it depends on data",
   bodies = "its bodies do not settle it",
+  operand = "the elements of an operand are not known",
   unsettled = "its rule cannot settle it",
 }
 
@@ -44,14 +45,12 @@ local function any_is_lost(values, aspect)
 end
 
 ---An operand is a scalar or a list that a shape follows from, as in Reshape or Range.
----@param node sg.Node
+---@param value sg.Value|false
 ---@return boolean
-local function has_operand_from_data(node)
-  for _, input in ipairs(node.inputs) do
-    local shape = input and input.node.kind == "data" and inference.if_known(input, "shape")
-    if shape and #shape <= 1 then return true end
-  end
-  return false
+local function is_unknown_operand(value)
+  local shape = value and core.full_fact(value, "shape")
+  if not shape or #shape > 1 or value.tensor then return false end
+  return not shape.values or tables.set(shape.values)["?"] == true
 end
 
 ---@param node sg.Node
@@ -60,7 +59,14 @@ local function cause_of(node)
   if core.bodies(node) then return "bodies" end
   if core.node_is(node, "@dynamic_shape") then return "data" end
   if not inference.has_rule(node) then return "no_rule" end
-  return has_operand_from_data(node) and "data" or "unsettled"
+  local cause = "unsettled"
+  for _, input in ipairs(node.inputs) do
+    if is_unknown_operand(input) then
+      if input.node.kind == "data" then return "data" end
+      cause = "operand"
+    end
+  end
+  return cause
 end
 
 ---@param graph sg.Graph
@@ -139,7 +145,7 @@ end
 ---@return string[] warnings
 function lost_shapes.warnings(graph)
   local warnings, count = {}, 0
-  if inference.fault(graph, "certain_shape") then return warnings end
+  if inference.fault(graph) or inference.fault(graph, "certain_shape") then return warnings end
   for _, node in ipairs(graph.nodes) do
     local is_first = not node.is_variable and not any_is_lost(node.inputs, "certain_shape")
     if

@@ -45,7 +45,7 @@ def edges_of(dtype):
 
 
 def folded_and_real(op, operand_lists, folder, **attrs):
-    """Each list of operands has a node of its own, so that one undefined result does not keep the others from folding."""
+    """Each list of operands has a node of its own, so that an undefined result spoils no other."""
     nodes, weights, names = [], [], [f"y{index}" for index in range(len(operand_lists))]
     for name, operands in zip(names, operand_lists):
         weights += [numpy_helper.from_array(operand, f"{name}_{place}") for place, operand in enumerate(operands)]

@@ -4,8 +4,8 @@ import os
 import onnx
 import pytest
 from judge import FORMS, Original, all_values, infer, is_bit_equal, listing, partition, sgengine
-from shape_judge import check_types, record
 from public_models import MODELS, NPU_OPS, download
+from shape_judge import check_types, record
 
 NAMES = list(MODELS) if os.environ.get("ONNX_MODELS") == "all" else ["minilm", "minilm-quantized"]
 

@@ -18,7 +18,7 @@ local PICKS = tables.set({ "Gather", "GatherElements", "GatherND", "Slice", "Sha
 ---@param node sg.Node
 ---@return string? reason why it is never computed
 function evaluate.obstacle(node)
-  if node.op:find("Quantize") or node.op:find("QLinear") or node.op:find("Integer") then return "is quantized" end
+  if node.op:find("[Qq]uantize") or node.op:find("QLinear") or node.op:find("Integer") then return "is quantized" end
   return not kernels.has(node.op) and "has an operator that sgengine cannot compute" or nil
 end
 
@@ -76,7 +76,8 @@ function evaluate.node(node, tensors)
     return bytes --[[@as string]]
   end
   local ok, outputs = pcall(assert(shapes.rule_of(node)), node, inputs)
-  if not (ok and outputs) then return ok and "has no defined result" or "fails: " .. tostring(outputs) end
+  if not ok then return tostring(outputs):find("^expected ") and "fails: " .. tostring(outputs) or error(outputs, 0) end
+  if not outputs then return "has no defined result" end
   local fault = size_fault(node, outputs, bytes --[[@as number]])
   if fault then return fault end
   kernels.fill_in(node, inputs, outputs, MOST_ELEMENTS)

@@ -1,0 +1,70 @@
+"""The pass `simplify`, beside onnxsim and beside its own time on smaller models."""
+
+import json
+import os
+import shutil
+
+from files import make_model
+from growth import VERB_SIZES, worst_step
+from peers import least_heap
+from timing import HERE, Bench, best_of, heading, ms, output_of, row, time_once
+
+# It prints the CPU time of the work alone, without that of starting Python.
+PEER = """
+import sys, time, onnx, onnxsim
+start = time.process_time()
+onnx.save(onnxsim.simplify(onnx.load(sys.argv[1]))[0], sys.argv[2])
+print(time.process_time() - start)
+"""
+FIXED = ("--dim", "batch=1", "--dim", "seq=4", "--dim", "past=3")
+# A decoder of this many nodes and this width has 30 GB of weights.
+LARGE = ("4600", "--width", "4096")
+
+
+def beside_onnxsim(bench: Bench) -> None:
+    heading("simplify", "model", "onnxsim, ms", "sgengine, ms", "times faster", "heap within, MB")
+    python, output = bench.build / "onnx-venv/bin/python", bench.folder / "simple.onnx"
+    models = json.loads(output_of(python, HERE / "onnx_peer.py"))["models"]
+    for name in ("minilm", "piper", "kokoro"):
+        command, theirs, ours = bench.sgengine("run", "-q", "simplify", models[name], "-o"), [], []
+        for _ in range(3):
+            theirs.append(float(output_of(python, "-c", PEER, models[name], output).split()[-1]))
+            output.unlink()
+            ours.append(time_once([*command, output]).seconds)
+            output.unlink()
+        ratio, heap = min(theirs) / min(ours), least_heap([*command, os.devnull])
+        row(name, ms(min(theirs)), ms(min(ours)), f"{ratio:.1f}", str(heap))
+        bench.expect(ratio >= 10 and heap < 100, f"simplify is not 10 times faster on {name}, in under 100 MB")
+
+
+def on_decoders(bench: Bench) -> None:
+    heading(
+        "simplify on a decoder, in milliseconds by nodes", "shapes", *(f"{size:,}" for size in VERB_SIZES), "worst step"
+    )
+    models = [make_model(bench, f"decoder-{size}", "decoder", str(size)) for size in VERB_SIZES]
+    for shapes, flags in (("dynamic", ()), ("fixed", FIXED)):
+        costs = best_of(
+            3, *(bench.sgengine("run", "-q", "simplify", each, "-o", os.devnull, *flags) for each in models)
+        )
+        row(shapes, *(ms(cost.seconds) for cost in costs), worst_step(bench, f"simplify with {shapes} shapes", costs))
+
+
+def with_large_weights(bench: Bench) -> None:
+    heading("simplify with external weights that stay where they are", "GB", "ms", "peak MB")
+    widths = {"narrow": (LARGE[0], "--width", "64"), "wide": LARGE}
+    models = [make_model(bench, name, "decoder", *size, "--external", "one") for name, size in widths.items()]
+    commands = (
+        bench.sgengine("run", "-q", "simplify", each, "-o", each.with_name("out.onnx"), *FIXED) for each in models
+    )
+    narrow, wide = best_of(5, *commands)
+    for model, cost in zip(models, (narrow, wide)):
+        row(f"{model.with_name('model.onnx_data').stat().st_size / 1e9:.2f}", ms(cost.seconds), f"{cost.megabytes:.0f}")
+        shutil.rmtree(model.parent)
+    is_free = wide.seconds < 1.5 * narrow.seconds and wide.megabytes < 1.5 * narrow.megabytes
+    bench.expect(is_free, "simplify pays for external weights")
+
+
+def simplify(bench: Bench) -> None:
+    beside_onnxsim(bench)
+    on_decoders(bench)
+    with_large_weights(bench)
