@@ -5,6 +5,10 @@ local sg = require("sgengine")
 
 -- Constants of up to so many elements are compared by content. Larger Constant nodes are weights, and stay.
 local MOST_COMPARED, MOST_MOVED = 256, 262144
+local SMALL_BYTES = 8 * MOST_COMPARED
+
+-- All larger results together may add so many bytes to the file, or this share of its weights.
+local LEAST_GROWTH, GROWTH_SHARE = 262144, 0.1
 
 ---The work on one graph. A body can be edited only as a copy, which knows nothing of the graph around it. So the
 ---facts of a copy's values are read from the original.
@@ -18,6 +22,7 @@ local MOST_COMPARED, MOST_MOVED = 256, 262144
 ---@field met table<string, sg.Node> by operator, inputs and attributes
 ---@field input_names table<string, true>
 ---@field has_changed boolean
+---@field growth { bytes_left: number } shared by the model and its bodies
 local Sweep = {}
 Sweep.__index = Sweep
 
@@ -115,10 +120,28 @@ function Sweep:may_fold(node)
 end
 
 ---@param node sg.Node
+---@return number bytes of its large outputs, less those of the large constants that only it reads
+function Sweep:growth_from(node)
+  if node.op == "Constant" then return 0 end
+  local bytes = 0
+  for _, output in ipairs(node.outputs) do
+    local own = self:fact(output, "bytes") or 0
+    bytes = bytes + (own > SMALL_BYTES and own or 0)
+  end
+  if bytes == 0 then return 0 end
+  for _, input in ipairs(node.inputs) do
+    local is_freed = input and input.tensor and input.consumer_count == 1 and not input.is_output
+    bytes = bytes - (is_freed and self:fact(input, "bytes") or 0)
+  end
+  return bytes
+end
+
+---@param node sg.Node
 ---@return boolean
 function Sweep:fold(node)
   if not (self.is_onnx and self:may_fold(node)) then return false end
-  local outputs, tensors = node.outputs, {}
+  local outputs, tensors, growth = node.outputs, {}, self:growth_from(node)
+  if growth > self.growth.bytes_left then return false end
   for index, output in ipairs(outputs) do
     tensors[index] = output and (self.originals and self.originals[output] or output):evaluate()
     if not tensors[index] or #tensors[index] > MOST_MOVED then return false end
@@ -126,6 +149,8 @@ function Sweep:fold(node)
   for index, output in ipairs(outputs) do
     self:replace(output, self:constant(tensors[index], output.name))
   end
+  self.graph:remove_node(node)
+  self.growth.bytes_left = self.growth.bytes_left - growth
   return true
 end
 
@@ -299,7 +324,7 @@ function Sweep:id_of(value)
   if not self.ids[value] then
     local is_constant = self.is_onnx and (value.node.is_variable or value.node.op == "Constant")
     local source = is_constant and (self.originals and self.originals[value] or value)
-    local tensor = source and source:evaluate()
+    local tensor = source and source.is_constant and (source.bytes or 0) <= SMALL_BYTES and source:evaluate()
     local key = tensor and content_of(tensor) or value
     self.id_count = self.id_count + 1
     self.ids[key] = self.ids[key] or self.id_count
@@ -325,6 +350,9 @@ local function spell(value)
   return "[" .. table.concat(items, ",") .. "]"
 end
 
+-- Some are so only in training.
+local MAY_BE_RANDOM = { Custom = true, Dropout = true, LeakyReLU = true, RNN = true }
+
 ---@type table<string, boolean>
 local known_ops
 
@@ -335,7 +363,7 @@ function Sweep:may_merge(node)
   local op = node.op
   if known_ops[op] == nil then
     local is_registered = sg.find_op((self.is_onnx and not op:find(":") and "onnx:" or "") .. op) ~= nil
-    known_ops[op] = is_registered and not (op:find("uantize") or op == "Custom" or node:is("@random", "Dropout"))
+    known_ops[op] = is_registered and not (op:find("uantize") or MAY_BE_RANDOM[op] or node:is("@random"))
   end
   return known_ops[op]
 end
@@ -390,7 +418,7 @@ end
 ---@param body sg.Graph
 ---@return sg.Graph copy
 ---@return boolean has_changed
-local function simplified(body)
+function Sweep:simplified(body)
   local copy, originals, old_nodes = body:copy(), {}, body.nodes
   for position, node in ipairs(copy.nodes) do
     originals[node] = old_nodes[position]
@@ -398,7 +426,7 @@ local function simplified(body)
       if output then originals[output] = old_nodes[position].outputs[index] end
     end
   end
-  local has_changed = simplify(copy, originals)
+  local has_changed = simplify(copy, self.growth, originals)
   local size = copy:size()
   remove_dead_nodes(copy)
   return copy, has_changed or copy:size() < size
@@ -432,7 +460,7 @@ function Sweep:keep_live_branch(node, original)
   if not (condition and is_fixed(condition) and #condition == 1) then return false end
   local body = original.bodies[node:param(condition[1] ~= 0 and "then_branch" or "else_branch")]
   if not body or #body.outputs ~= #node.outputs then return false end
-  local branch, current, moved, inputs = simplified(body), {}, {}, node.inputs
+  local branch, current, moved, inputs = self:simplified(body), {}, {}, node.inputs
   for position, input in ipairs(original.inputs) do
     current[input] = inputs[position]
   end
@@ -469,7 +497,7 @@ end
 function Sweep:enter_bodies(node, original)
   local copies, is_read, own_count = {}, {}, #node.inputs
   for position, body in ipairs(original.bodies) do
-    local copy, has_changed = simplified(body)
+    local copy, has_changed = self:simplified(body)
     copies[position] = has_changed and copy or nil
     local new_inputs = copy.inputs
     for index, input in ipairs(body.inputs) do
@@ -514,10 +542,12 @@ function Sweep:visit(node)
 end
 
 ---@param graph sg.Graph
+---@param growth table
 ---@param originals table?
 ---@return boolean has_changed
-function simplify(graph, originals)
-  local sweep = { graph = graph, originals = originals, is_onnx = graph.format == "onnx", has_changed = false }
+function simplify(graph, growth, originals)
+  local sweep =
+    { graph = graph, growth = growth, originals = originals, is_onnx = graph.format == "onnx", has_changed = false }
   sweep.constants, sweep.ids, sweep.id_count, sweep.met, sweep.input_names = {}, {}, 0, {}, {}
   for _, input in ipairs(graph.inputs) do
     sweep.input_names[input.name] = true
@@ -529,9 +559,21 @@ function simplify(graph, originals)
   return sweep.has_changed
 end
 
+---@param graph sg.Graph
+---@return number
+local function allowed_growth(graph)
+  local bytes = 0
+  for _, input in ipairs(graph.inputs) do
+    bytes = bytes + (input.is_constant and input.bytes or 0)
+  end
+  return math.max(LEAST_GROWTH, GROWTH_SHARE * bytes)
+end
+
 return sg.partitioner("simplify"):add_pass("simplify", function(graph)
   known_ops = {}
   -- A node that is skipped would take its control dependencies with it.
-  if graph.format == "onnx" or not graph:to_string():find('"control_deps"', 1, true) then simplify(graph) end
+  if graph.format == "onnx" or not graph:to_string():find('"control_deps"', 1, true) then
+    simplify(graph, { bytes_left = allowed_growth(graph) })
+  end
   graph:declare_assumed()
 end)

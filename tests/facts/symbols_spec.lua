@@ -19,6 +19,13 @@ describe("a symbol", function()
     assert.same({ '"past + 1" + 1' }, longer.outputs[1].shape)
   end)
 
+  it("stays part of its expression through a user's rule", function()
+    finally(sg.reset)
+    sg.op("acme:Same"):set_attr("infer_shape", function(_, shapes) return { shapes[1] } end)
+    local g, sum = joined("m", "n")
+    assert.same({ "m + n" }, g:add_node("z", "Add", { sum, g:add_node("s", "acme:Same", { sum }) }).outputs[1].shape)
+  end)
+
   it("is declared as users see it", function()
     local g, sum = joined("seq", "past")
     local saved = sg.Graph.from_string(g:set_outputs({ sum }):to_string())

@@ -43,6 +43,17 @@ describe("simplify", function()
     assert.equal(integers(0, 0, 2, 4), reshape.inputs[2].tensor)
   end)
 
+  it("does not copy a shared weight again and again", function()
+    local g, products = sg.Graph.new(OPSET), {}
+    local weight = g:add_param("w", sg.Tensor.new({ 128, 128 }))
+    for index = 1, 20 do
+      products[index] =
+        g:add_node("m" .. index, "Add", { weight, g:add_param("k" .. index, sg.Tensor.new({}, "float32", index)) })
+    end
+    local result = sg.partition(g:set_outputs(products), "simplify").graph
+    assert.equal(("Add"):rep(16, " "), ops_of(result))
+  end)
+
   it("works inside bodies, and lets go of what they no longer read", function()
     local nodes = { "s = Size w", onnx.branches("i = If x", { "t = Identity x", "d = Neg s", "u = Sin t" }, "u") }
     local g = sg.Graph.from_string(onnx.simple({ "w = Relu x", table.unpack(nodes) }, "i"))
@@ -112,6 +123,19 @@ describe("a node that a pass adds", function()
     assert.same({ e = { 2, 3 }, f = { 2, 3 } }, replaced(fuse))
     local function fuse_again(g) g:replace(g:get_node("d"), g:add_node("g", "tanh", g:get_node("f").inputs)) end
     assert.same({ 2, 3, 4 }, replaced(fuse, fuse_again).g)
+  end)
+
+  it("lists a whole rebuilt region only on its last node", function()
+    local function rebuild(g)
+      local last = g.inputs[1]
+      for index = 1, 101 do
+        last = g:add_node("n" .. index, "abs", { last })
+      end
+      g:replace(g.outputs[1], last)
+    end
+    local nodes = sg.partition(graph("x" .. (" -> sin"):rep(101)), { supported_ops = {} }, { passes = { rebuild } })
+      :report().nodes
+    assert.same({ 0, 101 }, { #nodes[#nodes - 1].from, #nodes[#nodes].from })
   end)
 
   it("has none if it replaces nothing", function()

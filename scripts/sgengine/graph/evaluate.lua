@@ -70,9 +70,10 @@ end
 
 ---@param value sg.Value
 ---@param known table<sg.Value, sg.Evaluation>
+---@param cache table<sg.Value, sg.Evaluation> it gets the node's other outputs, as does `known`
 ---@return sg.Evaluation? result
 ---@return sg.Value? needed what must be known first
-local function step(value, known)
+local function step(value, known, cache)
   local alias = alias_of(value)
   if alias then return known[alias], alias end
   local result, node, tensors = at_once(value), value.node, {}
@@ -82,7 +83,13 @@ local function step(value, known)
     tensors[position] = input and known[input] or nil
   end
   local outputs = formats.of(core.value_graph(value)).evaluator().node(node, tensors)
-  return type(outputs) == "string" and ("%s %s"):format(node, outputs) or outputs[value.index]
+  if type(outputs) == "string" then return ("%s %s"):format(node, outputs) end
+  for index, output in ipairs(node.outputs) do
+    if output then
+      known[output], cache[output] = outputs[index], outputs[index]
+    end
+  end
+  return outputs[value.index]
 end
 
 ---It keeps its own stack, as a chain of nodes may be of any length.
@@ -97,7 +104,7 @@ return function(value)
     local top = stack[#stack]
     local result, needed = known[top], nil
     if not result then
-      result, needed = step(top, known)
+      result, needed = step(top, known, cache)
     end
     if not result and is_waiting[needed] then result = ("%s depends on itself"):format(top.node) end
     known[top], cache[top], is_waiting[top] = result, result, not result

@@ -2,6 +2,7 @@
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
 local formats = require("sgengine.formats")
+local tables = require("sgengine.util.tables")
 
 ---A size that is not fixed is a string, in a format that has those.
 ---@alias sg.Size integer|string
@@ -97,6 +98,28 @@ local function find_rule(node, graph, aspect)
   return rule, is_built_in
 end
 
+---A user's rule sees an expression as plain text, and may hand that on. It must not come back as a name.
+---@param node sg.Node
+---@param aspect sg.Aspect
+---@param outputs any
+---@return any outputs
+local function with_expressions(node, aspect, outputs)
+  local plain, marked, copies = core.standing_facts(node.inputs, aspect, true), {}, {}
+  for position, shape in pairs(core.standing_facts(node.inputs, aspect)) do
+    for axis, size in ipairs(shape) do
+      if size ~= plain[position][axis] then marked[plain[position][axis]] = size end
+    end
+  end
+  if not next(marked) or type(outputs) ~= "table" then return outputs end
+  for index, shape in pairs(outputs) do
+    copies[index] = type(shape) == "table" and tables.merge({}, shape) or shape
+    for axis = 1, type(shape) == "table" and #shape or 0 do
+      copies[index][axis] = marked[shape[axis]] or shape[axis]
+    end
+  end
+  return copies
+end
+
 ---@param node sg.Node
 ---@return boolean
 function inference.has_rule(node) return find_rule(node, (assert(core.node_place(node))), "shape") ~= nil end
@@ -113,7 +136,10 @@ function inference.apply_rule(node, aspect)
   local format, inputs = formats.of(graph), core.standing_facts(node.inputs, aspect, true)
   local outputs = format.infers_backwards and core.standing_facts(node.outputs, aspect, true) or {}
   local ok, given, taught = xpcall(rule, catch, node, inputs, outputs, setmetatable({ aspect = aspect }, Solver))
-  if ok and not (given == false and type(taught) == "string") then return given, taught, is_built_in end
+  if ok and not (given == false and type(taught) == "string") then
+    local may_have_texts = not is_built_in and aspect ~= "dtype" and format.has_symbolic_sizes
+    return may_have_texts and with_expressions(node, aspect, given) or given, taught, is_built_in
+  end
   -- Lua skips the handler when memory runs out.
   local caught = not ok and type(given) == "table" and given or { fault = ok and taught or given }
   if not (is_mismatch(caught.fault) and may_fail(node, graph, inputs)) then raise(node, graph, caught) end

@@ -21,8 +21,6 @@ local function operation(on_numbers, on_polynomials)
   end
 end
 
-sizes.add = operation(function(a, b) return a + b end, polynomial.add)
-sizes.subtract = operation(function(a, b) return a - b end, function(a, b) return polynomial.add(a, b, -1) end)
 sizes.multiply = operation(function(a, b) return a * b end, polynomial.multiply)
 
 ---@param a sg.Size
@@ -68,6 +66,25 @@ local CHOICES = {
 }
 
 sizes.max, sizes.min = operation(math.max, CHOICES.max), operation(math.min, CHOICES.min)
+
+---A constant goes inside a lone min or max, so that equal sizes are spelled alike.
+---@param sum sg.Polynomial
+---@return sg.Polynomial
+local function with_constant_inside(sum)
+  for call in pairs(CHOICES) do
+    local arguments = sum[""] and arguments_of(call, sum)
+    if arguments and arguments[2] then return polynomial.call(call, arguments) end
+  end
+  return sum
+end
+
+sizes.add = operation(
+  function(a, b) return a + b end,
+  function(a, b) return with_constant_inside(polynomial.add(a, b)) end
+)
+
+---@type sg.SizeOperation
+function sizes.subtract(a, b) return sizes.add(a, sizes.multiply(b, -1)) end
 
 ---Rounds down, exactly. A float holds only 53 bits, so a second division corrects the first.
 ---@param a integer
@@ -134,8 +151,9 @@ function sizes.divide_up(a, b) return sizes.divide(sizes.add(a, sizes.subtract(b
 function sizes.truncate(a, b)
   local quotient = sizes.divide(a, b)
   if sizes.multiply(quotient, b) == a or sizes.is_at_least(a, 0) and sizes.is_at_least(b, 0) then return quotient end
-  if not (math.type(a) and math.type(quotient)) then return "?" end
-  return quotient < 0 and quotient + 1 or quotient
+  if math.type(a) and math.type(quotient) then return quotient < 0 and quotient + 1 or quotient end
+  if not sizes.is_at_least(b, 0) then return "?" end
+  return sizes.subtract(sizes.divide(sizes.max(0, a), b), sizes.divide(sizes.max(0, sizes.multiply(a, -1)), b))
 end
 
 ---In a run that succeeds, `size` is what the two broadcast to unless it is 1 and the other is not.

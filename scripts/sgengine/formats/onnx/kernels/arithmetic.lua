@@ -119,7 +119,8 @@ local function spread(node, inputs, shape)
   -- Broadcasting had other rules then.
   if rule.opset(node) < 7 and node:param("axis") then return nil end
   for position, input in ipairs(inputs) do
-    columns[position] = arrays.pick(input, arrays.broadcast_positions(input, shape))
+    columns[position] = rule.are_equal(input, shape) and input.values
+      or arrays.pick(input, arrays.broadcast_positions(input, shape))
     if not columns[position] then return nil end
   end
   return columns
@@ -173,8 +174,8 @@ local function remainder(node, inputs, shape)
     return math.type(a) == "integer" and a % b or nil
   end
   local function of_sizes(a, b)
-    if not (sizes.is_at_least(a, 0) and sizes.is_at_least(b, 0)) then return "?" end
-    return sizes.subtract(a, sizes.multiply(sizes.divide(a, b), b))
+    if not sizes.is_at_least(b, 0) then return "?" end
+    return sizes.subtract(a, sizes.multiply((node:param("fmod") == 1 and sizes.truncate or sizes.divide)(a, b), b))
   end
   return elementwise(of_numbers, of_sizes)(node, inputs, shape)
 end

@@ -27,14 +27,17 @@ function numbers.can_hold(dtype) return core.dtype_class(dtype) == "tensor" and 
 ---@param dtype string
 ---@return any[] rounded with "?" for what is no number
 local function round(values, dtype)
-  local known = {}
-  for index, value in ipairs(values) do
-    known[index] = math.type(value) and value or 0
+  local known, unknown = values, {}
+  for index = 1, #values do
+    if type(values[index]) == "string" then
+      known = known == values and table.move(values, 1, #values, 1, {}) or known
+      known[index], unknown[#unknown + 1] = 0, index
+    end
   end
   -- The runtime comes to 16 bits by way of 32.
   local rounded = core.new_tensor({ #known }, dtype == "float64" and dtype or "float32", known):to(dtype):to_table()
-  for index, value in ipairs(values) do
-    if not math.type(value) then rounded[index] = "?" end
+  for _, index in ipairs(unknown) do
+    rounded[index] = "?"
   end
   return rounded
 end
