@@ -41,6 +41,6 @@ void sg_ids_sort(uint32_t *ids, uint32_t count) {
 }
 
 uint32_t sg_ids_search(const uint32_t *ids, uint32_t count, uint32_t id) {
-    const uint32_t *found = bsearch(&id, ids, count, sizeof *ids, compare_ids);
+    const uint32_t *found = count ? bsearch(&id, ids, count, sizeof *ids, compare_ids) : NULL;
     return found ? (uint32_t)(found - ids) : SG_NONE;
 }

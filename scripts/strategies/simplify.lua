@@ -373,7 +373,7 @@ end
 function Sweep:signature(node)
   local inputs, attrs, words = node.inputs, {}, { node.op }
   for position, input in ipairs(inputs) do
-    words[position + 1] = self:id_of(input)
+    words[position + 1] = tostring(self:id_of(input))
   end
   for _, output in ipairs(node.outputs) do
     words[#words + 1] = output and "+" or "-"

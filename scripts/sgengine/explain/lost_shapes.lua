@@ -49,7 +49,7 @@ end
 ---@return boolean
 local function is_unknown_operand(value)
   local shape = value and core.full_fact(value, "shape")
-  if not shape or #shape > 1 or value.tensor then return false end
+  if not (value and shape) or #shape > 1 or value.tensor then return false end
   return not shape.values or tables.set(shape.values)["?"] == true
 end
 

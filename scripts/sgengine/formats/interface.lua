@@ -84,7 +84,8 @@ function defaults.after_inline(graph) return graph end
 
 ---Gives a function that lists, for a graph of the run, the nodes that the format's own subgraph operator
 ---cannot hold, each followed by its reason.
----@type fun(run: sg.core.Run): (fun(graph: sg.Graph): (sg.Node|string)[])?
+---@alias sg.ObstacleFinder fun(graph: sg.Graph): table
+---@type fun(run: sg.core.Run): sg.ObstacleFinder?
 function defaults.obstacle_finder() return nil end
 
 ---A warning for a result with that many subgraph nodes.

@@ -102,7 +102,7 @@ return function(value)
   local known, stack, is_waiting = setmetatable({}, { __index = cache }), { value }, {}
   while stack[1] do
     local top = stack[#stack]
-    local result, needed = known[top], nil
+    local result, needed = known[top], nil ---@type sg.Evaluation?, sg.Value?
     if not result then
       result, needed = step(top, known, cache)
     end

@@ -66,7 +66,7 @@ function symbols.assume(graph, dims)
     if not size or size < 0 then
       core.fail(("expected the size of '%s' to be a whole number of 0 or more, got %s"):format(name, dims[name]))
     end
-    core.assume_size(graph, name, size)
+    core.assume_size(graph, name, size --[[@as integer]])
   end
   for _, input in ipairs(graph.inputs) do
     check_agreement(input, dims)

@@ -118,7 +118,7 @@ end
 function onnx.after_inline(graph) return require("sgengine.formats.onnx.runtime.true_sizes").remove(graph) end
 
 ---@param run sg.core.Run
----@return function
+---@return sg.ObstacleFinder
 function onnx.obstacle_finder(run) return require("sgengine.formats.onnx.runtime.obstacles")(run) end
 
 ---@param count integer

@@ -35,6 +35,7 @@ local function round(values, dtype)
     end
   end
   -- The runtime comes to 16 bits by way of 32.
+  ---@type any[]
   local rounded = core.new_tensor({ #known }, dtype == "float64" and dtype or "float32", known):to(dtype):to_table()
   for _, index in ipairs(unknown) do
     rounded[index] = "?"

@@ -16,7 +16,7 @@ local function without_overflow(values, dtype)
   return nil
 end
 
----@param join sg.SizeOperation
+---@param join fun(a: any, b: any): any
 ---@return fun(a: any, b: any): any joined nil if integers get too large for a double, or a float is no number
 local function guarded(join)
   return function(a, b)

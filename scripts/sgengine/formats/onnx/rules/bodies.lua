@@ -113,7 +113,8 @@ local function scan(run)
   local node, count = run.node, own_input_count(run.node)
   if rule.opset(node) < 9 then return run.is_type and through(run, 1, {}) or nil end
   if run.is_type then return through(run, 1, table.move(run.outer, 1, count, 1, {})) end
-  local states, own, length = count - rule.required(node, "num_scan_inputs"), {}, "?"
+  local states, own = count - rule.required(node, "num_scan_inputs"), {}
+  local length = "?" ---@type sg.Size
   for place = 1, count do
     local shape = run.outer[place]
     local axis = shape

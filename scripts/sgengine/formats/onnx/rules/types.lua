@@ -52,7 +52,7 @@ end
 ---@return sg.onnx.Rule
 local function container_of(container)
   return function(node, inputs)
-    local item = inputs[1]
+    local item = inputs[1] ---@type any
     if node.op == "SequenceEmpty" then item = NAMES[node:param("dtype") or 0] or "float32" end
     return { item and container .. " of " .. item or container }
   end

@@ -63,12 +63,12 @@ local function slice_sizes(node)
   for index, step in ipairs(numbers_of(inputs[5])) do
     local stop = step < 0 and numbers_of(inputs[3])[index]
     local shape = (stop == math.maxinteger or stop == 2 ^ 31 - 1) and inference.if_known(inputs[1], "file_shape")
-    local start, axis = shape and numbers_of(inputs[2])[index], index - 1 ---@type integer|false|nil, integer?
-    if shape and inputs[4] then axis = numbers_of(inputs[4])[index] end
-    local size = start and axis and shape[1] and shape[axis % #shape + 1]
+    local start, axis = numbers_of(inputs[2])[index], inputs[4] and numbers_of(inputs[4])[index]
+    if not inputs[4] then axis = index - 1 end
+    local size = shape and start and axis and shape[1] and shape[axis % #shape + 1]
     if math.type(size or "") then
-      start = math.max(0, math.min(size - 1, start < 0 and start + size or start))
-      sizes[axis % #shape + 1] = { computed = math.ceil((start + 1) / -step), inferred = 0 }
+      local first = math.max(0, math.min(size - 1, start < 0 and start + size or start))
+      sizes[axis % #shape + 1] = { computed = math.ceil((first + 1) / -step), inferred = 0 }
     end
   end
   return sizes

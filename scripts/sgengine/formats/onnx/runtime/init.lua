@@ -66,7 +66,7 @@ local function with_true_bodies(graph, filter, copy)
     for position, body in ipairs(bodies.of(node)) do
       local edit = IS_CONTROL_FLOW[node.op] and is_in_new_function(graph) and plan_declarations(body, node.op == "If")
       local mended = edit and body:copy() or nil
-      if edit then edit(mended) end
+      if edit and mended then edit(mended) end
       mended = with_true_bodies(body, filter, mended)
       if mended then
         copy = copy or graph:copy()

@@ -55,7 +55,7 @@ end
 ---@return boolean whether the file leaves that size open
 local function is_open(value, axis)
   local size = value and (inference.if_known(value, "file_shape") or {})[axis]
-  return type(size) == "string" and (size ~= "?" or value.node.is_variable)
+  return value and type(size) == "string" and (size ~= "?" or value.node.is_variable) or false
 end
 
 ---@param past integer the position of the past keys
@@ -139,7 +139,7 @@ end
 local function is_foreign(op) return (op:find(EXTENSIONS) or op:find("^com%.microsoft:")) ~= nil end
 
 ---@param run sg.core.Run
----@return fun(graph: sg.Graph): (sg.Node|string)[] find for each graph of the run's latest model
+---@return sg.ObstacleFinder find for each graph of the run's latest model
 return function(run)
   local filter = core.op_filter(run:graph(), obstacle_of)
   local search = { filter = filter, foreign = filter and core.op_filter(run:graph(), is_foreign), known_types = {} }
