@@ -12,7 +12,7 @@ from timing import HERE, Bench, best_of, heading, ms, row
 
 SIZES = (3_000, 30_000)
 # A decoder of this many nodes and this width has 2.7 GB of weights.
-LARGE = ("420", "--width", "4096")
+LARGE = ("490", "--width", "4096")
 MOST_MEGABYTES, MOST_SECONDS_TO_STOP = 100, 1
 
 

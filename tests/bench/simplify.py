@@ -18,7 +18,7 @@ print(time.process_time() - start)
 """
 FIXED = ("--dim", "batch=1", "--dim", "seq=4", "--dim", "past=3")
 # A decoder of this many nodes and this width has 30 GB of weights.
-LARGE = ("4600", "--width", "4096")
+LARGE = ("5900", "--width", "4096")
 
 
 def beside_onnxsim(bench: Bench) -> None:

@@ -37,7 +37,23 @@ static bool skip_field(pb_istream_t *stream, uint32_t tag) {
     return (tag & 7) == GROUP_START ? skip_group(stream) : pb_skip_field(stream, type_of(tag));
 }
 
+/* Nearly every field has one byte for its tag, and one for its number or its length. Setting up a
+ * stream for those took half the time of a whole run. */
+static bool read_short_field(sg_text *message, sg_field *field) {
+    const uint8_t *bytes = (const uint8_t *)message->bytes;
+    if (message->length < 2 || (bytes[0] | bytes[1]) > INT8_MAX || bytes[0] < SG_VARINT(1))
+        return false;
+    bool is_number = type_of(bytes[0]) == PB_WT_VARINT;
+    size_t length = is_number ? 2 : 2 + (size_t)bytes[1];
+    if (!(is_number || type_of(bytes[0]) == PB_WT_STRING) || length > message->length) return false;
+    sg_text whole = {message->bytes, length};
+    *field = (sg_field){bytes[0], bytes[1], sg_text_after(whole, is_number ? 1 : 2), whole};
+    *message = sg_text_after(*message, length);
+    return true;
+}
+
 bool sg_wire_next(sg_text *message, sg_field *field) {
+    if (read_short_field(message, field)) return true;
     pb_istream_t stream = stream_of(*message);
     uint64_t number = 0;
     uint32_t tag;

@@ -158,14 +158,18 @@ function inference.fault(graph, shapes)
   return nil
 end
 
----For code that can do without a fact, and must not fail on a graph with a mismatch.
+---For code that can do without an answer, and must not fail on a graph with a mismatch.
+---@param ask function that may infer
+---@return any answer
+function inference.unless_mismatched(ask, ...)
+  local ok, answer = pcall(ask, ...)
+  if not ok and not is_mismatch(answer) then error(answer, 0) end
+  return ok and answer or nil
+end
+
 ---@param value sg.Value
 ---@param aspect sg.Aspect
 ---@return any fact
-function inference.if_known(value, aspect)
-  local ok, fact = pcall(core.fact, value, aspect)
-  if not ok and not is_mismatch(fact) then error(fact, 0) end
-  return ok and fact or nil
-end
+function inference.if_known(value, aspect) return inference.unless_mismatched(core.fact, value, aspect) end
 
 return inference

@@ -2,7 +2,6 @@
 -- operator, a function gives both sizes for the axes where they may differ.
 local core = require("sgengine.core")
 local inference = require("sgengine.inference")
-local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
 
 ---The sizes of one axis.
 ---@alias sg.onnx.Dispute { computed: integer, inferred: integer }
@@ -48,11 +47,13 @@ local function pool_sizes(node)
   return sizes
 end
 
+---Nearly every operand is a plain constant, and then nothing need be inferred.
 ---@param value sg.Value|false|nil
 ---@return number[] numbers none unless it is a constant list
 local function numbers_of(value)
-  local shape = value and inference.if_known(value, "file_shape") and core.full_fact(value, "file_shape")
-  return shape and rule.integers(shape.values) or {}
+  if not value then return {} end
+  local tensor = inference.unless_mismatched(value.evaluate, value)
+  return tensor and #tensor.shape == 1 and tensor:to_table() or {}
 end
 
 ---Going backwards, the runtime takes the largest integer for "to the start", and ONNX for "to the end".
@@ -79,12 +80,13 @@ end
 ---@return table<integer, sg.onnx.Dispute>
 local function resize_sizes(node)
   local sizes, inputs, axes = {}, node.inputs, node:param("axes") or {}
-  local shape = inference.if_known(inputs[1], "file_shape") or {}
-  local computed = inference.if_known(node.outputs[1], "file_shape") or {}
   for index, scale in ipairs(node:param("scales") or numbers_of(inputs[inputs[3] == nil and 2 or 3])) do
-    local axis = shape[1] and (axes[index] or index - 1) % #shape + 1
-    if axis and math.type(shape[axis]) and math.type(computed[axis] or "") then
-      sizes[axis] = { computed = computed[axis], inferred = math.floor(shape[axis] * scale) }
+    -- A product with a scale of few bits is exact in both.
+    local shape = scale * 16 % 1 ~= 0 and inference.if_known(inputs[1], "file_shape")
+    local axis = shape and shape[1] and (axes[index] or index - 1) % #shape + 1
+    local computed = axis and math.type(shape[axis]) and (inference.if_known(node.outputs[1], "file_shape") or {})[axis]
+    if math.type(computed or "") then
+      sizes[axis] = { computed = computed, inferred = math.floor(shape[axis] * scale) }
     end
   end
   return sizes

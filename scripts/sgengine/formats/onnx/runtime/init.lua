@@ -42,7 +42,9 @@ local function plan_declarations(body, is_branch)
   for position, node in ipairs(body.nodes) do
     for _, value in ipairs(node.outputs) do
       local is_checked = value and (not node.is_variable or core.has_weight(value))
-      local dtype = is_checked and is_doubtful(value, is_branch) and core.full_fact(value, "dtype")
+      local dtype = is_checked
+        and is_doubtful(value, is_branch)
+        and inference.unless_mismatched(core.full_fact, value, "dtype")
       if dtype and core.dtype_class(dtype) ~= "container" then
         changes[#changes + 1] = { position = position, index = value.index, dtype = dtype }
       end
@@ -83,7 +85,7 @@ function runtime.amend(graph)
   if not core.has_new_calls(graph) then return true_sizes.add(graph) end
   graph = types.declare_at_calls(graph)
   local filter = core.op_filter(graph, function(op) return IS_CONTROL_FLOW[op] end)
-  local mended = filter and not inference.fault(graph, "certain_shape") and with_true_bodies(graph, filter)
+  local mended = filter and with_true_bodies(graph, filter)
   return true_sizes.add(mended and mended:copy() or graph)
 end
 
