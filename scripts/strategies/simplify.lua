@@ -110,6 +110,7 @@ function Sweep:may_fold(node)
   if self.originals then
     return self.originals[node].kind ~= "data" and node.op ~= "Constant" and self:may_make_constants()
   end
+  if node.op == "Constant" then return true end
   if node.kind == "data" then return false end
   for _, input in ipairs(node.inputs) do
     if input and not (input.node.is_variable or input.node.op == "Constant") then
@@ -143,7 +144,7 @@ function Sweep:fold(node)
   local outputs, tensors, growth = node.outputs, {}, self:growth_from(node)
   if growth > self.growth.bytes_left then return false end
   for index, output in ipairs(outputs) do
-    tensors[index] = output and (self.originals and self.originals[output] or output):evaluate()
+    tensors[index] = output and (output.tensor or (self.originals and self.originals[output] or output):evaluate())
     if not tensors[index] or #tensors[index] > MOST_MOVED then return false end
   end
   for index, output in ipairs(outputs) do

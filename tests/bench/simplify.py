@@ -9,12 +9,12 @@ from growth import VERB_SIZES, worst_step
 from peers import least_heap
 from timing import HERE, Bench, best_of, heading, ms, output_of, row, time_once
 
-# It prints the CPU time of the work alone, without that of starting Python.
+# It also writes down the CPU time of the work alone, without that of starting Python.
 PEER = """
 import sys, time, onnx, onnxsim
 start = time.process_time()
 onnx.save(onnxsim.simplify(onnx.load(sys.argv[1]))[0], sys.argv[2])
-print(time.process_time() - start)
+print(time.process_time() - start, file=open(sys.argv[3], "w"))
 """
 FIXED = ("--dim", "batch=1", "--dim", "seq=4", "--dim", "past=3")
 # A decoder of this many nodes and this width has 30 GB of weights.
@@ -22,18 +22,20 @@ LARGE = ("5900", "--width", "4096")
 
 
 def beside_onnxsim(bench: Bench) -> None:
-    heading("simplify", "model", "onnxsim, ms", "sgengine, ms", "times faster", "heap within, MB")
-    python, output = bench.build / "onnx-venv/bin/python", bench.folder / "simple.onnx"
+    columns = "model", "onnxsim, ms", "without its start, ms", "sgengine, ms", "times faster", "heap within, MB"
+    heading("simplify", *columns)
+    python, output, clock = bench.build / "onnx-venv/bin/python", bench.folder / "simple.onnx", bench.folder / "clock"
     models = json.loads(output_of(python, HERE / "onnx_peer.py"))["models"]
     for name in ("minilm", "piper", "kokoro"):
         command, theirs, ours = bench.sgengine("run", "-q", "simplify", models[name], "-o"), [], []
         for _ in range(3):
-            theirs.append(float(output_of(python, "-c", PEER, models[name], output).split()[-1]))
+            whole = time_once([python, "-c", PEER, models[name], output, clock], small_stack=False)
+            theirs.append((whole.seconds, float(clock.read_text())))
             output.unlink()
             ours.append(time_once([*command, output]).seconds)
             output.unlink()
-        ratio, heap = min(theirs) / min(ours), least_heap([*command, os.devnull])
-        row(name, ms(min(theirs)), ms(min(ours)), f"{ratio:.1f}", str(heap))
+        ratio, heap = min(theirs)[0] / min(ours), least_heap([*command, os.devnull])
+        row(name, *map(ms, (*min(theirs), min(ours))), f"{ratio:.1f}", str(heap))
         bench.expect(ratio >= 10 and heap < 100, f"simplify is not 10 times faster on {name}, in under 100 MB")
 
 
