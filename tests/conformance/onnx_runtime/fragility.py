@@ -17,6 +17,8 @@ def shuffle_nodes(graph, rng):
         unmade = {name for node in waiting for name in node.output}
         order.append(rng.choice([node for node in waiting if not unmade.intersection(reads(node))]))
         waiting.remove(order[-1])
+    for body in (attr.g for node in order for attr in node.attribute if attr.HasField("g")):
+        shuffle_nodes(body, rng)
     del graph.node[:]
     graph.node.extend(order)
 
@@ -36,7 +38,8 @@ def fails(model, original):
 def depends_on_order(path, original):
     model, rng = onnx.load(path), random.Random(0)
     for _ in range(ORDERS):
-        shuffle_nodes(model.graph, rng)
+        for graph in (model.graph, *model.functions):
+            shuffle_nodes(graph, rng)
         if fails(model, original):
             return True
     return False

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import onnx
 from exported import shape_flags
-from fragility import depends_on_order, has_false_sizes
+from fragility import depends_on_order, fails, has_false_sizes
 from judge import FORMS, Original, partition, sgengine, write_strategy
 from random_onnx import random_model
 
@@ -61,11 +61,22 @@ def cut_at_random(rng, model, folder, form):
     return partition(model, folder, fields, "--form", form)
 
 
+def takes_fixed_shapes(original, folder):
+    """Whether the model still passes once it declares the sizes of a run. ONNX's inference may contradict those."""
+    model = onnx.load(folder / "model.onnx")
+    for each in (*model.graph.input, *model.graph.output):
+        real = getattr((original.feed | original.plain).get(each.name), "shape", ())
+        for dim, size in zip(each.type.tensor_type.shape.dim, real):
+            dim.dim_value = size
+    return not fails(model, original)
+
+
 def try_simplifying(original, folder):
-    """With fixed shapes, and without. Folding may change the last bits."""
-    for flags in (shape_flags(original.feed), []):
-        sgengine("run", "-q", "simplify", folder / "model.onnx", "-o", folder / "cut.onnx", *flags)
-        original.assert_kept_by(folder / "cut.onnx", is_exact=False)
+    """Without fixed shapes, and with them. Folding may change the last bits."""
+    for flags in ([], shape_flags(original.feed)):
+        if not flags or takes_fixed_shapes(original, folder):
+            sgengine("run", "-q", "simplify", folder / "model.onnx", "-o", folder / "cut.onnx", *flags)
+            original.assert_kept_by(folder / "cut.onnx", is_exact=False)
 
 
 def try_strategies(seed, original, folder):

@@ -78,6 +78,10 @@ TWINS = {
     "ceil-compared": header(13)
     + """g (float[1,1,4] x, float[2] z) => (bool[?,?,?] y) {
         a = MaxPool<kernel_shape=[1], strides=[2], ceil_mode=1>(x)  y = LessOrEqual(a, z) }""",
+    "unsorted-squeeze": header(9)
+    + """g (float[2,1,1] x) => (float[?,?] y) <int64 n = {2}> {
+        last, y = Loop(n, "", x) <body = b (int64 i, bool c, float[?,?,?] s) => (bool d, float[?,?,?] t, float[?] u) {
+            d = Identity(c)  t = Neg(s)  u = Squeeze<axes=[2,1]>(s) }> }""",
     "minus-one-in-loop": header(17)
     + """g (float[3] x) => (float[-1] y) <int64 n = {2}> { a = Relu(x)
         y = Loop(n, "", a) <body = b (int64 i, bool c, float[-1] s) => (bool d, float[-1] t) {

@@ -68,8 +68,20 @@ local function needs_open_length(past)
   end
 end
 
+---@type sg.onnx.Obstacle
+local function needs_sorted_axes(node)
+  local axes = core.versions((assert(core.node_place(node)))) < 11 and node:param("axes") or {}
+  for index = 2, #axes do
+    if axes[index] < axes[index - 1] then
+      return "before opset 11, ONNX infers a false rank unless its axes are sorted"
+    end
+  end
+  return nil
+end
+
 ---@type table<string, sg.onnx.Obstacle>
 local BY_OP = {
+  Squeeze = needs_sorted_axes,
   MeanVarianceNormalization = needs_float32(1),
   ["com.microsoft:DequantizeLinear"] = needs_float32(2),
   ["com.microsoft:MultiHeadAttention"] = needs_open_length(7),

@@ -67,9 +67,10 @@ local function target_of(node, has_false_declarations)
   if not (disputes_of[node.op] and output and node.inputs[1]) or is_amended(output) then return nil end
   local disputes, is_needed = disputes_of[node.op](node), false
   for axis, dispute in pairs(disputes) do
-    if dispute.computed ~= dispute.inferred and not is_needed then
+    if dispute.computed ~= dispute.inferred then
       local is_true = declared_side(output, axis, dispute)
-      is_needed = is_true or is_true == nil and not has_false_declarations()
+      if is_true == false then return nil end
+      is_needed = is_needed or is_true or not has_false_declarations()
     end
   end
   if not is_needed then return nil end
@@ -123,7 +124,8 @@ function true_sizes.add(graph)
     if is_misdeclared == nil then is_misdeclared = inference.fault(graph, "file_shape") ~= nil or misdeclares(graph) end
     return is_misdeclared
   end
-  if not filter then return graph end
+  -- Before opset 9, a Constant can hold no sizes.
+  if not filter or core.versions(graph) < 9 then return graph end
   return bodies.edited(graph, filter, function(node)
     local target = target_of(node, has_false_declarations)
     return target
