@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import onnx
 from judge import all_values, lua
 
 TYPES = """
@@ -65,14 +66,16 @@ def share_of_full_shapes(path, feed):
     symbols = {size: real for name in feed for size, real in zip(types[name].get("shape", ()), feed[name].shape)}
     symbols = {size: real for size, real in symbols.items() if isinstance(size, str) and size != "?"}
     arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray) and name not in feed}
+    # Constants would flatter the share: they make up two fifths of some exports.
+    constants = {node.output[0] for node in onnx.load(path).graph.node if node.op_type == "Constant"}
     full = 0
     for name, array in arrays.items():
         shape = types[name].get("shape")
         sizes = [value_of(size, symbols) for size in shape or ()]
         is_right = shape is None or len(sizes) == array.ndim and all(a in (None, b) for a, b in zip(sizes, array.shape))
         assert is_right, (name, shape, array.shape)
-        full += shape is not None and None not in sizes
-    return full / max(1, len(arrays))
+        full += shape is not None and None not in sizes and name not in constants
+    return full / max(1, len(arrays.keys() - constants))
 
 
 def record(values, path):

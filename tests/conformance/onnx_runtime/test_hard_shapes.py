@@ -8,7 +8,7 @@ import onnx.parser
 import pytest
 from judge import ALL, EACH, Original, feed_for, infer, listing, lua, partition, sgengine, write_strategy
 from onnx_faults import header
-from shape_judge import TYPES, record
+from shape_judge import TYPES, record, share_of_full_shapes
 
 
 def types_of(path):
@@ -78,6 +78,18 @@ def test_a_size_that_the_file_names_keeps_its_name(tmp_path):
     assert [types_of(path)[name]["shape"] for name in "cy"] == [["past + seq"], ["total"]]
     sgengine("run", "simplify", path, "-o", tmp_path / "out.onnx")
     assert onnx.load(tmp_path / "out.onnx").graph.output == onnx.load(path).graph.output
+
+
+@pytest.mark.parametrize(("cut", "size"), [(1, "n"), (0, "?")])
+def test_a_slice_from_the_middle_starts_at_no_negative_index(cut, size, tmp_path):
+    """With n = 0, a start of n - 1 counts from the end, unless the padding has already failed the run."""
+    text = f"""g (float[n] x) => (float[?] y) <int64[1] one = {{1}}, int64[1] far = {{2147483647}},
+        int64[2] pads = {{0, {-cut}}}> {{ c = Concat<axis=0>(x, x)  p = Pad(c, pads)
+        s = Shape(x)  start = Sub(s, one)  t = Slice(p, start, far)  y = Neg(t) }}"""
+    path = write(tmp_path, text)
+    assert types_of(path)["t"]["shape"] == [size]
+    for count in (1, 2, 5):
+        share_of_full_shapes(path, {"x": np.ones(count, np.float32)})
 
 
 UNSAFE_TO_FOLD = {

@@ -19,7 +19,9 @@ local function clamp(index, size, least, most)
   end
   if sizes.is_at_least(-1, index) then return sizes.max(least, sizes.add(index, size)) end
   if index == 0 and most == size then return 0 end
-  return sizes.is_at_least(index, 0) and sizes.min(index, most) or "?"
+  -- `n - 1` might be negative, but not where it is the middle of `2 * n - 1` elements, since no size is.
+  local is_from_start = sizes.is_at_least(index, 0) or sizes.is_at_least(index, sizes.divide(size, 2))
+  return is_from_start and sizes.min(index, most) or "?"
 end
 
 ---@param size sg.Size
