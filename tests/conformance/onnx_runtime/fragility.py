@@ -4,6 +4,7 @@ import os
 import random
 
 import onnx
+import onnx.inliner
 from judge import all_values
 from random_onnx import reads
 
@@ -35,14 +36,24 @@ def fails(model, original):
     return os.waitpid(child, 0)[1] != 0
 
 
-def depends_on_order(path, original):
-    model, rng = onnx.load(path), random.Random(0)
+def fails_in_some_orders(model, original):
+    """And passes in others, so that the order is the cause."""
+    rng, outcomes = random.Random(0), set()
     for _ in range(ORDERS):
+        outcomes.add(fails(model, original))
+        if len(outcomes) == 2:
+            return True
         for graph in (model.graph, *model.functions):
             shuffle_nodes(graph, rng)
-        if fails(model, original):
-            return True
     return False
+
+
+def depends_on_order(path, original):
+    """The nodes of a function can mingle with the others only once ONNX has inlined it."""
+    model = onnx.load(path)
+    if fails_in_some_orders(model, original):
+        return True
+    return bool(model.functions) and fails_in_some_orders(onnx.inliner.inline_local_functions(model), original)
 
 
 def has_false_sizes(path, original):
