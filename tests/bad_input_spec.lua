@@ -109,8 +109,9 @@ describe("the command", function()
 
   it("writes over no input but the graph and the weights", function()
     graph("x -> relu"):save(folder.path .. "/g.json", { params = folder.path .. "/g.params" })
-    local inputs =
-      { ["main.lua"] = "return require('part')", ["part.lua"] = folder:read("s.lua"), ["ops.lua"] = "", shapes = "{}" }
+    local inputs = {
+      ["main.lua"] = "return require('part')", ["part.lua"] = folder:read("s.lua"), ["ops.lua"] = "", shapes = "{}",
+    }
     for name, text in pairs(inputs) do
       folder:write(name, text)
     end
@@ -168,8 +169,8 @@ describe("when an allocation fails", function()
   it("there is an error, and no crash", function()
     local folder = files.folder()
     finally(function() folder:remove() end)
-    local command =
-      'SCRATCH=$PWD; cd "%s"; SCRATCH=$SCRATCH LUA_PATH_5_4="tests/?.lua;scripts/?.lua;scripts/?/init.lua;;" '
+    local command = 'SCRATCH=$PWD; cd "%s"; SCRATCH=$SCRATCH '
+      .. 'LUA_PATH_5_4="tests/?.lua;scripts/?.lua;scripts/?/init.lua;;" '
     local run = folder:shell(command:format(files.root) .. '"${SGENGINE%/*}/starve" tests/support/starvation.lua')
     assert.same({ "", 0, 11 }, { run.err, run.status, select(2, run.out:gsub("\t%d%d+\n", "")) })
   end)

@@ -145,15 +145,17 @@ bench: all $(BUILD)/released/$(RELEASE) $(BUILD)/floor $(VENV)/ready $(ONNX_VENV
 
 $(LINTERS)/ready:
 	micromamba create --quiet --yes --prefix $(abspath $(LINTERS)) --channel conda-forge \
-		stylua=2.5.2 lua-language-server=3.17.1 ruff=0.16.9 shellcheck=0.11.0
+		lua-language-server=3.17.1 ruff=0.16.9 shellcheck=0.11.0
 	touch $@
+
+FORMAT_LUA := $(LINTERS)/bin/lua-language-server tests/lint/format.lua
 
 lint-quick: $(LINTERS)/ready
 	clang-format --dry-run --Werror $(C_FILES)
 	LUA_PATH_5_4='tests/?.lua' $(LUA) tests/lint/main.lua '$(FORMATS)' \
 		$(filter engine/% bindings/%,$(C_FILES)) $(call files,scripts/sgengine,lua)
 	luacheck --quiet --no-color scripts tests
-	$(LINTERS)/bin/stylua --check scripts tests
+	$(FORMAT_LUA) check $(call files,scripts tests,lua)
 	$(LINTERS)/bin/ruff check --no-cache tests scripts
 	$(LINTERS)/bin/ruff format --no-cache --check tests scripts
 	$(LINTERS)/bin/shellcheck .ci/run tests/install.sh
@@ -166,5 +168,5 @@ lint: lint-quick
 
 format: $(LINTERS)/ready
 	clang-format -i $(C_FILES)
-	$(LINTERS)/bin/stylua scripts tests
+	$(FORMAT_LUA) write $(call files,scripts tests,lua)
 	$(LINTERS)/bin/ruff format --no-cache tests scripts

@@ -29,10 +29,12 @@ describe("misuse", function()
       local roll = random.dice(seed)
       local first = seed % 2 == 0 and graph(TEXT) or sg.Graph.from_string(onnx.simple(nodes, "y"))
       local result = sg.partition(first, OPS)
-      local objects =
-        { first, result.graph, result.subgraphs[1], first:get_node("a"), first.outputs[1], sg.Tensor.new({ 2 }) }
-      local plain =
-        { 0, 1, 2, -1, 2 ^ 40, 0.5, "a", "relu", "null", "num_outputs", "", false, {}, { 1, 2 }, print, OPS }
+      local objects = {
+        first, result.graph, result.subgraphs[1], first:get_node("a"), first.outputs[1], sg.Tensor.new({ 2 }),
+      }
+      local plain = {
+        0, 1, 2, -1, 2 ^ 40, 0.5, "a", "relu", "null", "num_outputs", "", false, {}, { 1, 2 }, print, OPS,
+      }
       local function pick()
         local kind = roll(5)
         return kind <= 2 and objects[roll(#objects)]
@@ -75,6 +77,7 @@ describe("misuse", function()
     it("by " .. what .. " inside a callback is an error", function()
       local g, fields = graph(TEXT), {}
       function fields.supported_ops(node) case[2](node, g, fields) end
+
       assert.matches(case[1], message_of(coroutine.wrap(sg.partition), g, fields), 1, true)
       assert.partitioned({ { "n", "s", "a" } }, sg.partition(g, OPS))
     end)

@@ -105,11 +105,8 @@ describe("the released Lua API", function()
     for name in groups:gmatch("%S+") do
       assert.is_not_nil(sg.op_group(name).members[1], name)
     end
-    for name in
-      ("mkldnn pointwise npu default fold_batchnorm copy_dequantize myProp mySelect addInputPass simplify"):gmatch(
-        "%S+"
-      )
-    do
+    local shipped = "mkldnn pointwise npu default fold_batchnorm copy_dequantize myProp mySelect addInputPass simplify"
+    for name in shipped:gmatch("%S+") do
       assert.equal(name, sg.find_partitioner(name).name)
     end
   end)
@@ -121,8 +118,8 @@ describe("the released", function()
   after_each(function() folder:remove() end)
 
   it("C functions are in the header and the library", function()
-    local names =
-      [[engine_new engine_free engine_add_op engine_add_to_group engine_add_partitioner graph_load graph_free
+    local names = [[
+      engine_new engine_free engine_add_op engine_add_to_group engine_add_partitioner graph_load graph_free
       graph_save graph_size node_name node_op node_attr node_producer node_subgraph call_set_reason call_set_id
       call_set_attr partitioner_add_strategy partitioner_set_op_list partitioner_set_supported_ops
       partitioner_set_selector partitioner_set_review_subgraph partition result_graph result_save_report result_free

@@ -75,7 +75,7 @@ end
 ---@return string?
 local function content_of(tensor)
   return #tensor <= MOST_COMPARED
-      and ("%s(%s)"):format(tensor.dtype, table.concat(tensor.shape, ",")) .. tensor:to_bytes()
+    and ("%s(%s)"):format(tensor.dtype, table.concat(tensor.shape, ",")) .. tensor:to_bytes()
     or nil
 end
 
@@ -220,6 +220,7 @@ function IDLE.Cast(sweep, node, inputs)
   local dtype = sweep:fact(inputs[1], "dtype")
   return dtype and dtype == sweep:fact(node.outputs[1], "dtype") and inputs[1]
 end
+
 IDLE.CastLike = IDLE.Cast
 
 function IDLE.Slice(sweep, node, inputs)
@@ -547,8 +548,9 @@ end
 ---@param originals table?
 ---@return boolean has_changed
 function simplify(graph, growth, originals)
-  local sweep =
-    { graph = graph, growth = growth, originals = originals, is_onnx = graph.format == "onnx", has_changed = false }
+  local sweep = {
+    graph = graph, growth = growth, originals = originals, is_onnx = graph.format == "onnx", has_changed = false,
+  }
   sweep.constants, sweep.ids, sweep.id_count, sweep.met, sweep.input_names = {}, {}, 0, {}, {}
   for _, input in ipairs(graph.inputs) do
     sweep.input_names[input.name] = true

@@ -1,8 +1,9 @@
 -- The strategies of decoder.py, for --backend.
 local sg = require("sgengine")
 
-local OPS =
-  { "MatMul", "Add", "Mul", "Pow", "ReduceMean", "Sqrt", "Reciprocal", "Sigmoid", "Transpose", "Reshape", "Concat" }
+local OPS = {
+  "MatMul", "Add", "Mul", "Pow", "ReduceMean", "Sqrt", "Reciprocal", "Sigmoid", "Transpose", "Reshape", "Concat",
+}
 
 local is_listed = {}
 for _, op in ipairs(OPS) do

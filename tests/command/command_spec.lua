@@ -181,7 +181,7 @@ Attributes:
         assert_ends(
           1,
           "s.lua:2: attempt to index a nil value (field 'size')\n"
-            .. "  in supported_ops of strategy 'default', at node 'a' (relu)",
+          .. "  in supported_ops of strategy 'default', at node 'a' (relu)",
           "sgengine run s.lua g.json -o out.json --report r.json"
         )
         folder:write("s.lua", "return { supported_ops = function()\n error({}) end }")

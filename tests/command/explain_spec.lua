@@ -42,7 +42,7 @@ pool1 (Pooling, id 2) is left out
   'one' refused it: unsupported: kernel too large
   'two' refused it: too_small: its subgraph is under min_cost]],
       sg.partition(graph(DETOUR), p:add_strategy("two", { supported_ops = { "Pooling" }, min_cost = 2 }))
-        :explain("pool1")
+      :explain("pool1")
     )
   end)
 

@@ -61,7 +61,8 @@ describe("an ONNX model", function()
   it("does not take a branch that draws random numbers for a constant", function()
     local weights = { onnx.tensor("w", 1, onnx.bytes(9, "1234")) }
     local function kind(op)
-      return load(onnx.simple({ onnx.branches("i = If w", { "t = " .. op .. " w" }, "t") }, "i", weights)):get_node("i").kind
+      local model = onnx.simple({ onnx.branches("i = If w", { "t = " .. op .. " w" }, "t") }, "i", weights)
+      return load(model):get_node("i").kind
     end
     assert.same({ "constant", "data" }, { kind("Sin"), kind("RandomNormalLike") })
   end)

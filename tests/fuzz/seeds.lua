@@ -42,7 +42,7 @@ add_graph("onnx", sg.Graph.from_string(onnx.model(onnx.graph("x", nodes, "y", we
 add(
   "symbol",
   '{"nodes":[{"op":"null","name":"x","param":{},"inputs":[]},{"op":"BatchNorm","name":"b","inputs":[[0,0]]},'
-    .. '{"op":"sin","name":"s","control_deps":[1],"inputs":[[0,0]]}],"heads":[[2,0]]}'
+  .. '{"op":"sin","name":"s","control_deps":[1],"inputs":[[0,0]]}],"heads":[[2,0]]}'
 )
 
 for _, shape in ipairs({ { 2, 3 }, {} }) do

@@ -62,8 +62,9 @@ function targets.weights(bytes)
   os.remove(scratch)
 end
 
-local TYPES =
-  { "int", "long (non-negative)", "float", "boolean", "Shape(tuple)", "tuple of <float>", "list", "ints", "{'a', 'b'}" }
+local TYPES = {
+  "int", "long (non-negative)", "float", "boolean", "Shape(tuple)", "tuple of <float>", "list", "ints", "{'a', 'b'}",
+}
 
 function targets.attributes(text)
   for _, type_name in ipairs(TYPES) do

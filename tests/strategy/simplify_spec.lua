@@ -21,8 +21,8 @@ local function simplified(text, weights) return sg.partition(graph(text, OPSET):
 
 describe("simplify", function()
   it("drops what does nothing, and merges duplicates", function()
-    local text =
-      "x:[n,2] -> Identity -> Cast{to=1} -> a=Sin; x -> Sin -> Transpose{perm=(1,0)} -> Transpose{perm=(1,0)} -> Add(a)"
+    local text = "x:[n,2] -> Identity -> Cast{to=1} -> a=Sin;"
+      .. "x -> Sin -> Transpose{perm=(1,0)} -> Transpose{perm=(1,0)} -> Add(a)"
     assert.equal("Sin Add", ops_of(simplified(text)))
   end)
 
@@ -90,7 +90,8 @@ describe("simplify", function()
     finally(function() folder:remove() end)
     folder:write(
       "g.json",
-      graph("x -> _copy -> a=sin; x -> sin -> Dropout -> b=elemwise_add(a); x -> BatchNorm -> elemwise_add(b)"):to_string()
+      graph("x -> _copy -> a=sin; x -> sin -> Dropout -> b=elemwise_add(a); x -> BatchNorm -> elemwise_add(b)")
+      :to_string()
     )
     local result = sg.Graph.from_string(folder:shell("sgengine run simplify g.json --shape x=2,3").out)
     assert.same(
@@ -102,12 +103,8 @@ end)
 
 describe("a node that a pass adds", function()
   local function replaced(...)
-    local report = sg.partition(
-      graph("x -> a=sin -> b=cos -> c=exp -> d=log"),
-      { supported_ops = {} },
-      { passes = { ... } }
-    )
-      :report()
+    local g = graph("x -> a=sin -> b=cos -> c=exp -> d=log")
+    local report = sg.partition(g, { supported_ops = {} }, { passes = { ... } }):report()
     local from = {}
     for _, node in ipairs(report.nodes) do
       from[node.name] = node.from

@@ -152,8 +152,8 @@ function lost_shapes.warnings(graph)
       (core.node_is(node, "@dynamic_shape") or is_first and cause_of(node) == "data") and has_recorded_output(node)
     then
       count = count + 1
-      local warning =
-        "%s: its shape depends on data, so the recorded one may not hold in other runs, nor for its pieces"
+      local warning = "%s: its shape depends on data, so the recorded one may not hold in other runs, "
+        .. "nor for its pieces"
       warnings[#warnings + 1] = count <= MOST_WARNINGS and warning:format(node) or nil
     end
   end

@@ -221,6 +221,7 @@ function patterns.selector(list, options, run, labels)
     end
     return kept, "the rest of its pattern is taken, or would not fit"
   end
+
   return selector
 end
 

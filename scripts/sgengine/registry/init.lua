@@ -215,8 +215,8 @@ local function swap_body_fields(op, old, new)
     local meant = not BODY_FIELDS[name] and spelling.nearest(tostring(name), BODY_FIELDS)
     -- Any other name is an attribute of the user's own.
     local fault = meant
-        and meant:sub(1, 5) == name:sub(1, 5)
-        and ("its body has '%s'; did you mean '%s'?"):format(name, meant)
+      and meant:sub(1, 5) == name:sub(1, 5)
+      and ("its body has '%s'; did you mean '%s'?"):format(name, meant)
       or name ~= "name" and set_on_op(op, name, new[name], attributes.OP_LEVEL)
     if fault then
       swap_body_fields(op, done, old)

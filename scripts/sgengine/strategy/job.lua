@@ -167,6 +167,7 @@ function jobs.run(graph, job, form)
   end
   local result = { graph = final, warnings = warnings, report = function() return json.decode(run:report()) end }
   function result.explain(_, query) return explain(run, query) end
+
   -- There may be a great many subgraphs, so their objects are made only for a caller who looks.
   local function list_subgraphs(_, key)
     if key ~= "subgraphs" then return nil end

@@ -41,8 +41,8 @@ end
 local function as_selector(made)
   raise(
     fields.type_fault("the selector", made, "table")
-      or fields.fault(made, SELECTOR_TYPES)
-      or fields.type_fault("the selector's select", made.select, "function")
+    or fields.fault(made, SELECTOR_TYPES)
+    or fields.type_fault("the selector's select", made.select, "function")
   )
   return made
 end

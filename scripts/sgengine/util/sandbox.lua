@@ -44,6 +44,7 @@ local function new_globals()
     globals[name] = forbidden(name)
   end
   function globals.load(chunk, name, _, environment) return load(chunk, name, "t", environment or globals) end
+
   globals._G = globals
   return globals
 end

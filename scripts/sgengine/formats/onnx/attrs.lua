@@ -54,8 +54,9 @@ local function type_of(value)
   return not numbers and not next(found) and "strings" or nil
 end
 
-local IS_OWN_TYPE =
-  { int = true, float = true, string = true, tensor = true, ints = true, floats = true, strings = true }
+local IS_OWN_TYPE = {
+  int = true, float = true, string = true, tensor = true, ints = true, floats = true, strings = true,
+}
 
 ---@param value any
 ---@param type_name string?

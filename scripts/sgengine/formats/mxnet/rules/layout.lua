@@ -107,7 +107,7 @@ end
 local reshape_like = forward(function(node, data, like)
   local function bound(key, shape, default)
     local given = node:param(key) or default
-    expect(given >= -#shape and given <= #shape, "%s to lie within %s, got %d", key, shape, given)
+    expect(given >= - #shape and given <= #shape, "%s to lie within %s, got %d", key, shape, given)
     return given < 0 and given + #shape or given
   end
   local middle = rule.part(like, bound("rhs_begin", like, 0) + 1, bound("rhs_end", like, #like))

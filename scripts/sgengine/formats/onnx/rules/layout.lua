@@ -63,7 +63,7 @@ end
 
 local flatten = forward(1, function(node, data)
   local axis = node:param("axis")
-  expect(axis >= -#data and axis <= #data, "an axis from %d to %d, got %d", -#data, #data, axis)
+  expect(axis >= - #data and axis <= #data, "an axis from %d to %d, got %d", - #data, #data, axis)
   axis = axis < 0 and axis + #data or axis
   return { rule.count(rule.part(data, 1, axis)), rule.count(rule.part(data, axis + 1)) }
 end)

@@ -19,11 +19,10 @@ local EXTENSIONS = "^ai%.onnx%.contrib:"
 
 -- What the runtime lets through a call that is itself in a function.
 local PASSES_NESTED_CALL = {}
-for dtype in
-  ([[
+local PLAIN_TYPES = [[
   bool string float16 bfloat16 float32 float64 complex64 complex128
-  int8 int16 int32 int64 uint8 uint16 uint32 uint64 sequence]]):gmatch("%S+")
-do
+  int8 int16 int32 int64 uint8 uint16 uint32 uint64 sequence]]
+for dtype in PLAIN_TYPES:gmatch("%S+") do
   PASSES_NESTED_CALL[dtype] = true
 end
 
