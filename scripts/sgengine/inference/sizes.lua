@@ -86,17 +86,10 @@ sizes.add = operation(
 ---@type sg.SizeOperation
 function sizes.subtract(a, b) return sizes.add(a, sizes.multiply(b, -1)) end
 
----Rounds down, exactly. A float holds only 53 bits, so a second division corrects the first.
 ---@param a integer
 ---@param b integer
 ---@return sg.Size
-local function floor_quotient(a, b)
-  if b == 0 then return "?" end
-  if b == 1 or b == -1 then return a * b end
-  local remainder = a % b
-  local rough = math.floor(a / b)
-  return rough + math.floor((a - remainder - rough * b) / b + 0.5)
-end
+local function floor_quotient(a, b) return b == 0 and "?" or a // b end
 
 ---@param a integer
 ---@param b integer
