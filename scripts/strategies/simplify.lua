@@ -14,6 +14,7 @@ local LEAST_GROWTH, GROWTH_SHARE = 262144, 0.1
 ---facts of a copy's values are read from the original.
 ---@class Sweep
 ---@field graph sg.Graph
+---@field opset integer only in ONNX
 ---@field is_onnx boolean
 ---@field originals table<sg.Value|sg.Node, any>? only for a copy of a body
 ---@field constants table<string, sg.Value> by content
@@ -101,7 +102,7 @@ end
 
 ---Before opset 9, a Constant node can hold only floats.
 ---@return boolean
-function Sweep:may_make_constants() return not self.originals or self.graph.attrs.opset >= 9 end
+function Sweep:may_make_constants() return not self.originals or self.opset >= 9 end
 
 ---Asking about the reader of a node that could not be folded would go through all before it again.
 ---@param node sg.Node
@@ -528,8 +529,20 @@ local function touches_state(node)
   return false
 end
 
+---Before opset 11, ONNX's checker refuses a negative index of OneHot if it can see that. ONNX Runtime takes it.
+---@param node sg.Node
+---@return boolean
+function Sweep:gives_checked_indices(node)
+  local output = self.is_onnx and self.opset < 11 and node.op ~= "Constant" and node.outputs[1]
+  for _, reader in ipairs(output and output.consumers or {}) do
+    if reader.node.op == "OneHot" and reader.position == 1 then return true end
+  end
+  return false
+end
+
 ---@param node sg.Node
 function Sweep:visit(node)
+  if self:gives_checked_indices(node) then return end
   if node.is_variable or not self.is_onnx and touches_state(node) or self:fold(node) then return end
   if node.bodies[1] then
     local original = self.originals and self.originals[node] or node
@@ -551,6 +564,7 @@ function simplify(graph, growth, originals)
   local sweep = {
     graph = graph, growth = growth, originals = originals, is_onnx = graph.format == "onnx", has_changed = false,
   }
+  sweep.opset = sweep.is_onnx and graph.attrs.opset
   sweep.constants, sweep.ids, sweep.id_count, sweep.met, sweep.input_names = {}, {}, 0, {}, {}
   for _, input in ipairs(graph.inputs) do
     sweep.input_names[input.name] = true

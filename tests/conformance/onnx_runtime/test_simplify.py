@@ -1,5 +1,6 @@
 """The pass `simplify`, beside ONNX Runtime and onnxsim."""
 
+import numpy as np
 import onnx
 import onnxsim
 import pytest
@@ -64,3 +65,13 @@ def test_the_node_tests_fold_to_what_the_runtime_computes(tmp_path):
         folded += not simple.graph.node
     print(f"{folded} fold to constants")
     assert folded > 500
+
+
+@pytest.mark.parametrize("making", ["i = Identity(c)", "i = Concat<axis = 0>(c)", "n = Neg(c) i = Neg(n)"])
+def test_the_checker_does_not_come_to_see_a_negative_index_of_one_hot(making, tmp_path):
+    text = f"""<ir_version: 4, opset_import: ["" : 9]> g (float[2] values) => (float[2, 3] y)
+        <int64[2] c = {{-1, 1}}, int64[1] depth = {{3}}> {{ {making} y = OneHot(i, depth, values) }}"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
+    original = Original(tmp_path / "model.onnx", {"values": np.float32([0, 1])})
+    assert True in original.checks
+    original.assert_kept_by(simplify(tmp_path / "model.onnx", tmp_path))
