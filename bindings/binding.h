@@ -287,6 +287,7 @@ extern const luaL_Reg sgl_terminal_functions[], sgl_limit_functions[];
 extern const luaL_Reg sgl_file_functions[], sgl_spelling_functions[], sgl_operator_functions[],
     sgl_attribute_functions[], sgl_backend_functions[], sgl_format_functions[],
     sgl_edit_functions[], sgl_attr_functions[], sgl_body_functions[], sgl_extract_functions[],
-    sgl_search_functions[], sgl_stated_functions[], sgl_inference_functions[];
+    sgl_search_functions[], sgl_stated_functions[], sgl_inference_functions[],
+    sgl_match_functions[];
 
 #endif

@@ -18,7 +18,7 @@ local function follow(page, folder)
 end
 
 describe("the commands print what is shown", function()
-  for _, page in ipairs({ "README.md", "docs/tutorial.md", "docs/simplify.md" }) do
+  for _, page in ipairs({ "README.md", "docs/tutorial.md", "docs/simplify.md", "docs/patterns.md" }) do
     it("in " .. page, function()
       local folder = files.folder()
       finally(function() folder:remove() end)
@@ -49,4 +49,6 @@ describe("the manual's operator", function()
   end)
 end)
 
-describe("the manual's spec for", assert(load(blocks("docs/testing.md", "lua")(), "=docs/testing.md", "t", _ENV)))
+for code in blocks("docs/testing.md", "lua") do
+  describe("the manual's spec for", assert(load(code, "=docs/testing.md", "t", _ENV)))
+end

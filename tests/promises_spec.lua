@@ -30,9 +30,11 @@ describe("the released Lua API", function()
       [[load load_params partition partitioner find_partitioner op find_op op_group require_data qdq_groups
         copy_dequantize reset version]]
     )
+    assert_has("sg.patterns", sg.patterns, "layer_norm rms_norm gelu silu rotary attention")
+    assert_has("sgengine.busted", require("sgengine.busted"), "graph why_not")
     assert_has("sg.Graph", sg.Graph, "new from_string from_json")
     assert_has("sg.Tensor", sg.Tensor, "new")
-    assert_has("assert", assert, "partitioned refused same_graph")
+    assert_has("assert", assert, "partitioned refused same_graph matched")
     assert_has(
       "sgengine.testing",
       require("sgengine.testing"),
@@ -48,7 +50,7 @@ describe("the released Lua API", function()
       g,
       [[format nodes inputs outputs attrs get_attr size get_node topological_sort dfs copy inline check print to_string
         to_json save add_node add_input add_param alloc_arg alloc_aux unused_name replace remove_node set_outputs
-        set_params copy_node declare_assumed]]
+        set_params copy_node declare_assumed match rewrite]]
     )
     assert_has(
       "a node",
@@ -60,7 +62,7 @@ describe("the released Lua API", function()
       g:get_node("f"):input("weight"),
       "name node index consumers consumer_count is_output is_aux shape dtype bytes is_constant tensor evaluate certain_shape"
     )
-    assert_has("a subgraph", result.subgraphs[1], "id name strategy nodes inputs outputs cost match to_graph")
+    assert_has("a subgraph", result.subgraphs[1], "id name strategy nodes inputs outputs cost match kernels to_graph")
     assert_has("a result", result, "graph subgraphs warnings explain report")
     assert_has("a tensor", WEIGHTS.f_weight, "shape dtype to reshape sqrt to_table to_bytes")
     assert_has(
@@ -95,6 +97,8 @@ describe("the released Lua API", function()
       max_count = 1,
       recurse = false,
       attrs = {},
+      kernels = {},
+      share_functions = false,
     })
     assert.partitioned({ { "f" } }, result)
   end)

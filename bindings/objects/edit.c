@@ -214,7 +214,8 @@ static int call_read_only(lua_State *L) {
     sgl_graph *object = sgl_check_graph(L, 1);
     const char *before = object->why_read_only;
     lua_settop(L, 2);
-    object->why_read_only = "a graph is read-only inside a strategy's callbacks; edit it in a pass";
+    object->why_read_only = "a graph is read-only inside a strategy's callbacks and a pattern's "
+                            "guards; edit it in a pass";
     int status = lua_pcall(L, 0, 1, 0);
     object->why_read_only = before;
     return status == LUA_OK ? 1 : lua_error(L);

@@ -14,6 +14,8 @@ enum {
     RULES,
     TRIM,
     GROUPS,
+    KERNELS,
+    KERNEL_NAMES,
     OBSTACLES,
     ON_ERROR,
     SELECT,
@@ -36,6 +38,8 @@ static const char *const field_names[] = {
     [RULES] = "rules",
     [TRIM] = "trim",
     [GROUPS] = "groups",
+    [KERNELS] = "kernels",
+    [KERNEL_NAMES] = "kernel_names",
     [OBSTACLES] = "obstacles",
     [ON_ERROR] = "on_error",
     [SELECT] = "select",
@@ -260,12 +264,12 @@ static const sg_rule *read_rules(lua_State *L, int slot, uint32_t *count) {
 }
 
 /* Likewise for the groups, which are one list with `false` after the nodes of each. */
-static sg_lists read_groups(lua_State *L) {
-    size_t length = lua_rawlen(L, GROUPS);
+static sg_lists read_groups(lua_State *L, int slot) {
+    size_t length = lua_rawlen(L, slot);
     uint32_t *ids = lua_newuserdatauv(L, 2 * length * sizeof *ids, 0);
     sg_lists groups = {.ids.items = ids, .ends.items = ids + length};
     for (size_t i = 0; i < length; i++, lua_pop(L, 1)) {
-        if (lua_rawgeti(L, GROUPS, (lua_Integer)i + 1) == LUA_TBOOLEAN) {
+        if (lua_rawgeti(L, slot, (lua_Integer)i + 1) == LUA_TBOOLEAN) {
             groups.ends.items[groups.ends.count++] = groups.ids.count;
         } else {
             const sgl_handle *node = sgl_check_node(L, -1);
@@ -274,6 +278,18 @@ static sg_lists read_groups(lua_State *L) {
         }
     }
     return groups;
+}
+
+/* Likewise for a list of strings. It gives NULL for nil. */
+static const sg_text *read_names(lua_State *L, int slot) {
+    if (lua_isnil(L, slot)) return NULL;
+    size_t count = lua_rawlen(L, slot);
+    sg_text *names = lua_newuserdatauv(L, count * sizeof *names, 0);
+    for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
+        lua_rawgeti(L, slot, (lua_Integer)i + 1);
+        names[i] = sgl_to_text(L, -1);
+    }
+    return names;
 }
 
 /* Likewise for the obstacles, which are a node and its reason in turn. */
@@ -317,6 +333,7 @@ static sg_strategy read_strategy(lua_State *L, call *c) {
         .dedup_inputs = read_flag(L, "dedup_inputs"),
         .recurse = read_flag(L, "recurse"),
         .fewest = read_flag(L, "fewest"),
+        .shares_functions = read_flag(L, "share_functions"),
         .user = c,
         .supports = call_supports,
         .bounds = SG_NO_BOUNDS,
@@ -380,7 +397,9 @@ int sgl_run_find(lua_State *L) {
         .reset = lua_isnil(L, RESET) ? NULL : call_reset,
     };
     if (!lua_isnil(L, SELECT)) strategy.selector = &selector;
-    strategy.groups = read_groups(L);
+    strategy.groups = read_groups(L, GROUPS);
+    strategy.kernels = read_groups(L, KERNELS);
+    strategy.kernel_names = read_names(L, KERNEL_NAMES);
     strategy.obstacles = read_obstacles(L);
     sg_error err;
     return push_outcome(L, &c, sg_run_find(run, &strategy, &err), &err);

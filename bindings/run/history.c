@@ -57,23 +57,39 @@ static void push_refusal(lua_State *L, sgl_run *object, sg_trace at, bool with_p
     set_path(L, object, grown, at, plan->verdicts[at.node].blocked_at);
 }
 
-/* run:fate(node, with_paths) gives an sg.core.Fate. */
+/* Adds to the list at `list` the node as a strategy saw it, and that strategy's description. */
+static void add_offer(lua_State *L, int list, sg_trace at) {
+    lua_createtable(L, 0, 2);
+    push_traced_node(L, at);
+    lua_setfield(L, -2, "node");
+    lua_getiuservalue(L, RUN, SGL_RUN_DESCRIPTIONS);
+    lua_rawgeti(L, -1, at.stage);
+    lua_setfield(L, -3, "description");
+    lua_pop(L, 1);
+    lua_rawseti(L, list, (lua_Integer)lua_rawlen(L, list) + 1);
+}
+
+/* run:fate(node, in_full) gives an sg.core.Fate. Only in full does it have paths and offers. */
 static int fate(lua_State *L) {
     sgl_run *object = sgl_check_run(L, RUN);
     const sg_run *run = object->run;
     sg_trace at = check_trace(L, object);
-    bool with_paths = lua_toboolean(L, 3);
+    bool in_full = lua_toboolean(L, 3);
+    if (in_full) lua_newtable(L);
+    int offers = lua_gettop(L);
     lua_newtable(L);
     lua_newtable(L);
     lua_Integer count = 0;
     for (sg_trace next = at; sg_trace_advance(run, &next); at = next) {
         uint32_t made_by = sg_node_extras(sg_trace_scope(run, at)->graph, at.node)->made_by;
         if (!run->stages.items[at.stage].common || made_by == run->number) continue;
-        push_refusal(L, object, at, with_paths);
+        push_refusal(L, object, at, in_full);
         lua_rawseti(L, -2, ++count);
+        if (in_full) add_offer(L, offers, at);
     }
     lua_setfield(L, -2, "refusals");
     if (sg_trace_is_taken(run, &at)) {
+        if (in_full) add_offer(L, offers, at);
         push_subgraph_at(L, run, at);
         lua_setfield(L, -2, "subgraph");
         const sg_stage *remover = sg_trace_remover(run, at);
@@ -83,6 +99,9 @@ static int fate(lua_State *L) {
     }
     push_traced_node(L, at);
     lua_setfield(L, -2, "node");
+    if (!in_full) return 1;
+    lua_pushvalue(L, offers);
+    lua_setfield(L, -2, "offers");
     return 1;
 }
 

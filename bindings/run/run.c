@@ -46,14 +46,15 @@ void sgl_push_scope_graph(lua_State *L, int run_index, uint32_t stage, uint32_t 
 }
 
 /* Makes the edited graph in slot 1 a proper one. Its handles follow, so that a caller finds its own
- * nodes in the result; only a pass's graph, which must keep its ids, is replaced with a copy. */
+ * nodes in the result; only a graph that must keep its ids, in a pass or under a pattern's guard,
+ * is replaced with a copy. */
 static void finish_edits(lua_State *L) {
     sgl_graph *object = sgl_check_graph(L, 1);
     sgl_check_not_collecting(L);
     sgl_check_not_inferring(L, object);
     const uint32_t *places;
     sg_graph *graph = sgl_push_finished(L, 1, false, &places);
-    if (object->is_in_pass) {
+    if (object->is_in_pass || object->why_read_only) {
         lua_replace(L, 1);
         return;
     }

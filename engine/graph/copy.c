@@ -34,6 +34,7 @@ bool sg_copy_bare_node(sg_copier *copier, uint32_t node) {
         extras->made_by = sg_node_extras(copier->from, node)->made_by;
         extras->replaces = sg_node_extras(copier->from, node)->replaces;
         extras->strategy = sg_node_extras(copier->from, node)->strategy;
+        extras->shares_function = sg_node_extras(copier->from, node)->shares_function;
     }
     for (uint32_t i = 0; i < old->outputs.count; i++)
         if (!sg_copy_value(copier, old->outputs.first + i, copy->outputs.first + i)) return false;

@@ -121,6 +121,7 @@ typedef struct {
     uint32_t hidden_outputs; /* Further outputs that are internal to the operator and unread. */
     uint32_t made_by;        /* For a subgraph node, the number of the run that made it, or 0. */
     uint32_t strategy;       /* If so, the name of its strategy. */
+    bool shares_function;    /* If so, whether equal ones of that strategy have one definition. */
     /* For a node that an edit added: the file ids of the nodes that it replaces, as the bytes of a
      * string. This is that string's id plus one, or 0. */
     uint32_t replaces;

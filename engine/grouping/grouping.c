@@ -88,6 +88,7 @@ static bool number_regions(sg_plan *plan) {
 static sg_status group(sg_grouping *g) {
     const sg_strategy *strategy = g->strategy;
     bool grows = strategy->selector || !strategy->fewest;
+    if (!sg_plan_set_kernels(g->plan, strategy)) return SG_OUT_OF_MEMORY(g->err);
     SG_TRY(sg_screen(g));
     SG_TRY(sg_keep_together(g));
     if (!sg_totals_init(&g->totals, &g->atoms, strategy, g->err)) return SG_OUT_OF_MEMORY(g->err);

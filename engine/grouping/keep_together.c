@@ -1,4 +1,5 @@
-/* Merges the strategy's groups where they overlap, and makes an atom of each that can be taken. */
+/* Merges the strategy's groups and kernels where they overlap, and makes an atom of each that can
+ * be taken. */
 #include "grouping/grouping.h"
 
 static uint32_t find_leader(uint32_t *leaders, uint32_t node) {
@@ -6,10 +7,7 @@ static uint32_t find_leader(uint32_t *leaders, uint32_t node) {
     return node;
 }
 
-static void merge_groups(const sg_grouping *g, uint32_t *leaders) {
-    const sg_graph *graph = g->plan->graph;
-    const sg_lists *groups = &g->strategy->groups;
-    for (uint32_t node = 0; node < graph->nodes.count; node++) leaders[node] = node;
+static void join_members(const sg_graph *graph, const sg_lists *groups, uint32_t *leaders) {
     for (uint32_t group = 0; group < groups->ends.count; group++) {
         uint32_t leader = SG_NONE;
         for (uint32_t i = 0, node; (node = sg_lists_at(groups, group, i)) != SG_NONE; i++) {
@@ -18,6 +16,13 @@ static void merge_groups(const sg_grouping *g, uint32_t *leaders) {
             leaders[find_leader(leaders, node)] = leader;
         }
     }
+}
+
+static void merge_groups(const sg_grouping *g, uint32_t *leaders) {
+    const sg_graph *graph = g->plan->graph;
+    for (uint32_t node = 0; node < graph->nodes.count; node++) leaders[node] = node;
+    join_members(graph, &g->strategy->groups, leaders);
+    join_members(graph, &g->strategy->kernels, leaders);
     for (uint32_t node = 0; node < graph->nodes.count; node++)
         leaders[node] = find_leader(leaders, node);
 }
@@ -60,7 +65,8 @@ static sg_status settle(const sg_grouping *g, const uint32_t *members, uint32_t 
 }
 
 sg_status sg_keep_together(sg_grouping *g) {
-    if (!g->strategy->groups.ids.count) return sg_atoms_init(&g->atoms, g->plan, NULL, g->err);
+    if (!g->strategy->groups.ids.count && !g->strategy->kernels.ids.count)
+        return sg_atoms_init(&g->atoms, g->plan, NULL, g->err);
     uint32_t count = g->plan->graph->nodes.count, *leaders = sg_ids_new(count);
     if (!leaders) return SG_OUT_OF_MEMORY(g->err);
     merge_groups(g, leaders);

@@ -65,7 +65,8 @@ static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
                              const op_match *matches) {
     sg_plan *plan = g->plan;
     sg_answer answer = {0};
-    if (!g->strategy->selector) {
+    bool is_in_kernel = plan->kernel_of && plan->kernel_of[node] != SG_NONE;
+    if (!g->strategy->selector && !is_in_kernel) {
         SG_TRY(ask(g, node, matches[sg_graph_node(plan->graph, node)->op].rule, &answer));
         if (!answer.yes)
             return sg_plan_refuse(plan, node, SG_REASON_UNSUPPORTED, answer.reason, g->err);

@@ -73,6 +73,7 @@ static bool add_subgraph_node(sg_plan *plan, sg_copier *copier, uint32_t id) {
     if (!extras) return false;
     extras->made_by = plan->common->run;
     extras->strategy = plan->common->label;
+    extras->shares_function = plan->common->shares_functions;
     for (uint32_t i = 0, first = sg_graph_newest(to)->outputs.first; i < output_count; i++)
         if (!sg_copy_value(copier, sg_lists_at(&plan->outputs, id, i), first + i)) return false;
 

@@ -30,6 +30,7 @@ sg_status sg_plan_common_init(sg_plan_common *common, const sg_graph *model,
                               const sg_strategy *strategy, const sg_registry *registry,
                               sg_error *err) {
     common->strategy = sg_strings_intern(&common->words, strategy->name);
+    common->shares_functions = strategy->shares_functions;
     common->label = sg_strings_intern(&model->pool->strings, strategy->name);
     if (common->strategy == SG_NONE || common->label == SG_NONE ||
         !sg_names_add_graph(&common->names, model))
@@ -49,6 +50,21 @@ sg_plan *sg_plan_new(sg_graph *graph, sg_plan_common *common, uint32_t scope) {
     return plan;
 }
 
+bool sg_plan_set_kernels(sg_plan *plan, const sg_strategy *strategy) {
+    if (!strategy->kernel_names) return true;
+    uint32_t count = strategy->kernels.ends.count;
+    plan->kernel_of = sg_ids_new(plan->graph->nodes.count);
+    if (!plan->kernel_of) return false;
+    for (uint32_t kernel = 0; kernel < count; kernel++) {
+        uint32_t name = sg_strings_intern(&plan->common->words, strategy->kernel_names[kernel]);
+        if (name == SG_NONE || !SG_PUSH(plan->kernel_names, name)) return false;
+        for (uint32_t i = 0, node; (node = sg_lists_at(&strategy->kernels, kernel, i)) != SG_NONE;
+             i++)
+            plan->kernel_of[node] = kernel;
+    }
+    return sg_lists_gather(plan->kernel_of, plan->graph->nodes.count, count, &plan->kernels);
+}
+
 void sg_plan_release_neighbours(sg_plan *plan) {
     sg_lists_release(&plan->neighbours[SG_BACKWARD]);
     sg_lists_release(&plan->neighbours[SG_FORWARD]);
@@ -66,6 +82,9 @@ void sg_plan_free(sg_plan *plan) {
     free(plan->attrs.items);
     free(plan->input_of_edge);
     free(plan->swaps.items);
+    free(plan->kernel_of);
+    sg_lists_release(&plan->kernels);
+    free(plan->kernel_names.items);
     sg_dependencies_release(&plan->dependencies);
     sg_plan_release_neighbours(plan);
     free(plan->ranks);

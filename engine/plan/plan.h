@@ -55,12 +55,13 @@ typedef struct sg_body_builder sg_body_builder;
 /* What the plans of one strategy share. There is a plan for each body that it goes into, and none
  * may cost time in proportion to the whole model. */
 typedef struct {
-    sg_strings words;         /* The strategy's name and its reasons, which no graph needs. */
-    uint32_t strategy;        /* In `words`. */
-    uint32_t label;           /* The same in the pool's strings. */
-    uint32_t op;              /* In the pool's operators. */
-    const sg_op *holder;      /* That operator's record, or NULL. */
-    uint32_t run;             /* Its number. Nodes that it has made are not offered. */
+    sg_strings words;    /* The strategy's name and its reasons, which no graph needs. */
+    uint32_t strategy;   /* In `words`. */
+    uint32_t label;      /* The same in the pool's strings. */
+    uint32_t op;         /* In the pool's operators. */
+    const sg_op *holder; /* That operator's record, or NULL. */
+    uint32_t run;        /* Its number. Nodes that it has made are not offered. */
+    bool shares_functions;
     uint32_t found, accepted; /* Counts of regions. */
     uint64_t search_steps;    /* See sg_search_steps. */
 
@@ -96,6 +97,11 @@ typedef struct {
     uint32_t under_review;   /* A region, or SG_NONE. */
     bool is_reviewed;
 
+    uint32_t
+        *kernel_of; /* For each node, its kernel or SG_NONE; NULL if the strategy names none. */
+    sg_lists kernels;
+    sg_ids kernel_names; /* In the common `words`. */
+
     sg_dependencies dependencies;
     /* These two outlast growth only if there is a cycle to explain. */
     sg_lists neighbours[2]; /* For each operator, the operators next to it in a direction. */
@@ -122,6 +128,9 @@ static inline bool sg_plan_takes(const sg_plan *plan, uint32_t node) {
     uint32_t region = plan->verdicts[node].region;
     return region != SG_NONE && plan->regions.items[region].accepted;
 }
+
+/* Keeps the strategy's kernels, for the report. Gives false if memory runs out. */
+bool sg_plan_set_kernels(sg_plan *plan, const sg_strategy *strategy);
 
 /* The spelling in reports. */
 const char *sg_reason_name(sg_reason reason);

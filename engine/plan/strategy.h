@@ -56,8 +56,9 @@ typedef struct {
     sg_text name;
     sg_text op; /* Replaces each subgraph; no text means the format's own. */
     bool dedup_inputs;
-    bool recurse; /* Into the bodies of control flow. */
-    bool fewest;  /* Parts that share no edge are joined too. */
+    bool recurse;          /* Into the bodies of control flow. */
+    bool fewest;           /* Parts that share no edge are joined too. */
+    bool shares_functions; /* Equal subgraphs may have one definition in a file. */
     void *user;
 
     /* Either rules, and `supports` for those that ask... */
@@ -69,7 +70,9 @@ typedef struct {
     const sg_selector *selector;
 
     /* The rest may be empty or NULL. */
-    sg_lists groups; /* Of nodes that are taken whole or not at all. They may overlap. */
+    sg_lists groups;  /* Of nodes that are taken whole or not at all. They may overlap. */
+    sg_lists kernels; /* The same, but these are supported whatever the rules say, and are apart. */
+    const sg_text *kernel_names; /* For each of those; NULL if the strategy names no kernels. */
     sg_obstacles obstacles;
     const sg_rule *trim;
     uint32_t trim_count;

@@ -59,6 +59,34 @@ static void write_within(sg_sink *sink, const sg_stage *stage, uint32_t scope) {
     sg_sink_print(sink, "]");
 }
 
+static void write_nodes(sg_sink *sink, const sg_graph *graph, const sg_lists *lists,
+                        uint32_t list) {
+    sg_sink_print(sink, ", \"nodes\": [");
+    for (uint32_t i = 0, node; (node = sg_lists_at(lists, list, i)) != SG_NONE; i++) {
+        if (i) sg_sink_print(sink, ", ");
+        write_id(sink, graph, node);
+    }
+    sg_sink_print(sink, "]");
+}
+
+/* They are listed in the order of their last nodes. */
+static void write_kernels(sg_sink *sink, const sg_plan *plan, uint32_t region) {
+    uint32_t written = 0;
+    sg_sink_print(sink, ", \"kernels\": [");
+    for (uint32_t i = 0, node; (node = sg_lists_at(&plan->members, region, i)) != SG_NONE; i++) {
+        uint32_t kernel = plan->kernel_of[node];
+        if (kernel == SG_NONE ||
+            node != sg_lists_at(&plan->kernels, kernel,
+                                sg_lists_span(&plan->kernels, kernel).count - 1))
+            continue;
+        write_field(sink, written++ ? ", {\"name\": " : "{\"name\": ",
+                    sg_strings_get(&plan->common->words, plan->kernel_names.items[kernel]));
+        write_nodes(sink, plan->graph, &plan->kernels, kernel);
+        sg_sink_print(sink, "}");
+    }
+    sg_sink_print(sink, "]");
+}
+
 static void write_subgraph(sg_sink *sink, const sg_run *run, const sg_stage *stage,
                            const sg_plan *plan, uint32_t id) {
     const sg_region *region = &plan->regions.items[id];
@@ -70,12 +98,9 @@ static void write_subgraph(sg_sink *sink, const sg_run *run, const sg_stage *sta
                        sg_lists_at(&plan->members, id, 0)};
     const sg_stage *remover = sg_trace_remover(run, member);
     if (remover) write_field(sink, ", \"removed_by\": ", sg_stage_name(remover));
-    sg_sink_print(sink, ", \"nodes\": [");
-    for (uint32_t i = 0; (item = sg_lists_at(&plan->members, id, i)) != SG_NONE; i++) {
-        if (i) sg_sink_print(sink, ", ");
-        write_id(sink, plan->graph, item);
-    }
-    sg_sink_print(sink, "], \"inputs\": [");
+    write_nodes(sink, plan->graph, &plan->members, id);
+    if (plan->kernel_of) write_kernels(sink, plan, id);
+    sg_sink_print(sink, ", \"inputs\": [");
     for (uint32_t i = 0; i < region->inputs.count; i++)
         write_value(sink, i, plan->graph, plan->inputs.items[region->inputs.first + i].value);
     sg_sink_print(sink, "], \"outputs\": [");

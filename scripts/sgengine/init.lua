@@ -22,6 +22,7 @@ sg.find_partitioner = partitioner.find
 sg.op = registry.op
 sg.find_op = registry.find
 sg.op_group = registry.group
+sg.patterns = require("sgengine.patterns.shipped")
 sg.require_data = helpers.require_data
 sg.qdq_groups = helpers.qdq_groups
 sg.copy_dequantize = helpers.copy_dequantize

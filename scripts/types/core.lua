@@ -15,6 +15,11 @@
 ---@field groups (sg.Node|false)[]?
 ---@field obstacles (sg.Node|string)[]? in turn a node that no subgraph can hold, and the reason
 ---@field labels table<sg.Node, string>? what a pattern calls each node
+---@field finder sg.Finder? for its formulas
+---@field kernels (sg.Node|false)[]? like `groups`
+---@field kernel_names string[]?
+---@field kernel_at table<sg.Node, sg.Kernel> by the last node, in all its graphs
+---@field match_at table<sg.Node, sg.Match> likewise for the formulas of `patterns`
 ---@field review_subgraph (fun(subgraph: sg.Subgraph): boolean, any)?
 ---@field [string] any the other fields of a strategy, and a selector's functions
 
@@ -37,7 +42,12 @@
 ---@field detail string?
 ---@field path sg.Node[]?
 
+---@class sg.core.Offer
+---@field node sg.Node as the strategy saw it
+---@field description sg.core.Stage
+
 ---@class sg.core.Fate
+---@field offers sg.core.Offer[] only in full
 ---@field refusals sg.core.Refusal[]
 ---@field subgraph sg.Subgraph?
 ---@field removed_by string?
@@ -59,7 +69,7 @@
 ---@field graph fun(self: sg.core.Run, step: integer?): sg.Graph
 ---@field continue_from fun(self: sg.core.Run, other: sg.core.Run)
 ---@field close fun(self: sg.core.Run)
----@field fate fun(self: sg.core.Run, node: sg.Node, with_paths: boolean?): sg.core.Fate
+---@field fate fun(self: sg.core.Run, node: sg.Node, in_full: boolean?): sg.core.Fate
 ---@field splits fun(self: sg.core.Run, node: sg.Node): sg.core.Split[]
 ---@field origins fun(self: sg.core.Run): sg.Node[]
 ---@field traffic fun(self: sg.core.Run): sg.core.Traffic
@@ -281,6 +291,9 @@ function Run:find(description) end
 ---@field format_names fun(): string[]
 ---@field format_traits fun(name: string): sg.core.FormatTraits
 ---@field format_of_op fun(spelling: string): string?
+---patterns; after a failure these give nil, a pattern's position, the error and perhaps a node
+---@field find_matches fun(graph: sg.Graph, query: sg.core.Query): any, any, any, sg.Node?
+---@field near_miss fun(graph: sg.Graph, query: sg.core.Query, node: sg.Node): any, any, any, sg.Node?
 ---run
 ---@field new_run fun(graph: sg.Graph, name: string): sg.core.Run
 ---@field body_of fun(subgraph: sg.Subgraph): sg.Graph

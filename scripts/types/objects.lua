@@ -36,6 +36,8 @@
 ---@field replace fun(self: sg.Graph, old_value: sg.Operand, new_value: sg.Operand): sg.Graph
 ---@field remove_node fun(self: sg.Graph, node: sg.Node): sg.Graph
 ---@field declare_assumed fun(self: sg.Graph): sg.Graph
+---@field match fun(self: sg.Graph, pattern: sg.Pattern, options?: table): sg.Match[]
+---@field rewrite fun(self: sg.Graph, pattern: sg.Pattern, replacement: sg.Replacement, options?: table): integer
 ---@field set_outputs fun(self: sg.Graph, values: sg.Operand[]): sg.Graph
 
 ---@class sg.Node
@@ -97,7 +99,8 @@
 ---@field name string it can be set in the subgraph's review
 ---@field strategy string
 ---@field cost number
----@field match table<string, sg.Node>? the nodes that its pattern names with `as`
+---@field match table<string, sg.Node>|sg.Match|nil the nodes that its chain names with `as`, or its formula's match
+---@field kernels sg.Kernel[]
 ---@field nodes sg.Node[]
 ---@field inputs sg.Value[]
 ---@field outputs sg.Value[]

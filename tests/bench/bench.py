@@ -11,6 +11,7 @@ import decoder
 import files
 import growth
 import peers
+import rewrite
 import simplify
 from timing import Bench
 
@@ -22,6 +23,7 @@ PARTS = {
         peers.onnx_models,
         decoder.decoder,
         simplify.simplify,
+        rewrite.rewrite,
         files.files,
         growth.advice,
         growth.million,

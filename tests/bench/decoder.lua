@@ -22,6 +22,8 @@ sg.partitioner("reads_shapes"):add_strategy("reads_shapes", {
   supported_ops = function(node) return has_shape(node) and is_listed[node.op] end,
 })
 
+sg.partitioner("kernels"):add_strategy("kernels", { supported_ops = OPS, kernels = sg.patterns })
+
 sg.partitioner("pass"):add_pass("replace_every_node", function(graph)
   for _, node in ipairs(graph.nodes) do
     if not node.is_variable then replace(graph, node) end

@@ -12,7 +12,7 @@ ROUNDS = 7
 NOISE = 1.05
 
 # The most plain runs that each case may cost at the middle size.
-MOST_RUNS = {"list": None, "reads_shapes": 2.5, "pass": 8, "reading_pass": None, "draw": 6}
+MOST_RUNS = {"list": None, "reads_shapes": 2.5, "kernels": 5, "pass": 8, "reading_pass": None, "draw": 6}
 
 
 def model(bench: Bench, size: int) -> Path:

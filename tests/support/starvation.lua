@@ -51,6 +51,17 @@ local tasks = {
     { supported_ops = OPS, grouping = "fewest", trim = { "Neg" }, max_count = 3, max_weight_bytes = 99 }
   ),
   patterns = partitioning(SYMBOL, { patterns = { { { "sin" }, { "elemwise_add" } } } }),
+  formulas = function()
+    local function leaky(op, x)
+      local y = op.relu(x, { where = yes })
+      return op.sin(y) + y | 2 * y, y
+    end
+    local graph = SYMBOL:copy()
+    local result = sg.partition(graph, { kernels = { K = { match = leaky, where = yes } } })
+    local words = result:explain("BatchNorm") .. result:report()
+    return words .. graph:rewrite(leaky, function(_, m) return 2 * m.x end) .. graph:to_string()
+  end,
+  shared = partitioning(MODEL, { supported_ops = OPS, share_functions = true }),
   explain = function()
     local function selector()
       return { select = yes, select_output = function(_, node) return node.op ~= "sin" end }

@@ -51,7 +51,7 @@ static void write_function(model_writer *m, sg_onnx_call call) {
         if (attrs.items[i].type != SG_ATTR_FOREIGN)
             sg_put_text(out, FUNCTION_ATTRIBUTE, sg_graph_string(call.graph, attrs.items[i].key));
     sg_onnx_enter_function(&m->writer, call.name);
-    sg_onnx_write_function_body(&m->writer, sg_node_body(call.graph, call.node, 0));
+    sg_onnx_write_function_body(&m->writer, call);
     for (uint32_t i = 0; i < domains->texts.count; i++)
         put_import(m, FUNCTION_IMPORT, domains->texts.items[i]);
     write_new_imports(m, FUNCTION_IMPORT);
@@ -125,6 +125,8 @@ static void write_model(model_writer *m, const sg_registry *registry) {
 static void release(model_writer *m) {
     sg_onnx_release_needs(&m->needs);
     free(m->writer.calls.items);
+    free(m->writer.call_of_form.items);
+    sg_strings_release(&m->writer.shared_forms);
     sg_strings_release(&m->writer.function_texts);
     sg_names_release(&m->writer.function_names);
     sg_names_release(&m->writer.function_stems);

@@ -94,14 +94,17 @@ static void write_attr(const level *here, sg_attr attr, body_cursor *cursor) {
 /* By default a function is called after its subgraph, and else after its operator. */
 static sg_text add_call(const level *here, uint32_t node) {
     sg_onnx_writer *writer = here->writer;
+    uint32_t *shared = sg_onnx_shared_function(writer, here->graph, node);
+    if (shared && *shared != SG_NONE) return writer->calls.items[*shared].name;
     const sg_pool *pool = here->graph->pool;
     const sg_node *record = sg_graph_node(here->graph, node);
     sg_text op = sg_pool_op_bare_name(pool, record->op);
     bool is_default = sg_text_is(op, pool->format->subgraph_op) &&
                       sg_graph_string(here->graph, record->name).length;
     sg_text wanted = is_default ? sg_graph_string(here->graph, record->name) : op;
-    sg_onnx_call call = {here->graph, node, sg_onnx_name_function(writer, wanted)};
-    sg_onnx_note(writer, SG_PUSH(writer->calls, call));
+    sg_onnx_call call = {here->graph, node, sg_onnx_name_function(writer, wanted), shared != NULL};
+    if (sg_onnx_note(writer, SG_PUSH(writer->calls, call)) && shared)
+        *shared = writer->calls.count - 1;
     return call.name;
 }
 
@@ -161,16 +164,29 @@ static void write_variables(const level *here, bool is_body) {
     }
 }
 
-static void write_value_infos(const level *here, uint32_t tag) {
+static void write_element_type(const level *here, uint32_t tag, uint32_t value) {
+    sg_dtype dtype = sg_onnx_read_type(sg_value_stated(here->graph, value).declaration).dtype;
+    if (!dtype || sg_dtype_is_container(dtype)) return;
+    sg_opening opening = sg_put_open(here->out, tag);
+    put_string(here, VALUE_NAME, here->naming.values[value]);
+    sg_onnx_put_element_type(here->writer, here->graph, value);
+    sg_put_close(here->out, opening);
+}
+
+static void write_value_infos(const level *here, uint32_t tag, bool with_shapes) {
     const sg_graph *graph = here->graph;
     bool *is_output = SG_ALLOCATE(bool, graph->values.count);
     if (!sg_onnx_note(here->writer, is_output)) return;
     for (uint32_t i = 0; i < graph->outputs.count; i++) is_output[graph->outputs.items[i]] = true;
     for (uint32_t value = 0; value < graph->values.count; value++) {
         sg_text declaration = sg_value_stated(graph, value).declaration;
-        if (declaration.bytes && !is_output[value] &&
-            !sg_node_is_variable(graph, sg_value_node(graph, value)))
+        if (!declaration.bytes || is_output[value] ||
+            sg_node_is_variable(graph, sg_value_node(graph, value)))
+            continue;
+        if (with_shapes)
             write_declaration(here, tag, value, declaration, here->naming.values[value]);
+        else
+            write_element_type(here, tag, value);
     }
     free(is_output);
 }
@@ -204,12 +220,13 @@ void sg_onnx_write_graph(sg_onnx_writer *writer, const sg_graph *graph, const ui
         write_nodes(&here, GRAPH_NODE);
         write_variables(&here, captured != NULL);
         write_rest(&here);
-        if (graph->stated.count) write_value_infos(&here, GRAPH_VALUE_INFO);
+        if (graph->stated.count) write_value_infos(&here, GRAPH_VALUE_INFO, true);
     }
     sg_onnx_end_naming(writer, &here.naming);
 }
 
-void sg_onnx_write_function_body(sg_onnx_writer *writer, const sg_graph *body) {
+void sg_onnx_write_function_body(sg_onnx_writer *writer, sg_onnx_call call) {
+    const sg_graph *body = sg_node_body(call.graph, call.node, 0);
     level here = {writer, &writer->message, body, {0}};
     if (sg_onnx_name_graph(writer, body, true, NULL, &here.naming)) {
         for (uint32_t i = 0; i < body->inputs.count; i++)
@@ -217,7 +234,7 @@ void sg_onnx_write_function_body(sg_onnx_writer *writer, const sg_graph *body) {
         for (uint32_t i = 0; i < body->outputs.count; i++)
             put_string(&here, FUNCTION_OUTPUT, here.naming.outputs[i]);
         write_nodes(&here, FUNCTION_NODE);
-        if (body->stated.count) write_value_infos(&here, FUNCTION_VALUE_INFO);
+        if (body->stated.count) write_value_infos(&here, FUNCTION_VALUE_INFO, !call.is_shared);
     }
     sg_onnx_end_naming(writer, &here.naming);
 }

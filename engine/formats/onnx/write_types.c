@@ -77,6 +77,12 @@ static sg_dtype constant_dtype(const sg_onnx_writer *writer, const sg_graph *gra
     return SG_DTYPE_UNKNOWN;
 }
 
+void sg_onnx_put_element_type(sg_onnx_writer *writer, const sg_graph *graph, uint32_t value) {
+    sg_type type = sg_onnx_read_type(sg_value_stated(graph, value).declaration);
+    sg_dtype dtype = constant_dtype(writer, graph, value);
+    sg_onnx_put_type(&writer->message, &(sg_type){.dtype = dtype ? dtype : type.dtype});
+}
+
 void sg_onnx_put_declaration(sg_onnx_writer *writer, const sg_graph *graph, uint32_t value,
                              sg_text declaration) {
     sg_dtype dtype =

@@ -12,7 +12,8 @@
 typedef struct {
     const sg_graph *graph;
     uint32_t node;
-    sg_text name; /* Of the function. */
+    sg_text name;   /* Of the function. */
+    bool is_shared; /* Other nodes may call it too. */
 } sg_onnx_call;
 
 typedef struct {
@@ -29,6 +30,10 @@ typedef struct {
 
     SG_ARRAY(sg_onnx_call) calls;
     sg_text function; /* The name of the one being written, if any. */
+
+    /* See share.c. */
+    sg_strings shared_forms;
+    sg_ids call_of_form;
 
     /* See naming.c. */
     sg_strings function_texts; /* Not the pool's, for a piece must cost only its own size. */
@@ -77,7 +82,14 @@ sg_text sg_onnx_name_function(sg_onnx_writer *writer, sg_text wanted);
 /* Call it before the body of a function is named. */
 void sg_onnx_enter_function(sg_onnx_writer *writer, sg_text name);
 
-/* write_types.c: puts the fields of a ValueInfoProto for the value, but for its name. */
+/* share.c: gives NULL for a subgraph node that must have a function of its own. Otherwise it gives
+ * the place that has the first equal node's position in `calls`, or SG_NONE for the caller to set.
+ */
+uint32_t *sg_onnx_shared_function(sg_onnx_writer *writer, const sg_graph *graph, uint32_t node);
+
+/* write_types.c: these put the fields of a ValueInfoProto for the value, but for its name. The
+ * first leaves out its shape. */
+void sg_onnx_put_element_type(sg_onnx_writer *writer, const sg_graph *graph, uint32_t value);
 void sg_onnx_put_declaration(sg_onnx_writer *writer, const sg_graph *graph, uint32_t value,
                              sg_text declaration);
 
@@ -96,6 +108,6 @@ void sg_onnx_copy_field(sg_onnx_writer *writer, sg_message_kind kind, sg_field f
 
 /* These put the fields of a GraphProto, and the inputs, outputs and nodes of a FunctionProto. */
 void sg_onnx_write_graph(sg_onnx_writer *writer, const sg_graph *graph, const uint32_t *captured);
-void sg_onnx_write_function_body(sg_onnx_writer *writer, const sg_graph *body);
+void sg_onnx_write_function_body(sg_onnx_writer *writer, sg_onnx_call call);
 
 #endif

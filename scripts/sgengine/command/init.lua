@@ -1,6 +1,6 @@
 -- The command's entry: it runs a verb, prints any error, and gives the exit status.
 local core = require("sgengine.core")
-local failure = require("sgengine.strategy.failure")
+local failure = require("sgengine.util.failure")
 local terminal = require("sgengine.util.terminal")
 local usage = require("sgengine.command.usage")
 require("sgengine.graph.objects")

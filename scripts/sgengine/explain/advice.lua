@@ -1,9 +1,10 @@
 -- Finds which operators a strategy should support next, by partitioning again with each set of them.
 local core = require("sgengine.core")
-local failure = require("sgengine.strategy.failure")
+local failure = require("sgengine.util.failure")
 local gaps = require("sgengine.explain.gaps")
-local jobs = require("sgengine.strategy.job")
+local kernel_advice = require("sgengine.explain.kernel_advice")
 local tables = require("sgengine.util.tables")
+local trials = require("sgengine.explain.trials")
 
 local advice = {}
 
@@ -18,6 +19,7 @@ local WORK, LEAST_TRIALS, MOST_TRIALS = 1500000, 24, 400
 ---@class sg.Advice: sg.core.Traffic
 ---@field strategy string
 ---@field ops string[]
+---@field kernels string[]? of sg.patterns, in place of operators
 ---@field gain number
 ---@field more_nodes integer?
 
@@ -34,36 +36,9 @@ local WORK, LEAST_TRIALS, MOST_TRIALS = 1500000, 24, 400
 local Adviser = {}
 Adviser.__index = Adviser
 
----A subgraph with data costs a call and a wait as well as its transfers; one without would stay on the host.
----@param traffic sg.core.Traffic
----@return number
-local function burden(traffic)
-  return 2 * (traffic.subgraphs - traffic.without_data) + traffic.without_data / 4 + traffic.transfers
-end
-
----Taking less would always save transfers, and the first subgraph always costs some.
----@param now sg.core.Traffic
----@param outcome sg.core.Traffic
----@return number
-local function gain_of(now, outcome)
-  if outcome.nodes < now.nodes then return -math.huge end
-  return now.nodes == 0 and outcome.nodes or burden(now) - burden(outcome)
-end
-
 ---@param ops string[]
 ---@return sg.core.Traffic
-function Adviser:partition(ops)
-  local trial = core.new_run(self.run:graph(self.step), self.job.name)
-  trial:continue_from(self.run)
-  local steps = table.move(self.job.steps, self.step, #self.job.steps, 1, {})
-  steps[1] = tables.merge({ also_supports = ops }, steps[1])
-  -- Only counts are needed, so the last graph is never built.
-  steps[#steps] = tables.merge({ only_plans = true }, steps[#steps])
-  jobs.run_steps(trial, steps, self.job.options)
-  local traffic = trial:traffic()
-  trial:close()
-  return traffic
-end
+function Adviser:partition(ops) return trials.run(self.run, self.job, self.step, { also_supports = ops }) end
 
 ---@param ops string[] sorted
 ---@return sg.Advice|false outcome false if the strategy failed
@@ -75,7 +50,7 @@ function Adviser:try(ops)
   local ok, outcome = pcall(self.partition, self, ops)
   self.tried[key] = false
   if ok then
-    local entry = { ops = ops, gain = gain_of(self.now, outcome), strategy = self.job.steps[self.step].name }
+    local entry = { ops = ops, gain = trials.gain(self.now, outcome), strategy = self.job.steps[self.step].name }
     self.tried[key], self.found[#self.found + 1] = tables.merge(entry, outcome), entry
   elseif #ops == 1 then
     self.notes[#self.notes + 1] = ("%s could not be tried: %s"):format(ops[1], failure.message(outcome):match("[^\n]*"))
@@ -87,7 +62,7 @@ end
 ---@return boolean
 function Adviser:is_repeatable()
   local ok, again = pcall(self.partition, self, {})
-  return ok and again.nodes == self.now.nodes and burden(again) == burden(self.now)
+  return ok and again.nodes == self.now.nodes and trials.burden(again) == trials.burden(self.now)
 end
 
 ---@param a sg.Advice
@@ -159,11 +134,8 @@ function Adviser:best(most)
   table.sort(ranked, is_better)
   local checks_left = 2 * most -- Each may take further trials.
   for _, entry in ipairs(ranked) do
-    local helps = entry.gain > 0 or entry.gain == 0 and entry.nodes > self.now.nodes
-    local adds_subgraphs = entry.subgraphs - entry.without_data > self.now.subgraphs - self.now.without_data
-    helps = helps and (self.now.nodes == 0 or not adds_subgraphs)
     -- The last place is kept for a single operator, which is the least work.
-    helps = helps and (#entry.ops == 1 or #best < most - 1)
+    local helps = trials.helps(self.now, entry) and (#entry.ops == 1 or #best < most - 1)
     if #entry.ops > 2 then checks_left = checks_left - 1 end
     if helps and #best < most and (#entry.ops <= 2 or checks_left >= 0) and self:is_news(entry) then
       best[#best + 1] = entry
@@ -177,12 +149,13 @@ end
 ---@param most integer
 ---@return sg.Advice[] ranked
 ---@return string[] notes on what could not be advised
+---@return sg.Advice[] kernels to support, by strategy, from the best
 function advice.find(run, job, most)
-  local ranked, notes, now = {}, {}, run:traffic()
-  local trials = math.min(MOST_TRIALS, math.max(LEAST_TRIALS, WORK / (run:graph(1):size() + 1))) / #job.steps
+  local ranked, notes, kernels, now = {}, {}, {}, run:traffic()
+  local allowed = math.min(MOST_TRIALS, math.max(LEAST_TRIALS, WORK / (run:graph(1):size() + 1))) / #job.steps
   for step, strategy in ipairs(job.steps) do
     local state = { run = run, job = job, step = step, now = now, notes = notes }
-    local adviser = setmetatable(tables.merge(state, { tried = {}, found = {}, trials_left = trials }), Adviser)
+    local adviser = setmetatable(tables.merge(state, { tried = {}, found = {}, trials_left = allowed }), Adviser)
     local obstacle = strategy.patterns and "with patterns, there is no list to add an operator to"
       or strategy.create_selector and "with a selector, there is no list to add an operator to"
       or not strategy.pass and not adviser:is_repeatable() and "a second run gives another result"
@@ -191,10 +164,11 @@ function advice.find(run, job, most)
     elseif not strategy.pass then
       adviser:search(run:unsupported(step))
       tables.append(ranked, adviser:best(most))
+      tables.append(kernels, kernel_advice(run, job, step))
     end
   end
   table.sort(ranked, is_better)
-  return table.move(ranked, 1, math.min(most, #ranked), 1, {}), notes
+  return table.move(ranked, 1, math.min(most, #ranked), 1, {}), notes, kernels
 end
 
 return advice

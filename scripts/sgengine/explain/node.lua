@@ -1,5 +1,6 @@
 -- Why a node is where it is: `facts` gives data, and `lines` puts that in words.
 local core = require("sgengine.core")
+local formulas = require("sgengine.explain.formulas")
 local json = require("sgengine.util.json")
 local lookup = require("sgengine.explain.lookup")
 local tables = require("sgengine.util.tables")
@@ -106,6 +107,7 @@ function explain.facts(run, node)
   facts.refusals, facts.splits, facts.from = {}, {}, facts.id == json.NULL and core.replaced_ids(node) or nil
   if node.is_variable then return facts end
   local fate = run:fate(node, true)
+  facts.patterns = formulas.facts(fate)
   for position, refusal in ipairs(fate.refusals) do
     facts.refusals[position] = tables.merge(tables.merge({}, refusal), { path = steps_of(run, refusal.path) })
   end
@@ -193,7 +195,7 @@ function explain.lines(facts)
     lines[#lines + 1] = ("  its neighbour %s is in %s, as %s"):format(split.node, split.subgraph, cause)
     lines[#lines + 1] = split.path and "    " .. show_path(split.path)
   end
-  return lines
+  return tables.append(lines, formulas.lines(facts.patterns or {}))
 end
 
 return explain

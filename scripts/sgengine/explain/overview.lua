@@ -74,6 +74,10 @@ local function repeats_of(subgraphs)
   return repeats
 end
 
+---@param facts table
+---@return table[] entries with the kernels first, as one is less work than the operators in it
+local function all_advice(facts) return tables.append(tables.append({}, facts.kernel_advice), facts.advice) end
+
 ---@param result sg.Result
 ---@param run sg.core.Run
 ---@param job sg.Job
@@ -83,8 +87,8 @@ function overview.facts(result, run, job)
   facts.boundary, facts.repeats = boundary_of(result.graph, subgraphs, facts.transfers), repeats_of(subgraphs)
   local graph = jobs.partitioned_graph(run, job)
   facts.shapes_lost = may_have_shapes(graph) and lost_shapes.facts(graph) or {}
-  facts.advice, facts.notes = advice.find(run, job, MOST_ADVICE)
-  for _, entry in ipairs(facts.advice) do
+  facts.advice, facts.notes, facts.kernel_advice = advice.find(run, job, MOST_ADVICE)
+  for _, entry in ipairs(all_advice(facts)) do
     entry.gain, entry.more_nodes, entry.nodes = nil, entry.nodes - facts.nodes, nil
   end
   facts.format, facts.transfers, facts.nodes = 1, nil, nil
@@ -132,7 +136,7 @@ end
 ---@param names_strategy boolean
 ---@return sg.Line
 local function describe_advice(entry, facts, names_strategy)
-  local ops = table.concat(entry.ops, ", "):gsub(", ([^,]*)$", " and %1")
+  local ops = table.concat(entry.kernels or entry.ops, ", "):gsub(", ([^,]*)$", " and %1")
   local effects = { change(facts.subgraphs, entry.subgraphs, "subgraph") }
   if facts.without_data + entry.without_data > 0 and effects[1] then
     effects[1] = ("%s (with data, %d become %d)"):format(
@@ -145,6 +149,7 @@ local function describe_advice(entry, facts, names_strategy)
   if facts.taken == 0 then effects[#effects + 1] = terminal.count(entry.more_nodes, "node") .. " taken" end
   effects[1] = effects[1] or terminal.count(entry.more_nodes, "more node") .. " taken, at no cost"
   local place = names_strategy and (" in '%s'"):format(entry.strategy) or ""
+  if entry.kernels then place = (entry.kernels[2] and " as kernels" or " as a kernel") .. place end
   return { ("  support %s%s: %s"):format(ops, place, table.concat(effects, ", ")), style = "good" }
 end
 
@@ -157,13 +162,13 @@ function overview.lines(facts, job)
   tables.append(lines, describe_repeats(facts.repeats))
   tables.append(lines, lost_shapes.lines(facts.shapes_lost, MOST_LOST))
   lines[#lines + 1] = { "Advice:", style = "heading" }
-  for _, entry in ipairs(facts.advice) do
+  for _, entry in ipairs(all_advice(facts)) do
     lines[#lines + 1] = describe_advice(entry, facts, #job.steps > 1)
   end
   for position = 1, math.min(#facts.notes, MOST_NOTES) do
     lines[#lines + 1] = "  " .. facts.notes[position]
   end
-  if not (facts.advice[1] or facts.notes[1]) then
+  if not (all_advice(facts)[1] or facts.notes[1]) then
     lines[#lines + 1] = "  no operator, nor small set of them, would save a subgraph or a transfer"
   end
   return lines

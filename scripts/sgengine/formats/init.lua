@@ -72,4 +72,15 @@ end
 ---@return table<string, true> names of the registry's operators and groups
 function formats.op_spellings(format) return core.op_spellings(formats.new_graph("", { format = format.name })) end
 
+---A pattern may name the operators of several formats, so only a name that none has is a slip.
+---@param spelling string
+---@param graph sg.Graph
+---@return boolean whether the graph has that operator, or the registry has it for any format
+function formats.any_knows_op(spelling, graph)
+  for _, name in ipairs(core.format_names()) do
+    if core.find_op(name .. ":" .. spelling) then return true end
+  end
+  return core.knows_op(graph, spelling)
+end
+
 return formats

@@ -6,6 +6,16 @@ local tables = require("sgengine.util.tables")
 ---A built-in attribute. One without a level is a default.
 ---@alias sg.BuiltIn { owner: sg.Owner, name: string, value: any, level: integer? }
 
+---An operator that does what a sign of a formula says. If its node holds one side as a number, `held` says which.
+---@alias sg.Arithmetic { sign: sg.Sign, op: string, held: integer? }
+
+---How a format spells formulas. A replacement gets the first operator that serves.
+---@class sg.Notation
+---@field arithmetic sg.Arithmetic[]
+---@field negations string[]
+---@field held_number? fun(node: sg.Node): number
+---@field holding? fun(number: number): table<string, any> the attributes of a new node that holds it
+
 ---@class sg.Format: sg.core.FormatTraits
 ---@field title string its name in a sentence
 ---@field extension string of its files
@@ -13,6 +23,8 @@ local tables = require("sgengine.util.tables")
 ---@field is_json boolean?
 ---@field opsets { default: integer, newest: integer }? those that a new graph may have
 ---@field calls_are_known boolean? a subgraph node needs no entry in the registry, as its body says what it does
+---@field has_functions boolean? its file defines a subgraph apart from the node, so several nodes can share one
+---@field notation fun(): sg.Notation
 ---@field size_remedy string how a user makes the size of a constant known
 ---Reading.
 ---@field graph_attrs fun(graph: sg.Graph): table<string, any>

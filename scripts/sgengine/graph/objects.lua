@@ -45,6 +45,10 @@ function Graph.methods.declare_assumed(graph)
   return graph
 end
 
+function Graph.methods.match(...) return require("sgengine.patterns").match(...) end
+
+function Graph.methods.rewrite(...) return require("sgengine.patterns").rewrite(...) end
+
 ---@param graph sg.Graph
 ---@return table<string, any>
 function Graph.getters.attrs(graph) return formats.of(graph).graph_attrs(graph) end
@@ -123,11 +127,23 @@ function Subgraph.setters.name(subgraph, name)
 end
 
 ---@param subgraph sg.Subgraph
----@return table<string, sg.Node>?
+---@return sg.Kernel[]
+function Subgraph.getters.kernels(subgraph)
+  local kernel_at, kernels = core.description_of(subgraph).kernel_at, {}
+  for _, node in ipairs(next(kernel_at) and subgraph.nodes or {}) do
+    kernels[#kernels + 1] = kernel_at[node]
+  end
+  return kernels
+end
+
+---@param subgraph sg.Subgraph
+---@return table<string, sg.Node>|sg.Match|nil
 function Subgraph.getters.match(subgraph)
-  local labels, match = core.description_of(subgraph).labels, {}
+  local description, match = core.description_of(subgraph), {}
+  local labels = description.labels
   if not labels then return nil end
   for _, node in ipairs(subgraph.nodes) do
+    if description.match_at[node] then return description.match_at[node] end
     if labels[node] then match[labels[node]] = match[labels[node]] or node end
   end
   return match

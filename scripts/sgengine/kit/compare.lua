@@ -1,12 +1,13 @@
 -- What the assertions of sgengine.busted check. Each gives nil, or else says what differs.
 local attr_text = require("sgengine.util.attr_text")
 local fields = require("sgengine.util.fields")
+local groups = require("sgengine.kit.groups")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
 
 local compare = {}
 
-local MOST_LINES = 30
+local add_list = groups.add_list
 
 ---@param caller string
 ---@param result any
@@ -15,71 +16,28 @@ local function check_result(caller, result)
   fields.check(caller, not is_result and "expected what sg.partition gives as the second argument" or nil)
 end
 
----@param lines string[]
----@param heading string
----@param items string[]
----@return string[] lines
-local function add_list(lines, heading, items)
-  lines[#lines + 1] = heading .. (items[1] and "" or " none")
-  for position = 1, math.min(#items, MOST_LINES) do
-    lines[#lines + 1] = "  " .. items[position]
-  end
-  if #items > MOST_LINES then lines[#lines + 1] = ("  and %d more"):format(#items - MOST_LINES) end
-  return lines
-end
-
----@class sg.NamedGroup
----@field names string[]
----@field text string
----@field key string the same for groups that match
-
----@param strategy string?
----@param names string[]
----@return sg.NamedGroup
-local function group_of(strategy, names)
-  local sorted, label = tables.append({}, names), strategy and strategy .. ": " or ""
-  table.sort(sorted)
-  local text = ("%s{ %s }"):format(label, table.concat(names, ", "))
-  return { names = names, text = text, key = label .. table.concat(sorted, "\0") }
-end
-
----@param groups sg.NamedGroup[]
----@param strategy string?
----@param lists any
-local function add_groups(groups, strategy, lists)
-  fields.check("assert.partitioned", fields.list_fault("the subgraphs", lists))
-  for _, names in ipairs(lists) do
-    fields.check("assert.partitioned", fields.names_fault("each subgraph", names))
-    groups[#groups + 1] = group_of(strategy, names)
-  end
-end
-
 ---@param expected table
 ---@return sg.NamedGroup[]
 ---@return boolean by_strategy
 local function expected_groups(expected)
-  local by_strategy, groups = next(expected) ~= nil and expected[1] == nil, {}
-  if by_strategy then
-    for _, strategy in ipairs(tables.sorted_keys(expected)) do
-      add_groups(groups, strategy, expected[strategy])
-    end
-  else
-    add_groups(groups, nil, expected)
+  if next(expected) == nil or expected[1] ~= nil then
+    return groups.read("assert.partitioned", "subgraph", expected),
+      false
   end
-  return groups, by_strategy
+  local all = {}
+  for _, strategy in ipairs(tables.sorted_keys(expected)) do
+    tables.append(all, groups.read("assert.partitioned", "subgraph", expected[strategy], strategy))
+  end
+  return all, true
 end
 
----@param groups sg.NamedGroup[]
+---@param some sg.NamedGroup[]
 ---@param others sg.NamedGroup[]
 ---@return string[] names in the groups that the others lack
-local function unmatched_names(groups, others)
-  local counts, names = {}, {}
-  for _, group in ipairs(others) do
-    counts[group.key] = (counts[group.key] or 0) + 1
-  end
-  for _, group in ipairs(groups) do
-    counts[group.key] = (counts[group.key] or 0) - 1
-    if counts[group.key] < 0 then tables.append(names, group.names) end
+local function unmatched_names(some, others)
+  local names = {}
+  for _, group in ipairs(groups.unmatched(some, others)) do
+    tables.append(names, group.names)
   end
   return names
 end
@@ -123,16 +81,11 @@ end
 ---@return sg.NamedGroup[]
 local function found_groups(result, by_strategy)
   return tables.map(result.subgraphs, function(subgraph)
-    local names = tables.map(subgraph.nodes, function(node) return node.name end)
-    local group = group_of(by_strategy and subgraph.strategy or nil, names)
+    local group = groups.of_nodes(by_strategy and subgraph.strategy or nil, subgraph.nodes)
     group.text = ("%s, called %s"):format(group.text, subgraph.name)
     return group
   end)
 end
-
----@param group sg.NamedGroup
----@return string
-local function text_of(group) return group.text end
 
 ---@param expected string[][]|table<string, string[][]>
 ---@param result sg.Result
@@ -144,8 +97,8 @@ function compare.subgraphs(expected, result)
   local found = found_groups(result, by_strategy)
   local names = tables.append(unmatched_names(wanted, found), unmatched_names(found, wanted))
   if not names[1] and #wanted == #found then return nil end
-  local lines = add_list({}, "Expected the subgraphs:", tables.map(wanted, text_of))
-  add_list(lines, "Found:", tables.map(found, text_of))
+  local lines = add_list({}, "Expected the subgraphs:", groups.texts(wanted))
+  add_list(lines, "Found:", groups.texts(found))
   return table.concat(add_list(lines, "The nodes that differ:", describe_nodes(result, names)), "\n")
 end
 
@@ -177,7 +130,7 @@ function compare.refusal(expected, result)
   local wanted = tables.merge({ strategy = "any strategy", reason = "any reason" }, expected)
   local lines = { ("Expected %s to be refused by %s"):format(expected.node, describe_refusal(wanted)) }
   add_list(lines, "It is:", describe_nodes(result, { expected.node }))
-  return table.concat(add_list(lines, "The subgraphs:", tables.map(found_groups(result, true), text_of)), "\n")
+  return table.concat(add_list(lines, "The subgraphs:", groups.texts(found_groups(result, true))), "\n")
 end
 
 ---One line for each node, in an order that follows from the wiring alone.

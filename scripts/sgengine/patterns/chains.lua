@@ -32,20 +32,18 @@ local function step_fault(step)
   return fields.fault(named, STEP_TYPES)
 end
 
----@param list table
+---@param pattern any
+---@param number integer its position in `patterns`
 ---@return string? fault
-function patterns.fault(list)
-  local fault = fields.list_fault("patterns", list)
-  if fault then return fault end
-  for number, pattern in ipairs(list) do
-    local is_step = type(pattern) == "table" and type(pattern[1]) == "string"
-    fault = is_step and 'expected a list of patterns, each a list of steps, as in { { { "exp" }, { "sin" } } }'
-      or fields.list_fault("pattern " .. number, pattern)
-    if fault or not pattern[1] then return fault or ("expected pattern %d to have a step"):format(number) end
-    for position, step in ipairs(pattern) do
-      fault = step_fault(step)
-      if fault then return ("step %d of pattern %d: %s"):format(position, number, fault) end
-    end
+function patterns.fault(pattern, number)
+  if type(pattern) == "table" and type(pattern[1]) == "string" then
+    return 'expected a list of patterns, each a list of steps, as in { { { "exp" }, { "sin" } } }'
+  end
+  local fault = fields.list_fault("pattern " .. number, pattern)
+  if fault or not pattern[1] then return fault or ("expected pattern %d to have a step"):format(number) end
+  for position, step in ipairs(pattern) do
+    fault = step_fault(step)
+    if fault then return ("step %d of pattern %d: %s"):format(position, number, fault) end
   end
   return nil
 end
@@ -179,26 +177,62 @@ end
 
 ---@param list sg.PatternStep[][]
 ---@param options table
----@param run sg.core.Run
----@param labels table<sg.Node, string> gets the `as` of each matched node
----@return sg.Selector
-function patterns.selector(list, options, run, labels)
+---@param is_reserved table<sg.Node, any>
+---@return sg.PatternSearch search
+---@return fun(node: sg.Node): table<sg.PatternStep, true> steps_of
+local function new_search(list, options, is_reserved)
   local by_op, search = {}, { options = options, taken = {}, positions = { 1 }, reasons = {} }
   search.chain, search.named, search.matches, search.seeds = {}, {}, {}, {}
   local function steps_of(node)
+    if is_reserved[node] then return NO_STEPS end
     local op = node.op
     if not by_op[op] then by_op[op] = steps_naming(list, node) end
     return by_op[op]
   end
+  return search, steps_of
+end
+
+---@param search sg.PatternSearch
+---@param steps_of fun(node: sg.Node): table<sg.PatternStep, true>
+---@param list sg.PatternStep[][]
+---@param seed sg.Node
+local function search_from(search, steps_of, list, seed)
+  search.chain[1], search.named[1], search.known, search.longest = seed, steps_of(seed), 1, 0
+  for number = 1, #list do
+    extend(search, steps_of, list[number], 1, 0)
+  end
+end
+
+---@param list sg.PatternStep[][]
+---@param options table
+---@param graph sg.Graph
+---@return sg.Node[][] chains that the selector would take if the engine withheld no node
+function patterns.find(list, options, graph)
+  local found, is_taken = {}, {}
+  local search, steps_of = new_search(list, options, is_taken)
+  for _, seed in ipairs(graph.nodes) do
+    search_from(search, steps_of, list, seed)
+    for position = 1, search.longest do
+      is_taken[search.chain[position]] = true
+    end
+    if search.longest > 0 then found[#found + 1] = table.move(search.chain, 1, search.longest, 1, {}) end
+  end
+  return found
+end
+
+---@param list sg.PatternStep[][]
+---@param options table
+---@param run sg.core.Run
+---@param labels table<sg.Node, string> gets the `as` of each matched node
+---@param is_reserved table<sg.Node, any> the nodes that no chain may have
+---@return sg.Selector
+function patterns.selector(list, options, run, labels, is_reserved)
+  local search, steps_of = new_search(list, options, is_reserved)
   local selector = {}
 
   function selector.select(node)
-    local named = steps_of(node)
-    if not next(named) then return false, "in no pattern" end
-    search.chain[1], search.named[1], search.known, search.longest = node, named, 1, 0
-    for number = 1, #list do
-      extend(search, steps_of, list[number], 1, 0)
-    end
+    if not next(steps_of(node)) then return false, "in no pattern" end
+    search_from(search, steps_of, list, node)
     return search.longest > 0, search.longest == 0 and why_unmatched(search, steps_of, node) or nil
   end
 
@@ -212,7 +246,7 @@ function patterns.selector(list, options, run, labels)
   function selector.filter(nodes)
     local kept, length = keep_longest(search, nodes)
     for position = 1, length do
-      local node, step = search.chain[position], search.matches[length][position]
+      local node, step = assert(search.chain[position]), search.matches[length][position]
       if step.as or labels[node] then labels[node] = step.as end
       if step.chain_first and search.positions[position] > 1 then run:put_first(node, search.positions[position]) end
     end

@@ -143,6 +143,9 @@ local function check_labels(graph, job)
     if not step.pass and step.name == "host" then
       error("the form 'labels' keeps the name 'host' for the nodes that are left out; rename that strategy", 0)
     end
+    if step.share_functions then
+      error(("strategy '%s': share_functions needs functions, which --form labels does not make"):format(step.name), 0)
+    end
   end
 end
 

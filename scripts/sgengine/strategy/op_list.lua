@@ -1,5 +1,6 @@
 -- Turns supported_ops into the row of rules that the engine matches operators against.
 local core = require("sgengine.core")
+local formats = require("sgengine.formats")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
 
@@ -58,7 +59,7 @@ local function used_names(strategy, graphs)
     end
   end
   for _, pattern in ipairs(strategy.patterns or {}) do
-    for _, step in ipairs(pattern) do
+    for _, step in ipairs(type(pattern) == "table" and pattern or {}) do
       for _, name in ipairs(step) do
         places[name] = "patterns"
       end
@@ -67,12 +68,25 @@ local function used_names(strategy, graphs)
   return places
 end
 
+---@param finder sg.Finder
+---@param graph sg.Graph
+---@param places table<string, string>
+local function add_unknown_calls(finder, graph, places)
+  for position, pattern in ipairs(finder.query.patterns) do
+    for _, term in ipairs(pattern.terms) do
+      if term.op and not formats.any_knows_op(term.op, graph) then places[term.op] = finder.named[position].title end
+    end
+  end
+end
+
 ---Warns of each name that neither the registry nor the model knows.
 ---@param strategy sg.Strategy
 ---@param graphs sg.Graph[] that it has just run on
+---@param finder sg.Finder? of its formulas
 ---@return string[]
-function op_list.warnings(strategy, graphs)
+function op_list.warnings(strategy, graphs, finder)
   local places, warnings = used_names(strategy, graphs), {}
+  if finder then add_unknown_calls(finder, graphs[1], places) end
   for _, name in ipairs(tables.sorted_keys(places)) do
     if not core.knows_op(graphs[1], name) then
       local kind = name:sub(1, 1) == "@" and "group" or "operator"

@@ -232,7 +232,7 @@ function partitioner.of_pass(name, pass) return create(name):add_pass(name, pass
 ---@param names string[]
 ---@return sg.Strategy strategy which now takes these operators and no others
 function partitioner.select_only(strategy, names)
-  strategy.supported_ops, strategy.create_selector, strategy.patterns = names, nil, nil
+  strategy.supported_ops, strategy.create_selector, strategy.patterns, strategy.kernels = names, nil, nil, nil
   return strategy
 end
 
@@ -248,7 +248,7 @@ local function unpack_strategy(self, name)
   local fault = schema.fault(strategy)
   local names = core.hook_ops(self.name) or not fault and strategy.attrs and strategy.attrs.op_names
   if names then partitioner.select_only(strategy, names) end
-  if not (fault or schema.selecting_fields(strategy)[1]) then
+  if not (fault or strategy.kernels or schema.selecting_fields(strategy)[1]) then
     fault = "expected supported_ops, create_selector or patterns"
   end
   if fault then return nil, ("strategy '%s': %s"):format(name, fault) end

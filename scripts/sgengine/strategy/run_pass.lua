@@ -1,7 +1,7 @@
 -- Runs one pass on a private copy of the latest graph, and validates what it leaves.
 local check = require("sgengine.graph.check")
 local core = require("sgengine.core")
-local failure = require("sgengine.strategy.failure")
+local failure = require("sgengine.util.failure")
 local formats = require("sgengine.formats")
 local inference = require("sgengine.inference")
 local spelling = require("sgengine.util.spelling")

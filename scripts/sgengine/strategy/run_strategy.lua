@@ -2,7 +2,7 @@
 -- others are wrapped here, where their results are easier to check.
 local attr_text = require("sgengine.util.attr_text")
 local core = require("sgengine.core")
-local failure = require("sgengine.strategy.failure")
+local failure = require("sgengine.util.failure")
 local fields = require("sgengine.util.fields")
 local formats = require("sgengine.formats")
 local op_list = require("sgengine.strategy.op_list")
@@ -16,6 +16,8 @@ local SELECTOR_TYPES = {
   filter = "function",
   reset = "function",
 }
+
+local function formulas() return require("sgengine.strategy.formulas") end
 
 local on_error = failure.handler(debug.getinfo(1, "S").source)
 
@@ -124,8 +126,9 @@ end
 
 ---@param strategy sg.Strategy
 ---@param options table
+---@param format sg.Format
 ---@return sg.core.Stage description of all that is the same for every graph
-local function describe(strategy, options)
+local function describe(strategy, options, format)
   ---@type table<string, any>
   local description = {
     name = strategy.name,
@@ -140,6 +143,10 @@ local function describe(strategy, options)
     cost_of = strategy.cost_of,
     review_subgraph = strategy.review_subgraph and checked_review(strategy.review_subgraph, options),
     labels = strategy.patterns and {},
+    share_functions = strategy.share_functions,
+    finder = (strategy.kernels or strategy.patterns) and formulas().finder(strategy, format, options),
+    kernel_at = {},
+    match_at = {},
   }
   for _, name in ipairs(schema.BOUNDS) do
     description[name] = bound_of(strategy, name, options)
@@ -164,19 +171,22 @@ end
 ---@param graph sg.Graph
 local function describe_graph(run, strategy, description, graph)
   local options = description.options
-  local selector
+  local selector, matched
   if strategy.create_selector then
     selector = call(strategy, "create_selector", as_selector, graph, options)
   elseif strategy.patterns then
-    selector = require("sgengine.patterns.chains").selector(strategy.patterns, options, run, description.labels)
+    selector, matched = formulas().selector(strategy, description, graph, run)
+  elseif strategy.kernels then
+    formulas().find_kernels(description, graph)
   end
   if selector then
     for name in pairs(SELECTOR_TYPES) do
       description[name] = selector[name]
     end
   end
-  description.groups = strategy.keep_together
-    and call(strategy, "keep_together", function(groups) return flatten_groups(graph, groups) end, graph, options)
+  local groups = strategy.keep_together
+    and call(strategy, "keep_together", function(given) return flatten_groups(graph, given) end, graph, options)
+  description.groups = tables.append(groups or {}, matched or {})
 end
 
 ---Raises unless the results of a method of the run, which follow `strategy`, tell of success.
@@ -229,12 +239,14 @@ end
 ---@param options table
 ---@return string[] warnings
 return function(run, strategy, options)
-  local graphs = core.call_read_only(
-    run:graph(),
-    function() return find_and_review(run, strategy, describe(strategy, options)) end
-  )
-  return tables.map(
-    op_list.warnings(strategy, graphs),
-    function(text) return ("strategy '%s': %s"):format(strategy.name, text) end
-  )
+  local format, description = formats.of(run:graph()), nil
+  local graphs = core.call_read_only(run:graph(), function()
+    description = describe(strategy, options, format)
+    return find_and_review(run, strategy, description)
+  end)
+  local warnings = op_list.warnings(strategy, graphs, assert(description).finder)
+  if strategy.share_functions and not format.has_functions then
+    warnings[#warnings + 1] = ("share_functions does nothing, as an %s file has no functions"):format(format.title)
+  end
+  return tables.map(warnings, function(text) return ("strategy '%s': %s"):format(strategy.name, text) end)
 end

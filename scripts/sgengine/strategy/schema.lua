@@ -19,7 +19,9 @@ local op_list = require("sgengine.strategy.op_list")
 ---@field op? string the operator that replaces each subgraph
 ---@field supported_ops? sg.SupportedOps
 ---@field create_selector? sg.CreateSelector
----@field patterns? sg.PatternStep[][] chains of operators
+---@field patterns? (sg.Pattern|sg.PatternStep[])[] formulas, and chains of operators
+---@field kernels? table<string, sg.Pattern> their matches count as supported
+---@field share_functions? boolean equal subgraphs call one function
 ---@field review_subgraph? sg.ReviewSubgraph
 ---@field grouping? "connected"|"fewest"
 ---@field dedup_inputs? boolean one input for each value, not for each edge; true by default
@@ -45,6 +47,8 @@ local FIELD_TYPES = {
   supported_ops = "table or function",
   create_selector = "function",
   patterns = "table",
+  kernels = "table",
+  share_functions = "boolean",
   review_subgraph = "function",
   grouping = "string",
   dedup_inputs = "boolean",
@@ -89,6 +93,9 @@ end
 local function content_fault(given)
   local selecting = schema.selecting_fields(given)
   if selecting[2] then return ("expected %s or %s, got both"):format(selecting[1], selecting[2]) end
+  if given.kernels and (given.create_selector or given.patterns) then
+    return ("expected kernels to go with supported_ops, got %s"):format(selecting[1])
+  end
   if given.grouping and given.grouping ~= "connected" and given.grouping ~= "fewest" then
     return ("expected grouping to be 'connected' or 'fewest', got '%s'"):format(given.grouping)
   end
@@ -98,7 +105,8 @@ local function content_fault(given)
   end
   return given.op and fields.name_fault("op", given.op)
     or type(given.supported_ops) == "table" and op_list.fault(given.supported_ops)
-    or given.patterns and require("sgengine.patterns.chains").fault(given.patterns)
+    or given.patterns and require("sgengine.strategy.formulas").patterns_fault(given.patterns)
+    or given.kernels and require("sgengine.strategy.formulas").kernels_fault(given.kernels)
     or given.trim and fields.names_fault("trim", given.trim)
     or given.attrs and given.attrs.op_names ~= nil and fields.names_fault("attrs.op_names", given.attrs.op_names)
     or nil

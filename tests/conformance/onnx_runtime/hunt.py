@@ -25,6 +25,7 @@ SHAPING = [
     "trim = { '@reshape', 'Cast' }",
     "review_subgraph = sg.require_data",
     "keep_together = sg.qdq_groups",
+    "kernels = { K = function(op, x) local y = op['@elementwise'](x) return op['@elementwise'](y), y end }",
 ]
 
 # The exit statuses of a child that tries one seed.
@@ -58,6 +59,8 @@ def cut_at_random(rng, model, folder, form):
     sgengine("run", "-q", write_strategy(folder, fields), model, "-o", os.devnull, "--report", report)
     if rng.random() < 0.2 and "not_runnable" not in report.read_text():
         fields += ", op = 'local:F'"
+    if form == "functions" and rng.random() < 0.3:
+        fields += ", share_functions = true"
     return partition(model, folder, fields, "--form", form)
 
 

@@ -1,5 +1,7 @@
 """Four public models from Hugging Face, with inputs for them."""
 
+import os
+
 import numpy as np
 from huggingface_hub import hf_hub_download
 
@@ -20,6 +22,9 @@ MODELS = {
     "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx", PHONEMES),
     "kokoro": ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx", SPEECH),
 }
+
+# The other two are large, and slow to run.
+WANTED = list(MODELS) if os.environ.get("ONNX_MODELS") == "all" else ["minilm", "minilm-quantized"]
 
 
 def download(name: str) -> str:

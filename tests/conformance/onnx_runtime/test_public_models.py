@@ -1,16 +1,13 @@
 import json
-import os
 
 import onnx
 import pytest
 from judge import FORMS, Original, all_values, infer, is_bit_equal, listing, partition, sgengine
-from public_models import MODELS, NPU_OPS, download
+from public_models import MODELS, NPU_OPS, WANTED, download
 from shape_judge import check_types, record
 
-NAMES = list(MODELS) if os.environ.get("ONNX_MODELS") == "all" else ["minilm", "minilm-quantized"]
 
-
-@pytest.fixture(scope="module", params=NAMES)
+@pytest.fixture(scope="module", params=WANTED)
 def model(request):
     path, feed = download(request.param), MODELS[request.param][2]
     return path, feed, Original(path, feed)

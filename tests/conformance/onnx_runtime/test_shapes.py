@@ -1,7 +1,6 @@
 """Inferred sizes, with the file's declarations removed, beside those of real runs."""
 
 import json
-import os
 
 import numpy as np
 import onnx
@@ -11,7 +10,7 @@ from judge import lua, onnxruntime, open_session
 from node_cases import as_array, is_tensor, node_cases, with_weights
 from onnxruntime import quantization
 from public_models import MODELS as PUBLIC
-from public_models import download
+from public_models import WANTED, download
 from shape_judge import share_of_full_shapes, without_declarations
 
 
@@ -28,7 +27,7 @@ def test_an_exported_model_has_all_its_shapes(path, tmp_path):
 
 @pytest.mark.parametrize(("name", "least"), [("minilm", 1), ("minilm-quantized", 1), ("piper", 0.76)])
 def test_a_public_model_has_its_shapes(name, least, tmp_path):
-    if name == "piper" and os.environ.get("ONNX_MODELS") != "all":
+    if name not in WANTED:
         pytest.skip("ONNX_MODELS=all adds it")
     path = bare(download(name), tmp_path)
     for length in (11, 3, 1):

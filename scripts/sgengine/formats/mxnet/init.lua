@@ -63,6 +63,9 @@ end
 ---@return string[]
 function mxnet.node_faults(node, record) return require("sgengine.formats.mxnet.check")(node, record) end
 
+---@return sg.Notation
+function mxnet.notation() return (require("sgengine.formats.mxnet.arithmetic")) end
+
 ---@return sg.BuiltIn[]
 function mxnet.built_ins() return (require("sgengine.formats.mxnet.rules")) end
 

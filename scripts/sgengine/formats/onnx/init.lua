@@ -9,6 +9,7 @@ local onnx = {
   op_authority = "the registry",
   opsets = { default = 17, newest = 127 },
   calls_are_known = true,
+  has_functions = true,
   size_remedy = "record it for --shapes",
   encode_attr = attrs.encode,
   read_attr = attrs.read,
@@ -153,6 +154,9 @@ end
 ---@param graph sg.Graph
 ---@return string[]
 function onnx.graph_faults(graph) return declarations().faults(graph) end
+
+---@return sg.Notation
+function onnx.notation() return (require("sgengine.formats.onnx.arithmetic")) end
 
 ---@return sg.BuiltIn[]
 function onnx.built_ins() return (require("sgengine.formats.onnx.rules")) end

@@ -1,0 +1,56 @@
+-- Finds which kernels of sg.patterns a strategy should support: each by itself, and those together.
+local core = require("sgengine.core")
+local inference = require("sgengine.inference")
+local shipped = require("sgengine.patterns.shipped")
+local tables = require("sgengine.util.tables")
+local trials = require("sgengine.explain.trials")
+
+---@param run sg.core.Run
+---@param job sg.Job
+---@param step integer
+---@param names string[]
+---@return sg.Advice? advice nil if the strategy fails with them, as a review may
+local function try(run, job, step, names)
+  local strategy = job.steps[step] --[[@as sg.Strategy]]
+  local kernels = tables.merge({}, strategy.kernels or {})
+  for _, name in ipairs(names) do
+    -- The strategy may have that name for a pattern of its own.
+    kernels[kernels[name] and "sg.patterns." .. name or name] = shipped[name]
+  end
+  core.progress("trying " .. table.concat(names, ", "))
+  local ok, outcome = pcall(trials.run, run, job, step, { kernels = kernels })
+  if not ok then return nil end
+  local advice = { strategy = strategy.name, ops = {}, kernels = names, gain = trials.gain(run:traffic(), outcome) }
+  return tables.merge(advice, outcome)
+end
+
+---A trial costs far more than a search, and most models have few of the kernels.
+---@param graph sg.Graph
+---@return string[] names
+local function names_worth_trying(graph)
+  local names = {}
+  for _, name in ipairs(tables.sorted_keys(shipped)) do
+    local matches = core.has_bodies(graph) and { true } or inference.unless_mismatched(graph.match, graph, shipped[name])
+    if matches and matches[1] then names[#names + 1] = name end
+  end
+  return names
+end
+
+---@param run sg.core.Run
+---@param job sg.Job
+---@param step integer of a strategy with supported_ops
+---@return sg.Advice[] ranked
+return function(run, job, step)
+  local ranked, adding, now = {}, {}, run:traffic()
+  for _, name in ipairs(next(run:unsupported(step)) and names_worth_trying(run:graph(step)) or {}) do
+    local advice = try(run, job, step, { name })
+    if advice and advice.nodes > now.nodes then adding[#adding + 1] = name end
+    if advice and trials.helps(now, advice) then ranked[#ranked + 1] = advice end
+  end
+  table.sort(ranked, function(a, b) return a.gain > b.gain or a.gain == b.gain and a.kernels[1] < b.kernels[1] end)
+  local together = adding[2] and try(run, job, step, adding)
+  if together and trials.helps(now, together) and together.gain > (ranked[1] and ranked[1].gain or 0) then
+    table.insert(ranked, 1, together)
+  end
+  return ranked
+end

@@ -1,0 +1,51 @@
+-- Advice comes from trials: runs in which one strategy supports more. This makes one, and judges it.
+local core = require("sgengine.core")
+local jobs = require("sgengine.strategy.job")
+local tables = require("sgengine.util.tables")
+
+local trials = {}
+
+---@param run sg.core.Run
+---@param job sg.Job
+---@param step integer of the strategy
+---@param changes table fields that it is to have
+---@return sg.core.Traffic
+function trials.run(run, job, step, changes)
+  local trial = core.new_run(run:graph(step), job.name)
+  trial:continue_from(run)
+  local steps = table.move(job.steps, step, #job.steps, 1, {})
+  steps[1] = tables.merge(tables.merge({}, steps[1]), changes)
+  -- Only counts are needed, so the last graph is never built.
+  steps[#steps] = tables.merge({ only_plans = true }, steps[#steps])
+  jobs.run_steps(trial, steps, job.options)
+  local traffic = trial:traffic()
+  trial:close()
+  return traffic
+end
+
+---A subgraph with data costs a call and a wait as well as its transfers; one without would stay on the host.
+---@param traffic sg.core.Traffic
+---@return number
+function trials.burden(traffic)
+  return 2 * (traffic.subgraphs - traffic.without_data) + traffic.without_data / 4 + traffic.transfers
+end
+
+---Taking less would always save transfers, and the first subgraph always costs some.
+---@param now sg.core.Traffic
+---@param outcome sg.core.Traffic
+---@return number
+function trials.gain(now, outcome)
+  if outcome.nodes < now.nodes then return -math.huge end
+  return now.nodes == 0 and outcome.nodes or trials.burden(now) - trials.burden(outcome)
+end
+
+---@param now sg.core.Traffic
+---@param outcome sg.core.Traffic
+---@return boolean
+function trials.helps(now, outcome)
+  local gain = trials.gain(now, outcome)
+  local adds_subgraphs = outcome.subgraphs - outcome.without_data > now.subgraphs - now.without_data
+  return (gain > 0 or gain == 0 and outcome.nodes > now.nodes) and (now.nodes == 0 or not adds_subgraphs)
+end
+
+return trials

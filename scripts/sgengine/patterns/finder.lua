@@ -1,0 +1,128 @@
+-- A finder holds some compiled patterns, and runs the engine's matcher with them on graphs of one format.
+local compile = require("sgengine.patterns.compile")
+local conditions = require("sgengine.patterns.conditions")
+local core = require("sgengine.core")
+local failure = require("sgengine.util.failure")
+local tables = require("sgengine.util.tables")
+local terms = require("sgengine.patterns.terms")
+
+---It also has the value of each variable under its name, and with several results each of those by position.
+---@class sg.Match
+---@field nodes sg.Node[]
+---@field output sg.Value
+---@field [string|integer] sg.Value
+
+---@class sg.NamedPattern
+---@field pattern sg.Pattern
+---@field name string|integer|nil a kernel's, or the position in `patterns`
+---@field title string for messages, such as "kernel 'Gelu'"
+---@field owner string such as "strategy 'npu'"
+
+---@class sg.core.Query
+---@field patterns sg.core.Pattern[]
+---@field arithmetic sg.Arithmetic[]
+---@field on_error function
+---@field read_scalar fun(operand: sg.Value|sg.Node): number?, number?
+---@field test fun(pattern: integer, term: integer, node: sg.Node): any, string?
+---@field guard fun(pattern: integer, match: sg.Match): any, string?
+
+---@class sg.Finder
+---@field query sg.core.Query
+---@field format sg.Format
+---@field named sg.NamedPattern[]
+local Finder = {}
+Finder.__index = Finder
+
+local on_error = failure.handler(debug.getinfo(1, "S").source)
+
+---@param named sg.NamedPattern
+---@param format sg.Format
+---@return sg.core.Pattern
+local function compiled(named, format)
+  local ok, outcome = xpcall(function()
+    local pattern = compile.pattern(named.pattern, format)
+    for _, term in ipairs(pattern.terms) do
+      local fault = term.attrs and conditions.attrs_fault(term.attrs)
+      if fault then error(("op.%s: %s"):format(term.op, fault), 0) end
+    end
+    return pattern
+  end, on_error)
+  if not ok then failure.raise(outcome, compile.formula_of(named.pattern), named.title .. " of " .. named.owner) end
+  return outcome
+end
+
+---The engine gives the node where a variable has matched a number that the node holds.
+---@param match sg.Match
+---@param pattern sg.core.Pattern
+---@param format sg.Format
+---@return sg.Match
+local function with_held_numbers(match, pattern, format)
+  for _, key in ipairs(pattern.keys) do
+    if getmetatable(match[key]) == "sg.Node" then
+      match[key] = terms.held_number(format.notation().held_number(match
+        [key] --[[@as sg.Node]]))
+    end
+  end
+  return match
+end
+
+---@param named sg.NamedPattern[] of equally large matches that overlap, that of the earlier pattern wins
+---@param format sg.Format
+---@param options table for the guards
+---@return sg.Finder
+function Finder.new(named, format, options)
+  local patterns = tables.map(named, function(each) return compiled(each, format) end)
+  local query = { patterns = patterns, arithmetic = format.notation().arithmetic, on_error = on_error }
+  function query.read_scalar(operand) return conditions.scalar(operand, format) end
+
+  function query.test(position, term, node) return conditions.test(patterns[position].terms[term], node, options) end
+
+  function query.guard(position, match)
+    return patterns[position].where(with_held_numbers(match, patterns[position], format), options)
+  end
+
+  return setmetatable({ query = query, format = format, named = named }, Finder)
+end
+
+---@param graph sg.Graph
+---@param search fun(graph: sg.Graph, query: sg.core.Query, node: sg.Node?): any, any, any, sg.Node?
+---@param query sg.core.Query
+---@param named sg.NamedPattern[] those of the query
+---@param focus sg.Node?
+---@return any, any
+local function run(graph, search, query, named, focus)
+  local results = core.call_read_only(graph, function() return { search(graph, query, focus) } end)
+  if results[1] then return results[1], results[2] end
+  local position, caught, node = results[2], results[3], results[4]
+  local title = named[position].title .. " of " .. named[position].owner
+  local pattern = query.patterns[position]
+  return failure.raise(caught, node and pattern.where or pattern.formula,
+    node and ("%s, at %s"):format(title, node) or title)
+end
+
+---@param graph sg.Graph
+---@return sg.Match[] matches in the graph's order
+---@return integer[] positions of their patterns
+function Finder:find(graph)
+  local matches, positions = run(graph, core.find_matches, self.query, self.named)
+  for index, match in ipairs(matches) do
+    with_held_numbers(match, self.query.patterns[positions[index]], self.format)
+  end
+  return matches, positions
+end
+
+---@param position integer of a pattern
+---@param node sg.Node
+---@return sg.core.Flaw[] flaws of the closest attempt that reaches the node
+---@return sg.Match? attempt
+function Finder:near_miss(position, node)
+  local query, graph = tables.merge({}, self.query), assert(core.node_place(node))
+  query.patterns = { self.query.patterns[position] }
+  function query.test(_, ...) return self.query.test(position, ...) end
+
+  function query.guard(_, ...) return self.query.guard(position, ...) end
+
+  return run(graph, core.near_miss, query, { self.named[position] }, node)
+end
+
+return Finder

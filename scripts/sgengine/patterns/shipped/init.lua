@@ -1,0 +1,30 @@
+-- sg.patterns: the formulas of today's transformers, as their exporters spell them. They use only the public API.
+-- Where two operators are joined with `|`, each is that of one format.
+local norms = require("sgengine.patterns.shipped.norms")
+
+local patterns = {
+  layer_norm = norms.layer_norm,
+  rms_norm = norms.rms_norm,
+  rotary = require("sgengine.patterns.shipped.rotary"),
+  attention = require("sgengine.patterns.shipped.attention"),
+}
+
+---@param op sg.Operators
+---@param x sg.Term
+---@return sg.Term
+local function gelu(op, x)
+  local exact = (op.Erf | op.erf)(x / math.sqrt(2) | x * math.sqrt(0.5))
+  local cubic = x + 0.044715 * (x ^ 3 | x * x * x) | x * (1 + 0.044715 * (x ^ 2 | x * x))
+  local gate = 1 + (exact | (op.Tanh | op.tanh)(math.sqrt(2 / math.pi) * cubic))
+  return x * (0.5 * gate | gate / 2)
+end
+
+---@param op sg.Operators
+---@param x sg.Term
+---@return sg.Term
+local function silu(op, x) return x * ((op.Sigmoid | op.sigmoid)(x) | op.Activation(x, { act_type = "sigmoid" })) end
+
+-- All have one form, so that a pattern of one's own can use the `match` and the `where` of any.
+patterns.gelu, patterns.silu = { match = gelu }, { match = silu }
+
+return patterns

@@ -1,0 +1,101 @@
+-- sg.patterns.layer_norm and rms_norm.
+local parts = require("sgengine.patterns.shipped.parts")
+
+local is = parts.is
+local last_size = parts.last_size
+local on_last_axis = parts.on_last_axis
+local is_absent_or_scalar = parts.is_absent_or_scalar
+local perhaps_cast = parts.perhaps_cast
+
+local norms = {}
+
+---@param node sg.Node
+---@return boolean, string
+local function averages_rows(node)
+  local keeps = node:param("keepdims")
+  if keeps == 0 or keeps == false or node:param("exclude") then return false, "it does not keep the other axes" end
+  return on_last_axis(node)
+end
+
+---@param op sg.Operators
+---@param x sg.Term
+---@return sg.Term
+local function mean(op, x) return (op.ReduceMean | op.mean)(x, { where = averages_rows }) end
+
+---@param op sg.Operators
+---@param x sg.Term
+---@param epsilon sg.Term
+---@return sg.Term
+local function normalized(op, x, epsilon)
+  local wide = perhaps_cast(op, x)
+  local power = mean(op, wide ^ 2 | wide * wide | op.square(wide)) + epsilon
+  local root = (op.Sqrt | op.sqrt)(power)
+  local inverse = (op.Reciprocal | op.reciprocal)(root) | 1 / root | op.rsqrt(power) | power ^ -0.5
+  local either = wide | x
+  return perhaps_cast(op, either / root | either * inverse)
+end
+
+---@param value sg.Value?
+---@param output sg.Value
+---@return boolean whether it is absent, or has one number for each place of the last axis
+local function is_absent_or_row(value, output)
+  if not value then return true end
+  local shape, size = value.shape, last_size(output)
+  if not shape then return value.is_constant end
+  for axis = 1, #shape - 1 do
+    if shape[axis] ~= 1 then return false end
+  end
+  local fits = shape[1] ~= nil and (shape[#shape] == size or not math.type(size or "") and shape[#shape] ~= 1)
+  return fits and (value.is_constant or #shape == 1)
+end
+
+---Instance normalization over one axis has the same formula, but then scales each channel.
+---@param output sg.Value
+---@return boolean
+local function is_scaled_by_channel(output)
+  for _, reader in ipairs(output.consumers) do
+    local factor = is(reader.node, "Mul", "broadcast_mul") and reader.node.inputs[3 - reader.position]
+    local channels = factor and last_size(factor) == 1 and last_size(factor, 2)
+    if math.type(channels or "") and channels > 1 then return true end
+  end
+  return false
+end
+
+---@param m sg.Match
+---@return boolean, string?
+local function is_normalization(m)
+  if not is_absent_or_scalar(m.epsilon) then return false, "epsilon is not a constant scalar" end
+  if not is_absent_or_row(m.weight, m.output) then return false, "the weight is not a row along the last axis" end
+  if not is_absent_or_row(m.bias, m.output) then return false, "the bias is not a row along the last axis" end
+  return m.weight ~= nil or not is_scaled_by_channel(m.output), "it is an instance normalization, scaled by channel"
+end
+
+norms.layer_norm = {
+  match = function(op, x, weight, bias, epsilon)
+    local y = normalized(op, x - mean(op, x), epsilon)
+    return y * weight + bias | y * weight | y
+  end,
+  where = is_normalization,
+}
+
+---@param value sg.Value?
+---@return boolean whether it is some y less the mean of y
+local function is_centred(value)
+  local node = value and value.node
+  if node and node.op == "Cast" then return is_centred(node.inputs[1]) end
+  local sides = node and is(node, "Sub", "broadcast_sub") and node.inputs
+  return sides and is(sides[2].node, "ReduceMean", "mean") and sides[2].node.inputs[1] == sides[1] or false
+end
+
+norms.rms_norm = {
+  match = function(op, x, weight, epsilon)
+    local y = normalized(op, x, epsilon)
+    return y * weight | y
+  end,
+  where = function(m)
+    if is_centred(m.x) then return false, "it is part of a layer normalization" end
+    return is_normalization(m)
+  end,
+}
+
+return norms

@@ -1,0 +1,50 @@
+-- sg.patterns.rotary. It turns pairs of numbers, which are in the two halves of a row or side by side.
+local parts = require("sgengine.patterns.shipped.parts")
+
+local setting = parts.setting
+local last_size = parts.last_size
+local on_last_axis = parts.on_last_axis
+local perhaps_cast = parts.perhaps_cast
+
+---@param op sg.Operators
+---@param x sg.Term
+---@param second 0|1
+---@param step 1|2
+---@return sg.Term
+local function half(op, x, second, step)
+  local function takes_half(node)
+    local whole, part = last_size(node.inputs[1]), last_size(node.outputs[1])
+    if not (math.type(whole or "") and math.type(part or "")) then return false, "the size of its rows is not known" end
+    local start = whole > 0 and setting(node, "starts", "begin")
+    local is_half = math.type(start or "") and start % whole == second * (step == 1 and part or 1) and whole == 2 * part
+    return is_half and (setting(node, "steps") or 1) == step, "it does not take the right half of the last axis"
+  end
+  return (op.Slice | op.slice_axis)(x, { where = takes_half })
+end
+
+---@param node sg.Node
+---@return boolean, string
+local function splits_in_halves(node)
+  local whole, halves = last_size(node.inputs[1]), node.outputs
+  local is_even = #halves == 2 and math.type(whole or "") and last_size(halves[1]) == whole / 2
+  return is_even, "it does not split the last axis in halves"
+end
+
+---@param node sg.Node
+---@return boolean, string
+local function adds_last_axis(node)
+  local axis, shape = setting(node, "axes", "axis"), node.outputs[1].shape
+  return axis == -1 or axis == #(shape or {}) - 1, "it does not add a last axis"
+end
+
+return {
+  match = function(op, x, cos, sin)
+    local function join(a, b) return op.Concat(a, b, { where = on_last_axis }) end
+    local function column(y) return op.Unsqueeze(y, { where = adds_last_axis }) end
+    local halves = op.Split(x, { where = splits_in_halves })
+    local left, right = half(op, x, 0, 1) | halves[1], half(op, x, 1, 1) | halves[2]
+    local interleaved = op.Reshape(join(column(-half(op, x, 1, 2)), column(half(op, x, 0, 2))))
+    local turned = perhaps_cast(op, x) * cos + perhaps_cast(op, join(-right, left) | interleaved) * sin
+    return turned | join(left * cos - right * sin, right * cos + left * sin)
+  end,
+}

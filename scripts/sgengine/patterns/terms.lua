@@ -1,0 +1,148 @@
+-- What a formula's function works with. Its operators and calls compute nothing: each gives a *term* that records
+-- them. compile.lua makes a pattern of the terms, and build.lua makes nodes of them.
+local core = require("sgengine.core")
+local fields = require("sgengine.util.fields")
+local tables = require("sgengine.util.tables")
+
+---@alias sg.Sign "+"|"-"|"*"|"/"|"^"
+
+---@class sg.Term
+---@field kind "variable"|"number"|"absent"|"given"|"call"|"output"|"choice"|"arithmetic"|"negation"
+---@field operands sg.Term[]
+---@field name string? a variable's
+---@field number number?
+---@field given sg.Operand|sg.Tensor|nil in a replacement, what the graph has or is to get
+---@field op string?
+---@field attrs table<string, any>?
+---@field output integer?
+---@field sign sg.Sign?
+---@field [integer] sg.Term
+---@operator add(sg.Term|number): sg.Term
+---@operator sub(sg.Term|number): sg.Term
+---@operator mul(sg.Term|number): sg.Term
+---@operator div(sg.Term|number): sg.Term
+---@operator pow(sg.Term|number): sg.Term
+---@operator bor(sg.Term|number): sg.Term
+---@operator unm: sg.Term
+
+---An operator, or several that `|` has joined.
+---@class sg.Operator
+---@field names string[]
+---@overload fun(...: sg.Term|number|false|table): sg.Term
+---@operator bor(sg.Operator): sg.Operator
+
+---@alias sg.Operators table<string, sg.Operator>
+
+local terms = {}
+
+local SIGNS = { __add = "+", __sub = "-", __mul = "*", __div = "/", __pow = "^" }
+local IS_GIVEN = tables.set({ "sg.Value", "sg.Node", "sg.Tensor" })
+
+local Term, Operator, HeldNumber = { __metatable = "sg.Term" }, { __metatable = "sg.Operator" }, {}
+
+---@param term table without its metatable, and perhaps without operands
+---@return sg.Term
+function terms.new(term)
+  term.operands = term.operands or {}
+  return setmetatable(term, Term)
+end
+
+---@param given any
+---@return sg.Term
+function terms.of(given)
+  local type_name = getmetatable(given)
+  if type_name == "sg.Term" then return given end
+  if type(given) == "number" then return terms.new({ kind = "number", number = given }) end
+  if given == false then return terms.new({ kind = "absent" }) end
+  if type_name == "sg.HeldNumber" then return terms.of(given.number) end
+  if IS_GIVEN[type_name] then return terms.new({ kind = "given", given = given }) end
+  local got = type_name == "sg.Operator" and ("op.%s without its inputs"):format(given.names[1]) or type(given)
+  return core.fail("expected a variable, a number or the result of an operator in the formula, got " .. got)
+end
+
+---The metamethods of whatever may stand in a formula.
+local arithmetic = {}
+
+for event, sign in pairs(SIGNS) do
+  arithmetic[event] = function(left, right)
+    return terms.new({ kind = "arithmetic", sign = sign, operands = { terms.of(left), terms.of(right) } })
+  end
+end
+
+function arithmetic.__unm(operand) return terms.new({ kind = "negation", operands = { terms.of(operand) } }) end
+
+tables.merge(Term, arithmetic)
+tables.merge(HeldNumber, arithmetic).__metatable = "sg.HeldNumber"
+-- A replacement computes with the values of its match.
+tables.merge(debug.getregistry()["sg.Value"], arithmetic)
+
+function Term.__bor(left, right) return terms.new({ kind = "choice", operands = { terms.of(left), terms.of(right) } }) end
+
+---@param term sg.Term
+---@param key any
+---@return sg.Term?
+function Term.__index(term, key)
+  if type(key) ~= "number" then return nil end
+  if math.type(key) ~= "integer" or key < 1 or key > 1000 or term.kind ~= "call" and term.kind ~= "choice" then
+    core.fail("expected an operator's call and the position of one of its outputs, as in op.Split(x)[2]")
+  end
+  return key == 1 and term or terms.new({ kind = "output", output = key, operands = { term } })
+end
+
+---@param operator sg.Operator
+---@param ... any
+---@return sg.Term
+function Operator.__call(operator, ...)
+  local inputs, operands, attrs = table.pack(...), {}, nil
+  if type(inputs[inputs.n]) == "table" and not getmetatable(inputs[inputs.n]) then
+    attrs, inputs.n = inputs[inputs.n], inputs.n - 1
+    for key in pairs(attrs) do
+      fields.check("op." .. operator.names[1], fields.type_fault("an attribute's key", key, "string"))
+    end
+  end
+  for position = 1, inputs.n do
+    operands[position] = terms.of(inputs[position])
+  end
+  local calls = tables.map(
+    operator.names,
+    function(name) return terms.new({ kind = "call", op = name, attrs = attrs, operands = operands }) end
+  )
+  return calls[2] and terms.new({ kind = "choice", operands = calls }) or calls[1]
+end
+
+function Operator.__bor(left, right)
+  if getmetatable(left) ~= getmetatable(right) then
+    core.fail("expected | to join two operators, as in (op.Erf | op.erf)(x), or else two of their results")
+  end
+  return setmetatable({ names = tables.append(tables.append({}, left.names), right.names) }, Operator)
+end
+
+---The first argument of every formula.
+---@type sg.Operators
+terms.op = setmetatable({}, {
+  __index = function(_, name)
+    fields.check("op", fields.name_fault("an operator's name", name))
+    return setmetatable({ names = { name } }, Operator)
+  end,
+  __newindex = function() core.fail("op is read-only") end,
+  __metatable = "sg.Operators",
+})
+
+---Stands in for a value where a node holds the number itself, with the fields that a guard may want.
+---@param number number
+---@return table
+function terms.held_number(number)
+  local tensor = core.new_tensor({}, "float64", number)
+  return setmetatable({
+    number = number,
+    name = tostring(number),
+    is_constant = true,
+    shape = {},
+    dtype = tensor.dtype,
+    tensor = tensor,
+    elements = { number },
+    evaluate = function() return tensor end,
+  }, HeldNumber)
+end
+
+return terms

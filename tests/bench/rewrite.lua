@@ -1,0 +1,10 @@
+-- The pass of rewrite.py. onnxscript_peer.py makes the same nodes.
+local sg = require("sgengine")
+
+return sg.partitioner("rewrite"):add_pass("rewrite", function(graph)
+  graph:rewrite(sg.patterns.gelu, function(op, m) return op["fused:gelu"](m.x) end)
+  graph:rewrite(sg.patterns.silu, function(op, m) return op["fused:silu"](m.x) end)
+  graph:rewrite(sg.patterns.layer_norm,
+    function(op, m) return op["fused:layer_norm"](m.bias, m.epsilon, m.weight, m.x) end)
+  graph:rewrite(sg.patterns.rms_norm, function(op, m) return op["fused:rms_norm"](m.epsilon, m.weight, m.x) end)
+end)

@@ -1,0 +1,66 @@
+local graph = require("sgengine.busted").graph
+local message_of = require("support.errors").message_of
+local sg = require("sgengine")
+
+local function onnx(text) return graph(text, { opset = 17 }) end
+
+local function relu_of_exp(op, x) return op.Relu(op.Exp(x)) end
+
+describe("graph:rewrite", function()
+  it("replaces matches that follow each other, in one sweep", function()
+    local g = onnx("x -> Exp -> a=Relu -> Exp -> b=Relu")
+    assert.equal(2, g:rewrite(relu_of_exp, function(op, m) return op.Relu(op.Exp(op.Neg(m.x))) end))
+    local expected = "x -> a_Neg=Neg -> a_Exp=Exp -> a=Relu -> b_Neg=Neg -> b_Exp=Exp -> b=Relu"
+    assert.same_graph(onnx(expected), g)
+  end)
+
+  it("can give back a variable, and keeps a match for nil", function()
+    local g = onnx("x -> Exp -> Relu -> Exp -> Relu -> e=Exp -> c=Relu")
+    assert.equal(2, g:rewrite(relu_of_exp, function(_, m) return m.output.node.name ~= "c" and m.x or nil end))
+    assert.same_graph(onnx("x -> e=Exp -> c=Relu"), g)
+  end)
+
+  it("writes arithmetic in the graph's format, with numbers of the right type", function()
+    local function replacement(op, m) return 1 - 0.5 * -op.Relu(m.x) end
+    local g = onnx("x:float16[2] -> Exp -> y=Relu")
+    g:rewrite(relu_of_exp, replacement)
+    local one = g.outputs[1].node.inputs[1].tensor
+    assert.same({ {}, "float16", 1 }, { g:check(), one.dtype, one[1] })
+    assert.equal(1, #g:match(function(op, x) return replacement(op, { x = x }) end))
+    g = graph("x -> y=exp")
+    g:rewrite(function(op, x) return op.exp(x) end, function(_, m) return (1 - 0.5 * m.x) / m.x end)
+    local expected = "x -> y__mul_scalar=_mul_scalar{scalar=0.5, is_int=False}"
+      .. " -> y__rminus_scalar=_rminus_scalar{scalar=1, is_int=True} -> y=broadcast_div(x)"
+    assert.same_graph(graph(expected), g)
+  end)
+
+  it("replaces each result, and keeps the nodes of one that it does not replace", function()
+    local function both(op, a, b)
+      local sum = a + b
+      return op.Relu(sum), sum
+    end
+    local g = onnx("s=Add(x, y) -> r=Relu; n=Neg(s)")
+    g:rewrite(both, function(op, m)
+      local fused = op["my:AddRelu"](m.a, m.b)
+      return fused[1], fused[2]
+    end)
+    assert.same({ "r", 2, 4 }, { g:get_node("n").inputs[1].node.name, g:get_node("n").inputs[1].index, g:size() })
+    g = onnx("s=Add(x, y) -> r=Relu; n=Neg(s)")
+    g:rewrite(both, function(op, m) return op.Max(m.a, m.b) end)
+    assert.same_graph(onnx("s=Add(x, y); r=Max(x, y); n=Neg(s)"), g)
+  end)
+
+  it("leaves a report that traces the new node to the old ones", function()
+    local function fuse(g) g:rewrite(relu_of_exp, function(op, m) return op.Softplus(m.x) end) end
+    local result = sg.partition(onnx("x -> Exp -> Relu"), { supported_ops = { "Softplus" } }, { passes = { fuse } })
+    local nodes = result:report().nodes
+    assert.same({ "Softplus", { 1, 2 } }, { nodes[#nodes].op, nodes[#nodes].from })
+  end)
+
+  it("refuses a replacement that is no formula", function()
+    local g = onnx("x -> Exp -> Relu")
+    assert.matches("got string", message_of(g.rewrite, g, relu_of_exp, function() return "Gelu" end))
+    assert.matches("without |", message_of(g.rewrite, g, relu_of_exp, function(op, m) return op.Exp(m.x) | 1 end))
+    assert.same_graph(onnx("x -> Exp -> Relu"), g)
+  end)
+end)

@@ -1,0 +1,122 @@
+-- sg.patterns.
+local kit = require("sgengine.busted")
+local sg = require("sgengine")
+
+-- The counts follow from the architectures, which have two layers. The newer exporter writes LayerNormalization
+-- itself, and from opset 23 on also RMSNormalization, RotaryEmbedding and Attention.
+local LLAMA = { rms_norm = 2 * 2 + 1, silu = 2, rotary = 2 * 2, attention = 2 }
+local FUSED_NORMS = { gelu = 2, attention = 2 }
+local SPELLED_OUT = { gelu = 2, attention = 2, layer_norm = 2 * 2 + 1 }
+local COUNTS = {
+  llama = LLAMA,
+  ["llama-legacy"] = LLAMA,
+  ["llama-opset23"] = { silu = 2 },
+  bert = FUSED_NORMS,
+  vit = FUSED_NORMS,
+  gpt2 = FUSED_NORMS,
+  ["bert-legacy"] = SPELLED_OUT,
+  ["vit-legacy"] = SPELLED_OUT,
+  ["gpt2-legacy"] = SPELLED_OUT,
+  -- Its encoder has two convolutions with GELU, and each layer of its decoder attends twice.
+  whisper = { gelu = 2 + 4, attention = 2 + 4 },
+  ["whisper-legacy"] = { gelu = 2 + 4, attention = 2 + 4, layer_norm = (2 * 2 + 1) + (2 * 3 + 1) },
+}
+
+local function counts_in(graph)
+  local counts = {}
+  for name, pattern in pairs(sg.patterns) do
+    local count = #graph:match(pattern)
+    counts[name] = count > 0 and count or nil
+  end
+  return counts
+end
+
+describe("sg.patterns finds every kernel, and no other, in", function()
+  for name, counts in pairs(COUNTS) do
+    it(name, function()
+      local model = sg.load(("tests/models/%s.onnx"):format(name))
+      assert.same(counts, counts_in(sg.partition(model, "simplify").graph))
+    end)
+  end
+end)
+
+local WEIGHTS = { two = 2, half = 0.5, one = 1, root2 = math.sqrt(2), eps = 1e-5, scale = 0.35, quick = 1.702 }
+local INDICES = { i0 = 0, i1 = 1, i4 = 4, i8 = 8, last = -1 }
+
+local function onnx(text)
+  local graph, weights = kit.graph("x:[2,4,8]; " .. text, { opset = 17 }), {}
+  for name, number in pairs(WEIGHTS) do
+    weights[name] = sg.Tensor.new({}, "float32", number)
+  end
+  for name, index in pairs(INDICES) do
+    weights[name] = sg.Tensor.new({ 1 }, "int64", index)
+  end
+  weights.row, weights.column = sg.Tensor.new({ 8 }), sg.Tensor.new({ 4, 1 })
+  return (graph:set_params(weights))
+end
+
+local RMS = "Pow(%s, two) -> ReduceMean{axes=[-1]} -> Add(eps) -> r=Sqrt; Div(%s, r) -> Mul(row)"
+local FORMULAS = {
+  layer_norm = "m=ReduceMean{axes=[2]}(x); d=Sub(x, m); " .. RMS:format("d", "d") .. " -> Add(row)",
+  rms_norm = RMS:format("x", "x"),
+  gelu = "Div(x, root2) -> Erf -> Add(one) -> Mul(x) -> Mul(half)",
+  silu = "Sigmoid(x) -> Mul(x)",
+  rotary =
+  "a=Slice(x, i0, i4, last); Slice(x, i4, i8, last) -> Neg -> Concat{axis=-1}(a) -> b=Mul(s); Mul(x, c) -> Add(b)",
+  attention = "k:[2,8,4]; mask:[4,4]; MatMul(x, k) -> Mul(scale) -> Add(mask) -> Softmax{axis=2} -> MatMul(x)",
+}
+
+-- Each changes one thing in a formula.
+local NEAR_MISSES = {
+  layer_norm = {
+    { "axes=%[2%]", "axes=[1]" },
+    { "axes=%[%-1%]", "axes=[1,2]" },
+    { "Add%(eps%)", "Add(x)" },
+    { "Pow%(d, two%)", "Pow(d, one)" },
+    { "Mul%(row%).*", "Mul(column)" },
+  },
+  rms_norm = { { "axes=%[%-1%]", "axes=[0]" }, { "Div%(x", "Div(y" }, { "Add%(eps%)", "Add(row)" } },
+  gelu = { { "root2", "two" }, { "half", "scale" }, { "Add%(one", "Sub(one" } },
+  silu = { { "Sigmoid%(x%)", "Mul(x, quick) -> Sigmoid" } },
+  rotary = { { "i0, i4", "i4, i8" }, { "i0, i4, last", "i0, i4, i1" }, { " %-> Neg", "" }, { "axis=%-1", "axis=0" } },
+  attention = { { "axis=2", "axis=1" }, { "Mul%(scale%)", "Mul(column)" }, { "Add%(mask%)", "Relu" } },
+}
+
+for name, formula in pairs(FORMULAS) do
+  describe("sg.patterns." .. name, function()
+    it("takes all the nodes of its formula, which no other pattern matches", function()
+      local graph, operators = onnx(formula), 0
+      for _, node in ipairs(graph.nodes) do
+        operators = operators + (node.is_variable and 0 or 1)
+      end
+      assert.same({ { [name] = 1 }, operators }, { counts_in(graph), #graph:match(sg.patterns[name])[1].nodes })
+    end)
+
+    for _, change in ipairs(NEAR_MISSES[name]) do
+      it("does not match with " .. change[2] .. " for " .. change[1], function()
+        local text, count = formula:gsub(table.unpack(change))
+        assert.same({ 1, {} }, { count, onnx(text):match(sg.patterns[name]) })
+      end)
+    end
+  end)
+end
+
+describe("sg.patterns", function()
+  it("leaves a residual sum after a normalization out of it", function()
+    local m = onnx((FORMULAS.layer_norm:gsub("Add%(row%)", "Add(x)"))):match(sg.patterns.layer_norm)[1]
+    assert.same({ "x", "row" }, { m.x.name, m.weight.name, m.bias })
+  end)
+
+  it("matches MXNet's spellings", function()
+    local graph = kit.graph([[
+      x:[2,4,8] -> _div_scalar{scalar=1.4142135} -> erf -> _plus_scalar{scalar=1} -> p=elemwise_mul(x)
+      g=_mul_scalar{scalar=0.5}(p)
+      m=mean{axis=-1, keepdims=True}(g); d=broadcast_sub(g, m) -> q=square
+      mean{axis=2, keepdims=True}(q) -> v=_plus_scalar{scalar=1e-5}
+      r=rsqrt(v)
+      n=broadcast_mul(d, r) -> Activation{act_type=sigmoid} -> s=elemwise_mul(n)
+      batch_dot{transpose_b=True}(s, x) -> _mul_scalar{scalar=0.35} -> softmax -> batch_dot(x)
+    ]])
+    assert.same({ gelu = 1, layer_norm = 1, silu = 1, attention = 1 }, counts_in(graph))
+  end)
+end)
