@@ -529,6 +529,25 @@ local function touches_state(node)
   return false
 end
 
+---ONNX Runtime drops an Expand from 1 to 0 once its shape is a constant. A Slice to 0 before it makes that right.
+---@param node sg.Node
+function Sweep:empty_before_expand(node)
+  local input = node.inputs[1]
+  local shape, sizes, axes, zeros = self:fact(input, "certain_shape"), self:fact(node.inputs[2], "elements"), {}, {}
+  if not (shape and sizes and #sizes <= #shape and self:may_make_constants()) then return end
+  for position, size in ipairs(sizes) do
+    local axis = #shape - #sizes + position
+    if size == 0 and shape[axis] == 1 then axes[#axes + 1], zeros[#axes + 1] = axis - 1, 0 end
+  end
+  if not axes[1] then return end
+  local name, inputs, attrs = self.graph:unused_name(node.name), { input }, { starts = zeros, ends = zeros, axes = axes }
+  if self.opset >= 10 then
+    local function list(items) return self:constant(sg.Tensor.new({ #items }, "int64", items), name .. "_bounds") end
+    inputs, attrs = { input, list(zeros), list(zeros), list(axes) }, {}
+  end
+  node:set_input(1, self.graph:add_node(name, "Slice", inputs, attrs))
+end
+
 ---Before opset 11, ONNX's checker refuses a negative index of OneHot if it can see that. ONNX Runtime takes it.
 ---@param node sg.Node
 ---@return boolean
@@ -553,6 +572,7 @@ function Sweep:visit(node)
   end
   if self.is_onnx and node.op == "Transpose" and node.inputs[1] then self:join_transposes(node) end
   if self.is_onnx and node.op == "Reshape" then self:settle_reshape(node) end
+  if self.is_onnx and node.op == "Expand" then self:empty_before_expand(node) end
   if not self:skip(node) then self:merge(node) end
 end
 

@@ -75,3 +75,12 @@ def test_the_checker_does_not_come_to_see_a_negative_index_of_one_hot(making, tm
     original = Original(tmp_path / "model.onnx", {"values": np.float32([0, 1])})
     assert True in original.checks
     original.assert_kept_by(simplify(tmp_path / "model.onnx", tmp_path))
+
+
+@pytest.mark.parametrize("opset", [9, 21])
+def test_an_expand_to_no_elements_survives_the_runtime_s_optimizer(opset, tmp_path):
+    text = f"""<ir_version: 8, opset_import: ["" : {opset}]> g (float[3, 1] x, float[n] none) => (float[3, m] y)
+        {{ s = Shape(none) e = Expand(x, s) y = Neg(e) }}"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
+    original = Original(tmp_path / "model.onnx", {"x": np.ones((3, 1), np.float32), "none": np.float32([])})
+    original.assert_kept_by(simplify(tmp_path / "model.onnx", tmp_path, "--dim", "n=0"))
