@@ -35,6 +35,22 @@ function Sweep:fact(value, field)
   if original then return original[field] end
 end
 
+---`value.bytes` goes by declared shapes too, and a false one of those would stop the pass.
+---@param shape sg.Shape?
+---@param dtype string?
+---@return number bytes 0 if they are not known
+local function bytes_of(shape, dtype)
+  local bytes = shape and dtype and tonumber(dtype:match("%d+") or 8) / 8 or 0
+  for _, size in ipairs(shape or {}) do
+    bytes = bytes * (math.type(size) and size or 0)
+  end
+  return bytes
+end
+
+---@param value sg.Value|false
+---@return number
+function Sweep:bytes(value) return bytes_of(self:fact(value, "certain_shape"), self:fact(value, "dtype")) end
+
 ---@param old sg.Value
 ---@param new sg.Value
 function Sweep:replace(old, new)
@@ -127,13 +143,13 @@ function Sweep:growth_from(node)
   if node.op == "Constant" then return 0 end
   local bytes = 0
   for _, output in ipairs(node.outputs) do
-    local own = self:fact(output, "bytes") or 0
+    local own = self:bytes(output)
     bytes = bytes + (own > SMALL_BYTES and own or 0)
   end
   if bytes == 0 then return 0 end
   for _, input in ipairs(node.inputs) do
     local is_freed = input and input.tensor and input.consumer_count == 1 and not input.is_output
-    bytes = bytes - (is_freed and self:fact(input, "bytes") or 0)
+    bytes = bytes - (is_freed and self:bytes(input) or 0)
   end
   return bytes
 end
@@ -327,7 +343,7 @@ function Sweep:id_of(value)
   if not self.ids[value] then
     local is_constant = self.is_onnx and (value.node.is_variable or value.node.op == "Constant")
     local source = is_constant and (self.originals and self.originals[value] or value)
-    local tensor = source and source.is_constant and (source.bytes or 0) <= SMALL_BYTES and source:evaluate()
+    local tensor = source and source.is_constant and self:bytes(value) <= SMALL_BYTES and source:evaluate()
     local key = tensor and content_of(tensor) or value
     self.id_count = self.id_count + 1
     self.ids[key] = self.ids[key] or self.id_count
@@ -601,7 +617,7 @@ end
 local function allowed_growth(graph)
   local bytes = 0
   for _, input in ipairs(graph.inputs) do
-    bytes = bytes + (input.is_constant and input.bytes or 0)
+    bytes = bytes + (input.is_constant and bytes_of(input.certain_shape, input.dtype) or 0)
   end
   return math.max(LEAST_GROWTH, GROWTH_SHARE * bytes)
 end

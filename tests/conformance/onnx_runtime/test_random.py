@@ -3,8 +3,11 @@
 import pytest
 from hunt import make_original, try_strategies
 
+# Two have a Squeeze with unsorted axes before opset 11, and the third a false size in a branch.
+ONCE_FAILED = [61397, 61842, 61497]
 
-@pytest.mark.parametrize("seed", range(40))
+
+@pytest.mark.parametrize("seed", [*range(40), *ONCE_FAILED])
 def test_random_model_stays_equal(seed, tmp_path):
     original = make_original(seed, tmp_path)
     if not original:

@@ -79,11 +79,26 @@ local function with_true_bodies(graph, filter, copy)
   return copy
 end
 
+---Before opset 11, ONNX infers a false rank for a Squeeze whose axes are not sorted. The runtime sorts them.
+---@param graph sg.Graph
+---@return sg.Graph amended or the graph itself
+local function with_sorted_axes(graph)
+  local filter = core.versions(graph) < 11 and core.op_filter(graph, function(op) return op == "Squeeze" end)
+  if not filter then return graph end
+  return bodies.edited(graph, filter, function(node)
+    local axes = node.op == "Squeeze" and node:param("axes")
+    if type(axes) ~= "table" or not axes[1] then return nil end
+    local given = table.concat(axes, " ")
+    table.sort(axes)
+    return axes[1] >= 0 and table.concat(axes, " ") ~= given and function(twin) twin:set_attr("axes", axes) end or nil
+  end)
+end
+
 ---@param graph sg.Graph without edits
 ---@return sg.Graph amended or the graph itself
 function runtime.amend(graph)
   if not core.has_new_calls(graph) then return true_sizes.add(graph) end
-  graph = types.declare_at_calls(graph)
+  graph = types.declare_at_calls(with_sorted_axes(graph))
   local filter = core.op_filter(graph, function(op) return IS_CONTROL_FLOW[op] end)
   local mended = filter and with_true_bodies(graph, filter)
   return true_sizes.add(mended and mended:copy() or graph)
