@@ -4,6 +4,9 @@
  * among the free ones. Start at the end. */
 #include "patterns/matcher.h"
 
+/* Each round may only bring up the next of many candidates that share a node and make a cycle. */
+enum { MOST_ROUNDS = 32 };
+
 typedef struct {
     sg_match_record first;  /* What it is while no node is taken. */
     sg_match_record latest; /* It has no nodes once it is taken, or nothing is left. */
@@ -11,8 +14,8 @@ typedef struct {
 
 typedef struct {
     sg_matcher matcher;
-    sg_matches
-        found; /* Its records are the matches that are taken, in the order of their taking. */
+    /* Its records are the matches that are taken, in the order of their taking. */
+    sg_matches found;
     sg_ids candidate_of; /* For each of those. */
     SG_ARRAY(candidate) candidates;
     uint32_t *owners; /* For each node, the taken match that has it. */
@@ -119,6 +122,12 @@ static sg_status start_again(chooser *c, const bool *is_marked) {
     return c->matcher.status;
 }
 
+static void give_up_waiting_candidates(chooser *c) {
+    for (uint32_t i = 0; i < c->candidates.count; i++) c->candidates.items[i].first.nodes.count = 0;
+    for (uint32_t i = 0; i < c->found.records.count; i++)
+        c->candidates.items[c->candidate_of.items[i]].first = c->found.records.items[i];
+}
+
 static sg_status undo_if_cyclic(chooser *c, bool *is_cyclic) {
     bool *is_marked = SG_ALLOCATE(bool, c->found.records.count);
     sg_status status = SG_OK;
@@ -155,8 +164,10 @@ static sg_status choose(chooser *c) {
     if (!c->candidates.count) return SG_OK;
     m->owners = c->owners = sg_ids_new(m->graph->nodes.count);
     if (!c->owners) return SG_OUT_OF_MEMORY(m->err);
-    for (bool is_cyclic = true; is_cyclic;) {
+    bool is_cyclic = true;
+    for (uint32_t round = 1; is_cyclic; round++) {
         SG_TRY(take_largest_first(c));
+        if (round == MOST_ROUNDS) give_up_waiting_candidates(c);
         SG_TRY(undo_if_cyclic(c, &is_cyclic));
     }
     return sort_by_roots(c);

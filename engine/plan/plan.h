@@ -97,8 +97,8 @@ typedef struct {
     uint32_t under_review;   /* A region, or SG_NONE. */
     bool is_reviewed;
 
-    uint32_t
-        *kernel_of; /* For each node, its kernel or SG_NONE; NULL if the strategy names none. */
+    /* For each node, its kernel or SG_NONE; NULL if the strategy names none. */
+    uint32_t *kernel_of;
     sg_lists kernels;
     sg_ids kernel_names; /* In the common `words`. */
 

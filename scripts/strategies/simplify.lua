@@ -569,7 +569,8 @@ end
 ---@return boolean
 function Sweep:gives_checked_indices(node)
   local output = self.is_onnx and self.opset < 11 and node.op ~= "Constant" and node.outputs[1]
-  for _, reader in ipairs(output and output.consumers or {}) do
+  if not output then return false end
+  for _, reader in ipairs(output.consumers) do
     if reader.node.op == "OneHot" and reader.position == 1 then return true end
   end
   return false

@@ -130,6 +130,12 @@ describe("a formula", function()
     assert.same({}, onnx("Mul(p, q)"):match(pattern, { name = "r" }))
   end)
 
+  it("may add a guard to another pattern", function()
+    local function named(name) return function(m) return m.x.name ~= name end end
+    local inner = { match = function(op, x) return op.Relu(x) end, where = named("p") }
+    assert.matched({ { "c" } }, onnx("a=Relu(p); b=Relu(q); c=Relu(r)"), { match = inner, where = named("q") })
+  end)
+
   it("matches in a graph that has been edited", function()
     local g = onnx("x -> a=Exp -> b=Relu")
     g:get_node("b"):set_input(1, g:add_node("c", "Neg", { g:get_node("a") }))
@@ -147,7 +153,7 @@ describe("a faulty pattern", function()
     assert.matches("may not be called 'output'", fault(function(_, output) return -output end))
     assert.matches("without '...'", fault(function(op, ...) return op.Relu(...) end), 1, true)
     assert.matches("got op.Relu without its inputs", fault(function(op, x) return x + op.Relu end))
-    assert.matches("in the formula, got nil", fault(function(op) return op.Relu(nil) end))
+    assert.matches("expected input 1 of op.Relu to be a variable.*got nil", fault(function(op) return op.Relu(nil) end))
     assert.matches("result 2 to be a part of the first", fault(function(op, x) return -x, op.Relu(x) end))
     assert.matches("attribute 'axis' to be a string", fault(function(op, x) return op.Relu(x, { axis = x }) end))
     assert.matches("unknown field 'when'", fault({ match = scaled, when = print }))

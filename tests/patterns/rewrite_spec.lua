@@ -57,6 +57,21 @@ describe("graph:rewrite", function()
     assert.same({ "Softplus", { 1, 2 } }, { nodes[#nodes].op, nodes[#nodes].from })
   end)
 
+  it("gives MXNet a number in a shape that it can load", function()
+    local g = graph("x -> _mul_scalar{scalar=3}")
+    local pattern = { match = function(_, x, k) return x * k end, where = function(m) return m.k.is_constant end }
+    g:rewrite(pattern, function(op, m) return op.broadcast_maximum(m.x, m.k * 2) end)
+    local weight = g.outputs[1].node.inputs[2].tensor
+    assert.same({ { 1 }, 6 }, { weight.shape, weight[1] })
+  end)
+
+  it("refuses a number whose type it cannot tell, or that would be rounded", function()
+    local g = onnx("x:int32[2] -> Neg")
+    local function fault(replacement) return message_of(g.rewrite, g, function(_, x) return -x end, replacement) end
+    assert.matches("input 2 of Gather needs a type", fault(function(op, m) return op.Gather(m.x, 0) end))
+    assert.matches("a whole number beside a value of int32, got 0.5", fault(function(_, m) return m.x * 0.5 end))
+  end)
+
   it("refuses a replacement that is no formula", function()
     local g = onnx("x -> Exp -> Relu")
     assert.matches("got string", message_of(g.rewrite, g, relu_of_exp, function() return "Gelu" end))

@@ -51,6 +51,7 @@ local function onnx(text)
   for name, index in pairs(INDICES) do
     weights[name] = sg.Tensor.new({ 1 }, "int64", index)
   end
+  weights.matrix = sg.Tensor.new({ 8, 4 })
   weights.row, weights.column = sg.Tensor.new({ 8 }), sg.Tensor.new({ 4, 1 })
   return (graph:set_params(weights))
 end
@@ -79,7 +80,7 @@ local NEAR_MISSES = {
   gelu = { { "root2", "two" }, { "half", "scale" }, { "Add%(one", "Sub(one" } },
   silu = { { "Sigmoid%(x%)", "Mul(x, quick) -> Sigmoid" } },
   rotary = { { "i0, i4", "i4, i8" }, { "i0, i4, last", "i0, i4, i1" }, { " %-> Neg", "" }, { "axis=%-1", "axis=0" } },
-  attention = { { "axis=2", "axis=1" }, { "Mul%(scale%)", "Mul(column)" }, { "Add%(mask%)", "Relu" } },
+  attention = { { "axis=2", "axis=1" }, { "Mul%(scale%)", "Mul(column)" }, { "Add%(mask%)", "Relu" }, { "k:%[2,8,4%]; (.*)x, k", "%1x, matrix" } },
 }
 
 for name, formula in pairs(FORMULAS) do
@@ -105,6 +106,22 @@ describe("sg.patterns", function()
   it("leaves a residual sum after a normalization out of it", function()
     local m = onnx((FORMULAS.layer_norm:gsub("Add%(row%)", "Add(x)"))):match(sg.patterns.layer_norm)[1]
     assert.same({ "x", "row" }, { m.x.name, m.weight.name, m.bias })
+  end)
+
+  it("leaves out a weight that widens the last axis", function()
+    local graph = onnx("z:[2,4,1]; " .. RMS:format("z", "z"))
+    assert.is_nil(graph:match(sg.patterns.rms_norm)[1].weight)
+  end)
+
+  it("takes both casts around a normalization", function()
+    local graph = onnx("h:float16[2,8] -> w=Cast{to=1}; " .. RMS:format("w", "w"):gsub("Mul%(row%)", "Cast{to=10}"))
+    assert.equal("h", graph:match(sg.patterns.rms_norm)[1].x.name)
+  end)
+
+  it("does not let a guard pass for want of its variables", function()
+    local norm = sg.patterns.rms_norm
+    local renamed = { match = function(op, x, w, eps) return norm.match(op, x, w, eps) end, where = norm.where }
+    assert.error_matches(function() onnx(FORMULAS.rms_norm):match(renamed) end, "keep their names")
   end)
 
   it("matches MXNet's spellings", function()

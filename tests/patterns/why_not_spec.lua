@@ -53,7 +53,7 @@ describe("why_not", function()
     end
     assert.matches("on a cycle", kit.why_not(kit.graph("e=exp(x) -> sin -> elemwise_add(e)"), leaky, "e"))
     local words = why_not("x", "x", function(op, x) return op.erff(x) end)
-    assert.matches("no attempt reaches the node\n  a match ends in erff\n.*did you mean 'erf'", words)
+    assert.matches("no attempt reaches the node\n  a match would have to end in erff\n.*did you mean 'erf'", words)
   end)
 
   it("is part of a failed assert.matched", function()

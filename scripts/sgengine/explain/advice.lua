@@ -1,6 +1,5 @@
 -- Finds which operators a strategy should support next, by partitioning again with each set of them.
 local core = require("sgengine.core")
-local failure = require("sgengine.util.failure")
 local gaps = require("sgengine.explain.gaps")
 local kernel_advice = require("sgengine.explain.kernel_advice")
 local tables = require("sgengine.util.tables")
@@ -53,7 +52,7 @@ function Adviser:try(ops)
     local entry = { ops = ops, gain = trials.gain(self.now, outcome), strategy = self.job.steps[self.step].name }
     self.tried[key], self.found[#self.found + 1] = tables.merge(entry, outcome), entry
   elseif #ops == 1 then
-    self.notes[#self.notes + 1] = ("%s could not be tried: %s"):format(ops[1], failure.message(outcome):match("[^\n]*"))
+    self.notes[#self.notes + 1] = trials.note(ops[1], outcome)
   end
   return self.tried[key]
 end
@@ -164,7 +163,7 @@ function advice.find(run, job, most)
     elseif not strategy.pass then
       adviser:search(run:unsupported(step))
       tables.append(ranked, adviser:best(most))
-      tables.append(kernels, kernel_advice(run, job, step))
+      tables.append(kernels, kernel_advice(run, job, step, notes))
     end
   end
   table.sort(ranked, is_better)

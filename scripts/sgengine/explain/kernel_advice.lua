@@ -9,8 +9,9 @@ local trials = require("sgengine.explain.trials")
 ---@param job sg.Job
 ---@param step integer
 ---@param names string[]
+---@param notes string[]
 ---@return sg.Advice? advice nil if the strategy fails with them, as a review may
-local function try(run, job, step, names)
+local function try(run, job, step, names, notes)
   local strategy = job.steps[step] --[[@as sg.Strategy]]
   local kernels = tables.merge({}, strategy.kernels or {})
   for _, name in ipairs(names) do
@@ -19,7 +20,7 @@ local function try(run, job, step, names)
   end
   core.progress("trying " .. table.concat(names, ", "))
   local ok, outcome = pcall(trials.run, run, job, step, { kernels = kernels })
-  if not ok then return nil end
+  if not ok then return table.insert(notes, trials.note(table.concat(names, " and "), outcome)) end
   local advice = { strategy = strategy.name, ops = {}, kernels = names, gain = trials.gain(run:traffic(), outcome) }
   return tables.merge(advice, outcome)
 end
@@ -29,8 +30,9 @@ end
 ---@return string[] names
 local function names_worth_trying(graph)
   local names = {}
+  if core.has_bodies(graph) then return tables.sorted_keys(shipped) end
   for _, name in ipairs(tables.sorted_keys(shipped)) do
-    local matches = core.has_bodies(graph) and { true } or inference.unless_mismatched(graph.match, graph, shipped[name])
+    local matches = inference.unless_mismatched(graph.match, graph, shipped[name])
     if matches and matches[1] then names[#names + 1] = name end
   end
   return names
@@ -39,16 +41,18 @@ end
 ---@param run sg.core.Run
 ---@param job sg.Job
 ---@param step integer of a strategy with supported_ops
+---@param notes string[] gets words on each trial that fails
 ---@return sg.Advice[] ranked
-return function(run, job, step)
+return function(run, job, step, notes)
   local ranked, adding, now = {}, {}, run:traffic()
-  for _, name in ipairs(next(run:unsupported(step)) and names_worth_trying(run:graph(step)) or {}) do
-    local advice = try(run, job, step, { name })
+  if not next(run:unsupported(step)) then return ranked end
+  for _, name in ipairs(names_worth_trying(run:graph(step))) do
+    local advice = try(run, job, step, { name }, notes)
     if advice and advice.nodes > now.nodes then adding[#adding + 1] = name end
     if advice and trials.helps(now, advice) then ranked[#ranked + 1] = advice end
   end
   table.sort(ranked, function(a, b) return a.gain > b.gain or a.gain == b.gain and a.kernels[1] < b.kernels[1] end)
-  local together = adding[2] and try(run, job, step, adding)
+  local together = adding[2] and try(run, job, step, adding, notes)
   if together and trials.helps(now, together) and together.gain > (ranked[1] and ranked[1].gain or 0) then
     table.insert(ranked, 1, together)
   end

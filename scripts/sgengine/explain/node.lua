@@ -1,8 +1,8 @@
 -- Why a node is where it is: `facts` gives data, and `lines` puts that in words.
 local core = require("sgengine.core")
-local formulas = require("sgengine.explain.formulas")
 local json = require("sgengine.util.json")
 local lookup = require("sgengine.explain.lookup")
+local pattern_verdicts = require("sgengine.explain.pattern_verdicts")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
 
@@ -107,7 +107,7 @@ function explain.facts(run, node)
   facts.refusals, facts.splits, facts.from = {}, {}, facts.id == json.NULL and core.replaced_ids(node) or nil
   if node.is_variable then return facts end
   local fate = run:fate(node, true)
-  facts.patterns = formulas.facts(fate)
+  facts.patterns = pattern_verdicts.facts(fate)
   for position, refusal in ipairs(fate.refusals) do
     facts.refusals[position] = tables.merge(tables.merge({}, refusal), { path = steps_of(run, refusal.path) })
   end
@@ -195,7 +195,7 @@ function explain.lines(facts)
     lines[#lines + 1] = ("  its neighbour %s is in %s, as %s"):format(split.node, split.subgraph, cause)
     lines[#lines + 1] = split.path and "    " .. show_path(split.path)
   end
-  return tables.append(lines, formulas.lines(facts.patterns or {}))
+  return tables.append(lines, pattern_verdicts.lines(facts.patterns or {}, facts.name))
 end
 
 return explain

@@ -1,5 +1,6 @@
 -- Advice comes from trials: runs in which one strategy supports more. This makes one, and judges it.
 local core = require("sgengine.core")
+local failure = require("sgengine.util.failure")
 local jobs = require("sgengine.strategy.job")
 local tables = require("sgengine.util.tables")
 
@@ -21,6 +22,13 @@ function trials.run(run, job, step, changes)
   local traffic = trial:traffic()
   trial:close()
   return traffic
+end
+
+---@param subject string
+---@param fault any that its trial has raised
+---@return string
+function trials.note(subject, fault)
+  return ("%s could not be tried: %s"):format(subject, failure.message(fault):match("[^\n]*"))
 end
 
 ---A subgraph with data costs a call and a wait as well as its transfers; one without would stay on the host.

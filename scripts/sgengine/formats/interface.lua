@@ -13,6 +13,7 @@ local tables = require("sgengine.util.tables")
 ---@class sg.Notation
 ---@field arithmetic sg.Arithmetic[]
 ---@field negations string[]
+---@field number_shape sg.Shape that of a weight which holds one number
 ---@field held_number? fun(node: sg.Node): number
 ---@field holding? fun(number: number): table<string, any> the attributes of a new node that holds it
 

@@ -130,7 +130,7 @@ end
 ---@return sg.Kernel[]
 function Subgraph.getters.kernels(subgraph)
   local kernel_at, kernels = core.description_of(subgraph).kernel_at, {}
-  for _, node in ipairs(next(kernel_at) and subgraph.nodes or {}) do
+  for _, node in ipairs(subgraph.nodes) do
     kernels[#kernels + 1] = kernel_at[node]
   end
   return kernels

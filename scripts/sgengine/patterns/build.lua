@@ -50,24 +50,48 @@ end
 ---@return sg.Value
 function Builder:add_constant(tensor) return self.graph:add_param(self:new_name("constant"), tensor) end
 
----A number gets the type of the last input that has one, as a condition comes first.
----@param operands sg.Term[]
----@return (sg.Value|false)[]
-function Builder:inputs_of(operands)
-  local inputs, numbers, dtype = {}, {}, nil
-  for position, operand in ipairs(operands) do
-    inputs[position] = operand.kind ~= "number" and self:value_of(operand)
-    numbers[#numbers + 1] = operand.kind == "number" and position or nil
-  end
-  for _, input in ipairs(numbers[1] and inputs or {}) do
+---@param number number
+---@param beside (sg.Value|false)[] the last that has a type gives it, as a condition comes first
+---@return sg.Value
+function Builder:add_number(number, beside)
+  local dtype
+  for _, input in ipairs(beside) do
     local own = input and inference.if_known(input, "dtype")
     if own and own ~= "bool" then dtype = own end
   end
-  for _, position in ipairs(numbers) do
-    dtype = dtype or inference.if_known(self.match.output, "dtype")
-    inputs[position] = self:add_constant(core.new_tensor({}, dtype or "float32", operands[position].number))
+  dtype = dtype or inference.if_known(self.match.output, "dtype") or "float32"
+  if not (dtype:find("float") or math.tointeger(number)) then
+    core.fail(("graph:rewrite: expected a whole number beside a value of %s, got %s"):format(dtype, number))
+  end
+  return self:add_constant(core.new_tensor(self.notation.number_shape, dtype, number))
+end
+
+---@param operands sg.Term[]
+---@return (sg.Value|false)[]
+function Builder:inputs_of(operands)
+  local values = tables.map(operands, function(operand) return not operand.number and self:value_of(operand) end)
+  local inputs = {}
+  for position, operand in ipairs(operands) do
+    inputs[position] = operand.number and self:add_number(operand.number, values) or values[position]
   end
   return inputs
+end
+
+---Only where all inputs are of one kind can the others tell a number's type.
+---@param term sg.Term
+---@return sg.Value
+function Builder:add_call(term)
+  local op = assert(term.op)
+  if op:find("^@") then core.fail(("graph:rewrite: expected an operator in the replacement, got the group %s"):format(op)) end
+  local record = core.find_op(self.graph.format .. ":" .. op)
+  local groups = tables.set(record and record.groups or {})
+  for position, operand in ipairs(term.operands) do
+    if operand.number and not (groups.elementwise or groups.broadcast) then
+      local fault = "graph:rewrite: input %d of %s needs a type and a shape; give it as sg.Tensor.new(...)"
+      core.fail(fault:format(position, op))
+    end
+  end
+  return self:add_node(term, op, self:inputs_of(term.operands), term.attrs)
 end
 
 ---@param term sg.Term
@@ -96,12 +120,12 @@ end
 ---@return sg.Value|false
 function Builder:add(term)
   local kind, operands = term.kind, term.operands
-  if kind == "call" then return self:add_node(term, assert(term.op), self:inputs_of(operands), term.attrs) end
+  if kind == "call" then return self:add_call(term) end
   if kind == "arithmetic" then return self:add_arithmetic(term) end
   if kind == "negation" then return self:add_node(term, self.notation.negations[1], self:inputs_of(operands)) end
   if kind == "output" then return assert(self:value_of(operands[1])).node.outputs[term.output] end
   if kind == "given" then return self:add_given(assert(term.given)) end
-  if kind == "number" then return self:inputs_of({ term })[1] end
+  if kind == "number" then return self:add_number(term.number, {}) end
   if kind == "absent" then return false end
   return core.fail("graph:rewrite: expected a replacement without | and without the variables of a pattern")
 end

@@ -1,13 +1,13 @@
 -- Runs a pattern's function once, and lays its terms out for the engine: sums and products become bags, and each
 -- term gets a number. engine/patterns/pattern.h describes the result.
+local find_bound_terms = require("sgengine.patterns.bound_terms")
 local fields = require("sgengine.util.fields")
-local sharing = require("sgengine.patterns.sharing")
 local tables = require("sgengine.util.tables")
 local terms = require("sgengine.patterns.terms")
 
 ---@alias sg.Formula fun(op: sg.Operators, ...: sg.Term): sg.Term, ...
 ---@alias sg.Guard fun(match: sg.Match, options: table): any, string?
----@alias sg.Pattern sg.Formula|{ match: sg.Formula, where: sg.Guard? }
+---@alias sg.Pattern sg.Formula|{ match: sg.Pattern, where: sg.Guard? }
 
 ---@class sg.core.Term
 ---@field kind "variable"|"number"|"absent"|"call"|"output"|"choice"|"power"|"sum"|"product"
@@ -44,6 +44,7 @@ local IS_RESERVED = { nodes = true, output = true }
 ---@field format sg.Format
 ---@field is_bound table<sg.Term, true>
 ---@field positions table<sg.Term, integer>
+---@field dissolving table<string, table<sg.Term, boolean>> what is known of choices, by the kind of bag
 local Layout = {}
 Layout.__index = Layout
 
@@ -75,10 +76,15 @@ function Layout:place_all(list) return tables.map(list, function(term) return se
 ---@return boolean whether it, or one of its alternatives, adds its operands to a bag of that kind around it
 function Layout:dissolves(term, kind)
   if self.is_bound[term] then return false end
-  for _, alternative in ipairs(term.kind == "choice" and term.operands or {}) do
-    if self:dissolves(alternative, kind) then return true end
+  if term.kind ~= "choice" then return BAG_OF_SIGN[term.sign] == kind end
+  local known = self.dissolving[kind]
+  if known[term] == nil then
+    known[term] = false
+    for _, alternative in ipairs(term.operands) do
+      known[term] = known[term] or self:dissolves(alternative, kind)
+    end
   end
-  return BAG_OF_SIGN[term.sign] == kind
+  return known[term]
 end
 
 ---@param term sg.Term
@@ -218,15 +224,37 @@ local compile = {}
 ---@param pattern any
 ---@return string? fault
 function compile.fault(name, pattern)
-  if type(pattern) ~= "table" then return fields.type_fault(name, pattern, "function or table") end
-  local fault = fields.fault(pattern, { match = "function", where = "function" })
-    or fields.type_fault("match", pattern.match, "function")
-  return fault and ("%s: %s"):format(name, fault)
+  local is_seen = {}
+  while type(pattern) == "table" and not is_seen[pattern] do
+    local fault = fields.fault(pattern, { match = "function or table", where = "function" })
+      or fields.type_fault("match", pattern.match, "function or table")
+    if fault then return ("%s: %s"):format(name, fault) end
+    is_seen[pattern], pattern = true, pattern.match
+  end
+  if is_seen[pattern] then return name .. ": expected its match not to be itself" end
+  return fields.type_fault(name, pattern, "function or table")
 end
 
 ---@param pattern sg.Pattern
 ---@return sg.Formula
-function compile.formula_of(pattern) return type(pattern) == "table" and pattern.match or pattern --[[@as sg.Formula]] end
+function compile.formula_of(pattern)
+  if type(pattern) == "table" then return compile.formula_of(pattern.match) end
+  return pattern
+end
+
+---A pattern's `match` may be another pattern, whose guard then comes first.
+---@param pattern sg.Pattern
+---@return sg.Guard?
+local function guard_of(pattern)
+  if type(pattern) ~= "table" then return nil end
+  local inner, own = guard_of(pattern.match), pattern.where
+  if not (inner and own) then return inner or own end
+  return function(match, options)
+    local holds, reason = inner(match, options)
+    if not holds then return holds, reason end
+    return own(match, options)
+  end
+end
 
 ---It raises a message without a place, unless the user's function has failed.
 ---@param pattern sg.Pattern
@@ -236,11 +264,12 @@ function compile.pattern(pattern, format)
   local formula = compile.formula_of(pattern)
   local variables = variables_of(formula)
   local results = as_results(formula(terms.op, table.unpack(variables)))
-  local is_bound, most_nodes = sharing(results[1], results[2] and tables.map(results, term_for) or {})
+  local is_bound, most_nodes = find_bound_terms(results[1], results[2] and tables.map(results, term_for) or {})
   if most_nodes == 0 then error("expected it to have an operator", 0) end
   local laid_out = { terms = {}, operands = {}, captures = {}, keys = {}, most_nodes = most_nodes, formula = formula }
-  laid_out.where = type(pattern) == "table" and pattern.where or nil
+  laid_out.where = guard_of(pattern)
   local layout = setmetatable({ pattern = laid_out, format = format, is_bound = is_bound, positions = {} }, Layout)
+  layout.dissolving = { sum = {}, product = {} }
   layout:place(results[1])
   add_captures(layout, variables, results)
   return laid_out

@@ -77,17 +77,20 @@ local function setting_of(node, key)
   return tensor and tensor:to_table()
 end
 
----@param term sg.core.Term a call with attributes, or a product that has met a division
+---@param node sg.Node a division
+---@return boolean holds
+---@return string reason
+function conditions.divides_exactly(node)
+  local rounds = is_whole(inference.if_known(node.outputs[1], "dtype"))
+  return not rounds, "it rounds, so it is no part of a longer product; write it as a call of its operator"
+end
+
 ---@param node sg.Node
+---@param attrs table<string, any> of a call
 ---@param options table
 ---@return any holds
 ---@return string? reason
-function conditions.test(term, node, options)
-  local attrs = term.attrs
-  if not attrs then
-    local rounds = is_whole(inference.if_known(node.outputs[1], "dtype"))
-    return not rounds, "it rounds, so it cannot be moved among other factors; name its operator with op"
-  end
+function conditions.has_attrs(node, attrs, options)
   for _, key in ipairs(tables.sorted_keys(attrs)) do
     local actual = key ~= "where" and setting_of(node, key)
     if key ~= "where" and not is_equal(attrs[key], actual) then

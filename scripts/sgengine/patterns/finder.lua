@@ -47,8 +47,12 @@ local function compiled(named, format)
     end
     return pattern
   end, on_error)
-  if not ok then failure.raise(outcome, compile.formula_of(named.pattern), named.title .. " of " .. named.owner) end
-  return outcome
+  if ok then return outcome end
+  -- After a tail call the formula has no frame, and the message has the place of some caller instead.
+  if type(outcome) == "table" and not outcome.frames[1] and type(outcome.value) == "string" then
+    outcome.value = outcome.value:gsub("^[^\n]-:%d+: ", "")
+  end
+  return failure.raise(outcome, compile.formula_of(named.pattern), named.title .. " of " .. named.owner)
 end
 
 ---The engine gives the node where a variable has matched a number that the node holds.
@@ -58,10 +62,8 @@ end
 ---@return sg.Match
 local function with_held_numbers(match, pattern, format)
   for _, key in ipairs(pattern.keys) do
-    if getmetatable(match[key]) == "sg.Node" then
-      match[key] = terms.held_number(format.notation().held_number(match
-        [key] --[[@as sg.Node]]))
-    end
+    local holder = match[key] --[[@as any]]
+    if getmetatable(holder) == "sg.Node" then match[key] = terms.held_number(format.notation().held_number(holder)) end
   end
   return match
 end
@@ -75,7 +77,11 @@ function Finder.new(named, format, options)
   local query = { patterns = patterns, arithmetic = format.notation().arithmetic, on_error = on_error }
   function query.read_scalar(operand) return conditions.scalar(operand, format) end
 
-  function query.test(position, term, node) return conditions.test(patterns[position].terms[term], node, options) end
+  function query.test(position, term, node)
+    local attrs = patterns[position].terms[term].attrs
+    if attrs then return conditions.has_attrs(node, attrs, options) end
+    return conditions.divides_exactly(node)
+  end
 
   function query.guard(position, match)
     return patterns[position].where(with_held_numbers(match, patterns[position], format), options)

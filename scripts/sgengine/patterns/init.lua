@@ -82,7 +82,7 @@ local function replace(graph, match, successors, first, ...)
   for position = 1, given.n do
     local old = position == 1 and match.output or match[position]
     if given[position] and old then
-      olds[#olds + 1], results[#results + 1] = old, terms.of(given[position])
+      olds[#olds + 1], results[#results + 1] = old, terms.of(given[position], "the replacement")
     end
   end
   for position, new in ipairs(build(graph, match, results)) do

@@ -36,9 +36,17 @@ local tables = require("sgengine.util.tables")
 local terms = {}
 
 local SIGNS = { __add = "+", __sub = "-", __mul = "*", __div = "/", __pow = "^" }
+-- For a number that a node held, which is no Lua number.
+local COMPUTED = {
+  ["+"] = function(a, b) return a + b end,
+  ["-"] = function(a, b) return a - b end,
+  ["*"] = function(a, b) return a * b end,
+  ["/"] = function(a, b) return a / b end,
+  ["^"] = function(a, b) return a ^ b end,
+}
 local IS_GIVEN = tables.set({ "sg.Value", "sg.Node", "sg.Tensor" })
 
-local Term, Operator, HeldNumber = { __metatable = "sg.Term" }, { __metatable = "sg.Operator" }, {}
+local Term, Operator, HeldNumber = { __metatable = "sg.Term", __name = "formula" }, { __metatable = "sg.Operator" }, {}
 
 ---@param term table without its metatable, and perhaps without operands
 ---@return sg.Term
@@ -48,8 +56,9 @@ function terms.new(term)
 end
 
 ---@param given any
+---@param role string? what it is, for a message
 ---@return sg.Term
-function terms.of(given)
+function terms.of(given, role)
   local type_name = getmetatable(given)
   if type_name == "sg.Term" then return given end
   if type(given) == "number" then return terms.new({ kind = "number", number = given }) end
@@ -57,7 +66,7 @@ function terms.of(given)
   if type_name == "sg.HeldNumber" then return terms.of(given.number) end
   if IS_GIVEN[type_name] then return terms.new({ kind = "given", given = given }) end
   local got = type_name == "sg.Operator" and ("op.%s without its inputs"):format(given.names[1]) or type(given)
-  return core.fail("expected a variable, a number or the result of an operator in the formula, got " .. got)
+  return core.fail(("expected %s to be a variable, a number or an operator's result, got %s"):format(role or "it", got))
 end
 
 ---The metamethods of whatever may stand in a formula.
@@ -65,7 +74,9 @@ local arithmetic = {}
 
 for event, sign in pairs(SIGNS) do
   arithmetic[event] = function(left, right)
-    return terms.new({ kind = "arithmetic", sign = sign, operands = { terms.of(left), terms.of(right) } })
+    local operands = { terms.of(left, "each side of " .. sign), terms.of(right, "each side of " .. sign) }
+    if operands[1].number and operands[2].number then return COMPUTED[sign](operands[1].number, operands[2].number) end
+    return terms.new({ kind = "arithmetic", sign = sign, operands = operands })
   end
 end
 
@@ -76,7 +87,7 @@ tables.merge(HeldNumber, arithmetic).__metatable = "sg.HeldNumber"
 -- A replacement computes with the values of its match.
 tables.merge(debug.getregistry()["sg.Value"], arithmetic)
 
-function Term.__bor(left, right) return terms.new({ kind = "choice", operands = { terms.of(left), terms.of(right) } }) end
+function Term.__bor(left, right) return terms.new({ kind = "choice", operands = { terms.of(left, "each side of |"), terms.of(right, "each side of |") } }) end
 
 ---@param term sg.Term
 ---@param key any
@@ -97,11 +108,12 @@ function Operator.__call(operator, ...)
   if type(inputs[inputs.n]) == "table" and not getmetatable(inputs[inputs.n]) then
     attrs, inputs.n = inputs[inputs.n], inputs.n - 1
     for key in pairs(attrs) do
-      fields.check("op." .. operator.names[1], fields.type_fault("an attribute's key", key, "string"))
+      fields.check("op." .. operator.names[1],
+        type(key) ~= "string" and "expected attributes by name; a list needs sg.Tensor.new")
     end
   end
   for position = 1, inputs.n do
-    operands[position] = terms.of(inputs[position])
+    operands[position] = terms.of(inputs[position], ("input %d of op.%s"):format(position, operator.names[1]))
   end
   local calls = tables.map(
     operator.names,

@@ -150,7 +150,7 @@ function Inquiry:ask(position, node)
   local pattern = finder.query.patterns[position]
   local faults = tables.map(flaws, function(flaw) return describe_flaw(finder, position, assert(attempt), flaw) end)
   faults[1] = faults[1] or attempt and self:why_lost(attempt)
-    or "a match ends in " .. describe_term(pattern, #pattern.terms)
+    or "a match would have to end in " .. describe_term(pattern, #pattern.terms)
   tables.append(faults, unknown_ops(pattern, assert(core.node_place(node))))
   return { matches = false, nodes = names_of(attempt and attempt.nodes or {}), faults = faults }
 end

@@ -21,6 +21,7 @@ end
 ---@param list table
 ---@return string? fault
 function formulas.patterns_fault(list)
+  if type(next(list)) == "string" then return "expected patterns to be a list; only kernels have names" end
   local fault = fields.list_fault("patterns", list)
   if fault then return fault end
   for number, entry in ipairs(list) do
@@ -38,7 +39,8 @@ end
 ---@return string? fault
 function formulas.kernels_fault(kernels)
   for _, name in ipairs(tables.sorted_keys(kernels)) do
-    if type(name) ~= "string" then return "expected each kernel to have a name, as in kernels = { Gelu = gelu }" end
+    if type(name) ~= "string" or name == "match" then return
+      "expected each kernel to have a name, as in kernels = { Gelu = gelu }" end
     local fault = fields.name_fault("a kernel's name", name) or compile.fault("kernels." .. name, kernels[name])
     if fault then return fault end
   end
@@ -125,8 +127,9 @@ end
 local function without_outgrown(matches, found)
   local owners, is_outgrown, kept = owners_of(matches), {}, {}
   for _, chain in ipairs(found) do
-    for _, node in ipairs(is_longest(chain, owners) and chain or {}) do
-      if owners[node] then is_outgrown[owners[node]] = true end
+    local wins = is_longest(chain, owners)
+    for _, node in ipairs(chain) do
+      if wins and owners[node] then is_outgrown[owners[node]] = true end
     end
   end
   for _, match in ipairs(matches) do

@@ -41,6 +41,16 @@ function op_list.from(supported_ops)
   return row
 end
 
+---@param chain table
+---@param places table<string, string>
+local function add_chain(chain, places)
+  for _, step in ipairs(chain) do
+    for _, name in ipairs(step) do
+      places[name] = "patterns"
+    end
+  end
+end
+
 ---@param strategy sg.Strategy
 ---@param graphs sg.Graph[]
 ---@return table<string, string> places where each operator's name was used
@@ -59,11 +69,7 @@ local function used_names(strategy, graphs)
     end
   end
   for _, pattern in ipairs(strategy.patterns or {}) do
-    for _, step in ipairs(type(pattern) == "table" and pattern or {}) do
-      for _, name in ipairs(step) do
-        places[name] = "patterns"
-      end
-    end
+    if type(pattern) == "table" then add_chain(pattern, places) end
   end
   return places
 end

@@ -22,7 +22,7 @@ local SPELLINGS = {
 local HELD = { nil, 2, 1 }
 
 ---@type sg.Notation
-local notation = { arithmetic = {}, negations = { "negative", "_npi_negative" } }
+local notation = { arithmetic = {}, negations = { "negative", "_npi_negative" }, number_shape = { 1 } }
 
 for _, row in ipairs(SPELLINGS) do
   for column = 1, 3 do

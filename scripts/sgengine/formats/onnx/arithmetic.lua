@@ -11,4 +11,5 @@ return {
     { sign = "^", op = "Pow" },
   },
   negations = { "Neg" },
+  number_shape = {},
 }

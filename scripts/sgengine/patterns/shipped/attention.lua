@@ -1,4 +1,4 @@
--- sg.patterns.attention. `k` holds the keys as the first product reads them, so they are already transposed.
+-- sg.patterns.attention. `k` holds the keys as the first product reads them.
 local parts = require("sgengine.patterns.shipped.parts")
 
 local last_size = parts.last_size
@@ -23,9 +23,16 @@ local function perhaps_reshaped(op, x)
   return op.Reshape(x, { where = keeps_rows }) | x
 end
 
+---@param node sg.Node
+---@return boolean, string
+local function is_plain_softmax(node)
+  if (node:param("temperature") or 1) ~= 1 then return false, "it has a temperature" end
+  return on_last_axis(node)
+end
+
 return {
   match = function(op, q, k, v, scale, key_scale, cap, mask, bias, condition, fill)
-    local product = op.MatMul | op.batch_dot
+    local function product(a, b) return op.MatMul(a, b) | op.batch_dot(a, b, { transpose_a = false }) end
     local plain = product(q, k)
     local scores = plain * scale | plain / scale | product(q * scale | q / scale | q, k * key_scale | k / key_scale | k)
     scores = op.Tanh(scores / cap) * cap | perhaps_reshaped(op, perhaps_cast(op, scores))
@@ -33,12 +40,16 @@ return {
     scores = op.Where(condition, scores, fill) | op.Where(condition, fill, scores) | scores
     scores = scores + mask | scores
     scores = perhaps_cast(op, perhaps_reshaped(op, scores))
-    local weights = (op.Softmax | op.softmax)(scores, false, { where = on_last_axis })
+    local weights = (op.Softmax | op.softmax)(scores, false, { where = is_plain_softmax })
     weights = op.Where(op.IsNaN(weights), 0, weights) | weights
     weights = perhaps_cast(op, perhaps_cast(op, weights))
-    return product(perhaps_reshaped(op, op.Dropout(weights) | weights), v)
+    weights = op.Dropout(weights, { where = function(node) return not node.inputs[3], "it may train" end }) | weights
+    weights = perhaps_reshaped(op, weights)
+    return op.MatMul(weights, v) | op.batch_dot(weights, v, { transpose_a = false, transpose_b = false })
   end,
   where = function(m)
+    parts.expect_variable(m, "k")
+    if m.k.is_constant and m.k.tensor then return false, "its keys are a weight, as in a classifier" end
     for _, name in ipairs({ "scale", "key_scale", "cap", "fill" }) do
       if not is_absent_or_scalar(m[name]) then return false, name .. " is not a constant scalar" end
     end

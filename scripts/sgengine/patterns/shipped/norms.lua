@@ -20,7 +20,14 @@ end
 ---@param op sg.Operators
 ---@param x sg.Term
 ---@return sg.Term
-local function mean(op, x) return (op.ReduceMean | op.mean)(x, { where = averages_rows }) end
+local function mean(op, x)
+  local function gives_column(node)
+    local from, to = node.inputs[1].shape, node.outputs[1].shape
+    return from and to and #to == #from + 1 and to[#to] == 1, "it does not add a last axis"
+  end
+  local flat = op.ReduceMean(x, { keepdims = 0, where = on_last_axis })
+  return (op.ReduceMean | op.mean)(x, { where = averages_rows }) | op.Reshape(flat, { where = gives_column })
+end
 
 ---@param op sg.Operators
 ---@param x sg.Term
@@ -29,18 +36,26 @@ local function mean(op, x) return (op.ReduceMean | op.mean)(x, { where = average
 local function normalized(op, x, epsilon)
   local wide = perhaps_cast(op, x)
   local power = mean(op, wide ^ 2 | wide * wide | op.square(wide)) + epsilon
-  local root = (op.Sqrt | op.sqrt)(power)
+  local root = (op.Sqrt | op.sqrt)(power) | power ^ 0.5
   local inverse = (op.Reciprocal | op.reciprocal)(root) | 1 / root | op.rsqrt(power) | power ^ -0.5
   local either = wide | x
-  return perhaps_cast(op, either / root | either * inverse)
+  return either / root | either * inverse
+end
+
+---@param op sg.Operators
+---@param x sg.Term
+---@param normalize fun(x: sg.Term): sg.Term
+---@return sg.Term
+local function in_any_precision(op, x, normalize)
+  return parts.cast(op, normalize(parts.cast(op, x))) | perhaps_cast(op, normalize(x))
 end
 
 ---@param value sg.Value?
----@param output sg.Value
+---@param data sg.Value
 ---@return boolean whether it is absent, or has one number for each place of the last axis
-local function is_absent_or_row(value, output)
+local function is_absent_or_row(value, data)
   if not value then return true end
-  local shape, size = value.shape, last_size(output)
+  local shape, size = value.shape, last_size(data)
   if not shape then return value.is_constant end
   for axis = 1, #shape - 1 do
     if shape[axis] ~= 1 then return false end
@@ -61,18 +76,30 @@ local function is_scaled_by_channel(output)
   return false
 end
 
+---A formula of the user's may have put another in the place of `x`.
+---@param m sg.Match
+---@return sg.Value value with the shape of the input
+local function averaged_in(m)
+  for _, node in ipairs(m.nodes) do
+    if is(node, "ReduceMean", "mean") then return node.inputs[1] end
+  end
+  return m.output
+end
+
 ---@param m sg.Match
 ---@return boolean, string?
 local function is_normalization(m)
+  parts.expect_variable(m, "epsilon")
+  local data = averaged_in(m)
   if not is_absent_or_scalar(m.epsilon) then return false, "epsilon is not a constant scalar" end
-  if not is_absent_or_row(m.weight, m.output) then return false, "the weight is not a row along the last axis" end
-  if not is_absent_or_row(m.bias, m.output) then return false, "the bias is not a row along the last axis" end
+  if not is_absent_or_row(m.weight, data) then return false, "the weight is not a row along the last axis" end
+  if not is_absent_or_row(m.bias, data) then return false, "the bias is not a row along the last axis" end
   return m.weight ~= nil or not is_scaled_by_channel(m.output), "it is an instance normalization, scaled by channel"
 end
 
 norms.layer_norm = {
   match = function(op, x, weight, bias, epsilon)
-    local y = normalized(op, x - mean(op, x), epsilon)
+    local y = in_any_precision(op, x, function(z) return normalized(op, z - mean(op, z), epsilon) end)
     return y * weight + bias | y * weight | y
   end,
   where = is_normalization,
@@ -89,7 +116,7 @@ end
 
 norms.rms_norm = {
   match = function(op, x, weight, epsilon)
-    local y = normalized(op, x, epsilon)
+    local y = in_any_precision(op, x, function(z) return normalized(op, z, epsilon) end)
     return y * weight | y
   end,
   where = function(m)

@@ -48,13 +48,26 @@ function parts.is_absent_or_scalar(value)
   return value.is_constant or value.node.kind == "shape"
 end
 
+---@param node sg.Node
+---@return boolean, string
+local function gives_floats(node) return (node.outputs[1].dtype or ""):find("float") ~= nil, "it gives no floats" end
+
 ---Models of 16 bits take their statistics in 32.
 ---@param op sg.Operators
 ---@param x sg.Term
 ---@return sg.Term
-function parts.perhaps_cast(op, x)
-  local function to_float(node) return (node.outputs[1].dtype or ""):find("float"), "it gives no floats" end
-  return (op.Cast | op.amp_cast)(x, { where = to_float }) | x
+function parts.cast(op, x) return (op.Cast | op.amp_cast)(x, { where = gives_floats }) end
+
+---@param op sg.Operators
+---@param x sg.Term
+---@return sg.Term
+function parts.perhaps_cast(op, x) return parts.cast(op, x) | x end
+
+---A guard would pass anything if a formula of the user's had renamed the variables that it looks at.
+---@param m sg.Match
+---@param name string of a variable that every match has
+function parts.expect_variable(m, name)
+  if not m[name] then error(("this guard needs the variables to keep their names, such as '%s'"):format(name), 0) end
 end
 
 return parts

@@ -37,14 +37,23 @@ local function adds_last_axis(node)
   return axis == -1 or axis == #(shape or {}) - 1, "it does not add a last axis"
 end
 
+---@param node sg.Node
+---@return boolean, string
+local function joins_last_axes(node)
+  local from, to = node.inputs[1].shape, node.outputs[1].shape
+  return not (from and to) or #to == #from - 1, "it does not join the last two axes"
+end
+
 return {
   match = function(op, x, cos, sin)
     local function join(a, b) return op.Concat(a, b, { where = on_last_axis }) end
     local function column(y) return op.Unsqueeze(y, { where = adds_last_axis }) end
+    local function weave(a, b) return op.Reshape(join(column(a), column(b)), { where = joins_last_axes }) end
+    local function by_parts(combine, a, b) return combine(a * cos - b * sin, b * cos + a * sin) end
     local halves = op.Split(x, { where = splits_in_halves })
     local left, right = half(op, x, 0, 1) | halves[1], half(op, x, 1, 1) | halves[2]
-    local interleaved = op.Reshape(join(column(-half(op, x, 1, 2)), column(half(op, x, 0, 2))))
-    local turned = perhaps_cast(op, x) * cos + perhaps_cast(op, join(-right, left) | interleaved) * sin
-    return turned | join(left * cos - right * sin, right * cos + left * sin)
+    local even, odd = half(op, x, 0, 2), half(op, x, 1, 2)
+    local turned = perhaps_cast(op, x) * cos + perhaps_cast(op, join(-right, left) | weave(-odd, even)) * sin
+    return turned | by_parts(join, left, right) | by_parts(weave, even, odd)
   end,
 }

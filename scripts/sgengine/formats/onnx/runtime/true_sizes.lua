@@ -58,11 +58,22 @@ local function declared_side(output, axis, dispute)
   return nil
 end
 
+---@param value sg.Value
+---@return boolean whether none of its fixed sizes rests on a declaration
+local function has_certain_sizes(value)
+  local certain = inference.if_known(value, "certain_shape") or {}
+  for axis, size in ipairs(inference.if_known(value, "file_shape") or {}) do
+    if math.type(size) and size ~= certain[axis] then return false end
+  end
+  return true
+end
+
 ---A file that declares ONNX's size behaves with functions as it did without, and the true one would clash with that.
 ---@param node sg.Node
 ---@param has_false_declarations fun(): boolean
+---@param has_functions boolean
 ---@return integer[]? target for a Reshape, in which 0 keeps a size; nil if none is needed
-local function target_of(node, has_false_declarations)
+local function target_of(node, has_false_declarations, has_functions)
   local output = node.outputs[1]
   if not (disputes_of[node.op] and output and node.inputs[1]) or is_amended(output) then return nil end
   local disputes, is_needed = disputes_of[node.op](node), false
@@ -73,7 +84,8 @@ local function target_of(node, has_false_declarations)
       is_needed = is_needed or is_true or not has_false_declarations()
     end
   end
-  if not is_needed then return nil end
+  -- A flat model did without where only a declaration gives the size, and that may be false.
+  if not (is_needed and (has_functions or has_certain_sizes(node.inputs[1]))) then return nil end
   local target = {}
   for axis = 1, #inference.if_known(node.inputs[1], "file_shape") do
     target[axis] = disputes[axis] and disputes[axis].computed or 0
@@ -126,8 +138,9 @@ function true_sizes.add(graph)
   end
   -- Before opset 9, a Constant can hold no sizes.
   if not filter or core.versions(graph) < 9 then return graph end
+  local has_functions = core.has_new_calls(graph)
   return bodies.edited(graph, filter, function(node)
-    local target = target_of(node, has_false_declarations)
+    local target = target_of(node, has_false_declarations, has_functions)
     return target
       and function(twin, copy)
         for _, output in ipairs(twin.outputs) do

@@ -2,7 +2,7 @@
 local core = require("sgengine.core")
 local tables = require("sgengine.util.tables")
 
-local formulas = {}
+local verdicts = {}
 
 ---@class sg.FormulaFacts: sg.PatternVerdict
 ---@field strategy string
@@ -14,19 +14,24 @@ local formulas = {}
 local inquiries = setmetatable({}, { __mode = "k" })
 
 ---@param verdict sg.PatternVerdict
+---@param name string of the node
 ---@return number
-local function closeness(verdict)
+local function closeness(verdict, name)
   if verdict.matches then return math.huge end
-  return verdict.nodes[1] and #verdict.nodes - 2 * #verdict.faults or -math.huge
+  -- An attempt that only stumbles over the node says less than any that holds it.
+  return #verdict.nodes - 2 * #verdict.faults + (tables.set(verdict.nodes)[name] and 1000 or 0)
 end
 
 ---Of many patterns, most have nothing to do with a given node.
----@param verdicts sg.FormulaFacts[]
----@return sg.FormulaFacts[] verdicts of those that come closest
-local function closest(verdicts)
-  local best, kept = math.max(table.unpack(tables.map(verdicts, closeness))), {}
-  for _, verdict in ipairs(verdicts) do
-    if closeness(verdict) == best then kept[#kept + 1] = verdict end
+---@param all sg.FormulaFacts[]
+---@param name string
+---@return sg.FormulaFacts[] closest of those that reach the node
+local function closest(all, name)
+  local best, kept = -math.huge, {}
+  for _, verdict in ipairs(all) do
+    local own = verdict.nodes[1] and closeness(verdict, name)
+    if own and own > best then best, kept = own, {} end
+    if own == best then kept[#kept + 1] = verdict end
   end
   return kept
 end
@@ -34,20 +39,20 @@ end
 ---@param offer sg.core.Offer
 ---@return sg.FormulaFacts[]
 local function verdicts_on(offer)
-  local finder, graph, verdicts = offer.description.finder, assert(core.node_place(offer.node)), {}
-  if not finder then return verdicts end
+  local finder, graph, all = offer.description.finder, assert(core.node_place(offer.node)), {}
+  if not finder then return all end
   inquiries[graph] = inquiries[graph] or require("sgengine.patterns.why_not").new(finder, graph)
   for position, named in ipairs(finder.named) do
     local key = type(named.name) == "string" and "kernel" or "pattern"
     local verdict = inquiries[graph]:ask(position, offer.node)
-    verdicts[position] = tables.merge(verdict, { strategy = offer.description.name, [key] = named.name })
+    all[position] = tables.merge(verdict, { strategy = offer.description.name, [key] = named.name })
   end
-  return verdicts
+  return all
 end
 
 ---@param fate sg.core.Fate
 ---@return sg.FormulaFacts[]? facts nil if no strategy that was offered the node has formulas
-function formulas.facts(fate)
+function verdicts.facts(fate)
   local all = {}
   for _, offer in ipairs(fate.offers) do
     tables.append(all, verdicts_on(offer))
@@ -56,14 +61,16 @@ function formulas.facts(fate)
 end
 
 ---@param all sg.FormulaFacts[]
+---@param name string of the node
 ---@return string[]
-function formulas.lines(all)
-  local lines = {}
-  for _, facts in ipairs(all[1] and closest(all) or {}) do
+function verdicts.lines(all, name)
+  local lines, shown = {}, all[2] and closest(all, name) or all
+  if all[1] and not shown[1] then return { "  no attempt of any pattern reaches it" } end
+  for _, facts in ipairs(shown) do
     local title = facts.kernel and ("kernel '%s'"):format(facts.kernel) or "pattern " .. facts.pattern
     tables.append(lines, require("sgengine.patterns.why_not").lines(("%s of '%s'"):format(title, facts.strategy), facts))
   end
   return tables.map(lines, function(line) return "  " .. line end)
 end
 
-return formulas
+return verdicts
