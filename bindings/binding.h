@@ -72,6 +72,7 @@ void sgl_push_text(lua_State *L, sg_text text); /* No text becomes nil. */
 /* These set a field of the table on top of the stack. */
 void sgl_set_text(lua_State *L, const char *key, sg_text text);
 void sgl_set_flag(lua_State *L, const char *key, bool flag);
+void sgl_set_number(lua_State *L, const char *key, double number);
 void sgl_set_count(lua_State *L, const char *key, size_t count);
 
 /* Pushes what stands for `id` in the graph at `graph_index`. */
@@ -218,6 +219,9 @@ void sgl_check_facts(lua_State *L, int index, int node_index, sg_aspect aspect, 
 /* Pushes the type's name and its shape; either may be nil. */
 void sgl_push_type(lua_State *L, sg_pool *pool, const sg_type *type);
 
+/* Brings the facts of one node up to date, or with SG_NONE of all. It raises at a mismatch. */
+void sgl_infer(lua_State *L, int graph_index, sg_aspect aspect, uint32_t node);
+
 /* The fields of values and nodes that are inferred. */
 int sgl_value_shape(lua_State *L), sgl_value_certain_shape(lua_State *L),
     sgl_value_elements(lua_State *L), sgl_value_dtype(lua_State *L), sgl_value_bytes(lua_State *L),
@@ -269,6 +273,10 @@ int sgl_run_expand(lua_State *L);
 /* run:begin_strategy(description), run:find(description) and run:review(description) */
 int sgl_run_begin(lua_State *L), sgl_run_find(lua_State *L), sgl_run_review(lua_State *L);
 
+/* cost/choice.c: reads the fields `choice` and `device` of a strategy, and leaves them on the
+ * stack. */
+sg_assignment sgl_read_assignment(lua_State *L, int description, const sg_run *run);
+
 /* objects/buffer.c */
 
 /* Pushes the owner of a new sink in memory. */
@@ -288,6 +296,7 @@ extern const luaL_Reg sgl_file_functions[], sgl_spelling_functions[], sgl_operat
     sgl_attribute_functions[], sgl_backend_functions[], sgl_format_functions[],
     sgl_edit_functions[], sgl_attr_functions[], sgl_body_functions[], sgl_extract_functions[],
     sgl_search_functions[], sgl_stated_functions[], sgl_inference_functions[],
-    sgl_match_functions[];
+    sgl_match_functions[], sgl_measure_functions[], sgl_work_functions[], sgl_placement_functions[],
+    sgl_pipeline_functions[];
 
 #endif

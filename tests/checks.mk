@@ -1,6 +1,7 @@
 # The tests and other checks. docs/development.md describes them.
 
 CORPUS ?=
+export PIPELINES ?=
 VENV := $(BUILD)/venv
 ONNX_VENV := $(BUILD)/onnx-venv
 ONNX_TESTS := tests/conformance/onnx_runtime

@@ -18,7 +18,7 @@ local function follow(page, folder)
 end
 
 describe("the commands print what is shown", function()
-  for _, page in ipairs({ "README.md", "docs/tutorial.md", "docs/simplify.md", "docs/patterns.md" }) do
+  for _, page in ipairs({ "README.md", "docs/tutorial.md", "docs/simplify.md", "docs/patterns.md", "docs/costs.md" }) do
     it("in " .. page, function()
       local folder = files.folder()
       finally(function() folder:remove() end)

@@ -55,7 +55,8 @@ describe("the released Lua API", function()
     assert_has(
       "a node",
       g:get_node("f"),
-      "name op kind is_removed is_variable attrs inputs outputs bodies is input param set_attr set_input set_body metadata"
+      [[name op kind is_removed is_variable attrs inputs outputs bodies is input param set_attr set_input set_body metadata
+        flops]]
     )
     assert_has(
       "a value",
@@ -68,7 +69,7 @@ describe("the released Lua API", function()
     assert_has(
       "a partitioner",
       sg.partitioner("pinned"),
-      [[name add_strategy add_pass set_supported_ops set_create_selector set_review_subgraph get_supported_ops
+      [[name add_placement add_pipeline add_strategy add_pass set_supported_ops set_create_selector set_review_subgraph get_supported_ops
         get_create_selector get_review_subgraph strategies op_names supported_map selector_map review_map attrs_map
         passes pass_map]]
     )
@@ -109,7 +110,8 @@ describe("the released Lua API", function()
     for name in groups:gmatch("%S+") do
       assert.is_not_nil(sg.op_group(name).members[1], name)
     end
-    local shipped = "mkldnn pointwise npu default fold_batchnorm copy_dequantize myProp mySelect addInputPass simplify"
+    local shipped = [[mkldnn pointwise npu default fold_batchnorm copy_dequantize myProp mySelect addInputPass simplify
+      pipeline coreml]]
     for name in shipped:gmatch("%S+") do
       assert.equal(name, sg.find_partitioner(name).name)
     end
@@ -144,6 +146,7 @@ describe("the released", function()
       run = "-o --output --params-out --report --split -q --quiet -v --verbose" .. strategy,
       explain = "--json" .. strategy,
       draw = "-o --output --overview --detail" .. strategy,
+      survey = "--json --baseline -O --option --backend --pass --shape --dtype --dim" .. ops,
       inline = "-o --output" .. ops,
       check = model,
       info = model,

@@ -82,7 +82,7 @@ static _Noreturn void raise_fault(lua_State *L, int graph_index, sg_aspect aspec
 }
 
 /* A body's facts are part of those of the graph around it. */
-static void infer(lua_State *L, int graph_index, sg_aspect aspect, uint32_t node) {
+void sgl_infer(lua_State *L, int graph_index, sg_aspect aspect, uint32_t node) {
     sgl_graph *object = lua_touserdata(L, graph_index);
     sg_error err;
     uint32_t index = sgl_push_owner(L, graph_index);
@@ -94,7 +94,7 @@ static void infer(lua_State *L, int graph_index, sg_aspect aspect, uint32_t node
     }
     const sgl_handle *owner = lua_touserdata(L, -1);
     lua_getiuservalue(L, -1, 1);
-    infer(L, lua_gettop(L), aspect, owner->id);
+    sgl_infer(L, lua_gettop(L), aspect, owner->id);
     if (aspect == SG_KIND &&
         sg_infer_body_kinds(&object->inference, &owner->owner->inference, owner->id, index, &err))
         sgl_raise(L, &err);
@@ -104,7 +104,7 @@ static void infer(lua_State *L, int graph_index, sg_aspect aspect, uint32_t node
 /* The fact of the value in slot 1. */
 static sg_fact fact_of(lua_State *L, const sgl_handle *value, sg_aspect aspect) {
     lua_getiuservalue(L, 1, 1);
-    infer(L, lua_gettop(L), aspect, sg_value_node(value->owner->editor.graph, value->id));
+    sgl_infer(L, lua_gettop(L), aspect, sg_value_node(value->owner->editor.graph, value->id));
     return sg_inferred(&value->owner->inference, aspect, value->id);
 }
 
@@ -147,14 +147,12 @@ int sgl_value_dtype(lua_State *L) { return give_fact(L, sgl_check_value(L, 1), S
 int sgl_value_bytes(lua_State *L) {
     const sgl_handle *value = sgl_check_value(L, 1);
     sg_fact fact = fact_of(L, value, shape_aspect(value));
-    double bytes = sg_dtype_bits(sg_fact_dtype(fact_of(L, value, SG_DTYPE))) / 8.0;
-    lua_pushnil(L);
-    if (!fact || bytes == 0) return 1;
-    sg_shape_view shape = sg_shape_open(value->owner->editor.graph->pool, fact);
-    if (!sg_shape_is_fixed(shape)) return 1;
-    for (uint32_t axis = 0; axis < shape.rank; axis++) bytes *= (double)shape.sizes[axis].number;
+    sg_dtype dtype = sg_fact_dtype(fact_of(L, value, SG_DTYPE));
+    double bytes = sg_fact_bytes(value->owner->editor.graph->pool, fact, dtype);
     lua_Integer whole;
-    if (lua_numbertointeger(ceil(bytes), &whole))
+    if (isnan(bytes))
+        lua_pushnil(L);
+    else if (lua_numbertointeger(bytes, &whole))
         lua_pushinteger(L, whole);
     else
         lua_pushnumber(L, bytes);
@@ -171,7 +169,7 @@ int sgl_node_kind(lua_State *L) {
         [SG_KIND_CONSTANT] = "constant", [SG_KIND_SHAPE] = "shape", [SG_KIND_DATA] = "data"};
     const sgl_handle *node = sgl_check_node(L, 1);
     lua_getiuservalue(L, 1, 1);
-    infer(L, lua_gettop(L), SG_KIND, node->id);
+    sgl_infer(L, lua_gettop(L), SG_KIND, node->id);
     lua_pushstring(L, names[sg_inferred_node_kind(&node->owner->inference, node->id)]);
     return 1;
 }
@@ -193,7 +191,7 @@ static int full_fact(lua_State *L) {
 
 /* core.infer(graph, aspect) raises at the first mismatch. */
 static int infer_all(lua_State *L) {
-    infer(L, 1, sgl_check_aspect(L, 2, sgl_check_graph(L, 1)->editor.graph->pool), SG_NONE);
+    sgl_infer(L, 1, sgl_check_aspect(L, 2, sgl_check_graph(L, 1)->editor.graph->pool), SG_NONE);
     return 0;
 }
 
@@ -247,8 +245,8 @@ static sgl_graph *infer_types_and_shapes(lua_State *L, int graph_index, int aspe
                                          sg_aspect *aspect) {
     sgl_graph *object = sgl_check_graph(L, graph_index);
     *aspect = sgl_check_aspect(L, aspect_index, object->editor.graph->pool);
-    infer(L, graph_index, SG_DTYPE, SG_NONE);
-    infer(L, graph_index, *aspect, SG_NONE);
+    sgl_infer(L, graph_index, SG_DTYPE, SG_NONE);
+    sgl_infer(L, graph_index, *aspect, SG_NONE);
     return object;
 }
 

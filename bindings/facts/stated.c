@@ -78,6 +78,15 @@ static int claim(lua_State *L) {
     return set_stated(L, value, stated);
 }
 
+/* core.record_seconds(value, seconds) */
+static int record_seconds(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    sg_stated stated = stated_of(value);
+    stated.seconds = luaL_checknumber(L, 2);
+    stated.has_seconds = true;
+    return set_stated(L, value, stated);
+}
+
 /* core.claimed(value, "assumed" or "recorded") gives the shape and the dtype. */
 static int claimed(lua_State *L) {
     const sgl_handle *value = sgl_check_value(L, 1);
@@ -208,6 +217,7 @@ const luaL_Reg sgl_stated_functions[] = {
     {"set_weight", set_weight},
     {"is_read_as_weight", is_read_as_weight},
     {"claim", claim},
+    {"record_seconds", record_seconds},
     {"claimed", claimed},
     {"check_type", check_type},
     {"check_claims", check_claims},

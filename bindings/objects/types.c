@@ -158,6 +158,11 @@ void sgl_set_flag(lua_State *L, const char *key, bool flag) {
     lua_setfield(L, -2, key);
 }
 
+void sgl_set_number(lua_State *L, const char *key, double number) {
+    lua_pushnumber(L, number);
+    lua_setfield(L, -2, key);
+}
+
 void sgl_set_count(lua_State *L, const char *key, size_t count) {
     lua_pushinteger(L, (lua_Integer)count);
     lua_setfield(L, -2, key);

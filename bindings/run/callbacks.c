@@ -401,6 +401,7 @@ int sgl_run_find(lua_State *L) {
     strategy.kernels = read_groups(L, KERNELS);
     strategy.kernel_names = read_names(L, KERNEL_NAMES);
     strategy.obstacles = read_obstacles(L);
+    strategy.assignment = sgl_read_assignment(L, DESCRIPTION, run);
     sg_error err;
     return push_outcome(L, &c, sg_run_find(run, &strategy, &err), &err);
 }

@@ -1,6 +1,8 @@
 /* A shape is interned as its rank, the type of any elements, its sizes, and then those elements. */
 #include "facts/shape.h"
 
+#include <math.h>
+
 enum { RANK_BYTE, ELEMENTS_BYTE, HEADER_SIZE };
 
 bool sg_size_named(sg_pool *pool, sg_text text, sg_size *size) {
@@ -115,4 +117,13 @@ sg_fact_text sg_shape_view_show(const sg_pool *pool, sg_shape_view shape) {
     }
     append(&shown, sg_text_of(")"));
     return shown;
+}
+
+double sg_fact_bytes(const sg_pool *pool, sg_fact fact, sg_dtype dtype) {
+    double bytes = sg_dtype_bits(dtype) / 8.0;
+    if (!fact || bytes == 0) return NAN;
+    sg_shape_view shape = sg_shape_open(pool, fact);
+    if (!sg_shape_is_fixed(shape)) return NAN;
+    for (uint32_t axis = 0; axis < shape.rank; axis++) bytes *= (double)shape.sizes[axis].number;
+    return ceil(bytes);
 }

@@ -120,3 +120,19 @@ bool sg_graph_needs_state_order(const sg_graph *sorted, bool *needed) {
     sg_walk_release(&walk);
     return ok;
 }
+
+bool sg_dependencies_list(const sg_dependencies *dependencies, sg_lists *before, sg_lists *after) {
+    const sg_graph *graph = dependencies->graph;
+    if (!SG_RESERVE(before->ends, graph->nodes.count) ||
+        !SG_RESERVE(before->ids, graph->edges.count))
+        return false;
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        uint32_t other;
+        for (uint32_t i = 0; (other = sg_dependency_at(dependencies, node, i)) != SG_NONE; i++)
+            if (other != SG_WALK_SKIP && !sg_node_is_variable(graph, other) &&
+                !sg_lists_add(before, other))
+                return false;
+        if (!sg_lists_close(before)) return false;
+    }
+    return sg_lists_invert(before, graph->nodes.count, after);
+}

@@ -32,6 +32,9 @@ static inline uint32_t sg_dependency_at(const sg_dependencies *dependencies, uin
     return sg_lists_at(&dependencies->by_state, node, position - control_deps);
 }
 
+/* Fills the zeroed lists with the operators that each node depends on, and that depend on it. */
+bool sg_dependencies_list(const sg_dependencies *dependencies, sg_lists *before, sg_lists *after);
+
 /* An sg_walk_step over the graph in `user` that ignores states. */
 static inline uint32_t sg_producer_at(void *user, uint32_t node, uint32_t position) {
     const sg_dependencies without_states = {.graph = user};

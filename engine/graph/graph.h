@@ -93,9 +93,11 @@ typedef struct {
 /* What a caller or a file has said of a value. engine/facts infers what follows from that, and
  * never writes here. */
 typedef struct {
-    sg_claim assumed;        /* By the caller, of an input. */
-    sg_claim recorded;       /* In one run of the model. */
-    sg_tensor *weight;       /* The graph holds a reference. May be NULL. */
+    sg_claim assumed;  /* By the caller, of an input. */
+    sg_claim recorded; /* In one run of the model. */
+    double seconds;    /* What its node took in that run, if it `has_seconds`. */
+    sg_tensor *weight; /* The graph holds a reference. May be NULL. */
+    bool has_seconds;
     bool is_aux;             /* The weight was given as an auxiliary state. */
     bool is_new;             /* The weight is in no file. */
     bool is_redeclared;      /* Its declaration is not that of the file. */

@@ -66,17 +66,22 @@ static void sum_up_regions(const sg_grouping *g) {
     }
 }
 
-static bool number_regions(sg_plan *plan) {
+static bool number_region(sg_plan *plan, uint32_t *numbers, uint32_t region) {
+    if (numbers[region] != SG_NONE) return true;
+    numbers[region] = plan->regions.count;
+    return SG_PUSH(plan->regions, ((sg_region){.name = SG_NONE}));
+}
+
+static bool number_regions(sg_plan *plan, const sg_ids *first) {
     uint32_t count = plan->graph->nodes.count;
     uint32_t *numbers = sg_ids_new(count), *of_node = sg_ids_new(count);
     bool ok = numbers && of_node;
+    for (uint32_t i = 0; ok && i < first->count; i++)
+        ok = number_region(plan, numbers, first->items[i]);
     for (uint32_t node = 0; ok && node < count; node++) {
         uint32_t *region = &plan->verdicts[node].region;
         if (*region == SG_NONE) continue;
-        if (numbers[*region] == SG_NONE) {
-            numbers[*region] = plan->regions.count;
-            ok = SG_PUSH(plan->regions, ((sg_region){.name = SG_NONE}));
-        }
+        ok = number_region(plan, numbers, *region);
         *region = of_node[node] = numbers[*region];
     }
     ok = ok && sg_lists_gather(of_node, count, plan->regions.count, &plan->members);
@@ -85,18 +90,22 @@ static bool number_regions(sg_plan *plan) {
     return ok;
 }
 
-static sg_status group(sg_grouping *g) {
+static sg_status search_regions(sg_grouping *g) {
     const sg_strategy *strategy = g->strategy;
     bool grows = strategy->selector || !strategy->fewest;
-    if (!sg_plan_set_kernels(g->plan, strategy)) return SG_OUT_OF_MEMORY(g->err);
-    SG_TRY(sg_screen(g));
     SG_TRY(sg_keep_together(g));
     if (!sg_totals_init(&g->totals, &g->atoms, strategy, g->err)) return SG_OUT_OF_MEMORY(g->err);
     SG_TRY(grows ? sg_grow(g) : sg_group_fewest(g, false));
     if (strategy->trim_count) SG_TRY(sg_trim(g, grows));
     if (grows && strategy->fewest) SG_TRY(join_regions(g));
-    SG_TRY(check_bounds(g, strategy->bounds.min_cost));
-    if (!number_regions(g->plan)) return SG_OUT_OF_MEMORY(g->err);
+    return check_bounds(g, strategy->bounds.min_cost);
+}
+
+static sg_status group(sg_grouping *g) {
+    if (!sg_plan_set_kernels(g->plan, g->strategy)) return SG_OUT_OF_MEMORY(g->err);
+    SG_TRY(sg_screen(g));
+    SG_TRY(g->strategy->assignment.labels_are_regions ? sg_group_by_labels(g) : search_regions(g));
+    if (!number_regions(g->plan, &g->region_order)) return SG_OUT_OF_MEMORY(g->err);
     sum_up_regions(g);
     return SG_OK;
 }
@@ -106,6 +115,7 @@ sg_status sg_plan_group(sg_plan *plan, const sg_strategy *strategy, const sg_pla
     sg_grouping g = {.plan = plan, .strategy = strategy, .context = context, .err = err};
     sg_status status = group(&g);
     free(g.ids);
+    free(g.region_order.items);
     sg_totals_release(&g.totals);
     sg_atoms_release(&g.atoms);
     return status;

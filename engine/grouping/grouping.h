@@ -13,6 +13,7 @@ typedef struct {
     sg_node_id *ids; /* For each node; NULL if none has one. */
     sg_atoms atoms;
     sg_totals totals;
+    sg_ids region_order; /* Regions that are to be numbered first. */
 } sg_grouping;
 
 /* Fills in the plan's verdicts, regions and members. */
@@ -24,6 +25,9 @@ sg_status sg_screen(sg_grouping *g);
 
 /* keep_together.c makes the atoms. */
 sg_status sg_keep_together(sg_grouping *g);
+
+/* assigned.c makes the atoms and the regions where the strategy has labels for those. */
+sg_status sg_group_by_labels(sg_grouping *g);
 
 /* grow.c finds connected regions. */
 sg_status sg_grow(sg_grouping *g);

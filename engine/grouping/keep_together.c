@@ -1,30 +1,25 @@
 /* Merges the strategy's groups and kernels where they overlap, and makes an atom of each that can
  * be taken. */
 #include "grouping/grouping.h"
-
-static uint32_t find_leader(uint32_t *leaders, uint32_t node) {
-    while (leaders[node] != node) node = leaders[node] = leaders[leaders[node]];
-    return node;
-}
+#include "grouping/groups.h"
 
 static void join_members(const sg_graph *graph, const sg_lists *groups, uint32_t *leaders) {
     for (uint32_t group = 0; group < groups->ends.count; group++) {
-        uint32_t leader = SG_NONE;
+        uint32_t first = SG_NONE;
         for (uint32_t i = 0, node; (node = sg_lists_at(groups, group, i)) != SG_NONE; i++) {
             if (sg_node_is_variable(graph, node)) continue;
-            if (leader == SG_NONE) leader = find_leader(leaders, node);
-            leaders[find_leader(leaders, node)] = leader;
+            if (first == SG_NONE) first = node;
+            sg_groups_join(leaders, first, node);
         }
     }
 }
 
 static void merge_groups(const sg_grouping *g, uint32_t *leaders) {
     const sg_graph *graph = g->plan->graph;
-    for (uint32_t node = 0; node < graph->nodes.count; node++) leaders[node] = node;
+    sg_groups_init(leaders, graph->nodes.count);
     join_members(graph, &g->strategy->groups, leaders);
     join_members(graph, &g->strategy->kernels, leaders);
-    for (uint32_t node = 0; node < graph->nodes.count; node++)
-        leaders[node] = find_leader(leaders, node);
+    sg_groups_finish(leaders, graph->nodes.count);
 }
 
 /* Gives words on why the group cannot be taken, or else no text, and then its members' id. */

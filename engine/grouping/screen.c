@@ -76,6 +76,12 @@ static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
                               g->err);
     sg_text cause = why_not_runnable(g, node, matches);
     if (cause.bytes) return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, cause, g->err);
+    const sg_assignment *assignment = &g->strategy->assignment;
+    if (assignment->labels && assignment->labels[node] == SG_NONE)
+        return sg_plan_refuse(plan, node,
+                              assignment->labels_are_regions ? SG_REASON_UNSUPPORTED
+                                                             : SG_REASON_NOT_WORTH_IT,
+                              assignment->why_not(assignment->user, node), g->err);
     plan->verdicts[node].reason = SG_REASON_NOT_SELECTED;
     plan->verdicts[node].is_open = true;
     if (!answer.has_id) return SG_OK;

@@ -26,6 +26,7 @@ typedef struct {
     uint32_t number;
     bool recurses;
     uint32_t next_scope;
+    sg_text report_members; /* Further ones, as JSON with a comma after each. The pool owns them. */
 } sg_run;
 
 /* Subgraphs are named after `name`. The registry must outlast the run. NULL if memory runs out. */

@@ -83,6 +83,7 @@ void sg_plan_free(sg_plan *plan) {
     free(plan->input_of_edge);
     free(plan->swaps.items);
     free(plan->kernel_of);
+    free(plan->measures);
     sg_lists_release(&plan->kernels);
     free(plan->kernel_names.items);
     sg_dependencies_release(&plan->dependencies);
@@ -94,21 +95,8 @@ void sg_plan_free(sg_plan *plan) {
 
 /* Variables never join a region, and no path between operators passes through one. */
 bool sg_plan_list_neighbours(const sg_plan *plan, sg_lists neighbours[2]) {
-    const sg_graph *graph = plan->graph;
-    sg_lists *inputs = &neighbours[SG_BACKWARD];
-    if (!SG_RESERVE(inputs->ends, graph->nodes.count) ||
-        !SG_RESERVE(inputs->ids, graph->edges.count))
-        return false;
-    for (uint32_t node = 0; node < graph->nodes.count; node++) {
-        uint32_t other;
-        for (uint32_t i = 0; (other = sg_dependency_at(&plan->dependencies, node, i)) != SG_NONE;
-             i++)
-            if (other != SG_WALK_SKIP && !sg_node_is_variable(graph, other) &&
-                !sg_lists_add(inputs, other))
-                return false;
-        if (!sg_lists_close(inputs)) return false;
-    }
-    return sg_lists_invert(inputs, graph->nodes.count, &neighbours[SG_FORWARD]);
+    return sg_dependencies_list(&plan->dependencies, &neighbours[SG_BACKWARD],
+                                &neighbours[SG_FORWARD]);
 }
 
 const char *sg_reason_name(sg_reason reason) {
@@ -125,6 +113,7 @@ const char *sg_reason_name(sg_reason reason) {
         [SG_REASON_TOO_LARGE] = "too_large",
         [SG_REASON_OVER_COUNT] = "over_count",
         [SG_REASON_REJECTED] = "rejected",
+        [SG_REASON_NOT_WORTH_IT] = "not_worth_it",
     };
     return names[reason];
 }

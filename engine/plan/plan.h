@@ -20,7 +20,8 @@ typedef enum {
     SG_REASON_TOO_SMALL,
     SG_REASON_TOO_LARGE,
     SG_REASON_OVER_COUNT,
-    SG_REASON_REJECTED
+    SG_REASON_REJECTED,
+    SG_REASON_NOT_WORTH_IT
 } sg_reason;
 
 typedef struct {
@@ -46,6 +47,11 @@ typedef struct {
     sg_span attrs;
     sg_span inputs;
 } sg_region;
+
+/* Each is NaN if it is not known. */
+typedef struct {
+    double flops, input_bytes, output_bytes, weight_bytes;
+} sg_region_measures;
 
 /* The direction of an edge, and the index of its lists. */
 typedef enum { SG_BACKWARD, SG_FORWARD } sg_direction;
@@ -84,10 +90,12 @@ typedef struct {
     uint32_t first_id; /* That of its first region among all the strategy's. */
     sg_verdict *verdicts;
 
-    /* Regions are numbered in the order of their first members. The lists have one for each. */
+    /* Regions are numbered in the order of their first members, or of their labels. The lists have
+     * one for each. */
     SG_ARRAY(sg_region) regions;
-    sg_lists members; /* In node order. */
-    sg_lists outputs; /* Values. */
+    sg_region_measures *measures; /* NULL until the caller has measured them. */
+    sg_lists members;             /* In node order. */
+    sg_lists outputs;             /* Values. */
     sg_lists layouts; /* The body's nodes in order: a member, or SG_NONE for the next input. */
     sg_lists waits;   /* Outside nodes that members depend on without reading them. */
     SG_ARRAY(sg_edge) inputs;

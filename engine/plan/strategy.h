@@ -52,6 +52,16 @@ typedef struct {
     uint32_t count;
 } sg_obstacles;
 
+/* A choice that has been made already, as by a placement or a pipeline. */
+typedef struct {
+    const uint32_t *labels; /* For each node; SG_NONE leaves it out, though it is supported. */
+    /* Whether the nodes of each label are one region. These are numbered in the order of their
+     * labels. Otherwise the nodes with any label are grouped as usual. */
+    bool labels_are_regions;
+    sg_text (*why_not)(void *user, uint32_t node); /* Borrowed until the next call. */
+    void *user;
+} sg_assignment;
+
 typedef struct {
     sg_text name;
     sg_text op; /* Replaces each subgraph; no text means the format's own. */
@@ -74,6 +84,7 @@ typedef struct {
     sg_lists kernels; /* The same, but these are supported whatever the rules say, and are apart. */
     const sg_text *kernel_names; /* For each of those; NULL if the strategy names no kernels. */
     sg_obstacles obstacles;
+    sg_assignment assignment;
     const sg_rule *trim;
     uint32_t trim_count;
 

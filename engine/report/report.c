@@ -87,6 +87,21 @@ static void write_kernels(sg_sink *sink, const sg_plan *plan, uint32_t region) {
     sg_sink_print(sink, "]");
 }
 
+static void write_if_known(sg_sink *sink, const char *start, double number) {
+    if (!isfinite(number)) return;
+    sg_sink_print(sink, start);
+    sg_sink_real(sink, number, 17);
+}
+
+static void write_measures(sg_sink *sink, const sg_plan *plan, uint32_t region) {
+    write_if_known(sink, ", \"cost\": ", plan->regions.items[region].cost);
+    if (!plan->measures) return;
+    write_if_known(sink, ", \"flops\": ", plan->measures[region].flops);
+    write_if_known(sink, ", \"input_bytes\": ", plan->measures[region].input_bytes);
+    write_if_known(sink, ", \"output_bytes\": ", plan->measures[region].output_bytes);
+    write_if_known(sink, ", \"weight_bytes\": ", plan->measures[region].weight_bytes);
+}
+
 static void write_subgraph(sg_sink *sink, const sg_run *run, const sg_stage *stage,
                            const sg_plan *plan, uint32_t id) {
     const sg_region *region = &plan->regions.items[id];
@@ -106,7 +121,9 @@ static void write_subgraph(sg_sink *sink, const sg_run *run, const sg_stage *sta
     sg_sink_print(sink, "], \"outputs\": [");
     for (uint32_t i = 0; (item = sg_lists_at(&plan->outputs, id, i)) != SG_NONE; i++)
         write_value(sink, i, plan->graph, item);
-    sg_sink_print(sink, "]}");
+    sg_sink_print(sink, "]");
+    write_measures(sink, plan, id);
+    sg_sink_print(sink, "}");
 }
 
 static void write_subgraphs(sg_sink *sink, const sg_run *run) {
@@ -202,7 +219,9 @@ static void write_node(sg_sink *sink, const sg_run *run, sg_trace start, sg_path
 }
 
 void sg_report_write(const sg_run *run, sg_sink *sink) {
-    sg_sink_print(sink, "{\"format\": 1,\n\"subgraphs\": [");
+    sg_sink_print(sink, "{\"format\": 1,\n");
+    if (run->report_members.bytes) sg_sink_put(sink, run->report_members);
+    sg_sink_print(sink, "\"subgraphs\": [");
     write_subgraphs(sink, run);
     sg_sink_print(sink, "\n],\n\"nodes\": [");
     sg_path_finder finder = {0};

@@ -71,6 +71,8 @@ static bool count_refusal(const sg_run *run, sg_trace trace, sg_tally *tally,
             row.refusal = refusal;
     } while (sg_trace_advance(run, &trace));
     if (row.refusal.reason == SG_REASON_NOT_OFFERED) return true;
+    /* Each such node has times of its own. */
+    if (row.refusal.reason == SG_REASON_NOT_WORTH_IT) row.refusal.detail = (sg_text){0};
     /* Words are interned, so their address stands for them. */
     const uintptr_t key[] = {row.op, row.refusal.reason, (uintptr_t)row.refusal.detail.bytes};
     uint32_t index = sg_strings_intern(distinct, (sg_text){(const char *)key, sizeof key});

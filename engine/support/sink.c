@@ -42,3 +42,13 @@ void sg_sink_release(sg_sink *sink) {
     free(sink->bytes);
     *sink = (sg_sink){0};
 }
+
+void sg_sink_real(sg_sink *sink, double number, int digits) {
+    char text[40];
+    snprintf(text, sizeof text, "%.*g", digits, number);
+    /* The locale chooses the decimal mark, which may have several bytes. */
+    size_t whole = strspn(text, "-+0123456789e"), mark = strcspn(text + whole, "0123456789");
+    sg_sink_put(sink, (sg_text){text, whole});
+    if (mark) sg_sink_print(sink, ".");
+    sg_sink_print(sink, text + whole + mark);
+}

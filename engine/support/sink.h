@@ -35,6 +35,9 @@ static inline void sg_sink_number(sg_sink *sink, uint64_t number) {
     sg_sink_put(sink, sg_number_text(number, &digits));
 }
 
+/* A finite number with at most so many significant digits, in any locale. */
+void sg_sink_real(sg_sink *sink, double number, int digits);
+
 /* What a sink in memory holds. */
 static inline sg_text sg_sink_text(const sg_sink *sink) {
     return (sg_text){sink->bytes ? sink->bytes : "", sink->length};

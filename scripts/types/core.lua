@@ -35,6 +35,7 @@
 ---@field without_data integer
 ---@field nodes integer
 ---@field transfers integer
+---@field flops_taken number? in a trial
 
 ---@class sg.core.Refusal
 ---@field strategy string
@@ -152,6 +153,8 @@ function Run:find(description) end
 ---@field has_metadata boolean
 ---@field dtypes_by_code table<integer, string>
 
+---@alias sg.core.Measurer fun(graph: sg.Graph, step: integer): sg.core.Measures
+
 ---@alias sg.core.Claim "assumed"|"recorded"
 
 ---The functions are listed by their folders in bindings/, whose comments say more.
@@ -243,6 +246,7 @@ function Run:find(description) end
 ---@field set_weight fun(value: sg.Value, tensor: sg.Tensor, is_aux: boolean, is_new: boolean?)
 ---@field is_read_as_weight fun(variable: sg.Value): boolean
 ---@field claim fun(value: sg.Value, claim: sg.core.Claim, shape: sg.Shape?, dtype: string?)
+---@field record_seconds fun(value: sg.Value, seconds: number)
 ---@field claimed fun(value: sg.Value, claim: sg.core.Claim): sg.Shape?, string?
 ---@field check_type fun(shape: sg.Shape?, dtype: string?)
 ---@field check_claims fun(input: sg.Value)
@@ -291,6 +295,21 @@ function Run:find(description) end
 ---@field format_names fun(): string[]
 ---@field format_traits fun(name: string): sg.core.FormatTraits
 ---@field format_of_op fun(spelling: string): string?
+---cost
+---@field all_flops fun(graph: sg.Graph, flops_of: fun(node: sg.Node): number|false, boolean): (number|false)[]
+---@field all_bytes fun(graph: sg.Graph): (number|false)[], (number|false)[]
+---@field all_constants fun(graph: sg.Graph): boolean[], boolean[]
+---@field all_seconds fun(graph: sg.Graph): (number|false)[]
+---@field touched_values fun(graph: sg.Graph, is_marked: boolean[]): any[]
+---@field value_at fun(graph: sg.Graph, position: integer): sg.Value
+---@field graph_key fun(graph: sg.Graph): lightuserdata
+---@field work fun(run: sg.core.Run, measure: sg.core.Measurer): sg.core.Work
+---@field measure_subgraphs fun(run: sg.core.Run, measure: sg.core.Measurer)
+---@field add_to_report fun(run: sg.core.Run, members: string)
+---@field screen fun(run: sg.core.Run): boolean[], table<integer, string>
+---@field place fun(run: sg.core.Run, devices: table[], groups: (sg.Node|false)[]): userdata, number, number
+---@field placed_time fun(run: sg.core.Run, choice: userdata): number
+---@field split fun(run: sg.core.Run, problem: table): userdata, table[], number, boolean
 ---patterns; after a failure these give nil, a pattern's position, the error and perhaps a node
 ---@field find_matches fun(graph: sg.Graph, query: sg.core.Query): any, any, any, sg.Node?
 ---@field near_miss fun(graph: sg.Graph, query: sg.core.Query, node: sg.Node): any, any, any, sg.Node?

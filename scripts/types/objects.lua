@@ -50,6 +50,7 @@
 ---@field bodies sg.Graph[]
 ---@field is_variable boolean
 ---@field kind "constant"|"shape"|"data" what its outputs depend on
+---@field flops number? nil if they are not known
 ---@field is_removed boolean the only field that a removed node has
 ---@field is fun(self: sg.Node, op_or_group: string, ...: string): boolean
 ---@field input fun(self: sg.Node, name: string): sg.Value?

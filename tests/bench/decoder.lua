@@ -24,6 +24,13 @@ sg.partitioner("reads_shapes"):add_strategy("reads_shapes", {
 
 sg.partitioner("kernels"):add_strategy("kernels", { supported_ops = OPS, kernels = sg.patterns })
 
+sg.partitioner("placement"):add_placement("placement", {
+  host = { flops = 1e9, bandwidth = 1e9 },
+  devices = { { name = "npu", supported_ops = OPS, flops = 2e12, bandwidth = 100e9, link = 4e9, launch = 50e-6 } },
+})
+
+sg.partitioner("stages"):add_pipeline("stage", { stages = 8, flops = 2e12, bandwidth = 100e9, link = 4e9 })
+
 sg.partitioner("pass"):add_pass("replace_every_node", function(graph)
   for _, node in ipairs(graph.nodes) do
     if not node.is_variable then replace(graph, node) end

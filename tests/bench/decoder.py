@@ -13,6 +13,8 @@ NOISE = 1.05
 
 # The most plain runs that each case may cost at the middle size.
 MOST_RUNS = {"list": None, "reads_shapes": 2.5, "kernels": 5, "pass": 8, "reading_pass": None, "draw": 6}
+MOST_RUNS |= {"placement": 10, "stages": 10}
+DIMS = ["--dim=batch=1", "--dim=seq=512", "--dim=past=512", "--dim=total=1024"]
 
 
 def model(bench: Bench, size: int) -> Path:
@@ -26,6 +28,8 @@ def command(bench: Bench, case: str, graph: Path) -> Command:
     strategy = [HERE / "decoder.lua", "--backend", "list" if case == "draw" else case]
     if case == "draw":
         return bench.sgengine("draw", *strategy, graph, "-o", bench.folder / "decoder.dot")
+    if case in ("placement", "stages"):
+        strategy += DIMS
     return bench.sgengine("run", "-q", *strategy, graph, "-o", "/dev/null")
 
 

@@ -85,6 +85,7 @@ Attributes:
           status = 0,
           out = expected.graph:to_string(),
           err = "2 subgraphs, holding 3 of 4 operator nodes (75%)\n"
+            .. "Work: it is not known; give the inputs' shapes with --shape\n"
             .. "Left out:\n  1 Concat  unsupported: not in supported_ops\n",
         }, folder:shell("sgengine run s.lua g.json"))
       end
@@ -130,7 +131,7 @@ Attributes:
       local summary = folder:shell("sgengine run s.lua g.json").err
       assert.equal(12, select(2, summary:gsub("\n", "")))
       assert.matches(
-        "Op\\x1b1 .*and 13 more nodes; %-v lists them\nThe order of the model's inputs has changed",
+        "Op\\x1b1 .*and 14 more nodes; %-v lists them\nThe order of the model's inputs has changed",
         summary
       )
       local full = folder:shell("sgengine run s.lua g.json -v").err

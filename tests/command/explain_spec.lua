@@ -166,6 +166,7 @@ describe("sgengine explain", function()
       assert.equal(
         [[
 3 subgraphs, holding 3 of 7 operator nodes (42%)
+Work: 3 kFLOPs of 7 kFLOPs in subgraphs (42%); the cos nodes outside have 28%
 6 transfers into and out of subgraphs: 24.0 kB
   the largest is cos_1_output, 4.0 kB
 Left out:
@@ -174,9 +175,9 @@ Left out:
 Subgraphs that repeat:
   3 like subgraph_0: exp
 Advice:
-  support cos and sin: 3 subgraphs become 1, 6 transfers become 2
-  support cos: 2 more nodes taken, at no cost
-  support sin: 2 more nodes taken, at no cost
+  support cos and sin: 3 subgraphs become 1, 6 transfers become 2, 57% more of the work
+  support cos: 2 more nodes taken, 28% more of the work
+  support sin: 2 more nodes taken, 28% more of the work
 ]],
         explain("x:[1000] -> exp" .. (" -> sin -> cos -> exp"):rep(2))
       )

@@ -5,20 +5,9 @@ local facts = require("support.facts")
 local files = require("support.files")
 local sg = require("sgengine")
 
-local function read_shapes(text)
-  local shapes = {}
-  for name, sizes in text:gmatch("(%S+)=(%S+)") do
-    shapes[name] = {}
-    for size in sizes:gmatch("%d+") do
-      table.insert(shapes[name], tonumber(size))
-    end
-  end
-  return shapes
-end
-
-local models = { ["scripts/examples/resnet18-symbol.json"] = read_shapes("data=1,3,224,224") }
-for name, shapes in files.read("tests/models/SHAPES.tsv"):gmatch("([^\t\n]+)\t([^\n]+)") do
-  models["tests/models/" .. name] = read_shapes(shapes)
+local models = { ["scripts/examples/resnet18-symbol.json"] = { data = { 1, 3, 224, 224 } } }
+for name, shapes in pairs(require("support.models").shapes) do
+  models["tests/models/" .. name] = shapes
 end
 
 local function rows_of(path, shapes)

@@ -297,7 +297,9 @@ describe("a fault of other partitioners:", function()
     folder:write("chain.json", chain(1000000, function() return "relu" end))
     folder:write("all.lua", "return { supported_ops = { 'relu' }, op = '_device_op' }")
     local run = folder:shell("ulimit -s 256; sgengine run all.lua chain.json | sgengine inline - | grep -c relu")
-    assert.equal("1 subgraph, holding 1000000 of 1000000 operator nodes (100%)\n", run.err)
+    assert.equal(
+      "1 subgraph, holding 1000000 of 1000000 operator nodes (100%)\n" ..
+      "Work: it is not known; give the inputs' shapes with --shape\n", run.err)
     assert.equal("1000000\n", run.out)
   end)
 

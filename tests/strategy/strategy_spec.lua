@@ -181,8 +181,9 @@ describe("a partitioner", function()
           nodes = { 3, 5 },
           inputs = { { 2, 0 }, { 4, 0 } },
           outputs = { { 5, 0 } },
+          cost = 2,
         },
-        { name = "board_1", strategy = "second", nodes = { 2 }, inputs = { { 1, 0 } }, outputs = { { 2, 0 } } },
+        { name = "board_1", strategy = "second", nodes = { 2 }, inputs = { { 1, 0 } }, outputs = { { 2, 0 } }, cost = 1 },
       },
       nodes = {
         {

@@ -61,6 +61,13 @@ local tasks = {
     local words = result:explain("BatchNorm") .. result:report()
     return words .. graph:rewrite(leaky, function(_, m) return 2 * m.x end) .. graph:to_string()
   end,
+  costs = function()
+    local function one() return 1 end
+    local device = { name = "d", supported_ops = OPS, flops = 1e9, link = 1e9, launch = 1e-9 }
+    local board = sg.partitioner("c"):add_placement("p", { host = { flops = 1e6 }, devices = { device } })
+    local stages = sg.partitioner("s"):add_pipeline("s", { stages = 2, time_of = one, max_memory = 99 })
+    return sg.partition(SYMBOL, board):report() .. sg.partition(notation("x -> sin -> cos -> exp"), stages):report()
+  end,
   shared = partitioning(MODEL, { supported_ops = OPS, share_functions = true }),
   explain = function()
     local function selector()

@@ -1,12 +1,14 @@
 -- sgengine draw
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
+local costs = require("sgengine.explain.costs")
 local input = require("sgengine.command.input")
 local make_scene = require("sgengine.draw.scene")
 local node_words = require("sgengine.explain.node")
 local output = require("sgengine.command.output")
 local terminal = require("sgengine.util.terminal")
 local to_dot = require("sgengine.draw.dot")
+local work = require("sgengine.cost.work")
 
 -- With more operator nodes, each subgraph is one box.
 local MOST_IN_DETAIL = 200
@@ -31,12 +33,18 @@ end
 ---@return sg.Graph graph
 ---@return table settings for its scene
 local function read(request)
-  local settings = { reasons = {}, strategies = {} }
+  local settings = { reasons = {}, strategies = {}, loads = {}, notes = {} }
   if not (request.strategy or request.passes[1]) then return (input.read_graph(request)), settings end
-  local outcome = require("sgengine.command.partitioning")(request)
+  local outcome = require("sgengine.command.partitioning").run(request)
   terminal.write(io.stderr, outcome.notes)
   for _, subgraph in ipairs(outcome.result.subgraphs) do
     settings.strategies[subgraph.name] = subgraph.strategy
+  end
+  for position, estimate in ipairs(work.estimates(outcome.run)) do
+    settings.notes[position] = costs.headline(estimate)
+    for stage, load in ipairs(estimate.loads or {}) do
+      settings.loads[estimate.subgraphs[stage]] = "load " .. terminal.time(load)
+    end
   end
   for _, node in ipairs(outcome.run:origins()) do
     local fate = outcome.run:fate(node)

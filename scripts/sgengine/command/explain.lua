@@ -4,7 +4,7 @@ local json = require("sgengine.util.json")
 local lookup = require("sgengine.explain.lookup")
 local node_words = require("sgengine.explain.node")
 local overview = require("sgengine.explain.overview")
-local run_job = require("sgengine.command.partitioning")
+local partitioning = require("sgengine.command.partitioning")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
 
@@ -24,7 +24,7 @@ end
 
 ---@param request sg.command.Request
 return function(request)
-  local outcome, lines = run_job(request), {}
+  local outcome, lines = partitioning.run(request), {}
   terminal.write(io.stderr, outcome.notes)
   core.progress("explaining")
   local facts = request.nodes[1] and { format = 1, nodes = explain_nodes(outcome.run, request.nodes) }
@@ -34,5 +34,5 @@ return function(request)
   for _, node in ipairs(facts.nodes or {}) do
     tables.append(lines, node_words.lines(node))
   end
-  terminal.write(terminal.stdout, facts.nodes and lines or overview.lines(facts, outcome.job))
+  terminal.write(terminal.stdout, facts.nodes and lines or overview.lines(facts, outcome.run, outcome.job))
 end

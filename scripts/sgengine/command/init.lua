@@ -28,20 +28,20 @@ local function load_cjson()
 end
 
 ---@param arguments string[]
----@return integer status 0 if done, 1 for bad input or a failed strategy; wrong usage exits with 2
+---@return integer status 0 if done, 1 for bad input or a failed strategy, or what the verb gives; wrong usage exits with 2
 return function(arguments)
   local request = usage.parse(arguments)
   divert_prints()
   package.preload.cjson = load_cjson
   if request.restricted then require("sgengine.util.sandbox").enter(request.time_limit, request.memory_limit) end
   if not request.quiet then core.start_progress() end
-  local ok, fault = pcall(require("sgengine.command." .. request.verb), request)
+  local ok, outcome = pcall(require("sgengine.command." .. request.verb), request)
   core.progress()
   core.erase_progress()
-  if ok then return 0 end
-  if fault == terminal.CLOSED_PIPE then return 1 end
+  if ok then return math.type(outcome or "") and outcome or 0 end
+  if outcome == terminal.CLOSED_PIPE then return 1 end
   local lines = {}
-  for line in ("sgengine: " .. failure.message(fault)):gmatch("[^\n]+") do
+  for line in ("sgengine: " .. failure.message(outcome)):gmatch("[^\n]+") do
     lines[#lines + 1] = line
   end
   if request.restricted and lines[1]:find("not enough memory$") then lines[1] = lines[1] .. "; see --memory-limit" end

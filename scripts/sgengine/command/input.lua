@@ -15,6 +15,35 @@ function input.load_ops(request)
   end
 end
 
+---@param graph sg.Graph
+---@param shapes table<string, sg.Shape>
+local function check_shapes(graph, shapes)
+  for _, name in ipairs(tables.sorted_keys(shapes)) do
+    local fault = formats.of(graph).shape_fault(name, shapes[name])
+    if fault then error(fault, 0) end
+  end
+end
+
+---Reads a graph with those of the shapes, types and sizes whose names it has.
+---@param request sg.command.Request
+---@param path string
+---@param is_used table<string, true> gets those names
+---@return sg.Graph
+function input.read_one_of_many(request, path, is_used)
+  local graph, settings = core.read_graph(path), { shapes = {}, dtypes = {}, dims = {} }
+  local symbols = require("sgengine.graph.symbols").of_inputs(graph)
+  for field, own in pairs(settings) do
+    for name, given in pairs(request[field]) do
+      if field == "dims" and symbols[name] or field ~= "dims" and core.inputs_named(graph, name)[1] then
+        own[name], is_used[name] = given, true
+      end
+    end
+  end
+  check_shapes(graph, settings.shapes)
+  load_settings(graph, settings)
+  return graph
+end
+
 ---@param request sg.command.Request
 ---@return sg.Graph graph
 ---@return string name for messages
@@ -24,10 +53,7 @@ function input.read_graph(request)
   core.progress(path and "reading")
   local graph = core.read_graph(path)
   core.progress("working")
-  for _, name in ipairs(tables.sorted_keys(request.shapes or {})) do
-    local fault = formats.of(graph).shape_fault(name, request.shapes[name])
-    if fault then error(fault, 0) end
-  end
+  check_shapes(graph, request.shapes or {})
   local unmatched = load_settings(graph, request)
   if unmatched[1] then
     local warning = "sgengine: warning: %s: arrays that match no input are left out: %s"

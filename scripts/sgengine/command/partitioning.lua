@@ -4,6 +4,8 @@ local input = require("sgengine.command.input")
 local jobs = require("sgengine.strategy.job")
 local terminal = require("sgengine.util.terminal")
 
+local partitioning = {}
+
 ---Lets the environment stand in for flags that were not given.
 ---@param request sg.command.Request
 ---@return string[] notes for the summary
@@ -22,12 +24,15 @@ local function apply_environment(request)
 end
 
 ---@param request sg.command.Request
----@param is_from_environment boolean whether the back end is
----@return sg.Job
-local function prepare(request, is_from_environment)
+---@return sg.Job job
+---@return string[] notes on the environment
+function partitioning.prepare(request)
+  local given_backend = request.backend
+  local notes = apply_environment(request)
+  local is_from_environment = request.backend ~= given_backend
   input.load_ops(request)
   local ok, job = pcall(jobs.prepare, request.strategy, request, true)
-  if ok then return job end
+  if ok then return job, notes end
   local is_its_fault = is_from_environment and type(job) == "string" and job:find("no partitioner is called")
   error(is_its_fault and job .. "\n  SGENGINE_BACKEND asks for it" or job, 0)
 end
@@ -41,13 +46,13 @@ end
 ---Reads the strategy and the graph, partitions, and prints any warnings.
 ---@param request sg.command.Request
 ---@return sg.command.Outcome
-return function(request)
-  local given_backend = request.backend
-  local notes = apply_environment(request)
-  local job = prepare(request, request.backend ~= given_backend)
+function partitioning.run(request)
+  local job, notes = partitioning.prepare(request)
   local graph = input.read_graph(request)
   core.progress("partitioning")
   local result, run = jobs.run(graph, job, request.form)
   terminal.warn(result.warnings)
   return { result = result, run = run, job = job, notes = notes }
 end
+
+return partitioning

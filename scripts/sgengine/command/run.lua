@@ -3,12 +3,13 @@ local clashes = require("sgengine.command.clashes")
 local core = require("sgengine.core")
 local formats = require("sgengine.formats")
 local output = require("sgengine.command.output")
-local run_job = require("sgengine.command.partitioning")
+local partitioning = require("sgengine.command.partitioning")
 local saving = require("sgengine.graph.saving")
 local summary = require("sgengine.explain.summary")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
 local weights = require("sgengine.graph.weights")
+local work = require("sgengine.cost.work")
 
 ---Forgetting --params must not cost the weights that the file has now.
 ---@param path string
@@ -36,6 +37,7 @@ local function save(request, outcome)
   local fault = path and not request.params_out and saving.loss_fault(graph, "add --params-out FILE")
   if fault then error(fault, 0) end
   if request.params_out then check_weights_for(request.params_out, graph) end
+  if request.report then work.add_to_report(outcome.run) end
   local files = {
     { graph, path },
     { outcome.run, request.report },
@@ -51,7 +53,7 @@ end
 
 ---@param request sg.command.Request
 return function(request)
-  local outcome = run_job(request)
+  local outcome = partitioning.run(request)
   save(request, outcome)
   if request.quiet then return end
   terminal.write(io.stderr, summary.lines(outcome.run, request.verbose, outcome.notes))

@@ -11,6 +11,8 @@ local LIMITS = { time_limit = 60, memory_limit = 2000 }
 ---@class sg.command.Request: sg.LoadSettings
 ---@field verb string
 ---@field graph string
+---@field graphs string[] for `survey`
+---@field baseline string?
 ---@field strategy string
 ---@field name string? for `ops` and `new`
 ---@field ops string[] Lua files
@@ -60,12 +62,17 @@ local function add_graph(command)
 end
 
 ---@param command table
----@return table argument
-local function add_model(command)
-  command:option("--params", "Read an MXNet model's weights from FILE."):argname("FILE")
+local function add_sizes(command)
   command:option("--shape", "Give an input's shape, as in data=1,3,224,224."):argname("NAME=SIZES"):count("*")
   command:option("--dim", "Give a symbol's size, as in batch=1."):argname("NAME=SIZE"):count("*")
   command:option("--dtype", "Give an input's type, as in data=float16."):argname("NAME=TYPE"):count("*")
+end
+
+---@param command table
+---@return table argument
+local function add_model(command)
+  command:option("--params", "Read an MXNet model's weights from FILE."):argname("FILE")
+  add_sizes(command)
   command:option("--shapes", "Read recorded shapes and types from FILE."):argname("FILE"):target("shapes_file")
   return add_graph(command)
 end
@@ -124,6 +131,18 @@ local VERBS = {
         :argname("NODE")
         :args("*")
       explain:flag("--json", "Give the same as JSON.")
+    end,
+  },
+  {
+    "survey",
+    "Try a strategy on many models, and say what to support next.",
+    function(survey)
+      add_strategy(survey)
+      add_sizes(survey)
+      add_ops(survey)
+      survey:argument("graphs", "MXNet symbol files and ONNX files."):argname("GRAPH"):args("+")
+      survey:flag("--json", "Give the same as JSON.")
+      survey:option("--baseline", "Exit with 3 if a model is worse than in FILE, from --json."):argname("FILE")
     end,
   },
   {

@@ -21,12 +21,13 @@ local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&qu
 
 ---For a label in angle brackets. Graphviz reads backslashes there too, even as entities.
 ---@param text string
+---@param most number? characters, if a longer text is to be kept
 ---@return string
-local function escape(text)
+local function escape(text, most)
   if #text <= MOST_CHARACTERS and text:find("^[0-9A-Za-z_/.]+$") then return text end -- As most names are.
   text = terminal.visible(text):gsub("\239\191[\190\191]", "?") -- XML has no such characters.
   local length = utf8.len(text)
-  if length > MOST_CHARACTERS then
+  if length > (most or MOST_CHARACTERS) then
     local kept = math.floor(MOST_CHARACTERS / 2) - 1
     text = text:sub(1, utf8.offset(text, kept + 1) - 1) .. "..." .. text:sub(utf8.offset(text, -kept))
   end
@@ -128,8 +129,9 @@ function Page:add_arrows(box)
 end
 
 ---@param families string[]
+---@param notes string[]
 ---@return string
-function Page:legend(families)
+function Page:legend(families, notes)
   local cell = '<td border="1" color="%s" bgcolor="%s"> %s </td>'
   local cells = tables.map(
     families,
@@ -142,7 +144,11 @@ function Page:legend(families)
     .. (self.columns[2] and " A number goes on in a later column." or "")
     .. (self.has_bodies and " A dashed arrow leads from a body to its loop or branch." or "")
     .. "</td>"
-  return '<<table border="0" cellspacing="8" cellpadding="4"><tr>' .. table.concat(cells) .. "</tr></table>>"
+  local rows = { table.concat(cells) }
+  for position, note in ipairs(notes) do
+    rows[position + 1] = ('<td colspan="%d">%s</td>'):format(#cells, escape(note, math.huge))
+  end
+  return '<<table border="0" cellspacing="8" cellpadding="4"><tr>' .. table.concat(rows, "</tr><tr>") .. "</tr></table>>"
 end
 
 ---@param lines string[]
@@ -152,7 +158,8 @@ function Page:write_columns(lines)
     lines[#lines + 1] = ('subgraph cluster_%d { label=""; style=invis; margin=0;'):format(number)
     tables.append(lines, column.loose)
     for _, cluster in ipairs(column.clusters) do
-      local label = escape(cluster.name) .. (is_begun[cluster] and ", continued" or "")
+      local label = escape(cluster.name) ..
+        (is_begun[cluster] and ", continued" or cluster.load and ", " .. cluster.load or "")
       local opening = 'subgraph cluster_%d_%d { graph [label=<%s>, %s, style="rounded,filled", margin=8, labeljust=l];'
       lines[#lines + 1] = opening:format(number, cluster.number, label, self:paint(cluster))
       is_begun[cluster] = true
@@ -183,7 +190,7 @@ return function(scene)
   local lines = {
     "digraph {",
     ('graph [fontname="Helvetica", fontsize=12, ranksep=0.18, nodesep=0.25, pad=0.2%s];'):format(packing),
-    ("graph [labelloc=t, label=%s];"):format(page:legend(scene.families)),
+    ("graph [labelloc=t, label=%s];"):format(page:legend(scene.families, scene.notes)),
     'node [shape=box, style="rounded,filled", fillcolor=white, fontname="Helvetica", fontsize=12, height=0.3];',
     'edge [color="#555555", arrowsize=0.6, fontname="Helvetica", fontsize=10];',
   }

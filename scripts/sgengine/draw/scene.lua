@@ -8,6 +8,7 @@ local terminal = require("sgengine.util.terminal")
 ---@field name string
 ---@field family string the strategy, or else the subgraph's operator
 ---@field number integer
+---@field load string? if it is a stage of a pipeline
 
 ---@class sg.draw.Box
 ---@field lines string[]
@@ -22,6 +23,8 @@ local terminal = require("sgengine.util.terminal")
 ---@field is_overview boolean
 ---@field reasons table<sg.Node, string>
 ---@field strategies table<string, string> by subgraph
+---@field loads table<string, string> likewise
+---@field notes string[] for the legend
 ---@field clusters integer
 local Scene = {}
 Scene.__index = Scene
@@ -71,7 +74,7 @@ function Scene:new_cluster(node)
   local family = self.strategies[node.name] or node.op
   if not tables.set(self.families)[family] then table.insert(self.families, family) end
   self.clusters = self.clusters + 1
-  return { name = node.name, family = family, number = self.clusters }
+  return { name = node.name, family = family, number = self.clusters, load = self.loads[node.name] }
 end
 
 ---@param node sg.Node that stands for its body
@@ -134,7 +137,7 @@ function Scene:add_nodes(graph, sources, cluster)
     elseif not core.fits_body(node) then
       box = self:add_operator(node, sources, cluster)
     elseif self.is_overview then
-      local lines = tables.append({ node.name }, contents(bodies.of(node)[1]))
+      local lines = tables.append({ node.name, self.loads[node.name] }, contents(bodies.of(node)[1]))
       box = self:add({ lines = lines, role = "subgraph", cluster = self:new_cluster(node) }, node.inputs, sources)
     else
       self:open(node, sources, cluster or self:new_cluster(node))
@@ -146,7 +149,7 @@ function Scene:add_nodes(graph, sources, cluster)
 end
 
 ---@param graph sg.Graph
----@param settings { is_overview: boolean, reasons: table<sg.Node, string>, strategies: table<string, string> }
+---@param settings table the scene's `is_overview`, `reasons`, `strategies`, `loads` and `notes`
 ---@return sg.draw.Scene
 return function(graph, settings)
   local scene = setmetatable(tables.merge({ boxes = {}, families = {}, clusters = 0 }, settings), Scene)

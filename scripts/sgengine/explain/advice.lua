@@ -4,6 +4,7 @@ local gaps = require("sgengine.explain.gaps")
 local kernel_advice = require("sgengine.explain.kernel_advice")
 local tables = require("sgengine.util.tables")
 local trials = require("sgengine.explain.trials")
+local work = require("sgengine.cost.work")
 
 local advice = {}
 
@@ -21,13 +22,14 @@ local WORK, LEAST_TRIALS, MOST_TRIALS = 1500000, 24, 400
 ---@field kernels string[]? of sg.patterns, in place of operators
 ---@field gain number
 ---@field more_nodes integer?
+---@field more_flops number? nil if the work is not known
 
 ---The trials of one strategy.
 ---@class sg.Adviser
 ---@field run sg.core.Run
 ---@field job sg.Job
 ---@field step integer
----@field now sg.core.Traffic
+---@field now sg.Standing
 ---@field tried table<string, sg.Advice|false> by the names of the operators
 ---@field found sg.Advice[]
 ---@field notes string[]
@@ -49,18 +51,19 @@ function Adviser:try(ops)
   local ok, outcome = pcall(self.partition, self, ops)
   self.tried[key] = false
   if ok then
-    local entry = { ops = ops, gain = trials.gain(self.now, outcome), strategy = self.job.steps[self.step].name }
-    self.tried[key], self.found[#self.found + 1] = tables.merge(entry, outcome), entry
+    self.tried[key] = trials.advice(self.now, outcome, { ops = ops, strategy = self.job.steps[self.step].name })
+    table.insert(self.found, self.tried[key])
   elseif #ops == 1 then
     self.notes[#self.notes + 1] = trials.note(ops[1], outcome)
   end
   return self.tried[key]
 end
 
----Callbacks that remember an earlier run would break every promise.
+---Callbacks that remember an earlier run would break every promise. This trial also tells the work that is taken now.
 ---@return boolean
 function Adviser:is_repeatable()
   local ok, again = pcall(self.partition, self, {})
+  self.now.flops_taken = ok and again.flops_taken or nil
   return ok and again.nodes == self.now.nodes and trials.burden(again) == trials.burden(self.now)
 end
 
@@ -72,6 +75,14 @@ local function is_better(a, b)
   if #a.ops ~= #b.ops then return #a.ops < #b.ops end
   if a.nodes ~= b.nodes then return a.nodes > b.nodes end
   return a.strategy .. table.concat(a.ops, " ") < b.strategy .. table.concat(b.ops, " ")
+end
+
+---@param a sg.Advice
+---@param b sg.Advice
+---@return boolean
+local function moves_more(a, b)
+  if a.more_flops ~= b.more_flops then return (a.more_flops or 0) > (b.more_flops or 0) end
+  return is_better(a, b)
 end
 
 ---@param base sg.Advice
@@ -130,7 +141,7 @@ end
 ---@return sg.Advice[]
 function Adviser:best(most)
   local ranked, best = tables.append({}, self.found), {}
-  table.sort(ranked, is_better)
+  table.sort(ranked, moves_more)
   local checks_left = 2 * most -- Each may take further trials.
   for _, entry in ipairs(ranked) do
     -- The last place is kept for a single operator, which is the least work.
@@ -150,12 +161,14 @@ end
 ---@return string[] notes on what could not be advised
 ---@return sg.Advice[] kernels to support, by strategy, from the best
 function advice.find(run, job, most)
-  local ranked, notes, kernels, now = {}, {}, {}, run:traffic()
+  local ranked, notes, kernels, now = {}, {}, {}, tables.merge(run:traffic(), { flops = work.of(run).flops })
   local allowed = math.min(MOST_TRIALS, math.max(LEAST_TRIALS, WORK / (run:graph(1):size() + 1))) / #job.steps
   for step, strategy in ipairs(job.steps) do
     local state = { run = run, job = job, step = step, now = now, notes = notes }
     local adviser = setmetatable(tables.merge(state, { tried = {}, found = {}, trials_left = allowed }), Adviser)
-    local obstacle = strategy.patterns and "with patterns, there is no list to add an operator to"
+    local obstacle = strategy.placement and "the costs of a placement decide what it takes"
+      or strategy.pipeline and "a pipeline takes every node"
+      or strategy.patterns and "with patterns, there is no list to add an operator to"
       or strategy.create_selector and "with a selector, there is no list to add an operator to"
       or not strategy.pass and not adviser:is_repeatable() and "a second run gives another result"
     if obstacle then
@@ -163,10 +176,10 @@ function advice.find(run, job, most)
     elseif not strategy.pass then
       adviser:search(run:unsupported(step))
       tables.append(ranked, adviser:best(most))
-      tables.append(kernels, kernel_advice(run, job, step, notes))
+      tables.append(kernels, kernel_advice(run, job, step, notes, now))
     end
   end
-  table.sort(ranked, is_better)
+  table.sort(ranked, moves_more)
   return table.move(ranked, 1, math.min(most, #ranked), 1, {}), notes, kernels
 end
 

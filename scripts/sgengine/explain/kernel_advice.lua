@@ -10,8 +10,9 @@ local trials = require("sgengine.explain.trials")
 ---@param step integer
 ---@param names string[]
 ---@param notes string[]
+---@param now sg.Standing
 ---@return sg.Advice? advice nil if the strategy fails with them, as a review may
-local function try(run, job, step, names, notes)
+local function try(run, job, step, names, notes, now)
   local strategy = job.steps[step] --[[@as sg.Strategy]]
   local kernels = tables.merge({}, strategy.kernels or {})
   for _, name in ipairs(names) do
@@ -21,8 +22,7 @@ local function try(run, job, step, names, notes)
   core.progress("trying " .. table.concat(names, ", "))
   local ok, outcome = pcall(trials.run, run, job, step, { kernels = kernels })
   if not ok then return table.insert(notes, trials.note(table.concat(names, " and "), outcome)) end
-  local advice = { strategy = strategy.name, ops = {}, kernels = names, gain = trials.gain(run:traffic(), outcome) }
-  return tables.merge(advice, outcome)
+  return trials.advice(now, outcome, { strategy = strategy.name, ops = {}, kernels = names })
 end
 
 ---A trial costs far more than a search, and most models have few of the kernels.
@@ -42,17 +42,18 @@ end
 ---@param job sg.Job
 ---@param step integer of a strategy with supported_ops
 ---@param notes string[] gets words on each trial that fails
+---@param now sg.Standing
 ---@return sg.Advice[] ranked
-return function(run, job, step, notes)
-  local ranked, adding, now = {}, {}, run:traffic()
+return function(run, job, step, notes, now)
+  local ranked, adding = {}, {}
   if not next(run:unsupported(step)) then return ranked end
   for _, name in ipairs(names_worth_trying(run:graph(step))) do
-    local advice = try(run, job, step, { name }, notes)
+    local advice = try(run, job, step, { name }, notes, now)
     if advice and advice.nodes > now.nodes then adding[#adding + 1] = name end
     if advice and trials.helps(now, advice) then ranked[#ranked + 1] = advice end
   end
   table.sort(ranked, function(a, b) return a.gain > b.gain or a.gain == b.gain and a.kernels[1] < b.kernels[1] end)
-  local together = adding[2] and try(run, job, step, adding, notes)
+  local together = adding[2] and try(run, job, step, adding, notes, now)
   if together and trials.helps(now, together) and together.gain > (ranked[1] and ranked[1].gain or 0) then
     table.insert(ranked, 1, together)
   end

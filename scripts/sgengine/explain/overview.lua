@@ -4,24 +4,16 @@ local core = require("sgengine.core")
 local jobs = require("sgengine.strategy.job")
 local json = require("sgengine.util.json")
 local lost_shapes = require("sgengine.explain.lost_shapes")
+local measures = require("sgengine.cost.measures")
+local size_advice = require("sgengine.explain.size_advice")
 local summary = require("sgengine.explain.summary")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
+local work = require("sgengine.cost.work")
 
 local overview = {}
 
 local MOST_ADVICE, MOST_LEFT_OUT, MOST_REPEATS, MOST_LARGEST, MOST_NOTES, MOST_LOST = 5, 8, 3, 3, 3, 3
-
----Inference is the slowest part of a large graph's explanation, and would find nothing.
----@param graph sg.Graph
----@return boolean
-local function may_have_shapes(graph)
-  if core.weight_facts(graph).has_types then return true end
-  for _, input in ipairs(graph.inputs) do
-    if select(2, core.declared_type(input)) then return true end
-  end
-  return false
-end
 
 ---@param subgraphs sg.Subgraph[]
 ---@return { name: string, bytes: number }[] transfers whose size is known
@@ -42,7 +34,7 @@ end
 ---@param transfers integer
 ---@return table
 local function boundary_of(graph, subgraphs, transfers)
-  local sized = may_have_shapes(graph) and sized_transfers(subgraphs) or {}
+  local sized = measures.may_have_shapes(graph) and sized_transfers(subgraphs) or {}
   local boundary, seen = { transfers = transfers, bytes = sized[1] and 0 or json.NULL, largest = {} }, {}
   table.sort(sized, function(a, b) return a.bytes > b.bytes or a.bytes == b.bytes and a.name < b.name end)
   for _, transfer in ipairs(sized) do
@@ -75,24 +67,69 @@ local function repeats_of(subgraphs)
 end
 
 ---@param facts table
----@return table[] entries with the kernels first, as one is less work than the operators in it
-local function all_advice(facts) return tables.append(tables.append({}, facts.kernel_advice), facts.advice) end
+---@return table[] entries with what is least work for the user first
+local function all_advice(facts)
+  return tables.append(tables.append(tables.append({}, facts.size_advice), facts.kernel_advice), facts.advice)
+end
 
+---@param left_out table[]
+---@param ops string[]
+---@return string[] reasons in the strategy's own words
+local function reasons_for(left_out, ops)
+  local reasons, is_advised, is_listed = {}, tables.set(ops), { ["not in supported_ops"] = true }
+  for _, row in ipairs(left_out) do
+    if is_advised[row.op] and row.reason == "unsupported" then tables.append_new(reasons, { row.detail }, is_listed) end
+  end
+  return reasons
+end
+
+---@param ranked sg.Advice[]
+---@param cured string[] operators that fixed sizes are enough for
+---@return sg.Advice[]
+local function without_cured(ranked, cured)
+  local kept, is_cured = {}, tables.set(cured)
+  for _, entry in ipairs(ranked) do
+    local is_needless = false
+    for _, op in ipairs(entry.ops) do
+      is_needless = is_needless or is_cured[op]
+    end
+    if not is_needless then kept[#kept + 1] = entry end
+  end
+  return kept
+end
+
+---@param facts table gets all the advice
+---@param run sg.core.Run
+---@param job sg.Job
+---@param most integer
+local function add_advice(facts, run, job, most)
+  facts.advice, facts.notes, facts.kernel_advice = advice.find(run, job, most)
+  facts.size_advice = { (size_advice(run, job)) }
+  if facts.size_advice[1] then facts.advice = without_cured(facts.advice, facts.size_advice[1].cures) end
+  for _, entry in ipairs(all_advice(facts)) do
+    entry.gain, entry.more_nodes, entry.nodes = nil, entry.nodes - facts.nodes, nil
+    entry.reasons = reasons_for(facts.left_out, entry.cures or entry.ops)
+  end
+end
+
+---No further question about the run may follow; see size_advice.lua.
 ---@param result sg.Result
 ---@param run sg.core.Run
 ---@param job sg.Job
+---@param most integer? pieces of advice on operators to find, if that is more than the facts have
 ---@return table facts which docs/explain.md describes
-function overview.facts(result, run, job)
+---@return table[] advice all that was found
+function overview.facts(result, run, job, most)
   local facts, subgraphs = summary.facts(run), run:subgraphs(true)
   facts.boundary, facts.repeats = boundary_of(result.graph, subgraphs, facts.transfers), repeats_of(subgraphs)
   local graph = jobs.partitioned_graph(run, job)
-  facts.shapes_lost = may_have_shapes(graph) and lost_shapes.facts(graph) or {}
-  facts.advice, facts.notes, facts.kernel_advice = advice.find(run, job, MOST_ADVICE)
-  for _, entry in ipairs(all_advice(facts)) do
-    entry.gain, entry.more_nodes, entry.nodes = nil, entry.nodes - facts.nodes, nil
-  end
+  facts.shapes_lost = measures.may_have_shapes(graph) and lost_shapes.facts(graph) or {}
+  tables.merge(tables.merge(facts, { flops = json.NULL, flops_taken = json.NULL }), work.facts(run))
+  add_advice(facts, run, job, most or MOST_ADVICE)
+  local all = all_advice(facts)
+  facts.advice = table.move(facts.advice, 1, math.min(#facts.advice, MOST_ADVICE), 1, {})
   facts.format, facts.transfers, facts.nodes = 1, nil, nil
-  return facts
+  return facts, all
 end
 
 ---@param boundary table
@@ -132,11 +169,20 @@ local function change(before, after, noun)
 end
 
 ---@param entry table
+---@param names_strategy boolean
+---@return string
+local function action_of(entry, names_strategy)
+  if entry.flags then return "fix the sizes, as with " .. table.concat(entry.flags, " ") end
+  local place = names_strategy and (" in '%s'"):format(entry.strategy) or ""
+  if entry.kernels then place = (entry.kernels[2] and " as kernels" or " as a kernel") .. place end
+  return "support " .. terminal.join(entry.kernels or entry.ops) .. place
+end
+
+---@param entry table
 ---@param facts table
 ---@param names_strategy boolean
 ---@return sg.Line
 local function describe_advice(entry, facts, names_strategy)
-  local ops = table.concat(entry.kernels or entry.ops, ", "):gsub(", ([^,]*)$", " and %1")
   local effects = { change(facts.subgraphs, entry.subgraphs, "subgraph") }
   if facts.without_data + entry.without_data > 0 and effects[1] then
     effects[1] = ("%s (with data, %d become %d)"):format(
@@ -147,17 +193,21 @@ local function describe_advice(entry, facts, names_strategy)
   end
   effects[#effects + 1] = change(facts.boundary.transfers, entry.transfers, "transfer")
   if facts.taken == 0 then effects[#effects + 1] = terminal.count(entry.more_nodes, "node") .. " taken" end
-  effects[1] = effects[1] or terminal.count(entry.more_nodes, "more node") .. " taken, at no cost"
-  local place = names_strategy and (" in '%s'"):format(entry.strategy) or ""
-  if entry.kernels then place = (entry.kernels[2] and " as kernels" or " as a kernel") .. place end
-  return { ("  support %s%s: %s"):format(ops, place, table.concat(effects, ", ")), style = "good" }
+  local moves_work = entry.more_flops and entry.more_flops > facts.flops / 1000
+  effects[1] = effects[1] or
+    terminal.count(entry.more_nodes, "more node") .. (moves_work and " taken" or " taken, at no cost")
+  if moves_work then effects[#effects + 1] = terminal.percent(entry.more_flops, facts.flops) .. " more of the work" end
+  local reasons = entry.reasons[1] and (" (now: %s)"):format(terminal.list(entry.reasons, 2)) or ""
+  return { ("  %s: %s%s"):format(action_of(entry, names_strategy), table.concat(effects, ", "), reasons), style = "good" }
 end
 
 ---@param facts table
+---@param run sg.core.Run
 ---@param job sg.Job
 ---@return sg.Line[]
-function overview.lines(facts, job)
-  local lines = tables.append({ summary.headline(facts) }, describe_boundary(facts.boundary))
+function overview.lines(facts, run, job)
+  local lines = tables.append({ summary.headline(facts) }, summary.costs(run, facts))
+  tables.append(lines, describe_boundary(facts.boundary))
   tables.append(lines, summary.left_out(facts, MOST_LEFT_OUT, "--json"))
   tables.append(lines, describe_repeats(facts.repeats))
   tables.append(lines, lost_shapes.lines(facts.shapes_lost, MOST_LOST))

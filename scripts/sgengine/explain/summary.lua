@@ -1,7 +1,9 @@
 -- What `sgengine run` says when it is done.
+local costs = require("sgengine.explain.costs")
 local formats = require("sgengine.formats")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
+local work = require("sgengine.cost.work")
 
 -- With the headline, the heading and the line that counts the rest, that makes a dozen.
 local MOST_ROWS_AND_NOTES = 9
@@ -31,6 +33,14 @@ function summary.headline(facts)
   local idle = facts.without_data > 0 and ("; %s without data"):format(terminal.count(facts.without_data, "subgraph"))
     or ""
   return { ("%s, holding %d of %s (%d%%)%s"):format(subgraphs, facts.taken, nodes, percent, idle), style = "heading" }
+end
+
+---@param run sg.core.Run
+---@param tally sg.core.Tally
+---@return string[] lines on the work, unless only passes have run, and on any estimates
+function summary.costs(run, tally)
+  if tally.taken == 0 and not tally.left_out[1] then return {} end
+  return tables.append({ costs.work_line(work.of(run)) }, costs.estimate_lines(work.estimates(run)))
 end
 
 ---@param subgraph sg.Subgraph
@@ -77,9 +87,11 @@ end
 ---@return sg.Line[]
 function summary.lines(run, verbose, more_notes)
   local facts, graph = summary.facts(run), run:graph()
-  local lines = tables.append({ summary.headline(facts) }, verbose and tables.map(run:subgraphs(true), describe) or {})
+  local lines = tables.append({ summary.headline(facts) }, summary.costs(run, facts))
+  local rows = MOST_ROWS_AND_NOTES + 1 - #lines
+  if verbose then tables.append(lines, tables.map(run:subgraphs(true), describe)) end
   local notes = tables.append(tables.append({ note_on_passes(facts) }, formats.of(graph).notes_on(graph)), more_notes)
-  tables.append(lines, summary.left_out(facts, verbose and math.huge or MOST_ROWS_AND_NOTES - #notes, "-v"))
+  tables.append(lines, summary.left_out(facts, verbose and math.huge or rows - #notes, "-v"))
   return tables.append(lines, notes)
 end
 

@@ -3,8 +3,12 @@ local core = require("sgengine.core")
 local failure = require("sgengine.util.failure")
 local jobs = require("sgengine.strategy.job")
 local tables = require("sgengine.util.tables")
+local work = require("sgengine.cost.work")
 
 local trials = {}
+
+-- Advice that moves this share of the work is worth further subgraphs.
+local MUCH_WORK = 0.01
 
 ---@param run sg.core.Run
 ---@param job sg.Job
@@ -20,6 +24,7 @@ function trials.run(run, job, step, changes)
   steps[#steps] = tables.merge({ only_plans = true }, steps[#steps])
   jobs.run_steps(trial, steps, job.options)
   local traffic = trial:traffic()
+  traffic.flops_taken = work.taken_in(trial, run)
   trial:close()
   return traffic
 end
@@ -47,10 +52,27 @@ function trials.gain(now, outcome)
   return now.nodes == 0 and outcome.nodes or trials.burden(now) - trials.burden(outcome)
 end
 
----@param now sg.core.Traffic
----@param outcome sg.core.Traffic
+---What a strategy's trials are compared with.
+---@class sg.Standing: sg.core.Traffic
+---@field flops number? of the model
+---@field flops_taken number? as a trial counts them, which leaves out the earlier strategies
+
+---@param now sg.Standing
+---@param outcome table that of a trial, which gets the fields
+---@param advice table `strategy`, and `ops` or `kernels`
+---@return sg.Advice
+function trials.advice(now, outcome, advice)
+  outcome.gain, outcome.more_flops = trials.gain(now, outcome),
+    outcome.flops_taken and outcome.flops_taken - now.flops_taken
+  outcome.flops_taken = nil
+  return tables.merge(outcome, advice)
+end
+
+---@param now sg.Standing
+---@param outcome sg.Advice
 ---@return boolean
 function trials.helps(now, outcome)
+  if outcome.more_flops and outcome.more_flops > MUCH_WORK * now.flops and outcome.nodes >= now.nodes then return true end
   local gain = trials.gain(now, outcome)
   local adds_subgraphs = outcome.subgraphs - outcome.without_data > now.subgraphs - now.without_data
   return (gain > 0 or gain == 0 and outcome.nodes > now.nodes) and (now.nodes == 0 or not adds_subgraphs)

@@ -72,6 +72,19 @@ end
 ---@return table<string, true> names of the registry's operators and groups
 function formats.op_spellings(format) return core.op_spellings(formats.new_graph("", { format = format.name })) end
 
+---@param format sg.Format
+---@param op string as the registry names it
+---@param groups string[]
+---@return sg.FlopsRule|number|nil rule its own, or else that of its first group that has one
+function formats.flops_rule(format, op, groups)
+  local rules = format.flops()
+  local rule = rules[op]
+  for _, group in ipairs(groups) do
+    rule = rule or rules["@" .. group]
+  end
+  return rule
+end
+
 ---A pattern may name the operators of several formats, so only a name that none has is a slip.
 ---@param spelling string
 ---@param graph sg.Graph

@@ -25,6 +25,8 @@ local tables = require("sgengine.util.tables")
 ---@field opsets { default: integer, newest: integer }? those that a new graph may have
 ---@field calls_are_known boolean? a subgraph node needs no entry in the registry, as its body says what it does
 ---@field has_functions boolean? its file defines a subgraph apart from the node, so several nodes can share one
+---@field branch_op string the control flow that runs one of its bodies, once
+---@field flops fun(): table<string, sg.FlopsRule|number> by operator or group
 ---@field notation fun(): sg.Notation
 ---@field size_remedy string how a user makes the size of a constant known
 ---Reading.

@@ -101,6 +101,10 @@ function Graph.methods.check(graph)
 end
 
 ---@param node sg.Node
+---@return number?
+function Node.getters.flops(node) return (require("sgengine.cost.flops").of(node)) end
+
+---@param node sg.Node
 ---@return sg.Graph[]
 function Node.getters.bodies(node) return tables.append({}, bodies.of(node)) end
 

@@ -33,9 +33,13 @@ local function add_all(graph, found)
 end
 
 ---@param graph sg.Graph
+---@return table<string, true>
+function symbols.of_inputs(graph) return add_declared(graph.inputs, {}) end
+
+---@param graph sg.Graph
 ---@param dims table<string, integer>
 local function check_names(graph, dims)
-  local of_inputs, all = add_declared(graph.inputs, {}), nil
+  local of_inputs, all = symbols.of_inputs(graph), nil
   for _, name in ipairs(tables.sorted_keys(dims)) do
     all = all or not of_inputs[name] and add_all(graph, {}) or nil
     if not (of_inputs[name] or all and all[name]) then

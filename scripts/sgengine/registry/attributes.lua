@@ -17,8 +17,11 @@ local types = {}
 ---@type table<string, true> the formats whose built-in attributes the registry has
 local is_loaded = {}
 
+---@type table<string, true> the operators that have been given their default for `flops`
+local has_flops = {}
+
 function attributes.reset()
-  types, is_loaded = {}, {}
+  types, is_loaded, has_flops = {}, {}, {}
 end
 
 ---@param name string? of a format
@@ -30,10 +33,21 @@ local function load_format(name)
   is_loaded[name] = true
 end
 
+---The default is the operator's own even if it follows from a group, so that two groups can never tie.
+---@param op string
+local function load_flops(op)
+  local record, format = core.find_op(op), core.format_of_op(op)
+  if not (record and format) or has_flops[record.name] then return end
+  local rule = formats.flops_rule(formats.named(format), record.name, record.groups)
+  if rule then core.set_attribute(record.name, "flops", attributes.DEFAULT_LEVEL, rule, format) end
+  has_flops[record.name] = rule and true
+end
+
 ---Most runs never ask for a rule, and so never load any. A group has members of every format.
 ---@param owner sg.Owner
 ---@param name string? of the one attribute that is wanted
 local function load_built_ins(owner, name)
+  if (name or "flops") == "flops" and not owner:find("^@") then load_flops(owner) end
   if name and not BUILT_IN_TYPES[name] then return end
   if not owner:find("^@") then return load_format(core.format_of_op(owner)) end
   for _, format in ipairs(core.format_names()) do

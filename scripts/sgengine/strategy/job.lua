@@ -106,6 +106,14 @@ function jobs.partitioned_graph(run, job)
   return run:graph()
 end
 
+---@param step sg.Step
+---@return fun(run: sg.core.Run, step: any, options: table): string[]
+local function runner_of(step)
+  if step.pass then return (require("sgengine.strategy.run_pass")) end
+  if step.placement then return (require("sgengine.strategy.run_placement")) end
+  return step.pipeline and require("sgengine.strategy.run_pipeline") or run_strategy
+end
+
 ---@param run sg.core.Run
 ---@param steps sg.Step[]
 ---@param given_options table
@@ -113,8 +121,7 @@ end
 function jobs.run_steps(run, steps, given_options)
   local warnings = {}
   for _, step in ipairs(steps) do
-    local run_step = step.pass and require("sgengine.strategy.run_pass") or run_strategy
-    tables.append(warnings, run_step(run, step --[[@as any]], step.options or given_options))
+    tables.append(warnings, (runner_of(step)(run, step, step.options or given_options)))
   end
   return warnings
 end
@@ -168,7 +175,12 @@ function jobs.run(graph, job, form)
     final = job.steps[1] and run:graph() or graph:copy()
     warnings[#warnings + 1] = formats.of(graph).count_warning(run:subgraph_count())
   end
-  local result = { graph = final, warnings = warnings, report = function() return json.decode(run:report()) end }
+  local result = { graph = final, warnings = warnings }
+  function result.report()
+    require("sgengine.cost.work").add_to_report(run)
+    return json.decode(run:report())
+  end
+
   function result.explain(_, query) return explain(run, query) end
 
   -- There may be a great many subgraphs, so their objects are made only for a caller who looks.

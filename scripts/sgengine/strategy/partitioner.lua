@@ -8,6 +8,12 @@ local tables = require("sgengine.util.tables")
 
 ---@alias sg.Pass fun(graph: sg.Graph, options: table): any, string?
 
+---What makes a strategy a device of a placement, or else a pipeline.
+---@class sg.Role
+---@field placement? { name: string, host: sg.Rates }
+---@field rates? sg.Rates
+---@field pipeline? sg.PipelineFields
+
 ---@class sg.Partitioner
 ---@field name string
 ---@field strategies string[]
@@ -20,6 +26,7 @@ local tables = require("sgengine.util.tables")
 ---@field pass_map table<string, sg.Pass>
 ---@field package _steps string[] the names of its strategies and passes, in order
 ---@field package _defaults table<string, any>?
+---@field package _roles table<string, sg.Role> for each strategy that is a device or a pipeline
 ---@field package _settings table<string, sg.StrategyFields> each strategy's fields that have no map
 local Partitioner = {}
 Partitioner.__index = Partitioner
@@ -53,11 +60,12 @@ local function create(name, defaults)
     _steps = {},
     _defaults = defaults,
     _settings = {},
+    _roles = {},
   }, Partitioner)
 end
 
 ---@param self sg.Partitioner
----@param noun "strategy"|"pass"
+---@param noun "strategy"|"pass"|"placement"|"pipeline"
 ---@param name any
 local function check_new_step(self, noun, name)
   if getmetatable(self) ~= Partitioner then
@@ -84,6 +92,40 @@ function Partitioner:add_strategy(name, given)
     self[map][name], self._settings[name][field] = given[field], nil
   end
   self.attrs_map[name] = tables.merge({}, given.attrs or {})
+  return self
+end
+
+---@param name string
+---@param given sg.PlacementFields
+---@return sg.Partitioner
+function Partitioner:add_placement(name, given)
+  check_new_step(self, "placement", name)
+  local costs, place = require("sgengine.cost.schema"), ("placement '%s'"):format(name)
+  fields.check(place, costs.placement_fault(given))
+  local placement, devices, is_named = { name = name, host = tables.merge({}, given.host or {}) }, {}, {}
+  for position, device in ipairs(given.devices) do
+    local rates, others = costs.device(device)
+    fields.check(("%s: device %d"):format(place, position), not rates and others or schema.fault(others --[[@as table]]))
+    check_new_step(self, "strategy", device.name)
+    fields.check(place, is_named[device.name] and ("it has two devices called '%s'"):format(device.name))
+    devices[position], is_named[device.name] = { rates = rates, fields = others }, true
+  end
+  for _, device in ipairs(devices) do
+    self:add_strategy(device.rates.name, tables.merge({ grouping = "fewest", recurse = false }, device.fields))
+    self._roles[device.rates.name] = { placement = placement, rates = device.rates }
+  end
+  return self
+end
+
+---@param name string
+---@param given sg.PipelineFields
+---@return sg.Partitioner
+function Partitioner:add_pipeline(name, given)
+  check_new_step(self, "pipeline", name)
+  local own, others = require("sgengine.cost.schema").pipeline(given)
+  fields.check(("pipeline '%s'"):format(name), not own and others --[[@as string]])
+  self:add_strategy(name, tables.merge({ recurse = false }, others --[[@as table]]))
+  self._roles[name] = { pipeline = own }
   return self
 end
 
@@ -246,14 +288,35 @@ local function unpack_strategy(self, name)
     strategy[field] = self[map][name]
   end
   local fault = schema.fault(strategy)
+  local role = self._roles[name]
+  if role and (strategy.create_selector or role.pipeline and strategy.supported_ops) then
+    fault = ("expected no %s, as costs choose its nodes"):format(schema.selecting_fields(strategy)[1])
+  end
+  strategy.pipeline, strategy.takes_all = role and role.pipeline, role and role.pipeline and true
   local names = core.hook_ops(self.name) or not fault and strategy.attrs and strategy.attrs.op_names
   if names then partitioner.select_only(strategy, names) end
-  if not (fault or strategy.kernels or schema.selecting_fields(strategy)[1]) then
+  if not (fault or strategy.kernels or strategy.pipeline or schema.selecting_fields(strategy)[1]) then
     fault = "expected supported_ops, create_selector or patterns"
   end
   if fault then return nil, ("strategy '%s': %s"):format(name, fault) end
   strategy.name = name
   return strategy
+end
+
+---Gives each device the placement that it shares with the others.
+---@param self sg.Partitioner
+---@param steps sg.Step[]
+local function join_devices(self, steps)
+  local joined = {}
+  for _, step in ipairs(steps) do
+    local role = self._roles[step.name]
+    if role and role.placement then
+      local placement = joined[role.placement] or tables.merge({ devices = {} }, role.placement)
+      table.insert(placement.devices, step)
+      joined[role.placement] = placement
+      tables.merge(step, { placement = placement, device = #placement.devices, rates = role.rates })
+    end
+  end
 end
 
 ---What a run needs, as it is now. The maps are public, so they are checked again.
@@ -273,6 +336,7 @@ function partitioner.unpack(self)
     end
     if fault then return nil, fault end
   end
+  join_devices(self, steps)
   return steps, self._defaults
 end
 

@@ -113,6 +113,26 @@ local function checked_review(review, options)
 end
 
 ---@param strategy sg.Strategy
+---@param options table
+---@return (fun(subgraph: sg.Subgraph): boolean, any)?
+local function review_of(strategy, options)
+  local review = strategy.review_subgraph and checked_review(strategy.review_subgraph, options)
+  if not strategy.names then return review end
+  return function(subgraph)
+    subgraph.name = strategy.names[subgraph.id + 1]
+    if review then return review(subgraph) end
+    return true
+  end
+end
+
+---@param strategy sg.Strategy
+---@return sg.core.Rule[]
+local function rules_of(strategy)
+  if strategy.takes_all then return { { false, true } } end
+  return tables.append(op_list.from(strategy.also_supports or {}), op_list.from(strategy.supported_ops or {}))
+end
+
+---@param strategy sg.Strategy
 ---@param name string
 ---@param options table
 ---@return number?
@@ -138,10 +158,12 @@ local function describe(strategy, options, format)
     fewest = strategy.grouping == "fewest",
     options = options,
     on_error = on_error,
-    rules = tables.append(op_list.from(strategy.also_supports or {}), op_list.from(strategy.supported_ops or {})),
+    rules = rules_of(strategy),
+    choice = strategy.choice,
+    device = strategy.device,
     trim = op_list.from(strategy.trim or {}),
     cost_of = strategy.cost_of,
-    review_subgraph = strategy.review_subgraph and checked_review(strategy.review_subgraph, options),
+    review_subgraph = review_of(strategy, options),
     labels = strategy.patterns and {},
     share_functions = strategy.share_functions,
     finder = (strategy.kernels or strategy.patterns) and formulas().finder(strategy, format, options),
@@ -204,7 +226,7 @@ local function check_outcome(strategy, ok, caught, callback, called, subject, ne
   if strategy.patterns and SELECTOR_TYPES[callback] then callback = "a pattern" end
   local context = ("%s of strategy '%s', at %s"):format(callback, strategy.name, subject)
   if callback == "review_subgraph" then
-    called, context = assert(strategy.review_subgraph), ("%s, which starts at %s"):format(context, subject.nodes[1])
+    called, context = strategy.review_subgraph or called, ("%s, which starts at %s"):format(context, subject.nodes[1])
   elseif neighbour then
     context = ("%s, offered %s"):format(context, neighbour)
   end
@@ -238,6 +260,7 @@ end
 ---@param strategy sg.Strategy
 ---@param options table
 ---@return string[] warnings
+---@return sg.core.Stage description
 return function(run, strategy, options)
   local format, description = formats.of(run:graph()), nil
   local graphs = core.call_read_only(run:graph(), function()
@@ -248,5 +271,6 @@ return function(run, strategy, options)
   if strategy.share_functions and not format.has_functions then
     warnings[#warnings + 1] = ("share_functions does nothing, as an %s file has no functions"):format(format.title)
   end
-  return tables.map(warnings, function(text) return ("strategy '%s': %s"):format(strategy.name, text) end)
+  return tables.map(warnings, function(text) return ("strategy '%s': %s"):format(strategy.name, text) end),
+    assert(description)
 end

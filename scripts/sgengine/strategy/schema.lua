@@ -37,6 +37,13 @@ local op_list = require("sgengine.strategy.op_list")
 
 ---@class sg.Strategy: sg.StrategyFields
 ---@field name string
+---@field placement? sg.Placement if it is a device, as are the next two
+---@field device? integer its position there
+---@field rates? sg.Rates
+---@field pipeline? sg.PipelineFields
+---@field takes_all? boolean in place of supported_ops
+---@field choice? userdata which nodes a placement or a pipeline has given it
+---@field names? string[] for its subgraphs
 ---@field also_supports? string[] in a trial for advice
 ---@field only_plans? boolean the same; the run cannot go on after it
 

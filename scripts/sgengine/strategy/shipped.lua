@@ -16,11 +16,13 @@ shipped.NAMES = {
   mySelect = true,
   addInputPass = true,
   simplify = true,
+  pipeline = true,
+  coreml = true,
 }
 
 ---A user's file of one of these names was there first, and so wins.
 ---@type table<string, true>
-shipped.GIVE_WAY = { simplify = true }
+shipped.GIVE_WAY = { simplify = true, pipeline = true, coreml = true }
 
 ---@param name string
 ---@return sg.Partitioner

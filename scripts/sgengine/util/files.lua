@@ -1,5 +1,6 @@
 -- Tells whether two paths lead to one file.
 local core = require("sgengine.core")
+local json = require("sgengine.util.json")
 
 local files = {}
 
@@ -15,5 +16,19 @@ end
 ---@param b string
 ---@return boolean same false for /dev/null, which any number of files may be
 function files.are_same(a, b) return a ~= "/dev/null" and files.identity(a) == files.identity(b) end
+
+---@param path string
+---@param expected string what it should hold, for a message
+---@return table
+function files.read_json(path, expected)
+  local file, fault = io.open(path, "rb")
+  if not file then error(fault, 0) end
+  local text, read_fault = file:read("a")
+  file:close()
+  if not text then error(("%s: cannot read: %s"):format(path, read_fault), 0) end
+  local ok, content = pcall(json.decode, (text:gsub("^\239\187\191", "")))
+  if ok and type(content) == "table" then return content end
+  error(("%s: expected %s%s"):format(path, expected, ok and "" or ": " .. content:gsub("^.-:%d+: ", "")), 0)
+end
 
 return files

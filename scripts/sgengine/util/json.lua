@@ -1,5 +1,6 @@
 -- JSON to and from Lua tables. Nothing that is saved goes through cjson: it writes [] as {}, uses
 -- escapes that MXNet refuses, and orders keys differently in each process.
+local attr_text = require("sgengine.util.attr_text")
 local core = require("sgengine.core")
 local tables = require("sgengine.util.tables")
 
@@ -68,7 +69,10 @@ local function quote(text) return json.visible(core.quote(text)) end
 ---@return string
 function json.encode(value)
   if type(value) == "string" then return quote(value) end
-  if type(value) == "number" then return ("%.0f"):format(value) end
+  if type(value) == "number" then
+    return value % 1 == 0 and ("%.0f"):format(value) or
+      attr_text.write(value) --[[@as string]]
+  end
   if type(value) ~= "table" then return type(value) == "boolean" and tostring(value) or "null" end
   if value[1] ~= nil or not next(value) then return "[" .. table.concat(tables.map(value, json.encode), ", ") .. "]" end
   local function member(key) return quote(key) .. ": " .. json.encode(value[key]) end

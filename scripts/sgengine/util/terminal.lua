@@ -59,6 +59,43 @@ function terminal.size(bytes)
   return ("%.0f.%.0f %s"):format(math.floor(tenths / 10), tenths % 10, units[unit])
 end
 
+---@param number number
+---@param units string[] each a thousand times the one before
+---@return string text with three digits, whatever the locale
+local function scaled(number, units)
+  local unit = 1
+  while number >= 999.5 and units[unit + 1] do
+    number, unit = number / 1000, unit + 1
+  end
+  return (number < 999.5 and "%.3g" or "%.0f"):format(number):gsub("[^-+%de]+", ".") .. " " .. units[unit]
+end
+
+---@param count number
+---@return string text such as "3.63 GFLOPs"
+function terminal.flops(count) return scaled(count, { "FLOPs", "kFLOPs", "MFLOPs", "GFLOPs", "TFLOPs", "PFLOPs" }) end
+
+---@param seconds number
+---@return string text such as "8.08 ms"
+function terminal.time(seconds) return seconds == 0 and "0 s" or scaled(seconds * 1e9, { "ns", "us", "ms", "s" }) end
+
+---Rounded down, so that 100% means all.
+---@param part number
+---@param whole number
+---@return string text such as "92%", "1.4%" or "under 0.1%"
+function terminal.percent(part, whole)
+  local tenths = whole > 0 and math.floor(part / whole * 1000 + (part < whole and 0 or 0.5)) or 0
+  if tenths == 0 then return part > 0 and "under 0.1%" or "0%" end
+  if tenths % 10 == 0 or tenths > 100 and tenths < 990 then return ("%d%%"):format(tenths // 10) end
+  return ("%d.%d%%"):format(tenths // 10, tenths % 10)
+end
+
+---@param items string[]
+---@return string text such as "a, b and c"
+function terminal.join(items)
+  return items[2] and table.concat(items, ", ", 1, #items - 1) .. " and " .. items[#items] or
+    items[1]
+end
+
 ---@param count integer
 ---@param noun string
 ---@return string text such as "1 node" or "2 nodes"
@@ -94,7 +131,27 @@ function terminal.columns(rows)
   return lines
 end
 
----Sorts such rows with the most common first.
+---Lines of cells in columns. The last cell of a row may be of any length.
+---@param rows string[][]
+---@return string[]
+function terminal.grid(rows)
+  local widths, lines = {}, {}
+  for _, row in ipairs(rows) do
+    for column = 1, #row - 1 do
+      widths[column] = math.max(widths[column] or 0, width(row[column]))
+    end
+  end
+  for position, row in ipairs(rows) do
+    local cells = {}
+    for column, cell in ipairs(row) do
+      cells[column] = row[column + 1] and cell .. (" "):rep(widths[column] - width(cell)) or cell
+    end
+    lines[position] = table.concat(cells, "  ")
+  end
+  return lines
+end
+
+---Sorts the rows of `columns` with the most common first.
 ---@param rows { count: integer, name: string, note: string? }[]
 function terminal.sort(rows)
   table.sort(rows, function(a, b)

@@ -11,6 +11,7 @@ local mxnet = {
   extension = "json",
   op_authority = "MXNet 1.9.1",
   is_json = true,
+  branch_op = "_cond",
   size_remedy = "give the weights with --params, or the inputs' shapes with --shape",
   add_input = declarations.add_input,
   add_weight_input = declarations.add_weight_input,
@@ -62,6 +63,9 @@ end
 ---@param record sg.core.OpRecord?
 ---@return string[]
 function mxnet.node_faults(node, record) return require("sgengine.formats.mxnet.check")(node, record) end
+
+---@return table
+function mxnet.flops() return (require("sgengine.formats.mxnet.flops")) end
 
 ---@return sg.Notation
 function mxnet.notation() return (require("sgengine.formats.mxnet.arithmetic")) end

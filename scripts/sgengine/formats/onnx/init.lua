@@ -10,6 +10,7 @@ local onnx = {
   opsets = { default = 17, newest = 127 },
   calls_are_known = true,
   has_functions = true,
+  branch_op = "If",
   size_remedy = "record it for --shapes",
   encode_attr = attrs.encode,
   read_attr = attrs.read,
@@ -154,6 +155,9 @@ end
 ---@param graph sg.Graph
 ---@return string[]
 function onnx.graph_faults(graph) return declarations().faults(graph) end
+
+---@return table
+function onnx.flops() return (require("sgengine.formats.onnx.flops")) end
 
 ---@return sg.Notation
 function onnx.notation() return (require("sgengine.formats.onnx.arithmetic")) end

@@ -32,13 +32,14 @@ end
 ---@param op sg.Operators
 ---@param x sg.Term
 ---@param epsilon sg.Term
+---@param twin sg.Term? the same as x, if the model computes that twice
 ---@return sg.Term
-local function normalized(op, x, epsilon)
+local function normalized(op, x, epsilon, twin)
   local wide = perhaps_cast(op, x)
   local power = mean(op, wide ^ 2 | wide * wide | op.square(wide)) + epsilon
   local root = (op.Sqrt | op.sqrt)(power) | power ^ 0.5
   local inverse = (op.Reciprocal | op.reciprocal)(root) | 1 / root | op.rsqrt(power) | power ^ -0.5
-  local either = wide | x
+  local either = wide | (twin and x | twin or x)
   return either / root | either * inverse
 end
 
@@ -99,7 +100,7 @@ end
 
 norms.layer_norm = {
   match = function(op, x, weight, bias, epsilon)
-    local y = in_any_precision(op, x, function(z) return normalized(op, z - mean(op, z), epsilon) end)
+    local y = in_any_precision(op, x, function(z) return normalized(op, z - mean(op, z), epsilon, z - mean(op, z)) end)
     return y * weight + bias | y * weight | y
   end,
   where = is_normalization,

@@ -72,17 +72,28 @@ local function implicit_result(terms)
   return table.concat(labels)
 end
 
----@type sg.onnx.Rule
-function products.einsum(node, inputs)
+---@param node sg.Node
+---@param inputs table[]
+---@return table<string, table>? named the shape of each label; nil if that of an input is not known
+---@return string result the term of the output
+function products.einsum_labels(node, inputs)
   local equation = rule.required(node, "equation"):gsub("%s", ""):gsub("%.%.%.", ".")
   local terms, result = equation:match("^(.*)%->(.*)$")
-  local named, position, shape = { ["."] = {} }, 0, {}
+  local named, position = { ["."] = {} }, 0
   for term in ((terms or equation) .. ","):gmatch("(.-),") do
     position = position + 1
-    if not inputs[position] then return nil end
+    if not inputs[position] then return nil, "" end
     read_term(term, inputs[position], named)
   end
-  for label in (result or implicit_result(equation)):gmatch(".") do
+  return named, result or implicit_result(equation)
+end
+
+---@type sg.onnx.Rule
+function products.einsum(node, inputs)
+  local named, result = products.einsum_labels(node, inputs)
+  if not named then return nil end
+  local shape = {}
+  for label in result:gmatch(".") do
     expect(named[label], "an input to have the label '%s'", label)
     shape = rule.join(shape, named[label])
   end

@@ -98,10 +98,11 @@ end
 ---@return sg.Graph amended or the graph itself
 function runtime.amend(graph)
   if not core.has_new_calls(graph) then return true_sizes.add(graph) end
-  graph = types.declare_at_calls(with_sorted_axes(graph))
+  -- The true sizes go by what the file declares, so they come before any declaration is dropped.
+  graph = true_sizes.add(types.declare_at_calls(with_sorted_axes(graph)))
   local filter = core.op_filter(graph, function(op) return IS_CONTROL_FLOW[op] end)
   local mended = filter and with_true_bodies(graph, filter)
-  return true_sizes.add(mended and mended:copy() or graph)
+  return mended and mended:copy() or graph
 end
 
 return runtime

@@ -1,0 +1,116 @@
+-- The fields of a placement and of a pipeline, and what is wrong with those that a user gives.
+local fields = require("sgengine.util.fields")
+local tables = require("sgengine.util.tables")
+
+---@alias sg.Rate number|(fun(options: table): number?)
+
+---@class sg.Rates
+---@field flops? sg.Rate in a second
+---@field bandwidth? sg.Rate bytes in a second, to and from its own memory
+---@field link? sg.Rate bytes in a second, across its border
+---@field launch? sg.Rate seconds for each subgraph
+---@field time_of? fun(node: sg.Node, options: table): number
+---@field transfer_time? fun(value: sg.Value, options: table): number
+
+---@class sg.Device: sg.Rates, sg.StrategyFields
+---@field name string
+
+---@class sg.PlacementFields
+---@field host? sg.Rates
+---@field devices sg.Device[]
+
+---@class sg.PipelineFields: sg.Rates, sg.StrategyFields
+---@field stages sg.Rate
+---@field max_memory? number|number[]|(fun(options: table): number|number[]|nil)
+---@field memory_of? fun(node: sg.Node, options: table): number
+
+local schema = { MOST_STAGES = 256 }
+
+local MOST_DEVICES = 31
+local RATE = "number or function"
+
+local HOST = { flops = RATE, bandwidth = RATE, time_of = "function" }
+local LINKED = tables.merge({ link = RATE, transfer_time = "function" }, HOST)
+local DEVICE = tables.merge({ name = "string", launch = RATE }, LINKED)
+local PIPELINE = tables.merge({ stages = RATE, max_memory = "number, table or function", memory_of = "function" }, LINKED)
+
+-- The fields of a strategy that each may have.
+local OF_PIPELINE = { "op", "review_subgraph", "dedup_inputs", "share_functions", "attrs" }
+local OF_DEVICE = tables.append({
+  "supported_ops", "kernels", "grouping", "keep_together", "trim", "cost_of", "min_cost", "max_cost", "max_weight_bytes",
+  "max_count",
+}, OF_PIPELINE)
+
+---@param name string
+---@param number any
+---@return string? fault
+function schema.number_fault(name, number)
+  if type(number) ~= "number" then return fields.type_fault(name, number, "number") end
+  if name == "stages" then
+    local fits = math.tointeger(number) and number >= 1 and number <= schema.MOST_STAGES
+    return not fits and ("expected stages to be a whole number from 1 to %d, got %s"):format(schema.MOST_STAGES, number) or
+      nil
+  end
+  if name == "launch" then
+    return not (number >= 0 and number < math.huge) and "expected launch to be 0 or more, got " .. number or nil
+  end
+  return (number <= 0 or number ~= number) and ("expected %s to be above 0, got %s"):format(name, number) or nil
+end
+
+---@param given table
+---@param own_types table<string, string>
+---@param of_strategy string[]
+---@return table? own its fields that are not a strategy's
+---@return table|string strategy_fields_or_fault
+local function split(given, own_types, of_strategy)
+  local own, others, types = tables.merge({}, given), {}, tables.merge({}, own_types)
+  for _, name in ipairs(of_strategy) do
+    others[name], own[name], types[name] = given[name], nil, ""
+  end
+  local fault = fields.fault(own, types)
+  for _, name in ipairs(tables.sorted_keys(own)) do
+    fault = fault or type(own[name]) == "number" and schema.number_fault(name, own[name]) or nil
+  end
+  if fault then return nil, fault end
+  return own, others
+end
+
+---@param rates sg.Rates
+---@return string? fault
+local function speed_fault(rates) return not (rates.flops or rates.time_of) and "expected flops or time_of" or nil end
+
+---@param given any
+---@return string? fault in all but the devices' own fields
+function schema.placement_fault(given)
+  local fault = fields.type_fault("its fields", given, "table")
+    or fields.fault(given, { host = "table", devices = "table" })
+    or fields.list_fault("devices", given.devices)
+  if fault then return fault end
+  if not given.devices[1] or #given.devices > MOST_DEVICES then return ("expected 1 to %d devices"):format(MOST_DEVICES) end
+  local host, host_fault = split(given.host or {}, HOST, {})
+  return not host and "the host: " .. host_fault or nil
+end
+
+---@param given any
+---@return sg.Device? rates with its name
+---@return table|string strategy_fields_or_fault
+function schema.device(given)
+  if type(given) ~= "table" then return nil, "expected a table, got " .. type(given) end
+  local rates, others = split(given, DEVICE, OF_DEVICE)
+  local fault = rates and (fields.name_fault("its name", rates.name) or speed_fault(rates))
+  if fault then return nil, fault end
+  return rates, others
+end
+
+---@param given any
+---@return sg.PipelineFields? own
+---@return table|string strategy_fields_or_fault
+function schema.pipeline(given)
+  if type(given) ~= "table" then return nil, "expected its fields to be a table, got " .. type(given) end
+  local own, others = split(given, PIPELINE, OF_PIPELINE)
+  local fault = own and (not own.stages and "expected stages" or speed_fault(own))
+  if fault then return nil, fault end
+  return own, others
+end
+
+return schema

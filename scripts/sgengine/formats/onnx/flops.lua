@@ -1,0 +1,123 @@
+-- The FLOPs of ONNX's operators. A name that starts with "." is of ONNX Runtime's domain com.microsoft.
+local counting = require("sgengine.cost.counting")
+local products = require("sgengine.formats.onnx.rules.products")
+
+local elements, last = counting.elements, counting.last
+
+---@type sg.FlopsRule
+local function transposable_product(node, inputs, outputs)
+  local first = inputs[1]
+  local is_transposed = (node:param("transA") or 0) ~= 0 and #first > 1
+  local row_axis = node:param("transBatchA") == 1 and 1 or #first - 1
+  return 2 * elements(outputs[1]) * first[is_transposed and row_axis or #first]
+end
+
+---@type sg.FlopsRule
+local function einsum(node, inputs)
+  if not node.inputs[2] then return elements(inputs[1]) end
+  if node.inputs[3] then return nil end -- The order of the products would decide.
+  local count = 2
+  for _, sizes in pairs(assert(products.einsum_labels(node, inputs))) do
+    count = count * elements(sizes)
+  end
+  return count
+end
+
+---Each step of each sequence meets both weights.
+---@type sg.FlopsRule
+local function recurrent(_, inputs)
+  return 2 * elements(inputs[1]) / math.max(1, last(inputs[1])) * (elements(inputs[2]) + elements(inputs[3]))
+end
+
+---@param shape integer[] with the heads on an axis of their own, or else folded into the last
+---@return integer
+local function length_of(shape) return shape[#shape == 4 and 3 or 2] end
+
+---@param node sg.Node
+---@param inputs integer[][]
+---@param position integer of the past keys
+---@return integer
+local function past_length(node, inputs, position)
+  return node.inputs[position] and inputs[position][#inputs[position] - 1] or 0
+end
+
+---@param past integer the position of the past keys
+---@return sg.FlopsRule
+local function attention(past)
+  return function(node, inputs, outputs)
+    local is_packed = not node.inputs[2]
+    local queries, keys = is_packed and outputs[1] or inputs[1], is_packed and inputs[1] or inputs[2]
+    return 2 * (length_of(keys) + past_length(node, inputs, past)) * (elements(queries) + elements(outputs[1]))
+  end
+end
+
+---@param past integer the position of the past keys and values
+---@return sg.FlopsRule
+local function attention_with_weights(past)
+  return function(node, inputs, outputs)
+    local length = inputs[1][2] + past_length(node, inputs, past)
+    return 2 * elements(inputs[1]) * last(inputs[2]) + 4 * length * elements(outputs[1])
+  end
+end
+
+---The usual count for a fast transform, whose outputs have two numbers for each complex one.
+---@type sg.FlopsRule
+local function fourier(_, _, outputs)
+  local shape = outputs[1]
+  return math.ceil(2.5 * elements(shape) * math.log(math.max(2, shape[#shape - 1]), 2))
+end
+
+local LAYOUT = [[
+  @reshape @shape BitCast CenterCropPad Compress Concat ConcatFromSequence Constant ConstantOfShape DepthToSpace Dropout
+  Expand EyeLike Gather GatherElements GatherND Identity MaxUnpool MemcpyFromHost MemcpyToHost Optional
+  OptionalGetElement OptionalHasElement Pack Pad ReverseSequence Scatter ScatterElements ScatterND SequenceAt
+  SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength Slice SpaceToDepth Split SplitToSequence
+  TensorScatter Tile Transpose Trilu Unpack .QLinearConcat .Trilu .nchwc:ReorderInput .nchwc:ReorderOutput
+]]
+
+local ELEMENTWISE = [[
+  @elementwise @normalization @random AffineGrid BlackmanWindow CastLike CumProd CumSum DequantizeLinear
+  DequantizePacked DynamicQuantizeLinear GeGLU GridSample HammingWindow HannWindow Hardmax LogCumSumExp LogSoftmax
+  MelWeightMatrix OneHot QuantizeLinear Range Resize RoiAlign RotaryEmbedding SimplifiedLayerNormalization Softmax SwiGLU
+  Upsample .BiasAdd .BiasDropout .BiasGelu .BiasSoftmax .BiasSplitGelu .DequantizeLinear .EmbedLayerNormalization
+  .FastGelu .GatherBlockQuantized .Gelu .GroupNorm .QEmbedLayerNormalization .QLinearAdd .QLinearLeakyRelu .QLinearMul
+  .QLinearSigmoid .QLinearSoftmax .QLinearWhere .QuantizeLinear .QuickGelu .RotaryEmbedding .SkipGroupNorm
+  .SkipLayerNormalization .SkipSimplifiedLayerNormalization .nchwc:Upsample
+]]
+
+local POOLS = [[
+  @pooling .NhwcMaxPool .QLinearAveragePool .QLinearGlobalAveragePool .nchwc:AveragePool .nchwc:GlobalAveragePool
+  .nchwc:GlobalMaxPool .nchwc:MaxPool
+]]
+
+local PRODUCTS = [[
+  MatMul MatMulInteger QLinearMatMul GroupedMatMul .DynamicQuantizeMatMul .GemmFastGelu .MatMulBnb4 .MatMulIntegerToFloat
+  .MatMulNBits
+]]
+
+---@param name string
+---@return string
+local function full_name(name)
+  if name:find("^%.nchwc:") then return "com.microsoft" .. name end
+  return name:find("^%.") and "com.microsoft:" .. name:sub(2) or "onnx:" .. name
+end
+
+return counting.by_name({
+  [LAYOUT] = 0,
+  [ELEMENTWISE] = counting.each_output,
+  ["@reduction Col2Im NegativeLogLikelihoodLoss NonZero SoftmaxCrossEntropyLoss TopK Unique"] = counting.each_input,
+  [POOLS] = counting.pooling("kernel_shape"),
+  [PRODUCTS] = counting.product,
+  ["Gemm .FusedGemm .FusedMatMul .FusedMatMulActivation .QGemm .TransposeMatMul"] = transposable_product,
+  ["Conv ConvInteger CausalConvWithState DeformConv .FusedConv .NhwcFusedConv .nchwc:Conv"] = counting.convolution(2),
+  ["QLinearConv .QLinearConv"] = counting.convolution(4),
+  ConvTranspose = counting.transposed_convolution,
+  Einsum = einsum,
+  ["GRU LSTM RNN .DynamicQuantizeLSTM"] = recurrent,
+  ["DFT STFT"] = fourier,
+  Attention = attention(5),
+  [".MultiHeadAttention"] = attention(7),
+  [".GroupQueryAttention"] = function(_, _, outputs) return 4 * outputs[2][3] * elements(outputs[1]) end,
+  [".Attention"] = attention_with_weights(5),
+  [".QAttention"] = attention_with_weights(9),
+}, full_name)

@@ -1,0 +1,61 @@
+-- Runs one device of a placement. Before the first, it chooses a device for every node; each device is then a
+-- strategy that takes its own.
+local Pricer = require("sgengine.cost.pricer")
+local core = require("sgengine.core")
+local run_strategy = require("sgengine.strategy.run_strategy")
+local screen = require("sgengine.strategy.screen")
+local tables = require("sgengine.util.tables")
+local work = require("sgengine.cost.work")
+
+---@class sg.Placement
+---@field name string
+---@field host sg.Rates
+---@field devices sg.Strategy[] each with its `rates`
+
+---The placement that each run is in the middle of.
+---@type table<sg.core.Run, { choice: userdata, estimate: sg.Estimate }>
+local under_way = setmetatable({}, { __mode = "k" })
+
+---@param run sg.core.Run
+---@param placement sg.Placement
+---@param options table
+---@return string[] warnings
+local function place(run, placement, options)
+  local measures, devices, groups, warnings = work.measures(run, run:graph()), { {} }, {}, {}
+  local everywhere, has_choice = {}, {}
+  for position, device in ipairs(placement.devices) do
+    local is_supported, _, description = screen(run, device, options)
+    local pricer = Pricer.new(("device '%s'"):format(device.name), device.rates, measures, options)
+    local times, transfers = pricer:times(is_supported), pricer:transfers(is_supported)
+    devices[position + 1] = { times = times, transfers = transfers, launch = pricer:number("launch") or 0 }
+    tables.append(tables.append(groups, description.groups), description.kernels or {})
+    tables.append(warnings, pricer:warnings())
+    for node, supported in ipairs(is_supported) do
+      everywhere[node], has_choice[node] = true, has_choice[node] or supported
+    end
+  end
+  local host = Pricer.new(("the host of '%s'"):format(placement.name), placement.host, measures, options)
+  devices[1].times = host:times(everywhere, has_choice, core.all_seconds(measures.graph))
+  local choice, host_only, all_supported = core.place(run, devices, groups)
+  local estimate = { name = placement.name, host_only = host_only, all_supported = all_supported }
+  under_way[run] = { choice = choice, estimate = estimate }
+  return tables.append(warnings, host:warnings())
+end
+
+---@param run sg.core.Run
+---@param device sg.Strategy
+---@param options table
+---@return string[] warnings
+return function(run, device, options)
+  local placement, warnings = assert(device.placement), {}
+  if device.device == 1 then
+    warnings = core.call_read_only(run:graph(), function() return place(run, placement, options) end)
+  end
+  local chosen = under_way[run]
+  tables.append(warnings, (run_strategy(run, tables.merge({ choice = chosen.choice }, device), options)))
+  if device.device == #placement.devices then
+    chosen.estimate.seconds, under_way[run] = core.placed_time(run, chosen.choice), nil
+    table.insert(work.estimates(run), chosen.estimate)
+  end
+  return warnings
+end
