@@ -55,8 +55,8 @@ describe("the released Lua API", function()
     assert_has(
       "a node",
       g:get_node("f"),
-      [[name op kind is_removed is_variable attrs inputs outputs bodies is input param set_attr set_input set_body metadata
-        flops]]
+      [[name op kind is_removed is_variable attrs inputs outputs bodies is input param set_attr set_input set_body
+        metadata flops]]
     )
     assert_has(
       "a value",
@@ -69,9 +69,9 @@ describe("the released Lua API", function()
     assert_has(
       "a partitioner",
       sg.partitioner("pinned"),
-      [[name add_placement add_pipeline add_strategy add_pass set_supported_ops set_create_selector set_review_subgraph get_supported_ops
+      [[name add_strategy add_pass set_supported_ops set_create_selector set_review_subgraph get_supported_ops
         get_create_selector get_review_subgraph strategies op_names supported_map selector_map review_map attrs_map
-        passes pass_map]]
+        passes pass_map add_placement add_pipeline]]
     )
     assert_has(
       "an operator",

@@ -109,8 +109,8 @@ local IN_BOTH =
 
 local FORMATS = {
   MLProgram = with_plain(IN_BOTH .. [[
-    Ceil Cos Elu Erf Exp Gelu GroupNormalization HardSigmoid Identity InstanceNormalization LayerNormalization MatMul Max
-    PRelu ReduceMax ReduceMean ReduceSum Resize Round Shape Sin Softplus Tile Unsqueeze com.microsoft:FusedConv
+    Ceil Cos Elu Erf Exp Gelu GroupNormalization HardSigmoid Identity InstanceNormalization LayerNormalization MatMul
+    Max PRelu ReduceMax ReduceMean ReduceSum Resize Round Shape Sin Softplus Tile Unsqueeze com.microsoft:FusedConv
     com.microsoft:QuickGelu
   ]], {
     And = { typed(1, "bool") },

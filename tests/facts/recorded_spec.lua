@@ -2,7 +2,6 @@
 -- has a node as its file declares it, and then with the input shapes of tests/models/SHAPES.tsv.
 -- After a change that is meant to alter them, SGENGINE_RECORD=1 writes the tables again.
 local facts = require("support.facts")
-local files = require("support.files")
 local sg = require("sgengine")
 
 local models = { ["scripts/examples/resnet18-symbol.json"] = { data = { 1, 3, 224, 224 } } }

@@ -80,7 +80,10 @@ local NEAR_MISSES = {
   gelu = { { "root2", "two" }, { "half", "scale" }, { "Add%(one", "Sub(one" } },
   silu = { { "Sigmoid%(x%)", "Mul(x, quick) -> Sigmoid" } },
   rotary = { { "i0, i4", "i4, i8" }, { "i0, i4, last", "i0, i4, i1" }, { " %-> Neg", "" }, { "axis=%-1", "axis=0" } },
-  attention = { { "axis=2", "axis=1" }, { "Mul%(scale%)", "Mul(column)" }, { "Add%(mask%)", "Relu" }, { "k:%[2,8,4%]; (.*)x, k", "%1x, matrix" } },
+  attention = {
+    { "axis=2", "axis=1" }, { "Mul%(scale%)", "Mul(column)" }, { "Add%(mask%)", "Relu" },
+    { "k:%[2,8,4%]; (.*)x, k", "%1x, matrix" },
+  },
 }
 
 for name, formula in pairs(FORMULAS) do

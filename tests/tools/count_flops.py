@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Prints what PyTorch's FlopCounterMode counts for the models of export_models.py, at the shapes of its SHAPES.tsv."""
 
-import torch
 from export_models import JOBS, Wrapper
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode

@@ -28,7 +28,7 @@ local function load_cjson()
 end
 
 ---@param arguments string[]
----@return integer status 0 if done, 1 for bad input or a failed strategy, or what the verb gives; wrong usage exits with 2
+---@return integer status 0 if done, 1 for a failure, or what the verb gives; wrong usage exits with 2
 return function(arguments)
   local request = usage.parse(arguments)
   divert_prints()

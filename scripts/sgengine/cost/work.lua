@@ -32,7 +32,12 @@ local terminal = require("sgengine.util.terminal")
 
 local work = {}
 
----@type table<sg.core.Run, { measures: table<lightuserdata, sg.core.Measures>, estimates: sg.Estimate[], work: sg.Work? }>
+---@class sg.RunCosts
+---@field measures table<lightuserdata, sg.core.Measures>
+---@field estimates sg.Estimate[]
+---@field work sg.Work?
+
+---@type table<sg.core.Run, sg.RunCosts>
 local by_run = setmetatable({}, { __mode = "k" })
 
 ---@param run sg.core.Run

@@ -87,7 +87,10 @@ tables.merge(HeldNumber, arithmetic).__metatable = "sg.HeldNumber"
 -- A replacement computes with the values of its match.
 tables.merge(debug.getregistry()["sg.Value"], arithmetic)
 
-function Term.__bor(left, right) return terms.new({ kind = "choice", operands = { terms.of(left, "each side of |"), terms.of(right, "each side of |") } }) end
+function Term.__bor(left, right)
+  local operands = { terms.of(left, "each side of |"), terms.of(right, "each side of |") }
+  return terms.new({ kind = "choice", operands = operands })
+end
 
 ---@param term sg.Term
 ---@param key any

@@ -83,13 +83,15 @@ board:add_pass("facts", function(graph)
     local function list(values)
       local texts = {}
       for _, value in ipairs(values) do
-        local facts = value and { value.name, value.bytes or 0, value.is_constant, value.is_output or value.node.is_variable }
+        local is_at_host = value and (value.is_output or value.node.is_variable)
+        local facts = value and { value.name, value.bytes or 0, value.is_constant, is_at_host }
         texts[#texts + 1] = facts and ('["%%s", %%d, %%s, %%s]'):format(table.unpack(facts)) or nil
       end
       return table.concat(texts, ",")
     end
     if not node.is_variable then
-      file:write(('["%%s", %%d, [%%s], [%%s]]\\n'):format(node.op, node.flops or 0, list(node.inputs), list(node.outputs)))
+      local inputs, outputs = list(node.inputs), list(node.outputs)
+      file:write(('["%%s", %%d, [%%s], [%%s]]\\n'):format(node.op, node.flops or 0, inputs, outputs))
     end
   end
   file:close()

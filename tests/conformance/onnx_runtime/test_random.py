@@ -3,8 +3,8 @@
 import pytest
 from hunt import make_original, try_strategies
 
-# Two have a Squeeze with unsorted axes before opset 11, and two a false size in a branch.
-ONCE_FAILED = [61397, 61842, 61497, 70921]
+# Four have a Squeeze with unsorted axes before opset 11, and two a false size in a branch.
+ONCE_FAILED = [61397, 61842, 81846, 82207, 61497, 70921]
 
 
 @pytest.mark.parametrize("seed", [*range(40), *ONCE_FAILED])

@@ -36,22 +36,22 @@ local function attention_scores(parts)
 end
 
 local LAYOUT = [[
-  @reshape @shape BlockGrad Concat Crop Dropout Embedding MakeLoss Pad SequenceLast SequenceReverse SliceChannel SwapAxis
-  _arange _contrib_SparseEmbedding _contrib_arange_like _contrib_boolean_mask _contrib_index_copy
+  @reshape @shape BlockGrad Concat Crop Dropout Embedding MakeLoss Pad SequenceLast SequenceReverse SliceChannel
+  SwapAxis _arange _contrib_SparseEmbedding _contrib_arange_like _contrib_boolean_mask _contrib_index_copy
   _contrib_quantized_concat _contrib_quantized_embedding _contrib_quantized_flatten _copy _eye _full
   _identity_with_attr_like_rhs _np_copy _np_moveaxis _np_roll _np_transpose _npi_concatenate _npi_ones _npi_stack
   _npi_zeros _ones _rnn_param_concat _split_v2 _zeros _zeros_without_dtype batch_take broadcast_axis broadcast_like
-  broadcast_to depth_to_space diag gather_nd im2col make_loss ones_like pick repeat reverse scatter_nd slice slice_axis
-  slice_like space_to_depth stack take tile transpose zeros_like LinearRegressionOutput MAERegressionOutput
+  broadcast_to depth_to_space diag gather_nd im2col make_loss ones_like pick repeat reverse scatter_nd slice
+  slice_axis slice_like space_to_depth stack take tile transpose zeros_like LinearRegressionOutput MAERegressionOutput
 ]]
 
 local ELEMENTWISE = [[
   @elementwise @broadcast @activation @normalization @random BilinearSampler GridGenerator LogisticRegressionOutput
-  ROIPooling SequenceMask SoftmaxActivation SoftmaxOutput UpSampling _contrib_BatchNormWithReLU _contrib_BilinearResize2D
-  _contrib_MultiBoxPrior _contrib_ROIAlign _contrib_dequantize _contrib_div_sqrt_dim _contrib_quantize
-  _contrib_quantize_asym _contrib_quantize_v2 _contrib_quantized_act _contrib_quantized_batch_norm
-  _contrib_quantized_elemwise_add _contrib_quantized_elemwise_mul _contrib_requantize _np_cumsum _npi_where amp_multicast
-  log_softmax one_hot softmax softmin where
+  ROIPooling SequenceMask SoftmaxActivation SoftmaxOutput UpSampling _contrib_BatchNormWithReLU
+  _contrib_BilinearResize2D _contrib_MultiBoxPrior _contrib_ROIAlign _contrib_dequantize _contrib_div_sqrt_dim
+  _contrib_quantize _contrib_quantize_asym _contrib_quantize_v2 _contrib_quantized_act _contrib_quantized_batch_norm
+  _contrib_quantized_elemwise_add _contrib_quantized_elemwise_mul _contrib_requantize _np_cumsum _npi_where
+  amp_multicast log_softmax one_hot softmax softmin where
 ]]
 
 return counting.by_name({

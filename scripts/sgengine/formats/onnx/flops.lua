@@ -78,11 +78,11 @@ local LAYOUT = [[
 local ELEMENTWISE = [[
   @elementwise @normalization @random AffineGrid BlackmanWindow CastLike CumProd CumSum DequantizeLinear
   DequantizePacked DynamicQuantizeLinear GeGLU GridSample HammingWindow HannWindow Hardmax LogCumSumExp LogSoftmax
-  MelWeightMatrix OneHot QuantizeLinear Range Resize RoiAlign RotaryEmbedding SimplifiedLayerNormalization Softmax SwiGLU
-  Upsample .BiasAdd .BiasDropout .BiasGelu .BiasSoftmax .BiasSplitGelu .DequantizeLinear .EmbedLayerNormalization
-  .FastGelu .GatherBlockQuantized .Gelu .GroupNorm .QEmbedLayerNormalization .QLinearAdd .QLinearLeakyRelu .QLinearMul
-  .QLinearSigmoid .QLinearSoftmax .QLinearWhere .QuantizeLinear .QuickGelu .RotaryEmbedding .SkipGroupNorm
-  .SkipLayerNormalization .SkipSimplifiedLayerNormalization .nchwc:Upsample
+  MelWeightMatrix OneHot QuantizeLinear Range Resize RoiAlign RotaryEmbedding SimplifiedLayerNormalization Softmax
+  SwiGLU Upsample .BiasAdd .BiasDropout .BiasGelu .BiasSoftmax .BiasSplitGelu .DequantizeLinear
+  .EmbedLayerNormalization .FastGelu .GatherBlockQuantized .Gelu .GroupNorm .QEmbedLayerNormalization .QLinearAdd
+  .QLinearLeakyRelu .QLinearMul .QLinearSigmoid .QLinearSoftmax .QLinearWhere .QuantizeLinear .QuickGelu
+  .RotaryEmbedding .SkipGroupNorm .SkipLayerNormalization .SkipSimplifiedLayerNormalization .nchwc:Upsample
 ]]
 
 local POOLS = [[
@@ -91,8 +91,8 @@ local POOLS = [[
 ]]
 
 local PRODUCTS = [[
-  MatMul MatMulInteger QLinearMatMul GroupedMatMul .DynamicQuantizeMatMul .GemmFastGelu .MatMulBnb4 .MatMulIntegerToFloat
-  .MatMulNBits
+  MatMul MatMulInteger QLinearMatMul GroupedMatMul .DynamicQuantizeMatMul .GemmFastGelu .MatMulBnb4
+  .MatMulIntegerToFloat .MatMulNBits
 ]]
 
 ---@param name string

@@ -79,7 +79,15 @@ local function with_true_bodies(graph, filter, copy)
   return copy
 end
 
+---@param value sg.Value
+---@return boolean
+local function has_false_rank(value)
+  local declared, certain = select(2, core.declared_type(value)), inference.if_known(value, "certain_shape")
+  return declared and certain and #declared ~= #certain or false
+end
+
 ---Before opset 11, ONNX infers a false rank for a Squeeze whose axes are not sorted. The runtime sorts them.
+---A file that declares the false rank has built on it, and is left so.
 ---@param graph sg.Graph
 ---@return sg.Graph amended or the graph itself
 local function with_sorted_axes(graph)
@@ -87,7 +95,7 @@ local function with_sorted_axes(graph)
   if not filter then return graph end
   return bodies.edited(graph, filter, function(node)
     local axes = node.op == "Squeeze" and node:param("axes")
-    if type(axes) ~= "table" or not axes[1] then return nil end
+    if type(axes) ~= "table" or not axes[1] or has_false_rank(node.outputs[1]) then return nil end
     local given = table.concat(axes, " ")
     table.sort(axes)
     return axes[1] >= 0 and table.concat(axes, " ") ~= given and function(twin) twin:set_attr("axes", axes) end or nil
@@ -97,9 +105,10 @@ end
 ---@param graph sg.Graph without edits
 ---@return sg.Graph amended or the graph itself
 function runtime.amend(graph)
+  graph = with_sorted_axes(graph)
   if not core.has_new_calls(graph) then return true_sizes.add(graph) end
   -- The true sizes go by what the file declares, so they come before any declaration is dropped.
-  graph = true_sizes.add(types.declare_at_calls(with_sorted_axes(graph)))
+  graph = true_sizes.add(types.declare_at_calls(graph))
   local filter = core.op_filter(graph, function(op) return IS_CONTROL_FLOW[op] end)
   local mended = filter and with_true_bodies(graph, filter)
   return mended and mended:copy() or graph
