@@ -69,6 +69,8 @@ sg_assignment sgl_read_assignment(lua_State *L, int description, const sg_run *r
         return (sg_assignment){choice->labels, true, why_not_staged, choice};
     lua_getfield(L, description, "device");
     choice->device = (uint32_t)lua_tointeger(L, -1);
+    bool is_bounded = lua_getfield(L, description, "max_cost") != LUA_TNIL ||
+                      lua_getfield(L, description, "max_weight_bytes") != LUA_TNIL;
     uint32_t count = sg_run_last(run)->graph->nodes.count;
     uint32_t *labels = sgl_choice_allocate(L, index, count, sizeof *labels);
     uint32_t *origins = sgl_choice_allocate(L, index, count, sizeof *origins);
@@ -77,7 +79,10 @@ sg_assignment sgl_read_assignment(lua_State *L, int description, const sg_run *r
         uint32_t place = sgl_choice_follow(choice, run, node, run->stages.count - 1);
         if (place == SG_NONE) continue;
         origins[place] = node;
-        if (choice->labels[node] == choice->device) labels[place] = 0;
+        /* The strategy's bounds give the true reason for a node that was too large to be offered.
+         */
+        bool is_too_large = is_bounded && isinf(choice->board.devices[choice->device].times[node]);
+        if (choice->labels[node] == choice->device || is_too_large) labels[place] = 0;
     }
     choice->origins = origins;
     return (sg_assignment){labels, false, sgl_why_not_placed, choice};

@@ -7,10 +7,11 @@
 
 /* Its user value is a table of the userdata that hold its arrays. */
 typedef struct {
-    uint32_t stage; /* The one whose graph it is for. */
+    uint32_t stage; /* The stage of the run, not of a pipeline, whose graph it is for. */
     sg_flow flow;
     uint32_t *labels;
     sg_board board; /* Without devices for a pipeline. */
+    bool *is_tied;  /* For each node of a placement, whether it must share a device with another. */
 
     /* For the strategy that is being run. */
     uint32_t device;

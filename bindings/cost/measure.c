@@ -100,22 +100,28 @@ static double bytes_of(const sgl_graph *object, uint32_t value) {
                          sg_inferred(&object->inference, SG_SHAPE, value), dtype);
 }
 
-static double traffic_of(const sgl_graph *object, uint32_t node) {
+/* `lookups` is a filter of core.op_filter. */
+static double traffic_of(const sgl_graph *object, uint32_t node, sg_text lookups) {
     const sg_graph *graph = object->editor.graph;
     const sg_node *record = sg_graph_node(graph, node);
     if (record->op == SG_NONE) return 0;
     const sg_op *op = sg_registry_find_id(object->editor.registry, graph->pool, record->op);
     bool reads_data = !op || !sg_op_matches(op, sg_text_of("@shape"));
-    double bytes = 0;
-    for (uint32_t i = 0; reads_data && i < record->inputs.count; i++)
-        bytes += bytes_of(object, sg_node_input(graph, node, i).value);
+    bool is_lookup = record->op < lookups.length && lookups.bytes[record->op];
+    double written = 0, read = 0;
     for (uint32_t i = 0; i < record->outputs.count; i++)
-        bytes += bytes_of(object, record->outputs.first + i);
-    return bytes;
+        written += bytes_of(object, record->outputs.first + i);
+    for (uint32_t i = 0; reads_data && i < record->inputs.count; i++) {
+        double bytes = bytes_of(object, sg_node_input(graph, node, i).value);
+        read += is_lookup && bytes > written ? written : bytes;
+    }
+    return read + written;
 }
 
-/* core.all_bytes(graph) gives the size of each value, and what each node reads and writes. */
+/* core.all_bytes(graph, lookups) gives the size of each value, and what each node reads and writes.
+ */
 static int all_bytes(lua_State *L) {
+    sg_text lookups = sgl_to_text(L, 2);
     infer_all(L, SG_DTYPE);
     const sgl_graph *object = infer_all(L, SG_SHAPE);
     const sg_graph *graph = object->editor.graph;
@@ -124,7 +130,7 @@ static int all_bytes(lua_State *L) {
         set_entry(L, value, bytes_of(object, value));
     lua_createtable(L, (int)graph->nodes.count, 0);
     for (uint32_t node = 0; node < graph->nodes.count; node++)
-        set_entry(L, node, traffic_of(object, node));
+        set_entry(L, node, traffic_of(object, node, lookups));
     return 2;
 }
 

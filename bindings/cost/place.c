@@ -1,4 +1,4 @@
-/* The way to engine/cost/placement.h, for scripts/sgengine/cost/placement.lua. */
+/* The way to engine/cost/placement.h, for scripts/sgengine/strategy/run_placement.lua. */
 #include "cost/choice.h"
 #include "grouping/groups.h"
 
@@ -73,6 +73,10 @@ static int place(lua_State *L) {
     }
     choice->board =
         (sg_board){&choice->flow, devices, count, read_leaders(L, GROUPS, CHOICE, nodes)};
+    choice->is_tied = sgl_choice_allocate(L, CHOICE, nodes, sizeof *choice->is_tied);
+    for (uint32_t node = 0; node < nodes; node++)
+        if (choice->board.leaders[node] != node)
+            choice->is_tied[node] = choice->is_tied[choice->board.leaders[node]] = true;
     uint32_t *greedy = sgl_choice_allocate(L, CHOICE, nodes, sizeof *greedy);
     uint32_t *levels = sgl_choice_allocate(L, CHOICE, nodes, sizeof *levels);
     lua_pushnumber(L, sg_placement_time(&choice->board, greedy));
@@ -122,10 +126,11 @@ sg_text sgl_why_not_placed(void *user, uint32_t place) {
         return sg_text_of("it was not supported when nodes were placed");
     put_time(words, "it takes ", here->times[node]);
     put_time(words, " here and ", board->devices[chosen].times[node]);
-    sg_sink_print(words, chosen == SG_HOST ? " on the host" : " on the device that has it");
+    sg_sink_print(words, chosen == SG_HOST ? " on the host" : " on the device that was chosen");
     double transfers = sg_placement_extra_transfers(board, choice->labels, node, choice->device);
     if (transfers > 0) put_time(words, "; alone it would add transfers of ", transfers);
     if (here->launch > 0) put_time(words, "; a launch takes ", here->launch);
+    if (choice->is_tied[node]) sg_sink_print(words, "; it goes with the rest of a kernel or group");
     return words->failure ? (sg_text){0} : sg_sink_text(words);
 }
 

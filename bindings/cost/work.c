@@ -39,7 +39,7 @@ static void add_node(lua_State *L, const sg_run *run, sg_trace at, work *w) {
     if (sg_scopes_find_child(&run->stages.items[at.stage].scopes, at.scope, at.node, 0) != SG_NONE)
         return;
     if (at.stage != w->listed.stage || at.scope != w->listed.scope) {
-        push_measure(L, at.stage, at.scope, "flops");
+        push_measure(L, at.stage, at.scope, "shares");
         lua_replace(L, -2);
         w->listed = at;
     }

@@ -2,7 +2,8 @@
  * time, of equal memory and of equal count, and may be cut only at the narrowest place of each. */
 #include "cost/splitter.h"
 
-enum { WINDOWS = 400, MEASURES = 3 };
+enum { WINDOWS = 400 };
+enum { COUNT, TIME, MEMORY, MEASURES };
 
 /* One position of the order. */
 typedef struct {
@@ -20,7 +21,7 @@ static void measure_value(const sg_pipeline *pipeline, uint32_t value, const uin
         if (positions[pin] > last) last = positions[pin];
     }
     if (first == SG_NONE) return;
-    places[first].sizes[2] += pipeline->weights[value];
+    places[first].sizes[MEMORY] += pipeline->weights[value];
     places[first + 1].width += pipeline->transfers[value];
     places[last + 1].width -= pipeline->transfers[value];
 }
@@ -57,7 +58,7 @@ bool sg_pipeline_blocks(const sg_pipeline *pipeline, const sg_ids *order, uint32
     *block_count = order->count;
     for (uint32_t at = 0; at < order->count; at++) blocks[order->items[at]] = at;
     if (order->count <= WINDOWS * MEASURES) return true;
-    place *places = SG_ALLOCATE(place, order->count);
+    place *places = SG_ALLOCATE(place, (size_t)order->count + 1); /* The last is the end. */
     if (!places) return false;
     measure(pipeline, order, blocks, places);
     for (int i = 0; i < MEASURES; i++) mark_narrowest(places, order->count, i);

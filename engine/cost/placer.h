@@ -27,7 +27,7 @@ bool sg_expand(sg_placer *placer, double toll, uint32_t most_rounds);
  * counts the launches after each move, and tries smaller parts too. */
 bool sg_move_subgraphs(sg_placer *placer, bool thorough);
 
-/* placement.c: the time of the placement in hand, launches included. */
+/* placement.c: the time of the launches of the placement in hand. */
 double sg_placer_launch_time(const sg_placer *placer);
 
 #endif

@@ -297,7 +297,7 @@ function Run:find(description) end
 ---@field format_of_op fun(spelling: string): string?
 ---cost
 ---@field all_flops fun(graph: sg.Graph, flops_of: fun(node: sg.Node): number|false, boolean): (number|false)[]
----@field all_bytes fun(graph: sg.Graph): (number|false)[], (number|false)[]
+---@field all_bytes fun(graph: sg.Graph, lookups: string?): (number|false)[], (number|false)[]
 ---@field all_constants fun(graph: sg.Graph): boolean[], boolean[]
 ---@field all_seconds fun(graph: sg.Graph): (number|false)[]
 ---@field touched_values fun(graph: sg.Graph, is_marked: boolean[]): any[]
@@ -309,7 +309,7 @@ function Run:find(description) end
 ---@field screen fun(run: sg.core.Run): boolean[], table<integer, string>
 ---@field place fun(run: sg.core.Run, devices: table[], groups: (sg.Node|false)[]): userdata, number, number
 ---@field placed_time fun(run: sg.core.Run, choice: userdata): number
----@field split fun(run: sg.core.Run, problem: table): userdata, table[], number, boolean
+---@field choose_stages fun(run: sg.core.Run, problem: table): userdata, table[], number, boolean
 ---patterns; after a failure these give nil, a pattern's position, the error and perhaps a node
 ---@field find_matches fun(graph: sg.Graph, query: sg.core.Query): any, any, any, sg.Node?
 ---@field near_miss fun(graph: sg.Graph, query: sg.core.Query, node: sg.Node): any, any, any, sg.Node?

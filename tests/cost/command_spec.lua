@@ -65,6 +65,18 @@ describe("the command", function()
       assert.same({ 1, alone }, { facts.format, facts.models[2] })
     end)
 
+    it("advises first to fix the sizes", function()
+      local words = out("survey coreml a.onnx -O static_shapes=true")
+      assert.matches("Advice:\n  fix the sizes, as with %-%-dim n=1, for 1 model", words)
+    end)
+
+    it("pairs a model with its baseline however the path is spelt, and fails if none has a partner", function()
+      folder:write("base.json", out("survey s.lua b.onnx --json"))
+      folder:write("t.lua", "return { supported_ops = {} }")
+      assert.equal(3, folder:shell("sgengine survey t.lua ./b.onnx --baseline base.json").status)
+      assert.matches("has none of these models", folder:shell("sgengine survey s.lua a.onnx --baseline base.json").err)
+    end)
+
     it("loses only the row of a bad file", function()
       folder:write("bad.onnx", "\8\255")
       local outcome = folder:shell("sgengine survey s.lua bad.onnx b.onnx --dim m=2")

@@ -21,7 +21,7 @@ end
 
 ---@param graph sg.Graph
 ---@return number?
-local function of_graph(graph)
+function flops.of_graph(graph)
   local total = 0
   for _, node in ipairs(graph.nodes) do
     local own = flops.of(node)
@@ -36,11 +36,11 @@ end
 ---@param bodies sg.Graph[]
 ---@return number?
 local function of_bodies(node, bodies)
-  if not core.node_is(node, "@control_flow") then return of_graph(bodies[1]) end
+  if not core.node_is(node, "@control_flow") then return flops.of_graph(bodies[1]) end
   if node.op ~= formats.of(bodies[1]).branch_op then return nil end
   local most = 0
   for _, body in ipairs(bodies) do
-    local own = of_graph(body)
+    local own = flops.of_graph(body)
     most = own and most and math.max(most, own)
   end
   return most

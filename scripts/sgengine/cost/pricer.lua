@@ -25,15 +25,9 @@ local on_error = failure.handler(debug.getinfo(1, "S").source)
 ---@param options table
 ---@return sg.Pricer
 function Pricer.new(title, rates, graph_measures, options)
-  local pricer = {
-    title = title,
-    rates = rates,
-    options = options,
-    measures = graph_measures,
-    graph = graph_measures
-      .graph,
-  }
-  return setmetatable(tables.merge(pricer, { without_flops = {}, without_size = 0 }), Pricer)
+  local pricer = { title = title, rates = rates, options = options, without_flops = {}, without_size = 0 }
+  pricer.measures, pricer.graph = graph_measures, graph_measures.graph
+  return setmetatable(pricer, Pricer)
 end
 
 ---@param fault string
@@ -88,12 +82,13 @@ end
 ---@param position integer
 ---@param flops_rate number
 ---@param bandwidth number
----@return number? seconds nil if its sizes are not known
+---@return number? seconds nil if too little is known of it
 function Pricer:modelled_time(position, flops_rate, bandwidth)
   local flops, bytes = self.measures.flops[position], self.measures.traffic[position]
-  if not bytes and not (flops and bandwidth == math.huge) then return nil end
+  if bandwidth == math.huge then return flops and flops / flops_rate or nil end
+  if not bytes then return nil end
   if not flops then self.without_flops[assert(self.graph:get_node(position)).op] = true end
-  return math.max((flops or 0) / flops_rate, (bytes or 0) / bandwidth)
+  return math.max((flops or 0) / flops_rate, bytes / bandwidth)
 end
 
 ---@param is_wanted boolean[] by node
@@ -104,8 +99,8 @@ function Pricer:times(is_wanted, matters, recorded)
   if self.rates.time_of then return self:ask_nodes("time_of", is_wanted) end
   local flops_rate, bandwidth, times = self:number("flops"), self:number("bandwidth") or math.huge, {}
   for position, wanted in ipairs(is_wanted) do
-    local time = wanted and
-      (recorded and recorded[position] or flops_rate and self:modelled_time(position, flops_rate, bandwidth))
+    local time = recorded and recorded[position] or nil
+    if wanted and flops_rate and not time then time = self:modelled_time(position, flops_rate, bandwidth) end
     if wanted and not time then
       if not matters or matters[position] then self:fail_for_time(position, flops_rate) end
       self.without_size = self.without_size + 1
@@ -119,10 +114,12 @@ end
 ---@param flops_rate number?
 function Pricer:fail_for_time(position, flops_rate)
   local node = assert(self.graph:get_node(position))
+  if self.rates.flops and not flops_rate then self:fail("expected flops to give a number, got nil") end
   if not flops_rate then self:fail(("expected flops or time_of, as --shapes has no seconds for %s"):format(node)) end
   for _, value in ipairs(tables.append(node.inputs, node.outputs)) do
     if value and not value.bytes then self:fail_for_size(value) end
   end
+  self:fail(("the FLOPs of %s are not known; give time_of, or a bandwidth so that its bytes count"):format(node))
 end
 
 ---@param position integer of a value

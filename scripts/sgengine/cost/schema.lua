@@ -27,6 +27,7 @@ local tables = require("sgengine.util.tables")
 local schema = { MOST_STAGES = 256 }
 
 local MOST_DEVICES = 31
+local LEAST_RATE = 1e-100 -- With less, a time could overflow.
 local RATE = "number or function"
 
 local HOST = { flops = RATE, bandwidth = RATE, time_of = "function" }
@@ -46,15 +47,16 @@ local OF_DEVICE = tables.append({
 ---@return string? fault
 function schema.number_fault(name, number)
   if type(number) ~= "number" then return fields.type_fault(name, number, "number") end
+  local fits, expected = number > 0, "above 0"
   if name == "stages" then
-    local fits = math.tointeger(number) and number >= 1 and number <= schema.MOST_STAGES
-    return not fits and ("expected stages to be a whole number from 1 to %d, got %s"):format(schema.MOST_STAGES, number) or
-      nil
+    fits = number % 1 == 0 and number >= 1 and number <= schema.MOST_STAGES
+    expected = "a whole number from 1 to " .. schema.MOST_STAGES
+  elseif name == "launch" then
+    fits, expected = number >= 0 and number < math.huge, "0 or more"
+  elseif fits and number < LEAST_RATE then
+    fits, expected = false, "at least " .. LEAST_RATE
   end
-  if name == "launch" then
-    return not (number >= 0 and number < math.huge) and "expected launch to be 0 or more, got " .. number or nil
-  end
-  return (number <= 0 or number ~= number) and ("expected %s to be above 0, got %s"):format(name, number) or nil
+  if not fits then return ("expected %s to be %s, got %s"):format(name, expected, number) end
 end
 
 ---@param given table

@@ -1,6 +1,7 @@
 -- How much of a model's work a run has put into subgraphs, and the estimates of its placements and pipelines.
 local core = require("sgengine.core")
 local failure = require("sgengine.util.failure")
+local formats = require("sgengine.formats")
 local json = require("sgengine.util.json")
 local measures = require("sgengine.cost.measures")
 local tables = require("sgengine.util.tables")
@@ -61,23 +62,29 @@ end
 function work.estimates(run) return notes_of(run).estimates end
 
 ---@param run sg.core.Run
----@param counted sg.core.Work
+---@param node sg.Node whose share of the work is not known
 ---@return string
-local function note_on(run, counted)
-  local node, nodes = assert(counted.first_unknown), terminal.count(counted.unknown, "node")
-  local graph = assert(core.node_place(node))
-  if work.measures(run, graph).traffic[select(2, core.node_place(node))] then
-    return ("that of %s is not known; %s has no rule for flops"):format(nodes, node.op)
-  end
-  return ("that of %s is not known; %s"):format(nodes, measures.remedy(run:graph(1)))
+local function cause_at(run, node)
+  local graph, position = core.node_place(node)
+  ---@cast graph sg.Graph
+  local owner = core.body_owner(graph)
+  if owner and owner.op ~= formats.of(graph).branch_op then return ("nothing says how often %s runs"):format(owner) end
+  if owner and node.flops then return ("%s has work that is not known"):format(owner) end
+  if work.measures(run, graph).traffic[position] then return node.op .. " has no rule for flops" end
+  return measures.remedy(run:graph(1))
 end
+
+---@param cause string
+---@return sg.Work
+local function unknown_work(cause) return { left = {}, note = "it is not known; " .. cause } end
 
 ---@param run sg.core.Run
 ---@return sg.Work
 local function count(run)
   local counted = core.work(run, function(graph) return work.measures(run, graph) end)
-  local note = counted.unknown > 0 and note_on(run, counted) or nil
-  if note and counted.flops == 0 then return { left = {}, note = "it is not known" .. note:match(";.*") } end
+  local cause = counted.first_unknown and cause_at(run, counted.first_unknown)
+  if cause and counted.flops == 0 then return unknown_work(cause) end
+  local note = cause and ("that of %s is not known; %s"):format(terminal.count(counted.unknown, "node"), cause)
   return { flops = counted.flops, taken = counted.taken, left = counted.left, unknown = counted.unknown, note = note }
 end
 
@@ -87,10 +94,10 @@ end
 function work.of(run)
   local notes, graph = notes_of(run), run:graph(1)
   if notes.work then return notes.work end
-  if not measures.may_have_shapes(graph) then return { left = {}, note = "it is not known; " .. measures.remedy(graph) } end
+  if not measures.may_have_shapes(graph) then return unknown_work(measures.remedy(graph)) end
   local ok, outcome = pcall(count, run)
   if not ok and outcome == "not enough memory" then error(outcome, 0) end
-  notes.work = ok and outcome or { left = {}, note = "it is not known; " .. failure.message(outcome):match("[^\n]*") }
+  notes.work = ok and outcome or unknown_work(failure.message(outcome):match("[^\n]*"))
   return notes.work
 end
 

@@ -23,7 +23,7 @@ local function add_model(total, entry, model, count)
   total.fewer_subgraphs = total.fewer_subgraphs + model.subgraphs - entry.subgraphs
   total.fewer_transfers = total.fewer_transfers + model.boundary.transfers - entry.transfers
   if entry.flags then total.flags = tables.sorted_keys(tables.set(tables.append(total.flags or {}, entry.flags))) end
-  if entry.more_flops and model.flops > 0 then
+  if (entry.more_flops or 0) > 0 then
     total.more_flops = (total.more_flops or 0) + entry.more_flops
     total.mean_share = (total.mean_share or 0) + entry.more_flops / model.flops / count
   end
@@ -33,6 +33,7 @@ end
 ---@param b table
 ---@return boolean
 local function is_better(a, b)
+  if (a.flags == nil) ~= (b.flags == nil) then return a.flags ~= nil end
   if (a.mean_share or 0) ~= (b.mean_share or 0) then return (a.mean_share or 0) > (b.mean_share or 0) end
   if #a.models ~= #b.models then return #a.models > #b.models end
   if a.fewer_subgraphs ~= b.fewer_subgraphs then return a.fewer_subgraphs > b.fewer_subgraphs end
@@ -88,6 +89,14 @@ end
 
 ---@param total table
 ---@return string
+local function action_of(total)
+  if total.flags then return "fix the sizes, as with " .. table.concat(total.flags, " ") end
+  if not total.kernels then return "support " .. terminal.join(total.ops) end
+  return ("support %s as %s"):format(terminal.join(total.kernels), total.kernels[2] and "kernels" or "a kernel")
+end
+
+---@param total table
+---@return string
 local function describe_advice(total)
   local effects = { total.mean_share and terminal.percent(total.mean_share, 1) .. " more of the work on average" }
   if total.fewer_subgraphs ~= 0 then
@@ -95,10 +104,8 @@ local function describe_advice(total)
     effects[#effects + 1] = terminal.count(math.abs(total.fewer_subgraphs), change .. " subgraph")
   end
   effects[#effects + 1] = terminal.count(total.more_nodes, "more node")
-  local names = terminal.join(total.kernels or total.ops) ..
-    (total.kernels and " as " .. (total.kernels[2] and "kernels" or "a kernel") or "")
-  local action = total.flags and "fix the sizes, as with " .. table.concat(total.flags, " ") or "support " .. names
-  return ("  %s, for %s: %s"):format(action, terminal.count(#total.models, "model"), table.concat(effects, ", "))
+  return ("  %s, for %s: %s"):format(action_of(total), terminal.count(#total.models, "model"),
+    table.concat(effects, ", "))
 end
 
 ---@param worse { file: string, change: string }[]
@@ -114,7 +121,7 @@ function survey.lines(facts)
   for _, model in ipairs(facts.models) do
     rows[#rows + 1] = cells_of(model)
     rows[1][6] = rows[1][6] or model.estimates and "estimate"
-    if model.flops_unknown then notes[#notes + 1] = ("? %s: %s"):format(model.file, model.flops_unknown:match("; (.*)")) end
+    if model.flops_unknown then notes[#notes + 1] = ("? Work of %s: %s"):format(model.file, model.flops_unknown) end
   end
   ---@type sg.Line[]
   local lines = tables.append(terminal.grid(rows), notes)

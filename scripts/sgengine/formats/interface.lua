@@ -27,6 +27,7 @@ local tables = require("sgengine.util.tables")
 ---@field has_functions boolean? its file defines a subgraph apart from the node, so several nodes can share one
 ---@field branch_op string the control flow that runs one of its bodies, once
 ---@field flops fun(): table<string, sg.FlopsRule|number> by operator or group
+---@field lookup_ops table<string, true> these read little more than they give, however large their inputs are
 ---@field notation fun(): sg.Notation
 ---@field size_remedy string how a user makes the size of a constant known
 ---Reading.

@@ -2,6 +2,7 @@
 local Pricer = require("sgengine.cost.pricer")
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
+local measures = require("sgengine.cost.measures")
 local run_strategy = require("sgengine.strategy.run_strategy")
 local schema = require("sgengine.cost.schema")
 local screen = require("sgengine.strategy.screen")
@@ -37,7 +38,8 @@ local function caps_of(pricer)
     pricer:fail(("expected max_memory to be a number or a list of %d, one for each stage"):format(count))
   end
   for stage = 1, count do
-    caps[stage] = is_listed and given[stage] or given or math.huge
+    caps[stage] = given or math.huge
+    if is_listed then caps[stage] = given[stage] end
     local fault = schema.number_fault("max_memory", caps[stage])
     if fault then pricer:fail(fault) end
   end
@@ -52,8 +54,12 @@ end
 local function memory_of(pricer, is_staged, is_capped)
   local memories = pricer.rates.memory_of and pricer:ask_nodes("memory_of", is_staged) or {}
   local weights, is_constant = {}, pricer.measures.is_constant
+  local counts_bodies = is_capped and not pricer.rates.memory_of and core.has_bodies(pricer.graph)
   for position = 1, #is_staged do
     memories[position] = memories[position] or 0
+    if counts_bodies and is_staged[position] then
+      memories[position] = measures.held_in_bodies(assert(pricer.graph:get_node(position)))
+    end
   end
   for position, is_touched in ipairs(core.touched_values(pricer.graph, is_staged)) do
     local counts = is_capped and is_touched and is_constant[position] and not pricer.rates.memory_of
@@ -95,12 +101,12 @@ end
 ---@param strategy sg.Strategy
 ---@param pricer sg.Pricer
 ---@return { choice: userdata, estimate: sg.Estimate }
-local function split(run, strategy, pricer)
+local function choose_stages(run, strategy, pricer)
   local caps, is_listed = caps_of(pricer)
   local is_staged, is_capped = staged_nodes(run, strategy, pricer), math.min(table.unpack(caps)) < math.huge
   local problem = { caps = caps, times = pricer:times(is_staged), transfers = pricer:transfers(is_staged) }
   problem.memories, problem.weights = memory_of(pricer, is_staged, is_capped)
-  local choice, totals, lower_bound, fits = core.split(run, problem)
+  local choice, totals, lower_bound, fits = core.choose_stages(run, problem)
   if not fits then pricer:fail(why_no_fit(problem)) end
   local estimate = { name = strategy.name, seconds = 0, lower_bound = lower_bound, loads = {}, subgraphs = {} }
   estimate.memories = (is_capped or pricer.rates.memory_of) and {} or nil
@@ -109,7 +115,7 @@ local function split(run, strategy, pricer)
       -- A stage that stays empty keeps its number only where that tells its cap.
       table.insert(estimate.subgraphs, ("%s_%d"):format(strategy.name, is_listed and stage - 1 or #estimate.loads))
       table.insert(estimate.loads, total.load)
-      table.insert(estimate.memories or {}, total.memory)
+      if estimate.memories then table.insert(estimate.memories, total.memory) end
       estimate.seconds = math.max(estimate.seconds, total.load)
     end
   end
@@ -123,13 +129,17 @@ end
 return function(run, strategy, options)
   local title, graph = ("pipeline '%s'"):format(strategy.name), run:graph()
   local pricer = Pricer.new(title, assert(strategy.pipeline), work.measures(run, graph), options)
-  local found = core.call_read_only(graph, function() return split(run, strategy, pricer) end)
+  local found = core.call_read_only(graph, function() return choose_stages(run, strategy, pricer) end)
   local stages = tables.merge({ choice = found.choice, names = found.estimate.subgraphs }, strategy)
   local warnings = tables.append(pricer:warnings(), (run_strategy(run, stages, options)))
-  -- A review may have renamed them.
+  found.estimate.subgraphs = {} -- A review may have renamed or rejected them.
   for _, subgraph in ipairs(run:subgraphs()) do
-    if subgraph.strategy == strategy.name then found.estimate.subgraphs[subgraph.id + 1] = subgraph.name end
+    if subgraph.strategy == strategy.name then table.insert(found.estimate.subgraphs, subgraph.name) end
   end
-  table.insert(work.estimates(run), found.estimate)
+  if #found.estimate.subgraphs == #found.estimate.loads then
+    table.insert(work.estimates(run), found.estimate)
+  else
+    warnings[#warnings + 1] = title .. ": there is no estimate, as a stage was rejected"
+  end
   return warnings
 end

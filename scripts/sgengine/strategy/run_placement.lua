@@ -56,6 +56,10 @@ return function(run, device, options)
   if device.device == #placement.devices then
     chosen.estimate.seconds, under_way[run] = core.placed_time(run, chosen.choice), nil
     table.insert(work.estimates(run), chosen.estimate)
+    if chosen.estimate.seconds > chosen.estimate.host_only then
+      local warning = "placement '%s': after the devices' bounds and reviews, it is slower than the host alone"
+      warnings[#warnings + 1] = warning:format(placement.name)
+    end
   end
   return warnings
 end

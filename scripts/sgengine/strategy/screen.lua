@@ -1,8 +1,10 @@
--- Finds which nodes a strategy could take, with a trial that has no bounds and no review.
+-- Finds which nodes a strategy could take, with a trial that has no review, and only the bounds that one node can pass.
 local core = require("sgengine.core")
 local run_strategy = require("sgengine.strategy.run_strategy")
 
-local KEPT = { "name", "op", "supported_ops", "takes_all", "kernels", "keep_together" }
+local KEPT = {
+  "name", "op", "supported_ops", "takes_all", "kernels", "keep_together", "cost_of", "max_cost", "max_weight_bytes",
+}
 
 ---@param run sg.core.Run
 ---@param strategy sg.Strategy

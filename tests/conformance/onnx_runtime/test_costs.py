@@ -102,7 +102,9 @@ end)
 def problem_at_rates(lines, launch, link):
     times, values, makers, edges = [], {}, {}, set()
     for node, (op, flops, inputs, outputs) in enumerate(map(json.loads, lines)):
-        traffic = sum(size for _, size, _, _ in ([] if op in ("Shape", "Size") else inputs) + outputs)
+        written = sum(size for _, size, _, _ in outputs)
+        most_read = {"Shape": 0, "Size": 0} | dict.fromkeys(["Gather", "GatherElements", "GatherND", "Slice"], written)
+        traffic = written + sum(min(size, most_read.get(op, size)) for _, size, _, _ in inputs)
         times.append([max(flops / 50e9, traffic / 10e9), max(flops / 2e12, traffic / 100e9) if op in NPU_OPS else None])
         makers |= {name: node for name, *_ in outputs}
         edges |= {(makers[name], node) for name, *_ in inputs if name in makers}
@@ -142,6 +144,17 @@ def test_stages_and_placed_nodes_compute_the_same(path, tmp_path):
     ):
         assert len(report_of(tmp_path, code, path, *shape_flags(feed))["subgraphs"]) >= 3
         Original(path, feed).assert_kept_by(tmp_path / "cut")
+
+
+def test_a_branch_counts_as_its_slower_side_and_holds_the_weights_of_both(tmp_path):
+    side = "() => (float[2,2] y) <float[2,2] w = {1, 2, 3, 4}> { y = %s(x, w) }"
+    text = f"""<ir_version: 8, opset_import: ["": 17]> g (bool c, float[2,2] x) => (float[2,2] z) {{
+        z = If(c) <then_branch = a {side % "MatMul"}, else_branch = b {side % "Add"}> }}"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "if.onnx")
+    report = report_of(
+        tmp_path, "board:add_pipeline('s', { stages = 1, flops = 1, max_memory = 99 })", tmp_path / "if.onnx"
+    )
+    assert (report["flops"], report["estimates"][0]["memories"]) == (16, [32])
 
 
 def known_optima():

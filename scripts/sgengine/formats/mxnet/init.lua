@@ -12,6 +12,7 @@ local mxnet = {
   op_authority = "MXNet 1.9.1",
   is_json = true,
   branch_op = "_cond",
+  lookup_ops = { Embedding = true, take = true, gather_nd = true, slice = true, slice_axis = true },
   size_remedy = "give the weights with --params, or the inputs' shapes with --shape",
   add_input = declarations.add_input,
   add_weight_input = declarations.add_weight_input,

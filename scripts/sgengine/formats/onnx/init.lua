@@ -11,6 +11,7 @@ local onnx = {
   calls_are_known = true,
   has_functions = true,
   branch_op = "If",
+  lookup_ops = { Gather = true, GatherElements = true, GatherND = true, Slice = true },
   size_remedy = "record it for --shapes",
   encode_attr = attrs.encode,
   read_attr = attrs.read,

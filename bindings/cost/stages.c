@@ -1,4 +1,4 @@
-/* The way to engine/cost/pipeline.h, for scripts/sgengine/cost/pipeline.lua. */
+/* The way to engine/cost/pipeline.h, for scripts/sgengine/strategy/run_pipeline.lua. */
 #include "cost/choice.h"
 #include "cost/pipeline.h"
 
@@ -39,9 +39,9 @@ static void push_totals(lua_State *L, const sg_stage_total *totals, uint32_t cou
     }
 }
 
-/* core.split(run, problem) gives a choice, the totals of each stage, the lower bound, and whether
- * the split is within the caps. */
-static int split(lua_State *L) {
+/* core.choose_stages(run, problem) gives a choice, the totals of each stage, the lower bound, and
+ * whether the split is within the caps. */
+static int choose_stages(lua_State *L) {
     luaL_checktype(L, PROBLEM, LUA_TTABLE);
     lua_settop(L, PROBLEM);
     sgl_choice *choice = sgl_new_choice(L);
@@ -55,4 +55,4 @@ static int split(lua_State *L) {
     return 4;
 }
 
-const luaL_Reg sgl_pipeline_functions[] = {{"split", split}, {0}};
+const luaL_Reg sgl_pipeline_functions[] = {{"choose_stages", choose_stages}, {0}};
