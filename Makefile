@@ -11,7 +11,7 @@ CFLAGS ?= -O2 -g
 PYTHON ?= python3
 
 PACKAGES := gcc libc6-dev lua5.4 liblua5.4-dev lua-cjson lua-argparse libyajl-dev libnanopb-dev \
-	lua-busted graphviz bsdutils
+	lua-cjson-dev lua-busted graphviz bsdutils
 C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Wall -Wextra -Wshadow -Iengine -Ibindings $(LUA_CFLAGS) $(NANOPB_CFLAGS)
 COMPILE = $(CC) $(C_OPTIONS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
@@ -65,6 +65,12 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 $(COMMAND): $(COMMAND_OBJECTS) $(CORE_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LUA_LIBS) $(ENGINE_LIBS) -o $@
+
+# The command of the wheel. It needs no library but C's own.
+$(BUILD)/standalone/sgengine: $(COMMAND_OBJECTS) $(CORE_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -s $^ -Wl,-u,luaopen_cjson -l:liblua5.4-cjson.a $(LUA_LIBS) \
+		-l:libyajl_s.a -l:libprotobuf-nanopb.a -lm -o $@
 
 # It takes Lua's functions from the program that loads it.
 $(MODULE): $(CORE_OBJECTS)

@@ -110,7 +110,8 @@ $(ONNX_VENV)/ready: $(ONNX_TESTS)/requirements.txt
 # ONNX Runtime would otherwise report its use over the network.
 export ORT_DISABLE_TELEMETRY := 1
 
-PYTEST_ENV = $(LUA_ENV) LUA=$(LUA) SGENGINE=$(abspath $(COMMAND)) CORPUS='$(CORPUS)'
+PYTEST_ENV = $(LUA_ENV) LUA=$(LUA) SGENGINE=$(abspath $(COMMAND)) CORPUS='$(CORPUS)' \
+	PYTHONPATH=$(abspath bindings/python):$(abspath tests/tools)
 
 conformance: conformance-mxnet conformance-onnx
 
@@ -124,7 +125,7 @@ conformance-onnx: all $(ONNX_VENV)/ready
 HUNT_SEED ?= 0
 HUNT_MODELS ?= 3000
 hunt: all $(ONNX_VENV)/ready
-	$(PYTEST_ENV) PYTHONPATH=tests/tools $(ONNX_VENV)/bin/python -B $(ONNX_TESTS)/hunt.py $(HUNT_SEED) $(HUNT_MODELS)
+	$(PYTEST_ENV) $(ONNX_VENV)/bin/python -B $(ONNX_TESTS)/hunt.py $(HUNT_SEED) $(HUNT_MODELS)
 
 $(BUILD)/floor: tests/bench/floor.c
 	$(CC) $(CFLAGS) $< -lyajl -o $@
@@ -157,11 +158,12 @@ lint-quick: $(LINTERS)/ready
 		$(filter engine/% bindings/%,$(C_FILES)) $(call files,scripts/sgengine,lua)
 	luacheck --quiet --no-color scripts tests
 	$(FORMAT_LUA) check $(call files,scripts tests,lua)
-	$(LINTERS)/bin/ruff check --no-cache tests scripts
-	$(LINTERS)/bin/ruff format --no-cache --check tests scripts
+	$(LINTERS)/bin/ruff check --no-cache tests scripts bindings
+	$(LINTERS)/bin/ruff format --no-cache --check tests scripts bindings
 	$(LINTERS)/bin/shellcheck .ci/run tests/install.sh
 
-lint: lint-quick
+lint: lint-quick $(ONNX_VENV)/ready
+	$(ONNX_VENV)/bin/mypy
 	$(MAKE) all BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror'
 	printf '%s\n' $(SOURCES) | xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(C_OPTIONS)
 	$(LINTERS)/bin/lua-language-server --check=scripts --checklevel=Information \
@@ -170,4 +172,4 @@ lint: lint-quick
 format: $(LINTERS)/ready
 	clang-format -i $(C_FILES)
 	$(FORMAT_LUA) write $(call files,scripts tests,lua)
-	$(LINTERS)/bin/ruff format --no-cache tests scripts
+	$(LINTERS)/bin/ruff format --no-cache tests scripts bindings

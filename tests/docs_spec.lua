@@ -4,10 +4,10 @@ local sg = require("sgengine")
 
 local function blocks(page, language) return files.read(page):gmatch("```" .. language .. "\n(.-)```") end
 
--- Goes through a page: a Lua block that starts with a file's name is saved, and a console block is run.
+-- Goes through a page: a block that starts with a file's name is saved, and a console block is run.
 local function follow(page, folder)
   for language, text in files.read(page):gmatch("```(%a+)\n(.-)```") do
-    local name = language == "lua" and text:match("^%-%- (%S+%.lua)\n")
+    local name = text:match("^%-%- (%S+%.lua)\n") or text:match("^# (%S+%.py)\n")
     if name then folder:write(name, text) end
     local transcript = language == "console" and "\n" .. text or ""
     for command, output in transcript:gsub("\n%$ ", "\n\1"):gmatch("\1([^\n]*)\n([^\1]*)") do
@@ -18,7 +18,10 @@ local function follow(page, folder)
 end
 
 describe("the commands print what is shown", function()
-  for _, page in ipairs({ "README.md", "docs/tutorial.md", "docs/simplify.md", "docs/patterns.md", "docs/costs.md" }) do
+  -- The conformance tests name the pages that need Python and a runtime.
+  local pages = os.getenv("SGENGINE_PAGES")
+    or "README.md docs/tutorial.md docs/simplify.md docs/patterns.md docs/costs.md docs/handover.md"
+  for page in pages:gmatch("%S+") do
     it("in " .. page, function()
       local folder = files.folder()
       finally(function() folder:remove() end)

@@ -13,7 +13,7 @@ chmod 755 "$work"
 # Makes a source archive's folder, with no .git and no build.
 unpack() {
     mkdir "$1"
-    tar -C "$root" -cf - Makefile README.md ./sgengine-scm-1.rockspec bindings docs engine scripts tests/checks.mk |
+    tar -C "$root" -cf - Makefile README.md pyproject.toml ./sgengine-scm-1.rockspec bindings docs engine scripts tests/checks.mk |
         tar -C "$1" -xf -
 }
 
@@ -73,10 +73,36 @@ git_url() {
     use "$work/cloned"
 }
 
+# Installs with pip into a fresh environment, and runs the main job and verify with nothing else on the PATH.
+use_with_pip() {
+    cd "$(mktemp -d -p "$work")"
+    python3 -m venv env
+    env/bin/pip install --quiet --constraint "$root/tests/conformance/onnx_runtime/requirements.txt" "$1"
+    cp "$root/tests/models/vit.onnx" .
+    export ORT_DISABLE_TELEMETRY=1
+    PATH=/nowhere env/bin/sgengine run pointwise vit.onnx -o out.onnx --split pieces --host
+    PATH=/nowhere env/bin/sgengine verify vit.onnx pieces
+    PATH=/nowhere env/bin/python -c 'import sgengine; assert sgengine.run("pointwise", "vit.onnx")["subgraphs"]'
+    env/bin/sgengine survey pointwise vit.onnx --json >survey.json
+    env/bin/sgengine survey pointwise vit.onnx --baseline survey.json
+    [ "$(ldd env/bin/sgengine | grep -cE 'lua|yajl|nanopb')" = 0 ]
+    for library in lua lua-cjson argparse yajl nanopb; do
+        grep -qi copyright env/lib/*/site-packages/sgengine/licenses/$library.txt
+    done
+}
+
+wheel() {
+    python3 -m venv "$work/builder"
+    "$work/builder/bin/pip" wheel --quiet --no-deps --wheel-dir "$work/wheels" "$work/source"
+    use_with_pip "$(echo "$work"/wheels/*.whl)[onnx]"
+}
+
+pip_git_url() { use_with_pip "sgengine[onnx] @ git+file://$work/sgengine"; }
+
 passed=0
 failed=0
-# The first case leaves the built source that the next two install from.
-for case in source_archive make_install packed_rock git_url; do
+# The first case leaves the built source that others install from, and git_url leaves a repository.
+for case in source_archive make_install packed_rock wheel git_url pip_git_url; do
     # Inside a condition, set -e would have no effect.
     (set -e; "$case") >"$work/log" 2>&1
     status=$?

@@ -63,7 +63,8 @@ describe("the released Lua API", function()
       g:get_node("f"):input("weight"),
       "name node index consumers consumer_count is_output is_aux shape dtype bytes is_constant tensor evaluate certain_shape"
     )
-    assert_has("a subgraph", result.subgraphs[1], "id name strategy nodes inputs outputs cost match kernels to_graph")
+    assert_has("a subgraph", result.subgraphs[1],
+      "id name strategy nodes inputs outputs cost match kernels to_graph to_model")
     assert_has("a result", result, "graph subgraphs warnings explain report")
     assert_has("a tensor", WEIGHTS.f_weight, "shape dtype to reshape sqrt to_table to_bytes")
     assert_has(
@@ -100,6 +101,8 @@ describe("the released Lua API", function()
       attrs = {},
       kernels = {},
       share_functions = false,
+      expose = function() return {} end,
+      compile = function() return false end,
     })
     assert.partitioned({ { "f" } }, result)
   end)
@@ -111,7 +114,7 @@ describe("the released Lua API", function()
       assert.is_not_nil(sg.op_group(name).members[1], name)
     end
     local shipped = [[mkldnn pointwise npu default fold_batchnorm copy_dequantize myProp mySelect addInputPass simplify
-      pipeline coreml]]
+      pipeline coreml cut]]
     for name in shipped:gmatch("%S+") do
       assert.equal(name, sg.find_partitioner(name).name)
     end
@@ -143,10 +146,13 @@ describe("the released", function()
     local model = " --params --shape --dtype --dim --shapes" .. ops
     local strategy = " -O --option --backend --form --pass" .. model
     local verbs = {
-      run = "-o --output --params-out --report --split -q --quiet -v --verbose" .. strategy,
+      run = "-o --output --params-out --report --split --host -q --quiet -v --verbose" .. strategy,
       explain = "--json" .. strategy,
       draw = "-o --output --overview --detail" .. strategy,
       survey = "--json --baseline -O --option --backend --pass --shape --dtype --dim" .. ops,
+      verify = [[--inputs --seed --params --result-params --shape --dim --dtype --tolerance --optimize --provider
+        --provider-option --provider-library --runner --json]],
+      record = "-o --output --inputs --seed --params --shape --dim --dtype",
       inline = "-o --output" .. ops,
       check = model,
       info = model,

@@ -19,8 +19,15 @@ static int load_embedded(lua_State *L) {
     return 1;
 }
 
+/* Only the standalone command is linked with it. */
+__attribute__((weak)) int luaopen_cjson(lua_State *L);
+
 static void preload_modules(lua_State *L) {
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    if (luaopen_cjson) {
+        lua_pushcfunction(L, luaopen_cjson);
+        lua_setfield(L, -2, "cjson");
+    }
     lua_pushcfunction(L, luaopen_sgengine_core);
     lua_setfield(L, -2, "sgengine.core");
     for (lua_Integer i = 0; sgl_embedded_modules[i].name; i++) {

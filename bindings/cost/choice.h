@@ -36,6 +36,6 @@ uint32_t sgl_choice_follow(const sgl_choice *choice, const sg_run *run, uint32_t
                            uint32_t stage);
 
 /* place.c */
-sg_text sgl_why_not_placed(void *choice, uint32_t node);
+sg_text sgl_why_not_placed(void *user, uint32_t place); /* `user` is the choice. */
 
 #endif

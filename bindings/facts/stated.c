@@ -137,6 +137,12 @@ static int has_new_shapes(lua_State *L) {
     return 1;
 }
 
+/* core.has_new_outputs(graph) tells whether they no longer stand for those of its file. */
+static int has_new_outputs(lua_State *L) {
+    lua_pushboolean(L, sgl_check_graph(L, 1)->editor.graph->has_new_outputs);
+    return 1;
+}
+
 /* core.has_recorded_shapes(graph) */
 static int has_recorded_shapes(lua_State *L) {
     lua_pushboolean(L, sgl_check_graph(L, 1)->editor.graph->pool->facts.has_recorded_shapes);
@@ -225,6 +231,7 @@ const luaL_Reg sgl_stated_functions[] = {
     {"assume_size", assume_size},
     {"note_new_shapes", note_new_shapes},
     {"has_new_shapes", has_new_shapes},
+    {"has_new_outputs", has_new_outputs},
     {"has_recorded_shapes", has_recorded_shapes},
     {"is_overridable", is_overridable},
     {"declared_type", declared_type},

@@ -163,6 +163,20 @@ static int remove_last_input(lua_State *L) {
     return 0;
 }
 
+/* Pushes the table of the bodies' objects for the node in slot 1. It may raise, so it comes before
+ * an edit. */
+static void push_known_bodies(lua_State *L) {
+    lua_getiuservalue(L, 1, 1);
+    sgl_push_user_table(L, -1, SGL_GRAPH_BODIES);
+}
+
+/* With that table on top: the objects of the old bodies are no longer the node's. */
+static void forget_bodies(lua_State *L) {
+    lua_pushvalue(L, 1);
+    lua_pushnil(L);
+    lua_rawset(L, -3);
+}
+
 /* core.set_body(node, position, graph) */
 static int set_body(lua_State *L) {
     const sgl_handle *node = sgl_check_node(L, 1);
@@ -172,14 +186,23 @@ static int set_body(lua_State *L) {
     sg_graph *body = sgl_push_finished(L, 3, format_of(node->owner)->drops_unread_inputs, NULL);
     if (body->stated.count && !body->pool->format->stored_tensors)
         sgl_fail(L, "expected a body without weights; they belong to the model");
-    lua_getiuservalue(L, 1, 1);
-    sgl_push_user_table(L, -1, SGL_GRAPH_BODIES);
+    push_known_bodies(L);
     sg_error err;
     if (sg_editor_set_body(sgl_begin_edit(L, node->owner), node->id, index, body, &err) != SG_OK)
         sgl_fail(L, "%s", err.message);
-    lua_pushvalue(L, 1);
-    lua_pushnil(L);
-    lua_rawset(L, -3); /* The objects of the old bodies are no longer the node's. */
+    forget_bodies(L);
+    return 0;
+}
+
+/* core.make_opaque(node, op) */
+static int make_opaque(lua_State *L) {
+    const sgl_handle *node = sgl_check_node(L, 1);
+    sg_text op = sgl_check_text(L, 2);
+    push_known_bodies(L);
+    sg_error err;
+    if (sg_editor_make_opaque(sgl_begin_edit(L, node->owner), node->id, op, &err) != SG_OK)
+        sgl_fail(L, "%s", err.message);
+    forget_bodies(L);
     return 0;
 }
 
@@ -229,6 +252,7 @@ const luaL_Reg sgl_edit_functions[] = {
     {"set_input", set_input},
     {"remove_last_input", remove_last_input},
     {"set_body", set_body},
+    {"make_opaque", make_opaque},
     {"replace", replace},
     {"rename_value", rename_value},
     {"set_outputs", set_outputs},

@@ -17,6 +17,7 @@ enum {
     KERNELS,
     KERNEL_NAMES,
     OBSTACLES,
+    EXPOSED,
     ON_ERROR,
     SELECT,
     SELECT_INPUT,
@@ -41,6 +42,7 @@ static const char *const field_names[] = {
     [KERNELS] = "kernels",
     [KERNEL_NAMES] = "kernel_names",
     [OBSTACLES] = "obstacles",
+    [EXPOSED] = "exposed",
     [ON_ERROR] = "on_error",
     [SELECT] = "select",
     [SELECT_INPUT] = "select_input",
@@ -401,6 +403,7 @@ int sgl_run_find(lua_State *L) {
     strategy.kernels = read_groups(L, KERNELS);
     strategy.kernel_names = read_names(L, KERNEL_NAMES);
     strategy.obstacles = read_obstacles(L);
+    strategy.exposed = sgl_check_values(L, EXPOSED, lua_touserdata(L, GRAPH));
     strategy.assignment = sgl_read_assignment(L, DESCRIPTION, run);
     sg_error err;
     return push_outcome(L, &c, sg_run_find(run, &strategy, &err), &err);

@@ -1,4 +1,5 @@
 /* Saving graphs, weights and reports, and what else is asked of the system. */
+#include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -141,6 +142,21 @@ static int set_env(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg sgl_file_functions[] = {{"save", save},       {"real_path", real_path},
-                                       {"exists", exists},   {"quote", quote},
-                                       {"set_env", set_env}, {0}};
+/* core.exec(program, ...) replaces the process, or else gives the reason why it cannot. */
+static int exec(lua_State *L) {
+    int count = lua_gettop(L);
+    const char **arguments = lua_newuserdatauv(L, ((size_t)count + 1) * sizeof *arguments, 0);
+    for (int i = 0; i < count; i++) arguments[i] = luaL_checkstring(L, i + 1);
+    arguments[count] = NULL;
+    execvp(luaL_checkstring(L, 1), (char *const *)arguments);
+    lua_pushstring(L, strerror(errno));
+    return 1;
+}
+
+const luaL_Reg sgl_file_functions[] = {{"exec", exec},
+                                       {"save", save},
+                                       {"real_path", real_path},
+                                       {"exists", exists},
+                                       {"quote", quote},
+                                       {"set_env", set_env},
+                                       {0}};

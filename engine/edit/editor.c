@@ -2,6 +2,8 @@
  * gets all the memory that it needs before it changes anything. */
 #include "edit/editor.h"
 
+#include "graph/labels.h"
+
 bool sg_editor_begin(sg_editor *editor) {
     if (editor->is_edited) return true;
     sg_copier copier;
@@ -410,6 +412,28 @@ sg_status sg_editor_set_body(sg_editor *editor, uint32_t node, uint32_t index, s
     free(written);
     graph->bodies.items[sg_node_extras(graph, node)->bodies.first + index] = sg_graph_share(body);
     sg_graph_free(old);
+    note_node(editor, node);
+    return SG_OK;
+}
+
+sg_status sg_editor_make_opaque(sg_editor *editor, uint32_t node, sg_text op, sg_error *err) {
+    sg_graph *graph = editor->graph;
+    sg_node *record = node_to_change(editor, node);
+    uint32_t id;
+    SG_TRY(intern_op(editor, op, &id, err));
+    if (id == SG_NONE) return SG_FAIL(err, SG_ERR_INVALID, "expected an operator, got a variable");
+    sg_span attrs = {graph->attrs.count, graph->pool->format->node_metadata ? 1 : 0};
+    sg_attr label;
+    if (attrs.count &&
+        !(sg_subgraph_label(graph->pool, sg_graph_string(graph, record->name), &label) &&
+          SG_PUSH(graph->attrs, label)))
+        return SG_OUT_OF_MEMORY(err);
+    sg_extras *extras = sg_graph_own_extras(graph, node);
+    if (!extras) return SG_OUT_OF_MEMORY(err);
+    *extras = (sg_extras){.control_deps = extras->control_deps};
+    record->op = id;
+    record->attrs = attrs;
+    record->is_subgraph = false;
     note_node(editor, node);
     return SG_OK;
 }

@@ -97,6 +97,10 @@ void sg_editor_remove_last_input(sg_editor *editor, uint32_t node);
 sg_status sg_editor_set_body(sg_editor *editor, uint32_t node, uint32_t index, sg_graph *body,
                              sg_error *err);
 
+/* Makes a plain node of that operator out of a subgraph node. It loses its body and attributes, and
+ * keeps its edges and outputs. Where the format has metadata, that names the subgraph. */
+sg_status sg_editor_make_opaque(sg_editor *editor, uint32_t node, sg_text op, sg_error *err);
+
 /* Outputs of the graph follow too. The node that makes `new_value` keeps its inputs, and so do the
  * nodes that were added on the way to it. This and the next three give false if memory runs out. */
 bool sg_editor_replace(sg_editor *editor, uint32_t old_value, uint32_t new_value);

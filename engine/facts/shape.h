@@ -83,7 +83,7 @@ sg_shape_view sg_shape_open(const sg_pool *pool, sg_fact shape);
 bool sg_shape_is_fixed(sg_shape_view shape);
 
 /* The size of a tensor, or NaN if that is not known. Either argument may be 0. */
-double sg_fact_bytes(const sg_pool *pool, sg_fact shape, sg_dtype dtype);
+double sg_fact_bytes(const sg_pool *pool, sg_fact fact, sg_dtype dtype);
 
 /* Whether it is of use to a caller: it is fixed, or its format has a way to say that it is not. */
 bool sg_shape_is_whole(const sg_pool *pool, sg_shape_view shape);

@@ -14,15 +14,24 @@ typedef SG_ARRAY(sg_attr) label_list;
 
 static sg_graph *label_graph(const sg_graph *graph, uint32_t run, const label_list *outside);
 
-static bool add_label(sg_pool *pool, sg_text key, sg_text value, label_list *labels) {
+static bool make_label(sg_pool *pool, sg_text key, sg_text value, sg_attr *label) {
     sg_sink field = {0};
     pool->format->node_metadata->encode(key, value, &field);
-    sg_attr label = {
+    *label = (sg_attr){
         .key = sg_strings_intern(&pool->strings, sg_text_of(SG_UNKNOWN_FIELD)),
         .value = field.failure ? SG_NONE : sg_strings_intern(&pool->strings, sg_sink_text(&field)),
         .type = SG_ATTR_FOREIGN};
     sg_sink_release(&field);
-    return label.key != SG_NONE && label.value != SG_NONE && SG_PUSH(*labels, label);
+    return label->key != SG_NONE && label->value != SG_NONE;
+}
+
+static bool add_label(sg_pool *pool, sg_text key, sg_text value, label_list *labels) {
+    sg_attr label;
+    return make_label(pool, key, value, &label) && SG_PUSH(*labels, label);
+}
+
+bool sg_subgraph_label(sg_pool *pool, sg_text name, sg_attr *label) {
+    return make_label(pool, sg_text_of(SUBGRAPH_KEY), name, label);
 }
 
 /* A review's attributes have no node of their own to go on. */

@@ -8,4 +8,8 @@
  * is labelled. Its format must have node_metadata. NULL if memory runs out. */
 sg_graph *sg_graph_labelled(const sg_graph *graph, uint32_t run);
 
+/* The metadata that names a node's subgraph, for a format that has metadata. Gives false if memory
+ * runs out. */
+bool sg_subgraph_label(sg_pool *pool, sg_text name, sg_attr *label);
+
 #endif

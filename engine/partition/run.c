@@ -77,7 +77,7 @@ static sg_status find_regions(sg_plan *plan, const sg_strategy *strategy,
     if (!plan->ranks) sg_plan_release_neighbours(plan);
     plan->first_id = plan->common->found;
     plan->common->found += plan->regions.count;
-    return sg_plan_find_boundaries(plan, strategy->dedup_inputs) ? SG_OK : SG_OUT_OF_MEMORY(err);
+    return sg_plan_find_boundaries(plan, strategy) ? SG_OK : SG_OUT_OF_MEMORY(err);
 }
 
 sg_status sg_run_find(sg_run *run, const sg_strategy *strategy, sg_error *err) {

@@ -98,11 +98,11 @@ static bool find_boundary(finder *f) {
            sg_lists_close(&plan->waits) && SG_PUSH(plan->layouts.ends, f->walk.order.count);
 }
 
-bool sg_plan_find_boundaries(sg_plan *plan, bool dedup_inputs) {
+bool sg_plan_find_boundaries(sg_plan *plan, const sg_strategy *strategy) {
     const sg_graph *graph = plan->graph;
     finder f = {
         .plan = plan,
-        .dedup_inputs = dedup_inputs,
+        .dedup_inputs = strategy->dedup_inputs,
         .value_flags = SG_ALLOCATE(uint8_t, graph->values.count),
         .latest_input = sg_ids_new(graph->values.count),
     };
@@ -111,6 +111,8 @@ bool sg_plan_find_boundaries(sg_plan *plan, bool dedup_inputs) {
               sg_walk_init(&f.walk, graph->nodes.count, step, &f);
     if (ok) {
         flag_reads(&f);
+        for (uint32_t i = 0; i < strategy->exposed.count; i++)
+            f.value_flags[strategy->exposed.items[i]] |= IS_READ | LEAVES_REGION;
         flag_awaited(&f);
     }
     for (; ok && f.region < plan->regions.count; f.region++) ok = find_boundary(&f);

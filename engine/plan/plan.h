@@ -165,7 +165,7 @@ static inline uint32_t sg_plan_position(const sg_plan *plan, uint32_t node, uint
 /* Fills the zeroed lists with the operators next to each operator, by direction. This and the next
  * give false if memory runs out. */
 bool sg_plan_list_neighbours(const sg_plan *plan, sg_lists neighbours[2]);
-bool sg_plan_find_boundaries(sg_plan *plan, bool dedup_inputs);
+bool sg_plan_find_boundaries(sg_plan *plan, const sg_strategy *strategy);
 
 void sg_plan_release_neighbours(sg_plan *plan);
 

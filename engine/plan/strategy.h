@@ -83,6 +83,7 @@ typedef struct {
     sg_lists groups;  /* Of nodes that are taken whole or not at all. They may overlap. */
     sg_lists kernels; /* The same, but these are supported whatever the rules say, and are apart. */
     const sg_text *kernel_names; /* For each of those; NULL if the strategy names no kernels. */
+    sg_ids exposed; /* Values that are outputs of their subgraphs, whoever reads them. */
     sg_obstacles obstacles;
     sg_assignment assignment;
     const sg_rule *trim;

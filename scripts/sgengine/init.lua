@@ -118,7 +118,10 @@ function sg.partition(graph, strategy, settings)
   if settings.form and settings.form ~= "functions" and settings.form ~= "labels" then
     core.fail(("sg.partition: expected the form 'functions' or 'labels', got '%s'"):format(settings.form))
   end
-  return (jobs.run(graph, jobs.prepare(strategy, settings), settings.form))
+  local job = jobs.prepare(strategy, settings)
+  local result, run = jobs.run(graph, job, settings.form)
+  jobs.compile(result, run, job)
+  return result
 end
 
 ---Forgets all that was registered, and which strategy files have run.

@@ -271,12 +271,21 @@ function Sweep:may_replace(old, new)
   return not old.is_output or self.is_onnx and not new.is_output and not new.node.is_variable
 end
 
+---From opset 21, ONNX Runtime fails where it moves an int8 DequantizeLinear past a node such as a Transpose. A node
+---between the two may be all that keeps it from trying.
+---@param value sg.Value
+---@return boolean
+function Sweep:needs_barrier(value)
+  local node = value.node
+  return node.op == "DequantizeLinear" and self.graph.attrs.opset >= 21 and node.inputs[1].dtype == "int8"
+end
+
 ---@param node sg.Node
 ---@return boolean
 function Sweep:skip(node)
   local output = IDLE[node.op] and node.outputs[1]
   local same = output and IDLE[node.op](self, node, node.inputs)
-  if not (output and same and self:may_replace(output, same)) then return false end
+  if not (output and same and self:may_replace(output, same)) or self:needs_barrier(same) then return false end
   self:replace(output, same)
   return true
 end

@@ -13,6 +13,7 @@
 ---@field rules sg.core.Rule[]
 ---@field trim sg.core.Rule[]
 ---@field groups (sg.Node|false)[]?
+---@field exposed sg.Value[]?
 ---@field obstacles (sg.Node|string)[]? in turn a node that no subgraph can hold, and the reason
 ---@field labels table<sg.Node, string>? what a pattern calls each node
 ---@field finder sg.Finder? for its formulas
@@ -169,6 +170,7 @@ function Run:find(description) end
 ---@field quote fun(text: string): string
 ---@field real_path fun(path: string): string?
 ---@field exists fun(path: string): boolean
+---@field exec fun(program: string, ...: string): string the fault; it returns only if it fails
 ---@field set_env fun(name: string, value: string?)
 ---@field set_limits fun(seconds: integer, megabytes: integer)
 ---@field start_progress fun()
@@ -227,6 +229,7 @@ function Run:find(description) end
 ---@field set_input fun(node: sg.Node, position: integer, value: sg.Value|false)
 ---@field remove_last_input fun(node: sg.Node)
 ---@field set_body fun(node: sg.Node, position: integer, body: sg.Graph)
+---@field make_opaque fun(node: sg.Node, op: string)
 ---@field replace fun(graph: sg.Graph, old: sg.Value, new: sg.Value)
 ---@field rename_value fun(value: sg.Value, name: string)
 ---@field set_outputs fun(graph: sg.Graph, values: sg.Value[])
@@ -254,6 +257,7 @@ function Run:find(description) end
 ---@field assume_size fun(graph: sg.Graph, symbol: string, size: integer)
 ---@field note_new_shapes fun(graph: sg.Graph)
 ---@field has_new_shapes fun(graph: sg.Graph): boolean
+---@field has_new_outputs fun(graph: sg.Graph): boolean
 ---@field has_recorded_shapes fun(graph: sg.Graph): boolean
 ---@field is_overridable fun(value: sg.Value): boolean
 ---@field declared_type fun(value: sg.Value): string?, table?

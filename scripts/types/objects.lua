@@ -106,3 +106,4 @@
 ---@field inputs sg.Value[]
 ---@field outputs sg.Value[]
 ---@field to_graph fun(self: sg.Subgraph): sg.Graph
+---@field to_model fun(self: sg.Subgraph): sg.Graph, sg.Value[] with its constants, and the values that it still needs

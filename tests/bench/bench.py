@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import cut
 import decoder
 import files
 import growth
@@ -24,6 +25,7 @@ PARTS = {
         decoder.decoder,
         simplify.simplify,
         rewrite.rewrite,
+        cut.cut,
         files.files,
         growth.advice,
         growth.million,

@@ -1,5 +1,11 @@
+import os
+import sys
+
 import pytest
 from harness import oracle
+
+# `sgengine verify` and `record` start the first python3 on the PATH.
+os.environ["PATH"] = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
 
 
 @pytest.fixture(scope="session")

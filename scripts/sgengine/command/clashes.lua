@@ -4,14 +4,15 @@ local files = require("sgengine.util.files")
 local clashes = {}
 
 local WRITTEN = { "report", "output", "params_out" }
-local NAMED = { "output", "graph", "strategy", "params", "params_out", "shapes_file", "report" }
+local NAMED = { "output", "graph", "strategy", "params", "params_out", "shapes_file", "report", "inputs" }
 
 ---@param request sg.command.Request
 ---@param written string? a key of the request, for which the path is meant
 ---@return table<string, string> roles by identity, of the files that it may not replace
 local function protected(request, written)
   -- A graph may replace the graph that it was made from, and weights the weights.
-  local source = written == "params_out" and "params" or written == "output" and request.verb ~= "draw" and "graph"
+  local writes_graph = request.verb == "run" or request.verb == "inline"
+  local source = written == "params_out" and "params" or written == "output" and writes_graph and "graph"
   local roles = {}
   local function add(path, role)
     if path and path ~= "-" and path ~= "/dev/null" then roles[files.identity(path)] = role end

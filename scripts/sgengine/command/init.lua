@@ -19,7 +19,8 @@ local function divert_prints()
   end)
 end
 
----The one module that is not embedded. Lua would also look for it in the current folder, which may be a stranger's.
+---Only the standalone command has this module inside.
+---Lua would also look for it in the current folder, which may be a stranger's.
 ---@return table
 local function load_cjson()
   local absolute = package.cpath:gsub("%f[^;\0][^/;][^;]*", "")
@@ -32,10 +33,11 @@ end
 return function(arguments)
   local request = usage.parse(arguments)
   divert_prints()
-  package.preload.cjson = load_cjson
+  package.preload.cjson = package.preload.cjson or load_cjson
   if request.restricted then require("sgengine.util.sandbox").enter(request.time_limit, request.memory_limit) end
-  if not request.quiet then core.start_progress() end
-  local ok, outcome = pcall(require("sgengine.command." .. request.verb), request)
+  local runs_model = request.verb == "verify" or request.verb == "record"
+  if not (request.quiet or runs_model) then core.start_progress() end
+  local ok, outcome = pcall(require("sgengine.command." .. (runs_model and "python" or request.verb)), request)
   core.progress()
   core.erase_progress()
   if ok then return math.type(outcome or "") and outcome or 0 end

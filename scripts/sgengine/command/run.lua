@@ -2,6 +2,7 @@
 local clashes = require("sgengine.command.clashes")
 local core = require("sgengine.core")
 local formats = require("sgengine.formats")
+local jobs = require("sgengine.strategy.job")
 local output = require("sgengine.command.output")
 local partitioning = require("sgengine.command.partitioning")
 local saving = require("sgengine.graph.saving")
@@ -34,7 +35,8 @@ local function save(request, outcome)
   local graph = outcome.result.graph
   -- Who asks for the pieces does not want the whole on the screen.
   local path = not (request.split and request.output == "-" and core.is_terminal(terminal.stdout)) and request.output
-  local fault = path and not request.params_out and saving.loss_fault(graph, "add --params-out FILE")
+  local fault = path and path ~= "/dev/null" and not request.params_out and
+    saving.loss_fault(graph, "add --params-out FILE")
   if fault then error(fault, 0) end
   if request.params_out then check_weights_for(request.params_out, graph) end
   if request.report then work.add_to_report(outcome.run) end
@@ -45,7 +47,8 @@ local function save(request, outcome)
   }
   if not request.split then return output.save(files) end
   core.progress("splitting")
-  local pieces, warnings = require("sgengine.graph.split").files(outcome.run, request.split)
+  local places = request.host and require("sgengine.strategy.host_pieces")(outcome.run)
+  local pieces, warnings = require("sgengine.graph.split").files(outcome.run, request.split, places)
   clashes.check_pieces(pieces, request)
   output.save(tables.append(files, pieces), request.split)
   terminal.warn(warnings)
@@ -54,6 +57,7 @@ end
 ---@param request sg.command.Request
 return function(request)
   local outcome = partitioning.run(request)
+  jobs.compile(outcome.result, outcome.run, outcome.job)
   save(request, outcome)
   if request.quiet then return end
   terminal.write(io.stderr, summary.lines(outcome.run, request.verbose, outcome.notes))

@@ -20,6 +20,7 @@ local LIMITS = { time_limit = 60, memory_limit = 2000 }
 ---@field params_out string?
 ---@field report string?
 ---@field split string?
+---@field host boolean?
 ---@field nodes string[]
 ---@field json boolean?
 ---@field overview boolean?
@@ -100,6 +101,29 @@ local function add_strategy(command)
   return command:argument("strategy", help):argname("STRATEGY")
 end
 
+---@param command table
+local function add_inputs(command)
+  command:option("--inputs", "Read the inputs from FILE, which numpy.savez has written."):argname("FILE")
+  command:option("--seed", "Make the other inputs from this number; 0 by default."):argname("NUMBER")
+  command:option("--params", "Read an MXNet model's weights from FILE."):argname("FILE")
+  add_sizes(command)
+end
+
+---@param verify table
+local function add_verify(verify)
+  verify:argument("graph", "The model as it was."):argname("ORIGINAL")
+  verify:argument("result", "A model, or a folder of pieces."):argname("RESULT")
+  add_inputs(verify)
+  verify:option("--result-params", "Read the result's weights from FILE, if they are not the same."):argname("FILE")
+  verify:option("--tolerance", "Allow this relative error in floats; by default it suits each type."):argname("NUMBER")
+  verify:flag("--optimize", "Run the result with ONNX Runtime's optimizations on.")
+  verify:option("--provider", "Run the result on this provider of ONNX Runtime."):argname("NAME")
+  verify:option("--provider-option", "Set one of the provider's options."):argname("KEY=VALUE"):count("*")
+  verify:option("--provider-library", "Load the provider from this plug-in."):argname("FILE")
+  verify:option("--runner", "Run the devices' pieces with this Python function."):argname("FILE.py:FUNCTION")
+  verify:flag("--json", "Give the same as JSON.")
+end
+
 ---For each verb, its summary and the function that adds its arguments.
 ---@type [string, string, fun(command: table)][]
 local VERBS = {
@@ -114,6 +138,7 @@ local VERBS = {
       run:option("--params-out", "Write the result's weights to FILE."):argname("FILE")
       run:option("--report", "Write where each node went, and why, to FILE as JSON."):argname("FILE")
       run:option("--split", "Write each subgraph to DIR as a model of its own, with a manifest."):argname("DIR")
+      run:flag("--host", "With --split, write the host's nodes as pieces too, so that the pieces run the model.")
       run:mutex(
         run:flag("-q --quiet", "Print no summary."),
         run:flag("-v --verbose", "List every subgraph and reason.")
@@ -143,6 +168,16 @@ local VERBS = {
       survey:argument("graphs", "MXNet symbol files and ONNX files."):argname("GRAPH"):args("+")
       survey:flag("--json", "Give the same as JSON.")
       survey:option("--baseline", "Exit with 3 if a model is worse than in FILE, from --json."):argname("FILE")
+    end,
+  },
+  { "verify", "Run a model and its result, and find where they differ.", add_verify },
+  {
+    "record",
+    "Run a model, and record its shapes, types and times for --shapes.",
+    function(record)
+      record:argument("graph", "An MXNet symbol file or an ONNX file."):argname("GRAPH")
+      add_inputs(record)
+      record:option("-o --output", "Write to FILE, not to standard output."):argname("FILE")
     end,
   },
   {
@@ -243,6 +278,29 @@ local function finish_draw(command, request)
   end
 end
 
+---For the verbs that run a model.
+---@param command table
+---@param request table
+local function finish_running(command, request)
+  local function expect(holds, expected)
+    if not holds then refuse(command, "expected " .. expected) end
+  end
+  request.provider_options =
+    read_settings(command, request.provider_option, "^([^=]+)=(.*)$", tostring, "--provider-option KEY=VALUE")
+  request.seed = read_size(request.seed or "0")
+  expect(request.seed, "--seed to be a whole number of 0 or more")
+  if request.tolerance then
+    request.tolerance = tonumber(request.tolerance)
+    expect(request.tolerance and request.tolerance >= 0 and request.tolerance < math.huge, "--tolerance to be 0 or more")
+  end
+  expect(request.graph ~= "-" and request.result ~= "-", "a file, since a runtime cannot read standard input")
+  expect(request.provider or not request.provider_library, "--provider with --provider-library")
+  expect(request.provider or not next(request.provider_options), "--provider with --provider-option")
+  expect(not (request.runner and request.provider), "--runner or --provider, got both")
+  expect(not (request.runner and request.optimize), "--runner or --optimize, got both")
+  expect(not request.runner or request.runner:find(".:[^:/]+$"), "--runner FILE.py:FUNCTION or MODULE:FUNCTION")
+end
+
 ---@param command table
 ---@param request table
 local function finish(command, request)
@@ -262,6 +320,8 @@ local function finish(command, request)
     end
     request[key] = tonumber(text or default)
   end
+  if request.host and not request.split then refuse(command, "expected --split with --host") end
+  if request.verb == "verify" or request.verb == "record" then finish_running(command, request) end
   if request.verb == "draw" then finish_draw(command, request) end
   local fault = clashes.fault(request)
   if fault then refuse(command, fault) end

@@ -41,7 +41,8 @@ local function of_bodies(node, bodies)
   local most = 0
   for _, body in ipairs(bodies) do
     local own = flops.of_graph(body)
-    most = own and most and math.max(most, own)
+    if not own then return nil end
+    most = math.max(most, own)
   end
   return most
 end

@@ -36,7 +36,7 @@ local DEVICE = tables.merge({ name = "string", launch = RATE }, LINKED)
 local PIPELINE = tables.merge({ stages = RATE, max_memory = "number, table or function", memory_of = "function" }, LINKED)
 
 -- The fields of a strategy that each may have.
-local OF_PIPELINE = { "op", "review_subgraph", "dedup_inputs", "share_functions", "attrs" }
+local OF_PIPELINE = { "op", "review_subgraph", "compile", "expose", "dedup_inputs", "share_functions", "attrs" }
 local OF_DEVICE = tables.append({
   "supported_ops", "kernels", "grouping", "keep_together", "trim", "cost_of", "min_cost", "max_cost", "max_weight_bytes",
   "max_count",

@@ -96,7 +96,7 @@ local function worsening(old, new)
     return ("its subgraphs had %.4g%% of the %s, and have %.4g%%"):format(100 * before, noun, 100 * after)
   end
   return rise(old.subgraphs, new.subgraphs, "subgraph") or
-  rise(old.boundary.transfers, new.boundary.transfers, "transfer")
+    rise(old.boundary.transfers, new.boundary.transfers, "transfer")
 end
 
 ---@param before table<string, table>

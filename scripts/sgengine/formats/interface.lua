@@ -90,6 +90,10 @@ function defaults.after_pass() end
 ---@type fun(old: sg.Value, new: sg.Value)
 function defaults.before_replace() end
 
+---Keeps the type of an output whose node has become opaque. `original` is the value as it was, in another graph.
+---@type fun(value: sg.Value, original: sg.Value)
+function defaults.keep_type() end
+
 ---The graph as its file must have it, for its runtime's sake. That may be a copy.
 ---@type fun(graph: sg.Graph): sg.Graph
 function defaults.for_file(graph) return graph end

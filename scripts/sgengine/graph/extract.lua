@@ -37,13 +37,17 @@ end
 ---@type table<sg.Graph, table<sg.Node, true>>
 local stored_nodes = setmetatable({}, { __mode = "k" })
 
+---From now on, the constants that nodes read come along with them, whatever the format. Where weights have a file of
+---their own, that is only those made from nothing, such as zeros. Such a node may get its shape from its readers.
 ---@param graph sg.Graph
----@return table<sg.Node, true>
-local function find_stored(graph)
-  local is_stored = {}
+---@return table<sg.Node, true> is_stored the nodes that come along
+function extract.copy_constants(graph)
+  if stored_nodes[graph] then return stored_nodes[graph] end
+  local is_stored, holds_weights = {}, formats.of(graph).holds_weights
   for _, node in ipairs(graph.nodes) do
-    is_stored[node] = follows_from_weights(node, is_stored) or nil
+    is_stored[node] = (holds_weights or not node.is_variable) and follows_from_weights(node, is_stored) or nil
   end
+  stored_nodes[graph] = is_stored
   return is_stored
 end
 
@@ -51,8 +55,7 @@ end
 ---@param nodes sg.Node[]
 ---@return sg.Node[] nodes with those that compute the constants which they read
 local function with_constants(graph, nodes)
-  stored_nodes[graph] = stored_nodes[graph] or find_stored(graph)
-  local is_stored, all, is_listed = stored_nodes[graph], tables.append({}, nodes), tables.set(nodes)
+  local is_stored, all, is_listed = extract.copy_constants(graph), tables.append({}, nodes), tables.set(nodes)
   for _, node in ipairs(all) do
     for _, input in ipairs(node.inputs) do
       local producer = input and input.node
@@ -109,7 +112,7 @@ end
 function extract.nodes(graph, nodes, settings)
   settings = settings or {}
   local outputs = settings.outputs or leaving_values(nodes)
-  if formats.of(graph).holds_weights then nodes = with_constants(graph, nodes) end
+  if formats.of(graph).holds_weights or stored_nodes[graph] then nodes = with_constants(graph, nodes) end
   local made, inputs = core.extract(graph, nodes, settings.inputs or {}, settings.names or {}, outputs)
   local function typed(value) return settings.typed_as and settings.typed_as[value] or value end
   local unknown = extract.type_ends(made, tables.map(inputs, typed), tables.map(outputs, typed))

@@ -153,11 +153,6 @@ function Subgraph.getters.match(subgraph)
   return match
 end
 
----Its inputs know what the values that they stand for know.
----@param subgraph sg.Subgraph
----@return sg.Graph
-function Subgraph.methods.to_graph(subgraph)
-  local body = core.body_of(subgraph)
-  require("sgengine.graph.extract").type_ends(body, subgraph.inputs, subgraph.outputs)
-  return body
-end
+function Subgraph.methods.to_graph(subgraph) return require("sgengine.graph.pieces").body_of(subgraph) end
+
+function Subgraph.methods.to_model(subgraph) return require("sgengine.graph.pieces").model_of(subgraph) end

@@ -1,60 +1,38 @@
--- Makes a model of each subgraph, and a manifest that says how they fit together. The pieces are taken from
--- the result as it is saved, so they have whatever a later pass has done.
-local bodies = require("sgengine.graph.bodies")
+-- Lists the files of --split: a model for each piece, and a manifest that says how they fit together.
 local core = require("sgengine.core")
-local extract = require("sgengine.graph.extract")
 local formats = require("sgengine.formats")
 local json = require("sgengine.util.json")
+local pieces = require("sgengine.graph.pieces")
 local tables = require("sgengine.util.tables")
 
 local split = {}
 
 local MOST_NAME_BYTES = 80
 
----@class sg.SplitPlace
----@field node sg.Node that stands for the subgraph in the result
----@field loop sg.Node? the control flow that it is in
----@field flat sg.Graph the node's graph, with the members of its subgraphs back in their places
----@field expansion sg.core.Expansion
+---All the pieces of a model, with the host's.
+---@class sg.WholeSplit
+---@field places sg.Place[]
+---@field flat sg.Graph
+---@field result sg.Graph the same with its subgraph nodes
 
----@param run sg.core.Run
----@param graph sg.Graph
----@param loop sg.Node?
----@param places sg.SplitPlace[] gets them in an order in which they can run
----@return sg.SplitPlace[] places
-local function find_places(run, graph, loop, places)
-  local flat, expansions = run:expand(graph)
-  for _, node in ipairs(graph.nodes) do
-    local inner_loop = node ---@type sg.Node?
-    if expansions[node] then
-      places[#places + 1] = { node = node, loop = loop, flat = flat, expansion = expansions[node] }
-      inner_loop = loop
-    end
-    for _, body in ipairs(bodies.of(node)) do
-      if core.has_bodies(body) then find_places(run, body, inner_loop, places) end
-    end
-  end
-  return places
+---Names may repeat, and a value that a pass has made has no source. So each value also gets a number.
+---@return table<sg.Value, integer>
+local function new_numbering()
+  local count = 0
+  return setmetatable({}, {
+    __index = function(numbers, value)
+      numbers[value], count = count, count + 1
+      return numbers[value]
+    end,
+  })
 end
 
----The result has been inferred already, or will be for the next piece, so the facts come from there.
----@param place sg.SplitPlace
----@return table<sg.Value, sg.Value> values of the result, by those of the flat graph
-local function ends_in_result(place)
-  local in_result = {}
-  for _, side in ipairs({ "inputs", "outputs" }) do
-    for position, value in ipairs(place.node[side]) do
-      in_result[place.expansion[side][position]] = value
-    end
-  end
-  return in_result
-end
-
----@param inner sg.Value as the piece has it
+---@param name string
 ---@param value sg.Value of the flat graph
 ---@param in_result sg.Value? nil for a weight that is only behind a constant
+---@param numbers table<sg.Value, integer>
 ---@return table
-local function describe_end(inner, value, in_result)
+local function describe_end(name, value, in_result, numbers)
   local dtype, shape
   if in_result then
     dtype, shape = in_result.dtype, in_result.shape
@@ -62,8 +40,9 @@ local function describe_end(inner, value, in_result)
     dtype, shape = core.declared_type(value)
   end
   return {
-    name = inner.name,
+    name = name,
     value = value.name,
+    value_id = numbers[value],
     source = { core.file_id(value.node) or json.NULL, value.index - 1 },
     shape = shape or json.NULL,
     dtype = dtype or json.NULL,
@@ -72,37 +51,35 @@ end
 
 ---@param piece sg.Extracted
 ---@param in_result table<sg.Value, sg.Value>
+---@param numbers table<sg.Value, integer>
 ---@return table entry for the manifest
-local function describe_ends(piece, in_result)
+local function describe_ends(piece, in_result, numbers)
   local entry = { inputs = {}, weights = {}, outputs = {} }
   for position, input in ipairs(piece.graph.inputs) do
-    local value = piece.inputs[position]
-    table.insert(core.has_weight(input) and entry.weights or entry.inputs, describe_end(input, value, in_result[value]))
+    local value, list = piece.inputs[position], core.has_weight(input) and entry.weights or entry.inputs
+    list[#list + 1] = describe_end(input.name, value, in_result[value], numbers)
   end
   for position, output in ipairs(piece.graph.outputs) do
     local value = piece.outputs[position]
-    entry.outputs[position] = describe_end(output, value, in_result[value])
+    entry.outputs[position] = describe_end(output.name, value, in_result[value], numbers)
   end
   return entry
 end
 
----@param place sg.SplitPlace
----@param stem string
----@return sg.Extracted piece
----@return table entry for the manifest
-local function make_piece(place, stem)
-  local in_result, expansion = ends_in_result(place), place.expansion
-  local piece = extract.nodes(place.flat, expansion.nodes, {
-    inputs = expansion.inputs,
-    names = tables.map(bodies.of(place.node)[1].inputs, function(input) return input.name end),
-    outputs = expansion.outputs,
-    typed_as = in_result,
-  })
-  local entry = describe_ends(piece, in_result)
-  local inputs = tables.map(piece.inputs, function(value) return in_result[value] or value end)
-  entry.graph, entry.params = formats.of(piece.graph).finish_piece(piece.graph, inputs, stem)
-  entry.name, entry.in_body_of = place.node.name, place.loop and place.loop.name
-  return piece, entry
+---@param whole sg.WholeSplit
+---@param names string[] of its outputs
+---@param numbers table<sg.Value, integer>
+---@return string members for the manifest
+local function describe_model(whole, names, numbers)
+  local inputs, outputs, typed = {}, {}, whole.result.inputs
+  for position, input in ipairs(whole.flat.inputs) do
+    if not core.has_weight(input) then inputs[#inputs + 1] = describe_end(input.name, input, typed[position], numbers) end
+  end
+  typed = whole.result.outputs
+  for position, output in ipairs(whole.flat.outputs) do
+    outputs[position] = describe_end(names[position], output, typed[position], numbers)
+  end
+  return ('\n"inputs": %s,\n"outputs": %s,\n'):format(json.encode(inputs), json.encode(outputs))
 end
 
 ---The number keeps names apart, and no character is left that could lead elsewhere.
@@ -115,18 +92,34 @@ local function stem_of(name, position, count)
   return number .. "-" .. name:sub(1, MOST_NAME_BYTES):gsub("[^0-9A-Za-z_-]", "_")
 end
 
+---@param place sg.Place
+---@param stem string
+---@param numbers table<sg.Value, integer>
+---@return sg.Extracted piece
+---@return table entry for the manifest
+local function make_piece(place, stem, numbers)
+  local piece, in_result = pieces.extract(place)
+  local entry = describe_ends(piece, in_result, numbers)
+  local inputs = tables.map(piece.inputs, function(value) return in_result[value] or value end)
+  entry.graph, entry.params = formats.of(piece.graph).finish_piece(piece.graph, inputs, stem)
+  entry.name, entry.in_body_of, entry.host = place.name, place.loop and place.loop.name, place.is_host
+  return piece, entry
+end
+
 ---@param run sg.core.Run
 ---@param folder string
+---@param whole sg.WholeSplit? without it, only the subgraphs become pieces
 ---@return sg.Output[] files
 ---@return string[] warnings
-function split.files(run, folder)
-  local strategies, files, entries, warnings = {}, {}, {}, {}
+function split.files(run, folder, whole)
+  local strategies, files, entries, warnings, numbers = {}, {}, {}, {}, new_numbering()
   for _, subgraph in ipairs(run:subgraphs()) do
     strategies[subgraph.name] = subgraph.strategy
   end
-  local places = find_places(run, run:graph(), nil, {})
+  local places = whole and whole.places or pieces.find_places(run)
+  local members = whole and describe_model(whole, pieces.output_names(run, whole.flat), numbers) or " "
   for position, place in ipairs(places) do
-    local piece, entry = make_piece(place, stem_of(place.node.name, position, #places))
+    local piece, entry = make_piece(place, stem_of(place.name, position, #places), numbers)
     local graph = piece.graph:copy()
     files[#files + 1] = { graph, folder .. "/" .. entry.graph }
     if entry.params then
@@ -135,10 +128,10 @@ function split.files(run, folder)
     if piece.unknown[1] then
       warnings[#warnings + 1] = ("%s lacks %s"):format(entry.graph, table.concat(piece.unknown, ", "))
     end
-    entry.strategy, entry.params = strategies[entry.name], entry.params or json.NULL
+    entry.strategy, entry.params = place.is_host and "host" or strategies[entry.name], entry.params or json.NULL
     entries[position] = "\n" .. json.encode(entry)
   end
-  local manifest = ('{"format": 1, "pieces": [%s\n]}\n'):format(table.concat(entries, ","))
+  local manifest = ('{"format": 1,%s"pieces": [%s\n]}\n'):format(members, table.concat(entries, ","))
   if warnings[1] then warnings[#warnings + 1] = "--shapes FILE supplies what the pieces lack" end
   return tables.append(files, { { manifest, folder .. "/manifest.json" } }), warnings
 end

@@ -84,7 +84,7 @@ function Builder:add_call(term)
   local op = assert(term.op)
   if op:find("^@") then core.fail(("graph:rewrite: expected an operator in the replacement, got the group %s"):format(op)) end
   local record = core.find_op(self.graph.format .. ":" .. op)
-  local groups = tables.set(record and record.groups or {})
+  local groups = tables.set(record and record.groups or {}) --[[@as table<string, true>]]
   for position, operand in ipairs(term.operands) do
     if operand.number and not (groups.elementwise or groups.broadcast) then
       local fault = "graph:rewrite: input %d of %s needs a type and a shape; give it as sg.Tensor.new(...)"

@@ -246,7 +246,8 @@ function patterns.selector(list, options, run, labels, is_reserved)
   function selector.filter(nodes)
     local kept, length = keep_longest(search, nodes)
     for position = 1, length do
-      local node, step = assert(search.chain[position]), search.matches[length][position]
+      local node, step = search.chain[position], search.matches[length][position]
+      ---@cast node sg.Node
       if step.as or labels[node] then labels[node] = step.as end
       if step.chain_first and search.positions[position] > 1 then run:put_first(node, search.positions[position]) end
     end

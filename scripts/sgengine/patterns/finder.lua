@@ -52,7 +52,7 @@ local function compiled(named, format)
   if type(outcome) == "table" and not outcome.frames[1] and type(outcome.value) == "string" then
     outcome.value = outcome.value:gsub("^[^\n]-:%d+: ", "")
   end
-  return failure.raise(outcome, compile.formula_of(named.pattern), named.title .. " of " .. named.owner)
+  return failure.raise(outcome, compile.formula_of(named.pattern), named.title .. " of " .. named.owner) --[[@as any]]
 end
 
 ---The engine gives the node where a variable has matched a number that the node holds.

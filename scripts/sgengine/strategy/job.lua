@@ -153,6 +153,9 @@ local function check_labels(graph, job)
     if step.share_functions then
       error(("strategy '%s': share_functions needs functions, which --form labels does not make"):format(step.name), 0)
     end
+    if step.compile then
+      error(("strategy '%s': compile replaces each subgraph, which --form labels keeps flat"):format(step.name), 0)
+    end
   end
 end
 
@@ -190,6 +193,19 @@ function jobs.run(graph, job, form)
     return result.subgraphs
   end
   return setmetatable(result, { __index = list_subgraphs }), run
+end
+
+---The last step for a caller who wants the model, and not only to know about it.
+---@param result sg.Result
+---@param run sg.core.Run
+---@param job sg.Job
+function jobs.compile(result, run, job)
+  for _, step in ipairs(job.steps) do
+    if step.compile then
+      result.graph = require("sgengine.strategy.compile")(run, job)
+      return
+    end
+  end
 end
 
 return jobs

@@ -105,7 +105,8 @@ function Partitioner:add_placement(name, given)
   local placement, devices, is_named = { name = name, host = tables.merge({}, given.host or {}) }, {}, {}
   for position, device in ipairs(given.devices) do
     local rates, others = costs.device(device)
-    fields.check(("%s: device %d"):format(place, position), not rates and others or schema.fault(others --[[@as table]]))
+    local fault = not rates and others or schema.fault(others --[[@as table]])
+    fields.check(("%s: device %d"):format(place, position), fault --[[@as string?]])
     check_new_step(self, "strategy", device.name)
     fields.check(place, is_named[device.name] and ("it has two devices called '%s'"):format(device.name))
     devices[position], is_named[device.name] = { rates = rates, fields = others }, true

@@ -67,6 +67,18 @@ local function flatten_groups(graph, groups)
   return flat
 end
 
+---@param graph sg.Graph
+---@param values any
+---@return sg.Value[]
+local function own_values(graph, values)
+  raise(fields.list_fault("its result", values))
+  for _, value in ipairs(values) do
+    raise(fields.object_fault("each entry of its result", value, "sg.Value"))
+    raise(core.value_graph(value) ~= graph and "expected values of the graph that it is given")
+  end
+  return tables.append({}, values)
+end
+
 ---@param value sg.Value
 ---@return number
 local function weigh(value)
@@ -209,6 +221,8 @@ local function describe_graph(run, strategy, description, graph)
   local groups = strategy.keep_together
     and call(strategy, "keep_together", function(given) return flatten_groups(graph, given) end, graph, options)
   description.groups = tables.append(groups or {}, matched or {})
+  description.exposed = strategy.expose
+    and call(strategy, "expose", function(given) return own_values(graph, given) end, graph, options) or {}
 end
 
 ---Raises unless the results of a method of the run, which follow `strategy`, tell of success.

@@ -6,6 +6,7 @@ local op_list = require("sgengine.strategy.op_list")
 ---@alias sg.SupportedOps sg.SupportsFunction|table<integer|string, string|boolean|sg.SupportsFunction>
 ---@alias sg.CreateSelector fun(graph: sg.Graph, options: table): sg.Selector
 ---@alias sg.ReviewSubgraph fun(subgraph: sg.Subgraph, options: table): boolean, (table|string)?
+---@alias sg.Compile fun(subgraph: sg.Subgraph, options: table): string|false, table?, sg.Value[]?
 ---@alias sg.Bound number|(fun(options: table): number?)
 
 ---@class sg.Selector
@@ -31,6 +32,8 @@ local op_list = require("sgengine.strategy.op_list")
 ---@field max_weight_bytes? sg.Bound for the distinct constants that enter a subgraph
 ---@field max_count? sg.Bound how many of the costliest subgraphs to keep
 ---@field keep_together? fun(graph: sg.Graph, options: table): sg.Node[][]
+---@field expose? fun(graph: sg.Graph, options: table): sg.Value[] they become outputs of their subgraphs
+---@field compile? sg.Compile
 ---@field trim? string[] operators that are not worth holding at a subgraph's edge
 ---@field recurse? boolean into the bodies of control flow; true by default
 ---@field attrs? table<string, any> `op_names` there replaces what the strategy selects
@@ -65,6 +68,8 @@ local FIELD_TYPES = {
   max_weight_bytes = "number or function",
   max_count = "number or function",
   keep_together = "function",
+  expose = "function",
+  compile = "function",
   trim = "table",
   recurse = "boolean",
   attrs = "table",

@@ -18,11 +18,12 @@ shipped.NAMES = {
   simplify = true,
   pipeline = true,
   coreml = true,
+  cut = true,
 }
 
 ---A user's file of one of these names was there first, and so wins.
 ---@type table<string, true>
-shipped.GIVE_WAY = { simplify = true, pipeline = true, coreml = true }
+shipped.GIVE_WAY = { simplify = true, pipeline = true, coreml = true, cut = true }
 
 ---@param name string
 ---@return sg.Partitioner

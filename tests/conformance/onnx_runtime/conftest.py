@@ -1,8 +1,12 @@
+import os
 import subprocess
 import sys
 
 import onnx_faults
 import pytest
+
+# `sgengine verify` and `record` start the first python3 on the PATH.
+os.environ["PATH"] = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
 
 
 @pytest.fixture(scope="session")

@@ -58,7 +58,9 @@ def depends_on_order(path, original):
 
 def has_false_sizes(path, original):
     """Whether ONNX's inference gives some value another size than a run does, and the file does not correct it."""
-    graph, values = onnx.shape_inference.infer_shapes(onnx.load(path)).graph, all_values(path, original.feed)
+    flat = path.with_name("inlined.onnx")
+    onnx.save(onnx.inliner.inline_local_functions(onnx.load(path)), flat)
+    graph, values = onnx.shape_inference.infer_shapes(onnx.load(flat)).graph, all_values(flat, original.feed)
     return any(
         dim.HasField("dim_value") and dim.dim_value != size
         for each in [*graph.value_info, *graph.output]

@@ -1,10 +1,19 @@
 """A few seeds of the hunt."""
 
-import pytest
-from hunt import make_original, try_strategies
+import random
 
-# Four have a Squeeze with unsorted axes before opset 11, and two a false size in a branch.
-ONCE_FAILED = [61397, 61842, 81846, 82207, 61497, 70921]
+import numpy as np
+import pytest
+from hunt import make_original, random_strategy, try_strategies
+from judge import is_bit_equal, partition
+
+from sgengine import Pieces
+from sgengine._request import Request
+from sgengine._verify import verify
+
+# Four have a Squeeze with unsorted axes before opset 11, two a false size in a branch,
+# and one a Dropout behind a DequantizeLinear.
+ONCE_FAILED = [61397, 61842, 81846, 82207, 61497, 70921, 90315]
 
 
 @pytest.mark.parametrize("seed", [*range(40), *ONCE_FAILED])
@@ -13,3 +22,14 @@ def test_random_model_stays_equal(seed, tmp_path):
     if not original:
         pytest.skip("ONNX Runtime does not run the original")
     try_strategies(seed, original, tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_pieces_of_a_random_model_run_and_pass_verify(seed, tmp_path):
+    original, model, pieces = make_original(seed, tmp_path), tmp_path / "model.onnx", tmp_path / "pieces"
+    if not original:
+        pytest.skip("ONNX Runtime does not run the original")
+    partition(model, tmp_path, random_strategy(random.Random(seed)), "--split", pieces, "--host")
+    assert is_bit_equal(original.plain, Pieces(pieces).run(original.feed))
+    np.savez(tmp_path / "in.npz", **original.feed)
+    assert not verify(Request("verify", str(model), str(pieces), inputs=tmp_path / "in.npz")).differences

@@ -50,6 +50,16 @@ local function declare_as_inferred(graph, value)
   if core.dtype_class(dtype) ~= "container" then core.declare(value, shape_for_file(graph, value), dtype) end
 end
 
+---@param value sg.Value
+---@param original sg.Value
+function declarations.keep_type(value, original)
+  local graph, dtype = core.value_graph(original), inference.unless_mismatched(core.full_fact, original, "dtype")
+  if core.declared_type(value) or not dtype or dtype == original.dtype and core.dtype_class(dtype) == "container" then
+    return
+  end
+  core.declare(value, inference.unless_mismatched(shape_for_file, graph, original), dtype)
+end
+
 ---ONNX's checker wants a type on every output. A graph with a mismatch has none to give.
 ---@param graph sg.Graph
 ---@param outputs sg.Value[]

@@ -109,6 +109,10 @@ function onnx.before_replace(old, new)
   if not core.is_known(new.node) then declarations().pass_on(old, new) end
 end
 
+---@param value sg.Value
+---@param original sg.Value
+function onnx.keep_type(value, original) declarations().keep_type(value, original) end
+
 ---@param graph sg.Graph
 ---@return sg.Graph
 function onnx.for_file(graph)

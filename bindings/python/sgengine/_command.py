@@ -1,0 +1,79 @@
+"""Runs `sgengine run` from Python."""
+
+import json
+import os
+import subprocess
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from sgengine._errors import Error
+
+FilePath = str | os.PathLike[str]
+
+# `pass` is a keyword, and the others are the spellings of the Lua API.
+FLAG_NAMES = {"passes": "pass", "options": "option", "dims": "dim", "dtypes": "dtype", "o": "output"}
+PREFIX = "sgengine: "
+WARNING_PREFIX = "sgengine: warning: "
+
+
+def find_command() -> str:
+    """The one that was installed with this package, even if its folder is not on the PATH."""
+    if "SGENGINE" in os.environ:
+        return os.environ["SGENGINE"]
+    files = (file for each in metadata.distributions(name="sgengine") for file in each.files or [])
+    return next((str(file.locate()) for file in files if file.name == "sgengine"), "sgengine")
+
+
+def text_of(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list | tuple):
+        return ",".join(map(text_of, value)) or "()"
+    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+
+def arguments_for(name: str, value: object) -> Iterator[str]:
+    is_shape_by_input = name == "shapes" and isinstance(value, Mapping)
+    flag = "--shape" if is_shape_by_input else "--" + FLAG_NAMES.get(name, name).replace("_", "-")
+    if value is True:
+        yield flag
+    elif isinstance(value, Mapping):
+        yield from (f"{flag}={key}={text_of(item)}" for key, item in value.items())
+    elif isinstance(value, list | tuple):
+        yield from (f"{flag}={text_of(item)}" for item in value)
+    elif value is not None and value is not False:
+        yield f"{flag}={text_of(value)}"
+
+
+def relay(messages: str) -> None:
+    """What is no warning comes from the strategy's own prints."""
+    for line in messages.splitlines():
+        if line.startswith(WARNING_PREFIX):
+            warnings.warn(line.removeprefix(WARNING_PREFIX), stacklevel=3)
+        else:
+            print(line)
+
+
+def run(strategy: FilePath, graph: FilePath, **flags: Any) -> dict[str, Any]:
+    """Partitions a model's file, and gives the report. Each keyword is a flag of `sgengine run`."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(flags.pop("report", None) or Path(folder, "report.json"))
+        arguments = [f"--output={os.devnull}", f"--report={report.absolute()}"]
+        arguments += [word for name, value in flags.items() for word in arguments_for(name, value)]
+        if not (flags.get("verbose") or flags.get("quiet")):
+            arguments.append("--quiet")
+        command = [find_command(), "run", *arguments, "--", os.fspath(strategy), os.fspath(graph)]
+        try:
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, errors="replace")
+        except OSError as fault:
+            raise Error(f"cannot run the command {command[0]}: {fault.strerror}") from fault
+        if done.returncode:
+            message = done.stderr.rpartition("\n" + PREFIX)[2].removeprefix(PREFIX).strip()
+            raise Error(message or f"the command ended with the status {done.returncode}")
+        relay(done.stderr)
+        result: dict[str, Any] = json.loads(report.read_text("utf-8", "replace"))
+        return result

@@ -1,0 +1,26 @@
+"""The package's one exception."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+MOST_NAMES = 6
+
+
+class Error(Exception):
+    """Bad input, a failed strategy, or a model that does not run. The message says which."""
+
+
+@contextmanager
+def failing_as(context: object) -> Iterator[None]:
+    """The runtimes and the readers of files raise many types that have no common base."""
+    try:
+        yield
+    except Error:
+        raise
+    except Exception as fault:
+        raise Error(f"{context}: {str(fault).strip()}") from fault
+
+
+def listed(names: Iterable[str]) -> str:
+    quoted = [f"'{name}'" for name in names]
+    return ", ".join(quoted[:MOST_NAMES]) + (f" and {len(quoted) - MOST_NAMES} more" if quoted[MOST_NAMES:] else "")

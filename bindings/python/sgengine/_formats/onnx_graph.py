@@ -1,0 +1,108 @@
+"""Edits of an ONNX graph that bring its inner values into sight."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+import onnx
+
+SUBGRAPH_LABEL = "sgengine.subgraph"
+# Its provider needs the names and the shapes that it was compiled with.
+COMPILED_OP = "EPContext"
+RANDOM_OPS = {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Multinomial", "Bernoulli"}
+
+FunctionKey = tuple[str, str]
+Functions = Mapping[FunctionKey, onnx.FunctionProto]
+
+
+def functions_of(model: onnx.ModelProto) -> dict[FunctionKey, onnx.FunctionProto]:
+    return {(function.domain, function.name): function for function in model.functions}
+
+
+def bodies_of(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
+    return (attribute.g for attribute in node.attribute if attribute.HasField("g"))
+
+
+def label_of(node: onnx.NodeProto) -> str | None:
+    return next((entry.value for entry in node.metadata_props if entry.key == SUBGRAPH_LABEL), None)
+
+
+def is_random(node: onnx.NodeProto, functions: Functions) -> bool:
+    """With a seed, each new session draws the same numbers. A Dropout's third input can turn it on."""
+    if node.op_type in RANDOM_OPS or node.op_type == "Dropout" and any(node.input[2:]):
+        return all(attribute.name != "seed" for attribute in node.attribute)
+    function = functions.get((node.domain, node.op_type))
+    inner = [*(function.node if function else []), *(each for body in bodies_of(node) for each in body.node)]
+    return any(is_random(each, functions) for each in inner)
+
+
+def rename_reads(node: onnx.NodeProto, names: Mapping[str, str]) -> None:
+    """Its bodies may read those values too."""
+    node.input[:] = [names.get(name, name) for name in node.input]
+    for body in bodies_of(node):
+        own = {each.name for each in (*body.input, *body.initializer)} | {
+            name for each in body.node for name in each.output
+        }
+        outer = {old: new for old, new in names.items() if old not in own} if own & names.keys() else names
+        for inner in body.node:
+            rename_reads(inner, outer)
+
+
+class Expander:
+    """Puts the nodes of functions in place of their calls, each labelled with its subgraph.
+
+    The values in a function keep their names where they can, since those are the original's."""
+
+    def __init__(self, graph: onnx.GraphProto, functions: Functions) -> None:
+        self.functions = functions
+        self.taken = {each.name for each in (*graph.input, *graph.initializer)}
+        self.taken |= {name for node in graph.node for name in node.output}
+        self.call_counts = Counter((node.domain, node.op_type) for node in graph.node)
+
+    def expand(self, nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+        for node in nodes:
+            function = self.functions.get((node.domain, node.op_type))
+            if function:
+                yield from self.expand(self.members(node, function))
+            else:
+                yield node
+
+    def members(self, call: onnx.NodeProto, function: onnx.FunctionProto) -> Iterator[onnx.NodeProto]:
+        # A shared function has the names of one of its subgraphs.
+        has_own_names = self.call_counts[call.domain, call.op_type] <= 1 or call.output == function.output
+        names = dict(zip(function.input, call.input)) | dict(zip(function.output, call.output))
+        for original in function.node:
+            node = onnx.NodeProto()
+            node.CopyFrom(original)
+            rename_reads(node, names)
+            for name in filter(None, node.output):
+                if name not in names:
+                    is_free = has_own_names and name not in self.taken
+                    names[name] = name if is_free else f"{call.output[0]}/{name}"
+                    self.taken.add(names[name])
+            node.output[:] = [names.get(name, name) for name in node.output]
+            if not has_own_names:
+                node.name = ""
+            del node.metadata_props[:]
+            node.metadata_props.add(key=SUBGRAPH_LABEL, value=label_of(call) or call.name or call.op_type)
+            yield node
+
+
+def flatten(model: onnx.ModelProto, kept: Collection[object]) -> list[onnx.NodeProto]:
+    """The nodes of its top level, with the functions expanded that are not `kept`."""
+    functions = {key: function for key, function in functions_of(model).items() if key not in kept}
+    return list(Expander(model.graph, functions).expand(model.graph.node))
+
+
+def add_outputs(graph: onnx.GraphProto, names: Iterable[str]) -> None:
+    """The runtime infers a type that is not declared."""
+    declared = {each.name: each for each in graph.value_info}
+    present = {"", *(each.name for each in graph.output)}
+    graph.output.extend(declared.get(name) or onnx.ValueInfoProto(name=name) for name in names if name not in present)
+
+
+def forget_shapes(graph: onnx.GraphProto) -> None:
+    """A faulty node may give another shape than the file declares, and must run all the same."""
+    compiled = {name for node in graph.node if node.op_type == COMPILED_OP for name in (*node.input, *node.output)}
+    for each in (*graph.value_info, *graph.output):
+        if each.type.HasField("tensor_type") and each.name not in compiled:
+            each.type.tensor_type.ClearField("shape")

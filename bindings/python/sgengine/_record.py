@@ -1,0 +1,53 @@
+"""sgengine record"""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sgengine._errors import failing_as
+from sgengine._feed import make_trial
+from sgengine._formats import open_model
+from sgengine._request import Request
+
+
+def entry_for(value: Any) -> dict[str, Any]:
+    """A sequence or a map has no shape."""
+    if not isinstance(value, np.ndarray):
+        return {}
+    return {"shape": value.shape, "dtype": "string" if value.dtype.kind in "OU" else value.dtype.name}
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A file that is there already stays until the new one is complete."""
+    if path.exists() and not path.is_file():
+        path.write_text(text)
+        return
+    path = path.resolve()
+    temporary = path.with_name(f".sgengine-{os.getpid()}")
+    try:
+        temporary.write_text(text)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def record(request: Request) -> list[str]:
+    """Gives notes for the user."""
+    model = open_model(Path(request.graph), Path(request.params) if request.params else None)
+    trial = make_trial(model, request, {})
+    entries = {name: entry_for(value) for name, value in (trial.feed | model.run_steps(trial.feed, {})).items()}
+    times = model.time_steps(trial.feed)
+    for name, seconds in times.items():
+        entries.setdefault(name, {})["seconds"] = seconds
+    lines = [f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in entries.items() if entry]
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    with failing_as(f"{request.output}: cannot write"):
+        if request.output == "-":
+            sys.stdout.write(text)
+        else:
+            write_whole(Path(request.output), text)
+    return [f"Recorded {len(lines)} values, and the times of {len(times)} nodes.", *trial.notes]

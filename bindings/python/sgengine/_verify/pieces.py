@@ -1,0 +1,122 @@
+"""Verifies a result that is a folder of pieces: first the pieces themselves, and then the device that runs them."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from sgengine._errors import Error, listed
+from sgengine._feed import Trial
+from sgengine._formats import Model, Step, Values, open_model
+from sgengine._pieces import Piece, Pieces, Runner
+from sgengine._verify.compare import compare
+from sgengine._verify.device import check_device
+from sgengine._verify.isolate import compare_steps, find_counterparts, run_isolated
+from sgengine._verify.models import differing_outputs
+from sgengine._verify.verdict import Finding, Verdict, narrow
+
+
+class Comparison:
+    def __init__(self, original: Model, pieces: Pieces, trial: Trial, tolerance: float | None) -> None:
+        self.original, self.pieces, self.trial, self.tolerance = original, pieces, trial, tolerance
+        self.feed = trial.feed | original.weights
+        self.skipped: dict[str, None] = {}
+
+    def open(self, piece: Piece) -> Model:
+        """A model is not kept, since all of them together hold the weights more than once."""
+        model = open_model(piece.path, piece.params)
+        model.compare_with(self.original)
+        return model
+
+    def steps_of(self, piece: Piece) -> list[Step]:
+        """With the names that the piece's inputs have in the whole model."""
+        names = {end.name: end.value for end in piece.inputs}
+        return [
+            replace(step, inputs=[names.get(name, name) for name in step.inputs]) for step in self.open(piece).steps
+        ]
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return [step for piece in self.pieces.pieces for step in self.steps_of(piece)]
+
+    @cached_property
+    def expected(self) -> Values:
+        """The original's values, by their names in the pieces."""
+        values = self.feed | self.original.run_steps(self.trial.feed, {})
+        counterparts = find_counterparts(self.original.steps, self.steps, values)
+        counterparts |= {end.value: end.name for end in self.pieces.output_ends if end.name in values}
+        return values | {new: values[old] for new, old in counterparts.items()}
+
+    def each_piece(self) -> Iterator[tuple[Piece, Model, Values]]:
+        """With the original's values as its inputs. One that a pass has added comes from the piece that makes it."""
+        added: dict[Hashable, Any] = {}
+        for piece in self.pieces.pieces:
+            if any(end.value not in self.expected and end.key not in added for end in piece.inputs):
+                self.skipped[piece.name] = None
+                continue
+            model = self.open(piece)
+            inputs = {end.name: self.expected.get(end.value, added.get(end.key)) for end in piece.inputs}
+            yield piece, model, inputs
+            if any(end.value not in self.expected for end in piece.outputs):
+                added.update(zip((end.key for end in piece.outputs), model.run(inputs)))
+
+    def is_folded(self, name: str, actual: Any) -> bool:
+        """Whether a pass has folded the value's reader into it. Without the host's pieces, only numbers can tell."""
+        present = {step.name for step in self.steps}
+        readers = (step for step in self.original.steps if name in step.inputs and step.name not in present)
+        later = (self.expected[each] for step in readers for each in step.outputs if each in self.expected)
+        return not self.pieces.is_whole and any(not compare(each, actual, self.tolerance).differs for each in later)
+
+    def compare_nodes(self) -> list[Finding]:
+        findings = []
+        for piece, model, inputs in self.each_piece():
+            actual = run_isolated(model, inputs, self.expected)
+            for each in compare_steps(model.steps, self.expected, actual, self.tolerance):
+                if not (each.gap.differs and self.is_folded(each.value, actual[each.value])):
+                    findings.append(replace(each, subgraph=piece.name))
+        return findings
+
+    def check_parts(self) -> Verdict:
+        findings = self.compare_nodes()
+        if not findings:
+            raise Error("no value of the pieces has the name of one in the original, so nothing can be compared")
+        return Verdict(f"{len(findings)} values", [each for each in findings if each.gap.differs])
+
+    def check_whole(self) -> Verdict:
+        try:
+            actual = self.pieces.run(self.feed)
+        except Error:
+            verdict = self.check_parts()
+            if not verdict.differences:
+                raise
+            return verdict
+        outputs = differing_outputs(self.original, self.trial, actual, self.tolerance)
+        if not outputs or len(actual) < len(set(self.original.outputs)):
+            return Verdict(f"{len(actual)} output{'s' * (len(actual) != 1)}", outputs)
+        return narrow(outputs, self.compare_nodes(), any(step.is_random for step in self.original.steps), True)
+
+    def add_device(self, verdict: Verdict, runner: Runner) -> None:
+        count = 0
+        for piece, model, inputs in self.each_piece():
+            if not piece.is_host:
+                count += 1
+                verdict.differences += check_device(piece, model, inputs, runner, self.tolerance)
+        if not count:
+            raise Error("the folder has no piece of a device to run")
+        order = {piece.name: position for position, piece in enumerate(self.pieces.pieces)}
+        verdict.differences.sort(key=lambda each: order.get(each.subgraph or "", len(order)))
+        verdict.compared += f", and {count} piece{'s' * (count != 1)} on the device"
+
+
+def verify_pieces(
+    original: Model, pieces: Pieces, trial: Trial, tolerance: float | None, runner: Runner | None
+) -> Verdict:
+    comparison = Comparison(original, pieces, trial, tolerance)
+    verdict = comparison.check_whole() if pieces.is_whole else comparison.check_parts()
+    if runner:
+        comparison.add_device(verdict, runner)
+    if comparison.skipped:
+        verdict.notes.append(
+            f"The original lacks an input of {listed(comparison.skipped)}, so that did not run; use --host."
+        )
+    return verdict

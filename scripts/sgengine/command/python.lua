@@ -1,0 +1,43 @@
+-- Hands a verb to the Python package, which has the runtimes. The process becomes Python's.
+local core = require("sgengine.core")
+local json = require("sgengine.util.json")
+
+-- As bindings/python/sgengine/_request.py has them.
+local PLAIN_FIELDS = [[
+  verb graph result params result_params inputs seed tolerance provider provider_library optimize runner json output
+]]
+local NAMED_FIELDS = "shapes dims dtypes provider_options"
+
+-- Python would also look for modules in the current folder, which may be a stranger's.
+local START = [[
+import sys
+sys.path[:] = filter(None, sys.path)
+try:
+    from sgengine._main import main
+except ModuleNotFoundError:
+    sys.exit(f"sgengine: {sys.argv[1]} needs the Python package sgengine, which {sys.executable} does not have.\n"
+             "  In a checkout of sgengine, install it with: pip install '.[onnx]'")
+sys.exit(main(sys.argv[2]))
+]]
+
+---@return string
+local function find_python()
+  local folder = (core.real_path("/proc/self/exe") or ""):match("^.*/")
+  for _, name in ipairs({ "python3", "python" }) do
+    if folder and core.real_path(folder .. name) then return folder .. name end
+  end
+  return "python3"
+end
+
+---@param request table
+return function(request)
+  local given = {}
+  for name in PLAIN_FIELDS:gmatch("%S+") do
+    given[name] = request[name]
+  end
+  for name in NAMED_FIELDS:gmatch("%S+") do
+    given[name] = next(request[name]) and request[name] or nil
+  end
+  local fault = core.exec(find_python(), "-c", START, request.verb, json.encode(given))
+  error(("%s needs Python 3 with the package sgengine, but python3 does not start: %s"):format(request.verb, fault), 0)
+end

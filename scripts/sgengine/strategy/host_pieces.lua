@@ -1,0 +1,64 @@
+-- Groups the nodes that a run has left on the host into as few pieces as the order allows. A further strategy
+-- does that, in a run of its own, so that no report sees it.
+local core = require("sgengine.core")
+local extract = require("sgengine.graph.extract")
+local pieces = require("sgengine.graph.pieces")
+local run_strategy = require("sgengine.strategy.run_strategy")
+
+---Each piece gets a copy of the constants that it reads, so their nodes need no piece of their own.
+---@param run sg.core.Run
+---@return table<integer, true> is_copied by the positions of the nodes in the run's last graph
+local function find_copied(run)
+  local graph = run:graph()
+  local flat, expansions = run:expand(graph)
+  local is_stored, flat_nodes, is_copied, flat_position = extract.copy_constants(flat), flat.nodes, {}, 1
+  for position, node in ipairs(graph.nodes) do
+    is_copied[position] = is_stored[flat_nodes[flat_position]]
+    flat_position = flat_position + (expansions[node] and #expansions[node].nodes or 1)
+  end
+  return is_copied
+end
+
+---An output that is a weight or a copied constant has no piece yet.
+---@param places sg.Place[]
+---@param flat sg.Graph
+local function add_constant_outputs(places, flat)
+  local is_made, last = {}, nil
+  for _, place in ipairs(places) do
+    for _, value in ipairs(place.outputs) do
+      is_made[value] = true
+    end
+    if place.is_host then last = place end
+  end
+  for _, output in ipairs(flat.outputs) do
+    if not is_made[output] and (core.has_weight(output) or not output.node.is_variable) then
+      if not last then
+        last = { name = "host_0", flat = flat, nodes = {}, inputs = {}, outputs = {}, is_host = true }
+        places[#places + 1] = last
+      end
+      table.insert(last.nodes, output.node)
+      table.insert(last.outputs, output)
+      is_made[output] = true
+    end
+  end
+end
+
+---@param run sg.core.Run that has ended
+---@return sg.WholeSplit
+return function(run)
+  local is_copied, whole, is_host = find_copied(run), core.new_run(run:graph(), "host"), {}
+  local function is_needed(node) return not is_copied[select(2, core.node_place(node))] end
+  whole:continue_from(run)
+  -- An operator of its own escapes the limits of the format's subgraph operator, which a piece does not have.
+  run_strategy(whole, { name = "host", op = "host", supported_ops = is_needed, grouping = "fewest", recurse = false }, {})
+  for _, subgraph in ipairs(whole:subgraphs()) do
+    is_host[subgraph.name] = true
+  end
+  local places, flat = pieces.find_places(whole)
+  for _, place in ipairs(places) do
+    place.is_host = is_host[place.name]
+  end
+  extract.copy_constants(flat)
+  add_constant_outputs(places, flat)
+  return { places = places, flat = flat, result = whole:graph() }
+end

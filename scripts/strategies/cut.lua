@@ -1,0 +1,149 @@
+-- Takes what lies between named values as one subgraph.
+-- Try: sgengine run cut GRAPH -O inputs=a,b -O outputs=c --split DIR
+local sg = require("sgengine")
+
+local MOST_NAMES_SHOWN = 4
+
+---@param graph sg.Graph
+---@param names string with commas between them
+---@return sg.Value[]? values nil if there are no names
+local function find_values(graph, names)
+  if names == "" then return nil end
+  local found, values = {}, {}
+  for name in names:gmatch("[^,]+") do
+    found[name] = false
+  end
+  for _, node in ipairs(graph.nodes) do
+    for _, value in ipairs(node.outputs) do
+      local name = value and value.name
+      if found[name] then error(("several values are called '%s'"):format(name), 0) end
+      if found[name] == false then found[name] = value end
+    end
+  end
+  for name in names:gmatch("[^,]+") do
+    local node = not found[name] and graph:get_node(name)
+    local value = found[name] or node and #node.outputs == 1 and node.outputs[1]
+    values[#values + 1] = value or error(("no value is called '%s', nor any node with one output"):format(name), 0)
+  end
+  return values
+end
+
+---Walks back from the outputs, as far as the inputs.
+---@param outputs sg.Value[]
+---@param is_input table<sg.Value, true>
+---@return table<sg.Node, true> is_inside
+---@return string[] reached the inputs of the model that it met
+local function find_between(outputs, is_input)
+  local is_inside, is_met, reached, waiting = {}, {}, {}, table.move(outputs, 1, #outputs, 1, {})
+  for _, value in ipairs(waiting) do
+    local node = value.node
+    if not (is_input[value] or is_met[node]) then
+      is_met[node], is_inside[node] = true, not node.is_variable or nil
+      if node.is_variable and not value.is_constant then reached[#reached + 1] = ("'%s'"):format(value.name) end
+      for _, input in ipairs(node.inputs) do
+        waiting[#waiting + 1] = input or nil
+      end
+    end
+  end
+  return is_inside, reached
+end
+
+---A constant that other nodes read too would become an output. A piece gets a copy of it anyway.
+---@param graph sg.Graph
+---@param is_inside table<sg.Node, true>
+---@param is_output table<sg.Value, true>
+local function leave_shared_constants(graph, is_inside, is_output)
+  local nodes = graph.nodes
+  for position = #nodes, 1, -1 do
+    local node = nodes[position]
+    if is_inside[node] and node.kind == "constant" then
+      for _, value in ipairs(node.outputs) do
+        for _, consumer in ipairs(value and not is_output[value] and value.consumers or {}) do
+          if not is_inside[consumer.node] then is_inside[node] = nil end
+        end
+      end
+    end
+  end
+end
+
+---@param values sg.Value[]
+---@return table<sg.Value, true>
+local function set_of(values)
+  local set = {}
+  for _, value in ipairs(values) do
+    set[value] = true
+  end
+  return set
+end
+
+---@param graph sg.Graph
+---@param options { inputs: string, outputs: string }
+---@return table<sg.Node, true> is_inside
+---@return sg.Value[] inputs those that are named
+local function find_cut(graph, options)
+  local inputs, outputs = find_values(graph, options.inputs), find_values(graph, options.outputs) or graph.outputs
+  local is_inside, reached = find_between(outputs, set_of(inputs or {}))
+  if inputs and reached[1] then
+    local names = table.concat(reached, ", ", 1, math.min(#reached, MOST_NAMES_SHOWN))
+    error(("the inputs do not close off the cut: its outputs also need %s"):format(names), 0)
+  end
+  if not next(is_inside) then error("no node lies between the inputs and the outputs", 0) end
+  leave_shared_constants(graph, is_inside, set_of(outputs))
+  return is_inside, inputs or {}
+end
+
+---@param graph sg.Graph
+---@param node sg.Node
+---@param is_inside table<sg.Node, true>
+---@param copies table<sg.Node, sg.Node> of the nodes before it
+local function copy_for_outside(graph, node, is_inside, copies)
+  local inputs = node.inputs
+  for position, input in ipairs(inputs) do
+    if input and copies[input.node] then inputs[position] = copies[input.node].outputs[input.index] end
+  end
+  copies[node] = graph:copy_node(node, inputs)
+  for index, value in ipairs(node.outputs) do
+    for _, consumer in ipairs(value and value.consumers or {}) do
+      if not is_inside[consumer.node] then consumer.node:set_input(consumer.position, copies[node].outputs[index]) end
+    end
+  end
+end
+
+---A subgraph runs as a whole, so none of its inputs may wait for one of its own nodes. That happens where all
+---layers read one mask, so the layers outside get a copy of the mask's nodes.
+---@type sg.Pass
+local function copy_shared_nodes(graph, options)
+  local ok, is_inside, inputs = pcall(find_cut, graph, options)
+  if not ok then return false, is_inside --[[@as string]] end
+  local is_before, is_named = find_between(inputs, {}), set_of(find_values(graph, options.outputs) or {})
+  local copies = {}
+  for _, input in ipairs(inputs) do
+    is_named[input] = true
+  end
+  for _, node in ipairs(graph.nodes) do
+    if is_inside[node] and is_before[node] then
+      for _, value in ipairs(node.outputs) do
+        if is_named[value] or node:is("@random") then
+          return false, ("%s is needed both inside the cut and before its inputs"):format(node)
+        end
+      end
+      copy_for_outside(graph, node, is_inside, copies)
+    end
+  end
+end
+
+---@type sg.CreateSelector
+local function create_selector(graph, options)
+  local is_inside = find_cut(graph, options)
+  local function takes(node, neighbour) return is_inside[neighbour or node], "it lies outside the cut" end
+  return { select = takes, select_input = takes, select_output = takes }
+end
+
+local board = sg.partitioner("cut", { options = { inputs = "", outputs = "" } })
+
+return board:add_pass("prepare_cut", copy_shared_nodes):add_strategy("cut", {
+  create_selector = create_selector,
+  expose = function(graph, options) return find_values(graph, options.outputs) or {} end,
+  grouping = "fewest",
+  recurse = false,
+})

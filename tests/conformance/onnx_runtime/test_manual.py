@@ -1,0 +1,13 @@
+"""The pages of the manual whose examples need Python and ONNX Runtime."""
+
+import os
+import shutil
+
+from judge import run
+
+
+def test_the_examples_print_what_is_shown(monkeypatch):
+    monkeypatch.setenv("SGENGINE_PAGES", "docs/verify.md docs/python.md")
+    assert (
+        "2 successes" in run(os.environ["LUA"], shutil.which("busted"), "tests/docs_spec.lua", "--filter=print").stdout
+    )

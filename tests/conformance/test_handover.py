@@ -1,0 +1,101 @@
+"""Pieces, `verify` and `record` on MXNet models."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import mx, partition, sgengine
+from mxnet_oracle import forward, make_inputs
+
+from sgengine import Pieces
+
+MODELS = Path(__file__).parents[1] / "models"
+RESNET = Path(__file__).parents[2] / "scripts/examples/resnet18-symbol.json"
+SHAPE = "--shape=data=1,3,64,64"
+
+
+@pytest.fixture(scope="module")
+def params(tmp_path_factory):
+    symbol, path = mx.sym.load(str(RESNET)), tmp_path_factory.mktemp("weights") / "net.params"
+    arrays = make_inputs(symbol, {"data": (1, 3, 64, 64)}, {}, 1.0, 0)
+    kinds = dict.fromkeys(symbol.list_auxiliary_states(), "aux")
+    mx.nd.save(str(path), {f"{kinds.get(k, 'arg')}:{k}": mx.nd.array(v) for k, v in arrays.items() if k != "data"})
+    return path
+
+
+def verify(*arguments):
+    done = subprocess.run(
+        [os.environ["SGENGINE"], "verify", "--json", *map(str, arguments)], capture_output=True, text=True
+    )
+    assert done.returncode in (0, 3), done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("path", "shape"),
+    [(RESNET, (2, 3, 64, 64)), (MODELS / "lstm-symbol.json", (2, 3)), (MODELS / "control_flow-symbol.json", (5, 2, 3))],
+    ids=["resnet", "lstm", "control_flow"],
+)
+def test_pieces_run(path, shape, tmp_path):
+    symbol = mx.sym.load(str(path))
+    # MXNet cannot infer the shapes of the weights behind a branch.
+    behind = {name: np.ones(3, "float32") for name in symbol.list_inputs() if name.startswith("batchnorm0")}
+    feed = make_inputs(symbol, {"data": shape}, behind, 1.0, 0)
+    np.savez(tmp_path / "in.npz", **feed)
+    result = partition(path, tmp_path, ["Convolution", "FullyConnected", "@elementwise"])
+    sgengine("run", "-q", tmp_path / "strategy.lua", path, "-o", os.devnull, "--split", tmp_path / "pieces", "--host")
+    outputs = Pieces(tmp_path / "pieces").run(feed)
+    for actual, expected in zip(outputs.values(), forward(symbol, feed, ["data"], False), strict=True):
+        np.testing.assert_allclose(actual, expected, atol=1e-5)
+    for each in (result, tmp_path / "pieces"):
+        assert verify(path, each, "--inputs", tmp_path / "in.npz")["equal"]
+
+
+@pytest.mark.parametrize("passes", [[], ["--pass=fold_batchnorm"]], ids=["plain", "folded"])
+def test_a_right_result_passes_and_a_fault_is_traced(passes, params, tmp_path):
+    result, weights = tmp_path / "out.json", ["--params", params, SHAPE]
+    partition(RESNET, tmp_path, ["Convolution", "@elementwise"])
+    run = "run", "-q", tmp_path / "strategy.lua", RESNET, *weights, *passes, "--params-out", tmp_path / "out.params"
+    sgengine(*run, "-o", result, "--split", tmp_path / "parts")
+    sgengine(*run, "-o", result, "--split", tmp_path / "whole", "--host", "--report", tmp_path / "report.json")
+    assert verify(RESNET, result, *weights, "--result-params", tmp_path / "out.params")["equal"]
+    assert (
+        verify(RESNET, tmp_path / "parts", *weights)["equal"] and verify(RESNET, tmp_path / "whole", *weights)["equal"]
+    )
+
+    node = [each for each in json.loads((tmp_path / "report.json").read_text())["nodes"] if each["op"] == "Activation"][
+        5
+    ]
+    graph = json.loads(result.read_text())
+    holder = next(each for each in graph["nodes"] if each["name"] == node["subgraph"])
+    body = json.loads(holder["attrs"]["subgraph"])
+    next(each for each in body["nodes"] if each["name"] == node["name"])["attrs"]["act_type"] = "tanh"
+    holder["attrs"]["subgraph"], holder["subgraphs"] = json.dumps(body), [body]
+    result.write_text(json.dumps(graph))
+    facts = verify(RESNET, result, *weights, "--result-params", tmp_path / "out.params")
+    assert (facts["subgraph"], facts["node"], facts["value"]) == (
+        node["subgraph"],
+        node["name"],
+        node["name"] + "_output",
+    )
+
+
+def test_fused_nodes_pass(params, tmp_path):
+    sgengine("run", "-q", "mkldnn", RESNET, "-o", tmp_path / "out.json")
+    assert verify(RESNET, tmp_path / "out.json", "--params", params, SHAPE)["equal"]
+
+
+def test_a_record_gives_the_hosts_times(params, tmp_path):
+    sgengine("record", RESNET, "--params", params, SHAPE, "-o", tmp_path / "shapes.json")
+    times = [
+        each["seconds"] for each in json.loads((tmp_path / "shapes.json").read_text()).values() if "seconds" in each
+    ]
+    (tmp_path / "s.lua").write_text(
+        """return require("sgengine").partitioner("b"):add_placement("p", {
+          devices = { { name = "npu", supported_ops = { "Convolution" }, flops = 1e12 } } })"""
+    )
+    facts = json.loads(sgengine("explain", tmp_path / "s.lua", RESNET, "--shapes", tmp_path / "shapes.json", "--json"))
+    assert (len(times), facts["estimates"][0]["host_only"]) == (68, pytest.approx(sum(times)))

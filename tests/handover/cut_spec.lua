@@ -1,0 +1,50 @@
+local graph = require("sgengine.busted").graph
+local message_of = require("support.errors").message_of
+local sg = require("sgengine")
+
+local LAYERS = "x:[2]; mask:[2] -> m=Neg; a=Add(x, m); b=Mul(a, m); c=Exp(b); d=Sin(c)"
+
+local function cut(options, text) return sg.partition(graph(text or LAYERS, { opset = 17 }), "cut", { options = options }) end
+
+local function names(values)
+  local found = {}
+  for position, value in ipairs(values) do
+    found[position] = value.name
+  end
+  return found
+end
+
+describe("cut", function()
+  it("takes what lies between the values, or as far as the model's ends", function()
+    assert.partitioned({ { "b", "c" } }, cut({ inputs = "a,m", outputs = "c" }))
+    assert.partitioned({ { "m", "a" } }, cut({ outputs = "a" }))
+    assert.partitioned({ { "d" } }, cut({ inputs = "c" }))
+    local g = graph("x -> a=exp -> b=sin -> cos")
+    assert.partitioned({ { "b" } }, sg.partition(g, "cut", { options = { inputs = "a_output", outputs = "b_output" } }))
+  end)
+
+  it("gives every named output, even if only the cut reads it", function()
+    assert.same({ "b_output", "c_output" }, names(cut({ inputs = "a,m", outputs = "b,c" }).subgraphs[1].outputs))
+  end)
+
+  it("copies a node that is needed both inside and before an input", function()
+    local subgraphs = cut({ inputs = "a,mask", outputs = "c" }).subgraphs
+    assert.same({ 1, { "a_output", "mask" }, { "c_output" } },
+      { #subgraphs, names(subgraphs[1].inputs), names(subgraphs[1].outputs) })
+  end)
+
+  it("says what is wrong with the names", function()
+    assert.matches("do not close off the cut: its outputs also need 'mask'", message_of(cut, { inputs = "a" }))
+    assert.matches("no value is called 'z'", message_of(cut, { outputs = "z" }))
+    assert.matches("no node lies between", message_of(cut, { inputs = "c", outputs = "c" }))
+    local random = "x:[2] -> r=RandomNormalLike -> a=Exp; Add(a, r)"
+    assert.matches("needed both inside the cut and before", message_of(cut, { inputs = "a,x" }, random))
+  end)
+end)
+
+describe("expose", function()
+  it("takes only values of the graph that it is given", function()
+    local fields = { supported_ops = { "exp" }, expose = function() return graph("x -> exp").outputs end }
+    assert.matches("expected values of the graph", message_of(sg.partition, graph("x -> exp"), fields))
+  end)
+end)

@@ -1,0 +1,29 @@
+-- How the command hands `verify` and `record` to Python. No Python is needed here.
+local files = require("support.files")
+
+describe("a verb that runs a model", function()
+  local folder
+  before_each(function() folder = files.folder() end)
+  after_each(function() folder:remove() end)
+
+  it("starts the Python beside the command with the request, and has its status", function()
+    folder:write("bin/python3", '#!/bin/sh\necho "$4"; exit 3\n')
+    local outcome = folder:shell(
+      'chmod +x bin/python3; cp "$SGENGINE" bin; LD_PRELOAD= bin/sgengine verify a "b c" --dim n=2')
+    assert.equal(3, outcome.status)
+    assert.same({ verb = "verify", graph = "a", result = "b c", dims = { n = 2 }, seed = 0, output = "-" },
+      require("cjson").decode(outcome.out))
+  end)
+
+  it("says what it needs if there is none", function()
+    local outcome = folder:shell('LD_PRELOAD= PATH=/nowhere "$SGENGINE" record a')
+    assert.matches("record needs Python 3 with the package sgengine", outcome.err)
+    assert.equal(1, outcome.status)
+  end)
+
+  it("refuses flags that do not go together", function()
+    for _, line in ipairs({ "record a -o a", "verify a b --runner f:g --optimize", "verify a b --tolerance x", "verify - b" }) do
+      assert.equal(2, folder:shell("sgengine " .. line).status, line)
+    end
+  end)
+end)
