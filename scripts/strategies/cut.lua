@@ -5,25 +5,33 @@ local sg = require("sgengine")
 local MOST_NAMES_SHOWN = 4
 
 ---@param graph sg.Graph
+---@param name string
+---@return sg.Value
+local function output_of_node(graph, name)
+  local node = graph:get_node(name)
+  if node and #node.outputs == 1 then return node.outputs[1] end
+  error(("no value is called '%s', nor any node with one output"):format(name), 0)
+end
+
+---@param graph sg.Graph
 ---@param names string with commas between them
 ---@return sg.Value[]? values nil if there are no names
 local function find_values(graph, names)
   if names == "" then return nil end
-  local found, values = {}, {}
+  local is_wanted, found, values = {}, {}, {}
   for name in names:gmatch("[^,]+") do
-    found[name] = false
+    is_wanted[name] = true
   end
   for _, node in ipairs(graph.nodes) do
     for _, value in ipairs(node.outputs) do
-      local name = value and value.name
-      if found[name] then error(("several values are called '%s'"):format(name), 0) end
-      if found[name] == false then found[name] = value end
+      if value and is_wanted[value.name] then
+        if found[value.name] then error(("several values are called '%s'"):format(value.name), 0) end
+        found[value.name] = value
+      end
     end
   end
   for name in names:gmatch("[^,]+") do
-    local node = not found[name] and graph:get_node(name)
-    local value = found[name] or node and #node.outputs == 1 and node.outputs[1]
-    values[#values + 1] = value or error(("no value is called '%s', nor any node with one output"):format(name), 0)
+    values[#values + 1] = found[name] or output_of_node(graph, name)
   end
   return values
 end
@@ -38,7 +46,8 @@ local function find_between(outputs, is_input)
   for _, value in ipairs(waiting) do
     local node = value.node
     if not (is_input[value] or is_met[node]) then
-      is_met[node], is_inside[node] = true, not node.is_variable or nil
+      is_met[node] = true
+      if not node.is_variable then is_inside[node] = true end
       if node.is_variable and not value.is_constant then reached[#reached + 1] = ("'%s'"):format(value.name) end
       for _, input in ipairs(node.inputs) do
         waiting[#waiting + 1] = input or nil
@@ -46,6 +55,18 @@ local function find_between(outputs, is_input)
     end
   end
   return is_inside, reached
+end
+
+---@param value sg.Value|false
+---@param is_inside table<sg.Node, true>
+---@return { node: sg.Node, position: integer }[]
+local function readers_outside(value, is_inside)
+  local readers = {}
+  if not value then return readers end
+  for _, consumer in ipairs(value.consumers) do
+    if not is_inside[consumer.node] then readers[#readers + 1] = consumer end
+  end
+  return readers
 end
 
 ---A constant that other nodes read too would become an output. A piece gets a copy of it anyway.
@@ -58,9 +79,7 @@ local function leave_shared_constants(graph, is_inside, is_output)
     local node = nodes[position]
     if is_inside[node] and node.kind == "constant" then
       for _, value in ipairs(node.outputs) do
-        for _, consumer in ipairs(value and not is_output[value] and value.consumers or {}) do
-          if not is_inside[consumer.node] then is_inside[node] = nil end
-        end
+        if value and not is_output[value] and readers_outside(value, is_inside)[1] then is_inside[node] = nil end
       end
     end
   end
@@ -88,6 +107,11 @@ local function find_cut(graph, options)
     error(("the inputs do not close off the cut: its outputs also need %s"):format(names), 0)
   end
   if not next(is_inside) then error("no node lies between the inputs and the outputs", 0) end
+  local is_needed = find_between(graph.outputs, {})
+  for _, output in ipairs(find_values(graph, options.outputs) or {}) do
+    if not is_inside[output.node] then error(("the output '%s' is an input too"):format(output.name), 0) end
+    if not is_needed[output.node] then error(("no output of the model needs '%s'"):format(output.name), 0) end
+  end
   leave_shared_constants(graph, is_inside, set_of(outputs))
   return is_inside, inputs or {}
 end
@@ -103,8 +127,8 @@ local function copy_for_outside(graph, node, is_inside, copies)
   end
   copies[node] = graph:copy_node(node, inputs)
   for index, value in ipairs(node.outputs) do
-    for _, consumer in ipairs(value and value.consumers or {}) do
-      if not is_inside[consumer.node] then consumer.node:set_input(consumer.position, copies[node].outputs[index]) end
+    for _, consumer in ipairs(readers_outside(value, is_inside)) do
+      consumer.node:set_input(consumer.position, copies[node].outputs[index])
     end
   end
 end

@@ -34,7 +34,7 @@ describe("--split", function()
     assert.same({ 1, 4 }, piece.outputs[1].shape)
     assert.same({ "f_weight", "f_output" }, { pieces[2].weights[1].name, pieces[2].outputs[1].value })
     local expected = {
-      name = "../../up_output", value = "f_output", source = { 3, 0 }, shape = { 1, 4 }, dtype = "float32",
+      name = "../../up_output", value = "f_output", source = { 3, 0 }, shape = { 1, 4 }, dtype = "float32", value_id = 3,
     }
     assert.same({ expected }, pieces[3].inputs)
   end)

@@ -1,4 +1,4 @@
-"""The package's one exception."""
+"""The package's one exception, and words for messages."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,10 +17,14 @@ def failing_as(context: object) -> Iterator[None]:
         yield
     except Error:
         raise
-    except Exception as fault:
+    except (Exception, SystemExit) as fault:
         raise Error(f"{context}: {str(fault).strip()}") from fault
 
 
 def listed(names: Iterable[str]) -> str:
     quoted = [f"'{name}'" for name in names]
     return ", ".join(quoted[:MOST_NAMES]) + (f" and {len(quoted) - MOST_NAMES} more" if quoted[MOST_NAMES:] else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

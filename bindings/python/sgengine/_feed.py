@@ -35,9 +35,9 @@ class Trial:
 
 def check_names(names: Iterable[str], known: Iterable[str], what: str) -> None:
     known = list(dict.fromkeys(known))
-    strangers = [name for name in names if name not in known]
-    if strangers:
-        raise Error(f"{listed(strangers)} is no {what} of the model; it has {listed(known) or 'none'}")
+    unknown = [name for name in names if name not in known]
+    if unknown:
+        raise Error(f"{listed(unknown)} is no {what} of the model; it has {listed(known) or 'none'}")
 
 
 def read_arrays(path: str | None) -> Values:
@@ -89,13 +89,14 @@ class Sizes:
         return [self.size_of(declared, axis, size) for axis, size in enumerate(declared.shape)]
 
 
-def draw(declared: Input, shape: Sequence[int], rows: int | None, seed: int, is_tame: bool) -> Any:
-    """Tame numbers suit more models, but show fewer faults: floats are positive, and integers are 1."""
+def draw(declared: Input, shape: Sequence[int], rows: int | None, seed: int, is_safe: bool) -> Any:
+    """Safe numbers suit more models, but show fewer faults: floats are positive, and integers are 1."""
     name, kind = declared.name.lower(), np.dtype(declared.dtype).kind
     random = np.random.default_rng([seed, zlib.crc32(declared.name.encode())])
     if kind == "O":
         return np.asarray(random.choice(["one", "two", "three words here"], shape), object)
-    if "mask" in name or kind in "iu" and (is_tame or "len" in name and not rows):
+    is_length = "len" in name and not rows
+    if "mask" in name or (kind in "iu" and (is_safe or is_length)):
         numbers: Any = np.full(shape, 0 if rows == 1 else 1)
     elif rows:
         numbers = random.integers(0, rows, shape)
@@ -103,7 +104,7 @@ def draw(declared: Input, shape: Sequence[int], rows: int | None, seed: int, is_
         numbers = random.integers(0, {"bool": 2, "uint8": 256, "int8": 128}.get(declared.dtype, 5), shape)
     elif name.endswith(WEIGHT_ENDINGS):
         numbers = random.standard_normal(shape) / np.sqrt(np.prod(shape[1:]) if len(shape) > 1 else 100)
-    elif is_tame or name.endswith(POSITIVE_ENDINGS) or np.prod(shape) <= MOST_ELEMENTS_OF_A_SETTING:
+    elif is_safe or name.endswith(POSITIVE_ENDINGS) or np.prod(shape) <= MOST_ELEMENTS_OF_A_SETTING:
         numbers = random.uniform(0.5, 1, shape)
     else:
         numbers = random.standard_normal(shape)
@@ -117,7 +118,7 @@ def convert(array: Any, declared: Input, path: str | None) -> Any:
     return array.astype(declared.dtype)
 
 
-def is_telling(output: Any) -> bool:
+def has_no_nan(output: Any) -> bool:
     return not isinstance(output, np.ndarray) or output.dtype.kind != "f" or not np.isnan(output).any()
 
 
@@ -130,7 +131,7 @@ def run_first_that_works(model: Model, feeds: Iterable[Values]) -> tuple[Values,
         except Error as fault:
             faults.append(fault)
             continue
-        if all(map(is_telling, runs[-1][1])):
+        if all(map(has_no_nan, runs[-1][1])):
             return runs[-1]
     if not runs:
         raise faults[0]
@@ -153,8 +154,8 @@ def make_trial(model: Model, request: Request, fixed: Mapping[str, Sequence[int 
     given = {each.name: convert(arrays[each.name], each, request.inputs) for each in inputs if each.name in arrays}
     drawn = [(each, sizes.shape_of(each)) for each in inputs if each.name not in given]
     feeds = (
-        given | {each.name: draw(each, shape, tables.get(each.name), request.seed, is_tame) for each, shape in drawn}
-        for is_tame in ([False, True] if drawn else [False])
+        given | {each.name: draw(each, shape, tables.get(each.name), request.seed, is_safe) for each, shape in drawn}
+        for is_safe in ([False, True] if drawn else [False])
     )
     notes = [f"The inputs have {', '.join(sizes.guessed)}; --dim and --shape choose."] if sizes.guessed else []
     try:
@@ -163,6 +164,6 @@ def make_trial(model: Model, request: Request, fixed: Mapping[str, Sequence[int 
     except Error as fault:
         advice = ["--inputs FILE.npz gives inputs that suit the model."] if drawn else []
         raise Error("\n  ".join([str(fault), *notes, *advice])) from fault
-    if not all(map(is_telling, outputs)):
+    if not all(map(has_no_nan, outputs)):
         notes.append("The original gives NaN on these inputs, which can hide a fault; --inputs gives others.")
     return Trial(feed, outputs, notes)

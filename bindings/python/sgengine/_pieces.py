@@ -32,6 +32,7 @@ class Piece:
     path: Path
     params: Path | None
     inputs: tuple[End, ...]
+    weights: tuple[End, ...]
     outputs: tuple[End, ...]
 
     def __fspath__(self) -> str:
@@ -63,6 +64,7 @@ def read_piece(entry: dict[str, Any], folder: Path) -> Piece:
         path=folder / entry["graph"],
         params=folder / entry["params"] if entry["params"] else None,
         inputs=read_ends(entry["inputs"]),
+        weights=read_ends(entry["weights"]),
         outputs=read_ends(entry["outputs"]),
     )
 
@@ -90,6 +92,7 @@ class Pieces:
             if manifest["format"] != 1:
                 raise Error(f"{path}: expected the format 1, got {manifest['format']}")
             self.pieces = [read_piece(each, path.parent) for each in manifest["pieces"] if not each.get("in_body_of")]
+            self.inner_count = len(manifest["pieces"]) - len(self.pieces)
             self.is_whole = "outputs" in manifest
             self.output_ends = read_ends(manifest.get("outputs", []))
         self.needed_ends = self._find_needed()
@@ -115,9 +118,9 @@ class Pieces:
         if missing:
             advice = "" if self.is_whole else "; --split with --host writes pieces for the whole model"
             raise Error(f"no piece makes {listed(missing)}, and the feed does not have it{advice}")
-        strangers = runners.keys() - {piece.strategy for piece in self.pieces}
-        if strangers:
-            raise Error(f"a runner is given for {listed(sorted(strangers))}, but no piece has that strategy")
+        unknown = runners.keys() - {piece.strategy for piece in self.pieces}
+        if unknown:
+            raise Error(f"a runner is given for {listed(sorted(unknown))}, but no piece has that strategy")
 
     def run(self, feed: Mapping[str, Any], runners: Mapping[str, Runner] | None = None) -> Values:
         """Gives the model's outputs; without `--host`, those of every piece. `runners` goes by strategy."""
@@ -132,7 +135,8 @@ class Pieces:
         for piece in self.pieces:
             inputs = {end.name: values[end.key] for end in piece.inputs}
             runner = runners.get(piece.strategy or "")
-            made = call_runner(runner, piece, inputs) if runner else self._model_of(piece).run(inputs)
+            overrides = {end.name: feed[end.value] for end in piece.weights if end.value in feed}
+            made = call_runner(runner, piece, inputs) if runner else self._model_of(piece).run(inputs | overrides)
             values.update(zip((end.key for end in piece.outputs), made))
             for key in {end.key for end in piece.inputs if last_readers[end.key] is piece} - kept:
                 del values[key]

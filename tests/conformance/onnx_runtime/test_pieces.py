@@ -115,3 +115,10 @@ def test_run_gives_the_report_or_raises_the_message(tmp_path):
         sgengine.run("npu", "missing.onnx")
     with pytest.raises(sgengine.Error, match="^unknown option '--hosts'"):
         sgengine.run("npu", FOLDER / "vit.onnx", hosts=True)
+
+
+def test_the_feed_overrides_a_weight_that_is_an_input(tmp_path):
+    text = "g (float[2] x, float[2] w) => (float[2] y) <float[2] w = {1, 2}> { y = Add(x, w) }"
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {text}'), tmp_path / "m.onnx")
+    pieces, x = split(tmp_path / "m.onnx", tmp_path), np.float32([1, 1])
+    assert [pieces.run(feed)["y"].tolist() for feed in ({"x": x}, {"x": x, "w": x * 9})] == [[2, 3], [10, 10]]

@@ -190,3 +190,28 @@ def test_a_record_gives_shapes_and_the_hosts_times(tmp_path):
     done = sgengine("explain", tmp_path / "s.lua", path, "--shapes", shapes, "--json")
     total = sum(entry.get("seconds", 0) for entry in entries.values())
     assert (json.loads(done.stdout)["estimates"][0]["host_only"], done.stderr) == (pytest.approx(total), "")
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "value"),
+    [
+        ("a = RandomNormalLike(x) e = Erf(a) y = Add(e, x)", "a = RandomNormalLike(x) y = Add(a, x)", "y"),
+        ("a = Erf(x) b = Tanh(a) y = Softmax(b)", "a = Erf(x) y = Softmax(a)", "b"),
+        ("a = Neg(x) y = Dropout(x, tiny, off)", "a = Neg(x) y = Dropout(a, tiny, off)", "y"),
+        ("a = Mul(x, tiny) b = Abs(a) y = Div(b, tiny)", "a = Mul(x, tiny) b = Neg(a) y = Div(b, tiny)", "b"),
+    ],
+    ids=["behind a draw", "a missing node", "a Dropout that is off", "tiny numbers"],
+)
+def test_a_fault_that_could_hide_is_found(right, wrong, value, tmp_path):
+    signature = "(float[9] x) => (float[9] y) <float tiny = {1e-9}, bool off = {0}>"
+    faulty = save_text(tmp_path, signature, wrong, "faulty.onnx")
+    assert facts_of(save_text(tmp_path, signature, right), faulty)["value"] == value
+
+
+def test_a_runner_can_neither_end_the_command_nor_spoil_its_output(tmp_path):
+    original = save_text(tmp_path, "(float[9] x) => (float[9] y)", "y = RandomNormalLike(x)")
+    partition(original, tmp_path, listing(["RandomNormalLike"]), "--split", tmp_path / "pieces", "--host")
+    (tmp_path / "d.py").write_text("import os\ndef ends(*_): exit(0)\ndef loud(*_): return [os.system('echo hello')]")
+    command = "verify", original, tmp_path / "pieces", "--json", "--runner"
+    assert "the runner failed" in sgengine(*command, f"{tmp_path}/d.py:ends", status=1).stderr
+    assert json.loads(sgengine(*command, f"{tmp_path}/d.py:loud", status=3).stdout)["value"] == "y"

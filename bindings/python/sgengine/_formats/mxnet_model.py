@@ -6,8 +6,7 @@ import re
 import statistics
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ import numpy as np
 from sgengine._errors import Error, failing_as, listed
 from sgengine._formats import Input, Model, Runtime, Shape, Step, Values
 from sgengine._formats.mxnet_graph import SUBGRAPH_LABEL, Entry, Json, flatten, symbol_file, variable
+from sgengine._streams import diverted
 
 TIMED_RUNS = 5
 RANDOM_PREFIXES = ("_random_", "_sample_", "_shuffle", "_npi_uniform", "_npi_normal", "_npi_bernoulli", "_npi_choice")
@@ -34,23 +34,13 @@ def is_random(node: Json) -> bool:
     return any(is_random({"attrs": {}} | inner) for body in node.get("subgraphs", []) for inner in body["nodes"])
 
 
-@contextmanager
-def without_log() -> Iterator[None]:
-    """At each bind, MXNet writes a line on its settings to standard error. Its faults come as exceptions."""
-    with open(os.devnull, "w") as nowhere, open(os.dup(2), "w") as saved:
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(saved.fileno(), 2)
-
-
 def bind(symbol: Any, feed: Mapping[str, Any]) -> Any:
     missing = [name for name in symbol.list_inputs() if name not in feed]
     if missing:
         raise ValueError(f"it needs the input {listed(missing)}")
     arrays = {name: mx.nd.array(feed[name], dtype=np.asarray(feed[name]).dtype) for name in symbol.list_inputs()}
-    with without_log():
+    # At each bind, MXNet writes a line on its settings to standard error. Its faults come as exceptions.
+    with open(os.devnull, "w") as nowhere, diverted(2, nowhere.fileno()):
         return symbol.bind(mx.cpu(), arrays, aux_states=arrays, grad_req="null")
 
 

@@ -26,13 +26,21 @@ def label_of(node: onnx.NodeProto) -> str | None:
     return next((entry.value for entry in node.metadata_props if entry.key == SUBGRAPH_LABEL), None)
 
 
-def is_random(node: onnx.NodeProto, functions: Functions) -> bool:
+def false_constants(nodes: Iterable[onnx.NodeProto], weights: Iterable[onnx.TensorProto]) -> set[str]:
+    tensors = {each.name: each for each in weights}
+    tensors |= {node.output[0]: node.attribute[0].t for node in nodes if node.op_type == "Constant" and node.attribute}
+    flags = {name: each for name, each in tensors.items() if each.data_type == each.BOOL and not each.external_data}
+    return {name for name, each in flags.items() if not onnx.numpy_helper.to_array(each).any()}
+
+
+def is_random(node: onnx.NodeProto, functions: Functions, are_false: Collection[str]) -> bool:
     """With a seed, each new session draws the same numbers. A Dropout's third input can turn it on."""
-    if node.op_type in RANDOM_OPS or node.op_type == "Dropout" and any(node.input[2:]):
+    may_drop = node.op_type == "Dropout" and any(name and name not in are_false for name in node.input[2:])
+    if node.op_type in RANDOM_OPS or may_drop:
         return all(attribute.name != "seed" for attribute in node.attribute)
     function = functions.get((node.domain, node.op_type))
     inner = [*(function.node if function else []), *(each for body in bodies_of(node) for each in body.node)]
-    return any(is_random(each, functions) for each in inner)
+    return any(is_random(each, functions, are_false) for each in inner)
 
 
 def rename_reads(node: onnx.NodeProto, names: Mapping[str, str]) -> None:

@@ -91,6 +91,7 @@ class OnnxModel(Model):
     @cached_property
     def steps(self) -> list[Step]:
         functions = onnx_graph.functions_of(self.proto)
+        are_false = onnx_graph.false_constants(self.nodes, self.proto.graph.initializer)
         return [
             Step(
                 name=node.name or next(filter(None, node.output), ""),
@@ -99,7 +100,7 @@ class OnnxModel(Model):
                 subgraph=onnx_graph.label_of(node),
                 inputs=list(node.input),
                 outputs=list(filter(None, node.output)),
-                is_random=onnx_graph.is_random(node, functions),
+                is_random=onnx_graph.is_random(node, functions, are_false),
             )
             for node in self.nodes
         ]

@@ -65,6 +65,7 @@ def feed_for(session: onnxruntime.InferenceSession, feed: Mapping[str, Any]) -> 
     missing = [name for name in needed if name not in feed]
     if missing:
         raise ValueError(f"it needs the input {listed(missing)}")
+    needed += [each.name for each in session.get_overridable_initializers() if each.name in feed]
     return {name: np.asarray(feed[name]) if np.isscalar(feed[name]) else feed[name] for name in needed}
 
 

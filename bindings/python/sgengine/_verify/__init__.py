@@ -1,7 +1,5 @@
 """sgengine verify. It compares outputs first, and looks at single nodes only if those differ."""
 
-import contextlib
-import sys
 from pathlib import Path
 
 from sgengine._errors import Error
@@ -9,6 +7,7 @@ from sgengine._feed import make_trial
 from sgengine._formats import Model, Runtime, open_model
 from sgengine._pieces import Pieces
 from sgengine._request import Request
+from sgengine._streams import diverted
 from sgengine._verify.device import load_runner, provider_runner
 from sgengine._verify.models import verify_model
 from sgengine._verify.pieces import verify_pieces
@@ -35,6 +34,8 @@ def of_pieces(original: Model, request: Request, runtime: Runtime) -> Verdict:
     if request.result_params:
         raise Error("--result-params is for a model; pieces have their own weights")
     pieces, runner = Pieces(request.result), provider_runner(runtime) if runtime != Runtime() else None
+    if not request.params and any(piece.params for piece in pieces.pieces):
+        raise Error("the pieces have weights; give the original's with --params")
     if request.runner:
         runner = load_runner(request.runner)
     trial = make_trial(original, request, {end.value: end.shape for end in pieces.needed_ends if end.shape})
@@ -46,6 +47,6 @@ def of_pieces(original: Model, request: Request, runtime: Runtime) -> Verdict:
 def verify(request: Request) -> Verdict:
     original = open_model(Path(request.graph), optional_path(request.params))
     runtime = Runtime(request.provider, request.provider_options, request.provider_library, request.optimize)
-    # Standard output is for the verdict, so a runner's prints go elsewhere.
-    with contextlib.redirect_stdout(sys.stderr):
+    # Standard output is for the verdict, so what a runner or its compiler prints goes elsewhere.
+    with diverted(1, 2):
         return (of_pieces if Path(request.result).is_dir() else of_model)(original, request, runtime)

@@ -1,15 +1,14 @@
-"""Verifies a result that is one model."""
+"""Verifies a result that runs as a whole."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from sgengine._errors import Error
+from sgengine._errors import Error, counted
 from sgengine._feed import Trial
-from sgengine._formats import Model
+from sgengine._formats import Model, Values
 from sgengine._verify.compare import Gap, compare
-from sgengine._verify.isolate import compare_steps, find_counterparts, run_isolated
+from sgengine._verify.isolate import Reference
 from sgengine._verify.verdict import Finding, Verdict, narrow
 
 
@@ -29,34 +28,40 @@ def differing_outputs(original: Model, trial: Trial, actual: dict[str, Any], tol
     return [each for each in findings if each.gap.differs]
 
 
-def compare_nodes(original: Model, result: Model, trial: Trial, tolerance: float | None) -> list[Finding]:
-    values = trial.feed | original.run_steps(trial.feed, {})
-    counterparts = find_counterparts(original.steps, result.steps, values)
-    counterparts |= {new: old for old, new in pair_outputs(original.outputs, result.outputs).items() if old in values}
-    expected = values | {new: values[old] for new, old in counterparts.items()}
-    findings = compare_steps(result.steps, expected, run_isolated(result, trial.feed, expected), tolerance)
-    # A node without a name of its own goes by the original's.
-    names = {name: step.name for step in original.steps for name in step.outputs}
-    return [
-        replace(each, node=names.get(each.value, each.node)) if each.node == each.value else each for each in findings
-    ]
-
-
-def verify_model(original: Model, result: Model, trial: Trial, tolerance: float | None, is_plain: bool) -> Verdict:
-    result.compare_with(original)
+def verify_whole(
+    original: Model,
+    trial: Trial,
+    run: Callable[[], Values],
+    compare_nodes: Callable[[], list[Finding]],
+    tolerance: float | None,
+    is_plain: bool,
+) -> Verdict:
+    """`run` gives the result's outputs."""
     try:
-        actual = dict(zip(result.outputs, result.run(trial.feed)))
+        actual = run()
     except Error as fault:
         # A node that gives a wrong shape makes a later one fail.
-        differences = [each for each in compare_nodes(original, result, trial, tolerance) if each.gap.differs]
+        differences = [each for each in compare_nodes() if each.gap.differs]
         if not differences:
             raise
         return Verdict("the nodes", differences, [str(fault).splitlines()[0]])
     outputs = differing_outputs(original, trial, actual, tolerance)
     if not outputs or len(actual) < len(set(original.outputs)):
-        return Verdict(f"{len(actual)} output{'s' * (len(actual) != 1)}", outputs)
+        return Verdict(counted(len(actual), "output"), outputs)
     try:
-        findings = compare_nodes(original, result, trial, tolerance)
+        findings = compare_nodes()
     except Error as fault:
         return Verdict("the outputs", outputs, [f"The nodes could not be compared: {str(fault).splitlines()[0]}"])
     return narrow(outputs, findings, any(step.is_random for step in original.steps), is_plain)
+
+
+def verify_model(original: Model, result: Model, trial: Trial, tolerance: float | None, is_plain: bool) -> Verdict:
+    def run() -> Values:
+        return dict(zip(result.outputs, result.run(trial.feed)))
+
+    def compare_nodes() -> list[Finding]:
+        outputs = {new: old for old, new in pair_outputs(original.outputs, result.outputs).items()}
+        return Reference(original, trial.feed, result.steps, outputs).compare_nodes(result, trial.feed, tolerance)[0]
+
+    result.compare_with(original)
+    return verify_whole(original, trial, run, compare_nodes, tolerance, is_plain)

@@ -2,18 +2,18 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-from sgengine._errors import Error, listed
+from sgengine._errors import Error, counted, listed
 from sgengine._feed import Trial
 from sgengine._formats import Model, Step, Values, open_model
 from sgengine._pieces import Piece, Pieces, Runner
 from sgengine._verify.compare import compare
 from sgengine._verify.device import check_device
-from sgengine._verify.isolate import compare_steps, find_counterparts, run_isolated
-from sgengine._verify.models import differing_outputs
-from sgengine._verify.verdict import Finding, Verdict, narrow
+from sgengine._verify.isolate import Reference
+from sgengine._verify.models import verify_whole
+from sgengine._verify.verdict import Finding, Verdict
 
 
 class Comparison:
@@ -40,12 +40,12 @@ class Comparison:
         return [step for piece in self.pieces.pieces for step in self.steps_of(piece)]
 
     @cached_property
+    def reference(self) -> Reference:
+        return Reference(self.original, self.feed, self.steps, {end.value: end.name for end in self.pieces.output_ends})
+
+    @property
     def expected(self) -> Values:
-        """The original's values, by their names in the pieces."""
-        values = self.feed | self.original.run_steps(self.trial.feed, {})
-        counterparts = find_counterparts(self.original.steps, self.steps, values)
-        counterparts |= {end.value: end.name for end in self.pieces.output_ends if end.name in values}
-        return values | {new: values[old] for new, old in counterparts.items()}
+        return self.reference.expected
 
     def each_piece(self) -> Iterator[tuple[Piece, Model, Values]]:
         """With the original's values as its inputs. One that a pass has added comes from the piece that makes it."""
@@ -60,59 +60,51 @@ class Comparison:
             if any(end.value not in self.expected for end in piece.outputs):
                 added.update(zip((end.key for end in piece.outputs), model.run(inputs)))
 
-    def is_folded(self, name: str, actual: Any) -> bool:
+    def is_folded(self, finding: Finding, made: Values) -> bool:
         """Whether a pass has folded the value's reader into it. Without the host's pieces, only numbers can tell."""
+        if self.pieces.is_whole or not finding.gap.differs or finding.value not in made:
+            return False
         present = {step.name for step in self.steps}
-        readers = (step for step in self.original.steps if name in step.inputs and step.name not in present)
+        readers = (step for step in self.original.steps if finding.value in step.inputs and step.name not in present)
         later = (self.expected[each] for step in readers for each in step.outputs if each in self.expected)
-        return not self.pieces.is_whole and any(not compare(each, actual, self.tolerance).differs for each in later)
+        return any(not compare(each, made[finding.value], self.tolerance).differs for each in later)
 
     def compare_nodes(self) -> list[Finding]:
         findings = []
         for piece, model, inputs in self.each_piece():
-            actual = run_isolated(model, inputs, self.expected)
-            for each in compare_steps(model.steps, self.expected, actual, self.tolerance):
-                if not (each.gap.differs and self.is_folded(each.value, actual[each.value])):
-                    findings.append(replace(each, subgraph=piece.name))
+            own, made = self.reference.compare_nodes(model, inputs, self.tolerance)
+            findings += [replace(each, subgraph=piece.name) for each in own if not self.is_folded(each, made)]
         return findings
 
-    def check_parts(self) -> Verdict:
+    def check_pieces(self) -> Verdict:
+        if self.pieces.is_whole:
+            run = partial(self.pieces.run, self.feed)
+            return verify_whole(self.original, self.trial, run, self.compare_nodes, self.tolerance, True)
         findings = self.compare_nodes()
         if not findings:
             raise Error("no value of the pieces has the name of one in the original, so nothing can be compared")
-        return Verdict(f"{len(findings)} values", [each for each in findings if each.gap.differs])
-
-    def check_whole(self) -> Verdict:
-        try:
-            actual = self.pieces.run(self.feed)
-        except Error:
-            verdict = self.check_parts()
-            if not verdict.differences:
-                raise
-            return verdict
-        outputs = differing_outputs(self.original, self.trial, actual, self.tolerance)
-        if not outputs or len(actual) < len(set(self.original.outputs)):
-            return Verdict(f"{len(actual)} output{'s' * (len(actual) != 1)}", outputs)
-        return narrow(outputs, self.compare_nodes(), any(step.is_random for step in self.original.steps), True)
+        return Verdict(counted(len(findings), "value"), [each for each in findings if each.gap.differs])
 
     def add_device(self, verdict: Verdict, runner: Runner) -> None:
         count = 0
         for piece, model, inputs in self.each_piece():
             if not piece.is_host:
                 count += 1
-                verdict.differences += check_device(piece, model, inputs, runner, self.tolerance)
+                check_device(piece, model, inputs, runner, self.tolerance, verdict)
         if not count:
-            raise Error("the folder has no piece of a device to run")
+            raise Error("the folder has no piece of a device, outside the bodies of control flow")
         order = {piece.name: position for position, piece in enumerate(self.pieces.pieces)}
         verdict.differences.sort(key=lambda each: order.get(each.subgraph or "", len(order)))
-        verdict.compared += f", and {count} piece{'s' * (count != 1)} on the device"
+        verdict.compared += f", and {counted(count, 'piece')} on the device"
+        if self.pieces.inner_count:
+            verdict.notes.append(f"The device did not get {counted(self.pieces.inner_count, 'piece')} in control flow.")
 
 
 def verify_pieces(
     original: Model, pieces: Pieces, trial: Trial, tolerance: float | None, runner: Runner | None
 ) -> Verdict:
     comparison = Comparison(original, pieces, trial, tolerance)
-    verdict = comparison.check_whole() if pieces.is_whole else comparison.check_parts()
+    verdict = comparison.check_pieces()
     if runner:
         comparison.add_device(verdict, runner)
     if comparison.skipped:
