@@ -1,4 +1,4 @@
-# `make` builds the command, the Lua module and the C library. README.md lists the other targets.
+# `make` builds the command, the Lua module and the libraries. README.md lists the other targets.
 
 BUILD ?= build
 LUA ?= lua5.4
@@ -18,13 +18,12 @@ COMPILE = $(CC) $(C_OPTIONS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CF
 COMMAND := $(BUILD)/sgengine
 MODULE := $(BUILD)/lib/sgengine/core.so
 C_LIBRARY := $(BUILD)/lib/libsgengine.a
-C_EXAMPLE := $(BUILD)/partition-example
 ENGINE_LIBS := -lyajl -lprotobuf-nanopb -lm
 
 # $(call files,FOLDERS,ENDING) lists those at any depth.
 files = $(sort $(shell find $(1) -name '*.$(2)'))
-COMMAND_SOURCES := $(call files,bindings/command,c)
-BINDING_SOURCES := $(filter-out $(COMMAND_SOURCES),$(call files,bindings,c))
+COMMAND_SOURCES := $(call files,bindings/command,c) bindings/host/embedded.c
+BINDING_SOURCES := $(filter-out $(call files,bindings/command bindings/host bindings/mxnet,c),$(call files,bindings,c))
 ENGINE_SOURCES := $(call files,engine,c)
 SOURCES := $(call files,engine bindings scripts/examples tests,c)
 FORMATS := $(patsubst engine/formats/%/operators.json,%,$(call files,engine/formats,json))
@@ -43,7 +42,7 @@ LUA_ENV := LUA_PATH_5_4='scripts/?.lua;scripts/?/init.lua;;' LUA_CPATH_5_4='$(BU
 .DELETE_ON_ERROR:
 .SECONDARY: $(CATALOGS)
 
-all: $(COMMAND) $(MODULE) $(C_EXAMPLE)
+all: $(COMMAND) $(MODULE)
 
 # $(call install,PACKAGES) installs those that are missing.
 define install
@@ -65,25 +64,6 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 $(COMMAND): $(COMMAND_OBJECTS) $(CORE_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LUA_LIBS) $(ENGINE_LIBS) -o $@
-
-# The command of the wheel. It needs no library but C's own.
-$(BUILD)/standalone/sgengine: $(COMMAND_OBJECTS) $(CORE_OBJECTS)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -s $^ -Wl,-u,luaopen_cjson -l:liblua5.4-cjson.a $(LUA_LIBS) \
-		-l:libyajl_s.a -l:libprotobuf-nanopb.a -lm -o $@
-
-# It takes Lua's functions from the program that loads it.
-$(MODULE): $(CORE_OBJECTS)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--exclude-libs,ALL $^ $(ENGINE_LIBS) -o $@
-
-# Several objects have one name, so the archive cannot be updated in place.
-$(C_LIBRARY): $(ENGINE_OBJECTS)
-	@mkdir -p $(@D)
-	rm -f $@ && $(AR) qcs $@ $^
-
-$(C_EXAMPLE): $(call objects,scripts/examples/partition.c) $(C_LIBRARY)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
 
 $(BUILD)/objects/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
@@ -108,5 +88,5 @@ demo: all
 clean:
 	rm -rf $(BUILD)
 
-include scripts/install.mk tests/checks.mk
+include scripts/libraries.mk scripts/install.mk tests/checks.mk
 -include $(patsubst %.o,%.d,$(call objects,$(SOURCES)) $(wildcard $(BUILD)/generated/*.o))

@@ -14,6 +14,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 #define SG_VERSION "0.1.0"
 
@@ -59,6 +60,14 @@ void sg_graph_free(sg_graph *graph);
 /* A file is replaced only once its new content is whole. */
 sg_status sg_graph_save(const sg_engine *engine, const sg_graph *graph, const char *path,
                         sg_error *err);
+
+/* The same with the bytes of a file in memory. Those that are given are copied. Those that are made
+ * hold any external data too, and end with a 0 that *size does not count. */
+sg_status sg_graph_from_bytes(const sg_engine *engine, const void *bytes, size_t size,
+                              sg_graph **out, sg_error *err);
+sg_status sg_graph_to_bytes(const sg_engine *engine, const sg_graph *graph, char **out,
+                            size_t *size, sg_error *err);
+void sg_bytes_free(char *bytes);
 
 uint32_t sg_graph_size(const sg_graph *graph);
 
@@ -128,6 +137,8 @@ typedef struct sg_result sg_result;
 sg_status sg_partition(const sg_engine *engine, const sg_graph *graph, const char *backend,
                        sg_result **out, sg_error *err);
 const sg_graph *sg_result_graph(const sg_result *result);
+/* The name of the subgraph that holds that node of the graph that was partitioned, or NULL. */
+const char *sg_result_subgraph_of(const sg_result *result, uint32_t node);
 sg_status sg_result_save_report(const sg_result *result, const char *path, sg_error *err);
 void sg_result_free(sg_result *result);
 
@@ -153,6 +164,7 @@ sg_status sg_remove_op_names_v2(sg_engine *engine, const char *backend, sg_error
 const char *sg_get_env(const char *name);
 sg_status sg_set_env(const char *name, const char *value, sg_error *err);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

@@ -7,13 +7,20 @@ C_MODULE_DIR ?= $(PREFIX)/lib/lua/5.4
 VERSION = $(shell sed -n 's/^\#define SG_VERSION "\(.*\)"/\1/p' engine/sgengine.h)
 
 # Each is a source and its place under PREFIX.
-OTHER_FILES := $(C_LIBRARY):lib/libsgengine.a engine/sgengine.h:include/sgengine.h \
+OTHER_FILES := $(foreach file,$(LIBRARIES),$(file):lib/$(notdir $(file))) \
+	engine/sgengine.h:include/sgengine.h engine/sgengine_lua.h:include/sgengine_lua.h \
 	$(BUILD)/generated/manual.man:share/man/man1/sgengine.1 \
 	$(BUILD)/generated/manual.bash:share/bash-completion/completions/sgengine \
 	$(BUILD)/generated/manual.zsh:share/zsh/site-functions/_sgengine \
 	$(BUILD)/generated/manual.fish:share/fish/vendor_completions.d/sgengine.fish
-PKG_CONFIG_FILE = $(DESTDIR)$(PREFIX)/lib/pkgconfig/sgengine.pc
+PKG_CONFIG_DIR = $(DESTDIR)$(PREFIX)/lib/pkgconfig
+PKG_CONFIG_NAMES := sgengine sgengine-lua sgengine-shared sgengine-lua-shared
 DOC_DIR = $(DESTDIR)$(PREFIX)/share/doc/sgengine
+
+# $(call pkg_config,NAME,LIBRARIES)
+pkg_config = printf '%s\n' 'prefix=$(PREFIX)' 'Name: $(1)' 'Description: Graph partitioning engine' \
+	'Version: $(VERSION)' 'Cflags: -I$${prefix}/include' 'Libs: -L$${prefix}/lib $(2)' | \
+	install -D -m 644 /dev/stdin "$(PKG_CONFIG_DIR)/$(1).pc"
 
 .PHONY: install install-lua uninstall
 
@@ -32,14 +39,15 @@ install: install-lua $(foreach pair,$(OTHER_FILES),$(firstword $(subst :, ,$(pai
 	for pair in $(OTHER_FILES); do \
 		install -D -m 644 $${pair%:*} "$(DESTDIR)$(PREFIX)/$${pair#*:}" || exit; \
 	done
-	printf '%s\n' 'prefix=$(PREFIX)' 'Name: sgengine' 'Description: Graph partitioning engine' \
-		'Version: $(VERSION)' 'Cflags: -I$${prefix}/include' \
-		'Libs: -L$${prefix}/lib -lsgengine $(ENGINE_LIBS)' | install -D -m 644 /dev/stdin "$(PKG_CONFIG_FILE)"
+	$(call pkg_config,sgengine,-lsgengine $(ENGINE_LIBS))
+	$(call pkg_config,sgengine-lua,-lsgengine_lua -lsgengine $(HOST_LIBS))
+	$(call pkg_config,sgengine-shared,-lsgengine_shared)
+	$(call pkg_config,sgengine-lua-shared,-lsgengine_lua_shared -lsgengine_shared)
 	install -D -m 644 -t "$(DOC_DIR)" README.md
 	install -D -m 644 -t "$(DOC_DIR)/docs" docs/*
 	install -D -m 644 -t "$(DOC_DIR)/scripts/examples" scripts/examples/*
 
 uninstall:
-	rm -f "$(DESTDIR)$(BINDIR)/sgengine" "$(PKG_CONFIG_FILE)"
+	rm -f "$(DESTDIR)$(BINDIR)/sgengine" $(PKG_CONFIG_NAMES:%="$(PKG_CONFIG_DIR)/%.pc")
 	rm -rf "$(DESTDIR)$(C_MODULE_DIR)/sgengine" "$(DESTDIR)$(LUA_MODULE_DIR)/sgengine" "$(DOC_DIR)"
 	for pair in $(OTHER_FILES); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done

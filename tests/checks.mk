@@ -10,10 +10,13 @@ C_FILES := $(SOURCES) $(call files,engine bindings,h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 .PHONY: test quick check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx bench lint lint-quick format
-.PHONY: hunt fuzzer fuzz-replay fuzz-store
+.PHONY: sanitize-threads hunt fuzzer fuzz-replay fuzz-store
 
 $(BUILD)/c-api-tests: $(call objects,tests/c/api_tests.c tests/c/signatures.c) $(C_LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
+
+$(BUILD)/host-tests: $(call objects,tests/c/host_tests.c) $(LUA_LIBRARY) $(C_LIBRARY)
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread $^ $(HOST_LIBS) -o $@
 
 $(BUILD)/starve: $(call objects,tests/c/starve.c) $(CORE_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup \
@@ -29,7 +32,7 @@ $(BUILD)/sgengine-traced: $(call objects,tests/c/traced.c) $(COMMAND_OBJECTS) $(
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--wrap=fsync,--wrap=rename $(LUA_LIBS) $(ENGINE_LIBS) -o $@
 
 # busted's own script may start another version of Lua.
-test: all $(BUILD)/c-api-tests $(BUILD)/starve $(BUILD)/sgengine-small $(BUILD)/sgengine-traced
+test: all $(BUILD)/c-api-tests $(BUILD)/host-tests $(BUILD)/starve $(BUILD)/sgengine-small $(BUILD)/sgengine-traced
 	$(LUA_ENV) SGENGINE=$(abspath $(COMMAND)) $(TEST_ENV) $(LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
 
 # The gate for each step of a change. It leaves out the slow linters, the sanitizers and most of conformance.
@@ -45,6 +48,12 @@ check-deps: deps
 sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' \
 		TEST_ENV="LD_PRELOAD=$$($(CC) -print-file-name=libasan.so)"
+
+# The library's own test, under ThreadSanitizer. That cannot run with its addresses at random on every kernel.
+sanitize-threads: all
+	$(MAKE) $(BUILD)/threads/host-tests BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread'
+	$(LUA_ENV) SGENGINE=$(abspath $(COMMAND)) HOST_TESTS='setarch -R $(abspath $(BUILD))/threads/host-tests' \
+		$(LUA) "$$(command -v busted)" --filter=threads tests/api
 
 FUZZ_TARGETS ?= symbol weights onnx attributes notation
 FUZZ_SECONDS ?= 10

@@ -38,14 +38,27 @@ source_archive() {
     as_plain_user make -C "$work/source" deps demo
 }
 
+# Takes the prefix, the example's name, and the name for pkg-config.
+build_example() {
+    read -ra flags <<<"$(PKG_CONFIG_PATH="$1/lib/pkgconfig" pkg-config --cflags --libs "$3")"
+    cc "$root/scripts/examples/$2.c" "${flags[@]}" -o example
+}
+
 make_install() {
     local prefix="$work/prefix"
     make -C "$work/source" install PREFIX="$prefix" DESTDIR="$work/stage"
     mv "$work/stage$prefix" "$prefix"
     use "$prefix"
-    read -ra flags <<<"$(PKG_CONFIG_PATH="$prefix/lib/pkgconfig" pkg-config --cflags --libs sgengine)"
-    cc "$root/scripts/examples/partition.c" "${flags[@]}" -o partition
-    ./partition "$root/scripts/examples/resnet18-symbol.json" out.json
+    local sample="$root/scripts/examples/resnet18-symbol.json"
+    build_example "$prefix" partition sgengine
+    ./example "$sample" out.json
+    build_example "$prefix" run_strategy sgengine-lua
+    ./example npu "$sample" >out.json
+    build_example "$prefix" partition sgengine-shared
+    LD_LIBRARY_PATH="$prefix/lib" ./example "$sample" out.json
+    build_example "$prefix" run_strategy sgengine-lua-shared
+    LD_LIBRARY_PATH="$prefix/lib" ./example npu "$sample" >out.json
+    [ -f "$prefix/lib/libsgengine_mxnet.so" ]
     man -l "$prefix/share/man/man1/sgengine.1" | grep -e --restricted
     bash -c '. "$0" && complete -p sgengine' "$prefix/share/bash-completion/completions/sgengine"
     make -C "$work/source" uninstall PREFIX="$prefix"
@@ -86,6 +99,10 @@ use_with_pip() {
     env/bin/sgengine survey pointwise vit.onnx --json >survey.json
     env/bin/sgengine survey pointwise vit.onnx --baseline survey.json
     [ "$(ldd env/bin/sgengine | grep -cE 'lua|yajl|nanopb')" = 0 ]
+    local for_mxnet
+    for_mxnet=$(env/bin/python -c 'import sgengine; print(sgengine.mxnet_library())')
+    [ "$(ldd "$for_mxnet" | grep -E 'lua|yajl|nanopb' | grep -vc site-packages)" = 0 ]
+    env/bin/python -c 'import ctypes, sys; assert ctypes.CDLL(sys.argv[1])._opVersion() == 11' "$for_mxnet"
     for library in lua lua-cjson argparse yajl nanopb; do
         grep -qi copyright env/lib/*/site-packages/sgengine/licenses/$library.txt
     done

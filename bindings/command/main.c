@@ -4,38 +4,10 @@
 #include <unistd.h>
 
 #include "binding.h"
-#include "command/embedded.h"
 #include "command/heap.h"
+#include "host/embedded.h"
 
 enum { FIRST_COLLECTION_KB = 8 * 1024 };
-
-/* A module is unpacked only when it is required, which keeps the start short. */
-static int load_embedded(lua_State *L) {
-    const sgl_module *module = &sgl_embedded_modules[lua_tointeger(L, lua_upvalueindex(1))];
-    if (luaL_loadbufferx(L, (const char *)module->bytecode, module->size, module->name, "b"))
-        return lua_error(L);
-    lua_pushstring(L, module->name);
-    lua_call(L, 1, 1);
-    return 1;
-}
-
-/* Only the standalone command is linked with it. */
-__attribute__((weak)) int luaopen_cjson(lua_State *L);
-
-static void preload_modules(lua_State *L) {
-    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
-    if (luaopen_cjson) {
-        lua_pushcfunction(L, luaopen_cjson);
-        lua_setfield(L, -2, "cjson");
-    }
-    lua_pushcfunction(L, luaopen_sgengine_core);
-    lua_setfield(L, -2, "sgengine.core");
-    for (lua_Integer i = 0; sgl_embedded_modules[i].name; i++) {
-        lua_pushinteger(L, i);
-        lua_pushcclosure(L, load_embedded, 1);
-        lua_setfield(L, -2, sgl_embedded_modules[i].name);
-    }
-}
 
 static int run_command(lua_State *L) {
     char **arguments = lua_touserdata(L, 1);
@@ -43,7 +15,7 @@ static int run_command(lua_State *L) {
     /* Most runs end before they have made this much garbage. */
     lua_gc(L, LUA_GCSTEP, -FIRST_COLLECTION_KB);
     luaL_openlibs(L);
-    preload_modules(L);
+    sgl_preload_modules(L);
     lua_getglobal(L, "require");
     lua_pushliteral(L, "sgengine.command");
     lua_call(L, 1, 1);

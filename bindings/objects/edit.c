@@ -131,6 +131,16 @@ static int set_attr(lua_State *L) {
     return 0;
 }
 
+/* core.set_graph_attr(graph, key, text or nil) takes a value in the format's own encoding. */
+static int set_graph_attr(lua_State *L) {
+    sgl_graph *object = sgl_check_graph(L, 1);
+    sg_setting setting = {sgl_check_text(L, 2), sgl_to_text(L, 3), SG_ATTR_ENCODED};
+    sg_error err;
+    if (sg_editor_set_own_attr(sgl_begin_edit(L, object), setting, &err) != SG_OK)
+        sgl_raise(L, &err);
+    return 0;
+}
+
 static uint32_t check_position(lua_State *L, int index, uint32_t most) {
     lua_Integer position = luaL_checkinteger(L, index);
     if (position < 1 || position > most)
@@ -249,6 +259,7 @@ const luaL_Reg sgl_edit_functions[] = {
     {"copy_node", copy_node},
     {"remove_node", remove_node},
     {"set_attr", set_attr},
+    {"set_graph_attr", set_graph_attr},
     {"set_input", set_input},
     {"remove_last_input", remove_last_input},
     {"set_body", set_body},

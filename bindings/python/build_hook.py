@@ -1,4 +1,4 @@
-"""Builds the standalone command for the wheel, and adds the licences of the libraries that are linked into it."""
+"""Builds the wheel's command and its library for MXNet, and adds the licences of the libraries in them."""
 
 import os
 import subprocess
@@ -9,6 +9,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 COMMAND = "build/standalone/sgengine"
+LIBRARY_FOLDER = "build/standalone/lib"
 
 # The Debian package that has the licence of each library.
 LIBRARIES = {
@@ -29,6 +30,7 @@ class BuildHook(BuildHookInterface[Any]):
         build_data["pure_python"] = False
         build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_")
         build_data["shared_scripts"][COMMAND] = "sgengine"
+        build_data["force_include"][LIBRARY_FOLDER] = "sgengine/lib"
         for name, package in LIBRARIES.items():
             licence = Path("/usr/share/doc", package, "copyright")
             build_data["force_include"][str(licence)] = f"sgengine/licenses/{name}.txt"

@@ -8,6 +8,9 @@
 
 #define ERASE_LINE "\r\033[K"
 
+/* Only the command starts the clock. In a library nothing is written here, so threads may share it.
+ */
+static bool is_started;
 static char task[64];
 static volatile sig_atomic_t seconds, is_shown;
 
@@ -32,6 +35,7 @@ static void tick(int number) {
 static int start_progress(lua_State *L) {
     (void)L;
     if (!isatty(STDERR_FILENO)) return 0;
+    is_started = true;
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = tick, .sa_flags = SA_RESTART}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{1, 0}, {1, 0}}, NULL);
     return 0;
@@ -39,14 +43,15 @@ static int start_progress(lua_State *L) {
 
 /* core.progress(task or nil) names what is shown from now on. */
 static int progress(lua_State *L) {
-    snprintf(task, sizeof task, "%s", luaL_optstring(L, 1, ""));
+    if (is_started) snprintf(task, sizeof task, "%s", luaL_optstring(L, 1, ""));
     return 0;
 }
 
 /* core.erase_progress() clears the line for other output. */
 static int erase_progress(lua_State *L) {
     (void)L;
-    if (is_shown) put(sg_text_of(ERASE_LINE));
+    if (!is_shown) return 0;
+    put(sg_text_of(ERASE_LINE));
     is_shown = false;
     return 0;
 }

@@ -22,6 +22,29 @@ sg_status sg_graph_save(const sg_engine *engine, const sg_graph *graph, const ch
     return sg_batch_close(&batch, add_model(engine, graph, path, &batch, err), err);
 }
 
+sg_status sg_graph_from_bytes(const sg_engine *engine, const void *bytes, size_t size,
+                              sg_graph **out, sg_error *err) {
+    return sg_model_parse(&engine->registry, (sg_text){size ? bytes : "", size}, "graph bytes", out,
+                          err);
+}
+
+sg_status sg_graph_to_bytes(const sg_engine *engine, const sg_graph *graph, char **out,
+                            size_t *size, sg_error *err) {
+    sg_sink sink = {0};
+    sg_status status = sg_model_write(&engine->registry, (sg_graph *)graph, &sink, err);
+    sg_sink_put(&sink, (sg_text){"", 1});
+    if (status == SG_OK && sink.failure) status = SG_OUT_OF_MEMORY(err);
+    if (status != SG_OK) {
+        sg_sink_release(&sink);
+        return status;
+    }
+    *out = sink.bytes;
+    *size = sink.length - 1;
+    return SG_OK;
+}
+
+void sg_bytes_free(char *bytes) { free(bytes); }
+
 uint32_t sg_graph_size(const sg_graph *graph) { return graph->nodes.count; }
 
 const char *sg_node_name(const sg_graph *graph, uint32_t node) {

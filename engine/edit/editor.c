@@ -304,31 +304,34 @@ static sg_status resize_outputs(sg_editor *editor, uint32_t node, sg_outputs wan
     return SG_OK;
 }
 
-/* Appends a copy of the node's attributes in which the setting is made. */
-static sg_status stage_attrs(const sg_editor *editor, uint32_t node, sg_setting setting,
-                             sg_error *err) {
+/* Moves *attrs to a new copy of them in which the setting is made. `op` may be NULL. */
+static sg_status stage_attrs(const sg_editor *editor, const sg_op *op, sg_span *attrs,
+                             sg_setting setting, sg_error *err) {
     sg_graph *graph = editor->graph;
-    const sg_node *record = sg_graph_node(graph, node);
-    uint32_t index = sg_attrs_find(sg_node_attrs(graph, node), setting.key);
-    if (index == SG_NONE) index = record->attrs.count;
-    for (uint32_t i = 0; i <= record->attrs.count; i++) {
-        if (i == index && setting.value.bytes)
-            SG_TRY(stage_attr(editor, op_of(editor, record->op), setting, err));
-        if (i != index && i < record->attrs.count &&
-            !SG_PUSH(graph->attrs, graph->attrs.items[record->attrs.first + i]))
+    uint32_t first = graph->attrs.count;
+    uint32_t index = sg_attrs_find(sg_graph_attrs(graph, *attrs), setting.key);
+    if (index == SG_NONE) index = attrs->count;
+    for (uint32_t i = 0; i <= attrs->count; i++) {
+        if (i == index && setting.value.bytes) SG_TRY(stage_attr(editor, op, setting, err));
+        if (i != index && i < attrs->count &&
+            !SG_PUSH(graph->attrs, graph->attrs.items[attrs->first + i]))
             return SG_OUT_OF_MEMORY(err);
     }
+    *attrs = (sg_span){first, graph->attrs.count - first};
     return SG_OK;
+}
+
+sg_status sg_editor_set_own_attr(sg_editor *editor, sg_setting setting, sg_error *err) {
+    return stage_attrs(editor, NULL, &editor->graph->own_attrs, setting, err);
 }
 
 sg_status sg_editor_set_attr(sg_editor *editor, uint32_t node, sg_setting setting, sg_error *err) {
     sg_graph *graph = editor->graph;
     sg_node *record = node_to_change(editor, node);
-    sg_span attrs = {.first = graph->attrs.count};
-    SG_TRY(stage_attrs(editor, node, setting, err));
-    attrs.count = graph->attrs.count - attrs.first;
-
     const sg_op *op = op_of(editor, record->op);
+    sg_span attrs = record->attrs;
+    SG_TRY(stage_attrs(editor, op, &attrs, setting, err));
+
     sg_outputs before, after;
     SG_TRY(count_outputs(op, sg_node_attrs(graph, node), &before, err));
     SG_TRY(count_outputs(op, sg_graph_attrs(graph, attrs), &after, err));

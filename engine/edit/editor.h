@@ -86,6 +86,9 @@ void sg_editor_remove_node(sg_editor *editor, uint32_t node);
  * its values may get new ids. */
 sg_status sg_editor_set_attr(sg_editor *editor, uint32_t node, sg_setting setting, sg_error *err);
 
+/* The same for an attribute of the graph itself. */
+sg_status sg_editor_set_own_attr(sg_editor *editor, sg_setting setting, sg_error *err);
+
 /* `position` may be one past the last, and `value` SG_NONE. */
 sg_status sg_editor_set_input(sg_editor *editor, uint32_t node, uint32_t position, uint32_t value,
                               sg_error *err);

@@ -62,11 +62,47 @@ local function is_fusable_activation(node, _, previous)
   return kind == "leaky" or kind == "gelu" or kind == "elu" and assert(previous):is("FullyConnected")
 end
 
+local CONVOLUTION = {
+  { "Convolution", where = is_plain_convolution },
+  { "BatchNorm", optional = true, as = "bn", where = is_foldable },
+  { "elemwise_add", optional = true, as = "add", chain_first = true },
+  { "Activation", "LeakyReLU", "clip", optional = true, as = "act", where = is_fusable_activation },
+}
+
+local ELTWISE = { "Activation", "LeakyReLU", "clip", "square", "sqrt", "exp", "abs" }
+
+local FULLY_CONNECTED = {
+  { "FullyConnected", where = has_kernels },
+  { optional = true, as = "eltwise", where = is_fusable_activation, table.unpack(ELTWISE) },
+}
+
+local NO_FUSION = "MKLDNN has no fusion of just these nodes"
+
+---A test hook's list takes the place of the pattern. MXNet can run only the subgraphs that fit it all the same.
+---@param subgraph sg.Subgraph
+---@param chain sg.PatternStep[]
+---@return table<string, sg.Node>?
+local function match_of(subgraph, chain)
+  if subgraph.match then return subgraph.match end
+  local nodes, match, position = subgraph.nodes, {}, 1
+  for _, step in ipairs(chain) do
+    local node, previous = nodes[position], nodes[position - 1]
+    local follows = node and (not previous or node.inputs[1].node == previous and node.inputs[1].consumer_count == 1)
+    if follows and node:is(table.unpack(step)) and (not step.where or step.where(node, {}, previous)) then
+      match[step.as or "first"], position = node, position + 1
+    elseif not step.optional then
+      return nil
+    end
+  end
+  return position > #nodes and #subgraph.outputs == 1 and match or nil
+end
+
 ---The flags decide what runs: the body alone does not.
 ---@param subgraph sg.Subgraph
----@return boolean, table
+---@return boolean, table|string
 local function review_convolution(subgraph)
-  local name, flags, match = "sg_mkldnn_conv", {}, assert(subgraph.match)
+  local name, flags, match = "sg_mkldnn_conv", {}, match_of(subgraph, CONVOLUTION)
+  if not match then return false, NO_FUSION end
   local flag_of = { bn = "with_bn", add = "with_sum", act = match.add and "with_postsum_act" or "with_act" }
   for _, part in ipairs({ "bn", "add", "act" }) do
     if match[part] then
@@ -78,9 +114,11 @@ local function review_convolution(subgraph)
 end
 
 ---@param subgraph sg.Subgraph
----@return boolean, table
+---@return boolean, table|string
 local function review_fully_connected(subgraph)
-  local has_eltwise = subgraph.match.eltwise ~= nil
+  local match = match_of(subgraph, FULLY_CONNECTED)
+  if not match then return false, NO_FUSION end
+  local has_eltwise = match.eltwise ~= nil
   subgraph.name = ("sg_mkldnn_fully_connected%s_%d"):format(has_eltwise and "_eltwise" or "", subgraph.id)
   return true, { with_eltwise = has_eltwise or nil }
 end
@@ -91,28 +129,14 @@ mkldnn:add_strategy("convolution", {
   op = "_sg_mkldnn_conv",
   recurse = false, -- A fused sum rebinds its output, which a loop would then not see.
   dedup_inputs = false,
-  patterns = {
-    {
-      { "Convolution", where = is_plain_convolution },
-      { "BatchNorm", optional = true, as = "bn", where = is_foldable },
-      { "elemwise_add", optional = true, as = "add", chain_first = true },
-      { "Activation", "LeakyReLU", "clip", optional = true, as = "act", where = is_fusable_activation },
-    },
-  },
+  patterns = { CONVOLUTION },
   review_subgraph = review_convolution,
 })
-
-local ELTWISE = { "Activation", "LeakyReLU", "clip", "square", "sqrt", "exp", "abs" }
 
 return mkldnn:add_strategy("fully_connected", {
   op = "_sg_mkldnn_fully_connected",
   recurse = false,
   dedup_inputs = false,
-  patterns = {
-    {
-      { "FullyConnected", where = has_kernels },
-      { optional = true, as = "eltwise", where = is_fusable_activation, table.unpack(ELTWISE) },
-    },
-  },
+  patterns = { FULLY_CONNECTED },
   review_subgraph = review_fully_connected,
 })

@@ -226,6 +226,7 @@ function Run:find(description) end
 ---@field copy_node fun(graph: sg.Graph, node: sg.Node, inputs: (sg.Value|false)[]): sg.Node
 ---@field remove_node fun(node: sg.Node)
 ---@field set_attr fun(node: sg.Node, key: string, text: string?)
+---@field set_graph_attr fun(graph: sg.Graph, key: string, text: string?)
 ---@field set_input fun(node: sg.Node, position: integer, value: sg.Value|false)
 ---@field remove_last_input fun(node: sg.Node)
 ---@field set_body fun(node: sg.Node, position: integer, body: sg.Graph)

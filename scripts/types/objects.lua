@@ -16,6 +16,7 @@
 ---@field size fun(self: sg.Graph): integer
 ---@field get_node fun(self: sg.Graph, position_or_name: integer|string): sg.Node?
 ---@field get_attr fun(self: sg.Graph, key: string): any
+---@field set_attr fun(self: sg.Graph, key: string, value: any): sg.Graph
 ---@field dfs fun(self: sg.Graph, visit: fun(node: sg.Node)) each node after its inputs
 ---@field topological_sort fun(self: sg.Graph): sg.Node[]
 ---@field print fun(self: sg.Graph, indent?: integer)

@@ -2,6 +2,8 @@ local files = require("support.files")
 local graph = require("sgengine.busted").graph
 local sg = require("sgengine")
 
+local HEADERS = files.read("engine/sgengine.h") .. files.read("engine/sgengine_lua.h")
+
 describe("the C API", function()
   local folder
   before_each(function() folder = files.folder() end)
@@ -17,9 +19,40 @@ describe("the C API", function()
 
   it("has the signature of each function pinned", function()
     local pinned = files.read("tests/c/signatures.c")
-    for name in files.read("engine/sgengine.h"):gmatch("(sg_[%w_]+)%(") do
+    for name in HEADERS:gmatch("(sg_[%w_]+)%(") do
       assert.truthy(pinned:find("[ (]" .. name .. ","), "tests/c/signatures.c lacks " .. name)
     end
+  end)
+
+  it("runs Lua strategies a thousand times in two threads", function()
+    folder:write("graph.json", graph("x -> f=FullyConnected{num_hidden=1, no_bias=True} -> s=sin"):to_string())
+    folder:write("double.lua", [[local board = require("sgengine").partitioner("b", { options = { factor = 1.0 } })
+      return board:add_pass("scale", function(graph, options)
+        graph:set_params({ f_weight = graph:get_node("f_weight").outputs[1].tensor * options.factor })
+      end):add_strategy("s", { supported_ops = { "FullyConnected", "sine" } })]])
+    local program = os.getenv("HOST_TESTS") or '"${SGENGINE%/*}/host-tests"'
+    assert.same({ status = 0, out = "", err = "" }, folder:shell("LD_PRELOAD= " .. program .. " 500"))
+  end)
+
+  it("is all that the shared libraries export", function()
+    local exported = {}
+    for _, library in ipairs({ "shared", "lua_shared" }) do
+      local symbols = folder:shell(('nm -D --defined-only "${SGENGINE%%/*}/lib/libsgengine_%s.so"'):format(library)).out
+      for name in symbols:gmatch("(%S+)\n") do
+        exported[name] = true
+      end
+    end
+    local declared = {}
+    for name in HEADERS:gsub("typedef[^;]*;", ""):gmatch("(sg_[%w_]+)%(") do
+      declared[name] = true
+    end
+    assert.same(declared, exported)
+  end)
+
+  it("has an example that runs a strategy", function()
+    local sample = files.root .. "/scripts/examples/resnet18-symbol.json"
+    local run = folder:shell(('"${SGENGINE%%/*}/run-strategy-example" pointwise "%s"'):format(sample))
+    assert.equal(sg.partition(sg.load(sample), "pointwise").graph:to_string(), run.out)
   end)
 
   it("has an example that cuts the sample graph at its poolings", function()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cut
 import decoder
+import extension
 import files
 import growth
 import peers
@@ -26,6 +27,7 @@ PARTS = {
         simplify.simplify,
         rewrite.rewrite,
         cut.cut,
+        extension.extension,
         files.files,
         growth.advice,
         growth.million,

@@ -57,6 +57,27 @@ static void test_reading(void) {
     CHECK(!missing);
 }
 
+static void test_bytes_and_members(void) {
+    char *bytes = NULL;
+    size_t size = 0;
+    sg_graph *again = NULL;
+    sg_result *result = NULL;
+    DO(sg_graph_to_bytes(engine, graph, &bytes, &size, &err));
+    CHECK(strlen(bytes) == size);
+    FAILS(sg_graph_from_bytes(engine, bytes, size / 2, &again, &err), SG_ERR_INVALID,
+          "graph bytes");
+    DO(sg_graph_from_bytes(engine, bytes, size, &again, &err));
+    sg_bytes_free(bytes);
+    DO(sg_set_op_names(engine, "default", LIST("exp", "sin"), &err));
+    DO(sg_partition(engine, again, "default", &result, &err));
+    sg_remove_op_names(engine, "default");
+    CHECK(is(sg_result_subgraph_of(result, 1), "default_0") && !sg_result_subgraph_of(result, 2));
+    CHECK(is(sg_result_subgraph_of(result, 3), "default_1") && !sg_result_subgraph_of(result, 0));
+    CHECK(!sg_result_subgraph_of(result, 99));
+    sg_result_free(result);
+    sg_graph_free(again);
+}
+
 static void test_lists(void) {
     DO(sg_engine_add_to_group(engine, "Vendor", "ours", &err));
     DO(sg_partitioner_set_op_list(backend, "s", LIST("exp", "sin", "@ours"), &err));
@@ -152,6 +173,7 @@ int main(void) {
     DO(sg_engine_add_partitioner(engine, "p", &backend, &err));
     DO(sg_partitioner_add_strategy(backend, "s", "_device_op", &err));
     test_reading();
+    test_bytes_and_members();
     test_lists();
     test_supported_ops();
     test_selector();

@@ -1,6 +1,7 @@
 /* The types and values that sgengine.h has released. A change that would break a program written
  * against it stops this file from compiling. Add to it; never change or take away. */
 #include <sgengine.h>
+#include <sgengine_lua.h>
 
 #define HAS_TYPE(value, ...) _Generic(value, __VA_ARGS__ : 1, default : 0)
 
@@ -115,3 +116,38 @@ FUNCTION(sg_status, sg_set_op_names_v2, sg_engine *, const char *, size_t, const
 FUNCTION(sg_status, sg_remove_op_names_v2, sg_engine *, const char *, sg_error *);
 FUNCTION(const char *, sg_get_env, const char *);
 FUNCTION(sg_status, sg_set_env, const char *, const char *, sg_error *);
+FUNCTION(sg_status, sg_graph_from_bytes, const sg_engine *, const void *, size_t, sg_graph **,
+         sg_error *);
+FUNCTION(sg_status, sg_graph_to_bytes, const sg_engine *, const sg_graph *, char **, size_t *,
+         sg_error *);
+FUNCTION(void, sg_bytes_free, char *);
+FUNCTION(const char *, sg_result_subgraph_of, const sg_result *, uint32_t);
+
+typedef struct {
+    const char *name, *dtype;
+    size_t rank;
+    const int64_t *sizes;
+    const void *data;
+    bool is_aux;
+} released_sg_lua_array;
+
+SIZE(sg_lua_array);
+MEMBER(sg_lua_array, name, const char **);
+MEMBER(sg_lua_array, dtype, const char **);
+MEMBER(sg_lua_array, rank, size_t *);
+MEMBER(sg_lua_array, sizes, const int64_t **);
+MEMBER(sg_lua_array, data, const void **);
+MEMBER(sg_lua_array, is_aux, bool *);
+
+FUNCTION(sg_status, sg_lua_new, sg_lua **, sg_error *);
+FUNCTION(void, sg_lua_free, sg_lua *);
+FUNCTION(sg_status, sg_lua_set_option, sg_lua *, const char *, const char *, sg_error *);
+FUNCTION(sg_status, sg_lua_add_pass, sg_lua *, const char *, sg_error *);
+FUNCTION(sg_status, sg_lua_set_dim, sg_lua *, const char *, int64_t, sg_error *);
+FUNCTION(sg_status, sg_lua_set_input, sg_lua *, const sg_lua_array *, sg_error *);
+FUNCTION(sg_status, sg_lua_clear, sg_lua *, sg_error *);
+FUNCTION(sg_status, sg_lua_run, sg_lua *, const char *, const void *, size_t, sg_error *);
+FUNCTION(const char *, sg_lua_graph, const sg_lua *, size_t *);
+FUNCTION(const char *, sg_lua_report, const sg_lua *);
+FUNCTION(const char *, sg_lua_warning, const sg_lua *, size_t);
+FUNCTION(const sg_lua_array *, sg_lua_new_weight, const sg_lua *, size_t);

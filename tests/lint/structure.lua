@@ -44,11 +44,17 @@ local function tokens_of(path, text)
   return tokens
 end
 
+-- A format's own folders, with that of the extension for its framework.
+local function is_own(path, format)
+  return path:find("/formats/" .. format .. "/") or
+    path:find("^bindings/" .. format .. "/")
+end
+
 -- A sentence for the user may name a format. A name or a lone word that does could only serve a test of it.
 local function foreign_format(path, token, formats)
   if MAY_NAME_FORMATS[path] or token:find("%s") then return nil end
   for _, format in ipairs(formats) do
-    if token:lower():find(format, 1, true) and not path:find("/formats/" .. format .. "/", 1, true) then
+    if token:lower():find(format, 1, true) and not is_own(path, format) then
       return format
     end
   end

@@ -1,4 +1,4 @@
-"""Runs `sgengine run` from Python."""
+"""Finds what the wheel has installed, and runs `sgengine run`."""
 
 import json
 import os
@@ -28,11 +28,16 @@ def find_command() -> str:
     return next((str(file.locate()) for file in files if file.name == "sgengine"), "sgengine")
 
 
+def mxnet_library() -> str:
+    """The absolute path to give to mx.library.load."""
+    return str(Path(__file__).absolute().with_name("lib") / "libsgengine_mxnet.so")
+
+
 def text_of(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, list | tuple):
-        return ",".join(map(text_of, value)) or "()"
+        return ",".join(map(text_of, value))
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
 
 
@@ -42,7 +47,10 @@ def arguments_for(name: str, value: object) -> Iterator[str]:
     if value is True:
         yield flag
     elif isinstance(value, Mapping):
-        yield from (f"{flag}={key}={text_of(item)}" for key, item in value.items())
+        # A scalar's shape has no sizes.
+        yield from (
+            f"{flag}={key}={text_of(item) or ('()' if flag == '--shape' else '')}" for key, item in value.items()
+        )
     elif isinstance(value, list | tuple):
         yield from (f"{flag}={text_of(item)}" for item in value)
     elif value is not None and value is not False:

@@ -4,6 +4,7 @@ local attributes = require("sgengine.registry.attributes")
 local core = require("sgengine.core")
 local formats = require("sgengine.formats")
 local input = require("sgengine.command.input")
+local registry = require("sgengine.registry")
 local signature = require("sgengine.registry.signature")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
@@ -15,6 +16,10 @@ local function groups_of(record)
   return table.concat(tables.map(record.groups, function(group) return "@" .. group end), " ")
 end
 
+---@param record sg.core.OpRecord
+---@return string
+local function description_of(record) return assert(registry.find(record.name)).description or "" end
+
 ---@param group string? such as "@pooling"
 ---@return string[] lines one for each operator
 local function list(group)
@@ -22,7 +27,7 @@ local function list(group)
   table.sort(names)
   return tables.map(names, function(name)
     local record = assert(core.find_op(name))
-    local notes = (groups_of(record) .. " " .. (record.description or ""):match("[^\n]*")):match("^%s*(.-)%s*$")
+    local notes = (groups_of(record) .. " " .. description_of(record):match("[^\n]*")):match("^%s*(.-)%s*$")
     return notes == "" and name or ("%s%s %s"):format(name, (" "):rep(32 - #name), notes)
   end)
 end
@@ -91,7 +96,7 @@ local function describe(record)
     if items[1] then lines[#lines + 1] = heading end
     tables.append(lines, tables.map(items, function(item) return "  " .. item end))
   end
-  for line in (record.description or ""):gmatch("[^\n]+") do
+  for line in description_of(record):gmatch("[^\n]+") do
     lines[#lines + 1] = "  " .. line
   end
   add("Aliases", table.concat(record.aliases, ", "))

@@ -28,6 +28,7 @@ local tables = require("sgengine.util.tables")
 ---@field branch_op string the control flow that runs one of its bodies, once
 ---@field flops fun(): table<string, sg.FlopsRule|number> by operator or group
 ---@field lookup_ops table<string, true> these read little more than they give, however large their inputs are
+---@field describe_op fun(name: string): string? a built-in operator, by its name without a domain
 ---@field notation fun(): sg.Notation
 ---@field size_remedy string how a user makes the size of a constant known
 ---Reading.
@@ -35,6 +36,7 @@ local tables = require("sgengine.util.tables")
 ---@field input_groups fun(graph: sg.Graph): [string, sg.Value[]][] for `info`, each with its heading
 ---Editing. Where a fault is given, nothing has changed.
 ---@field encode_attr fun(graph: sg.Graph, op: string, key: string, value: any): string?, string? text, or a fault
+---@field set_graph_attr fun(graph: sg.Graph, key: string, value: any): string? a fault
 ---@field add_input fun(graph: sg.Graph, name: string, shape: sg.Shape?, dtype: string?): sg.Value
 ---@field add_weight_input fun(graph: sg.Graph, name: string, tensor: sg.Tensor, waiting: sg.Node?): sg.Node
 ---@field declare_weight fun(variable: sg.Value, tensor: sg.Tensor, is_new: boolean) just before it gets the weight

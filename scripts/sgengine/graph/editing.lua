@@ -143,6 +143,17 @@ function editing.graph.set_outputs(graph, values)
   return graph
 end
 
+---@param graph sg.Graph
+---@param key string
+---@param value any nil removes the attribute
+---@return sg.Graph
+function editing.graph.set_attr(graph, key, value)
+  fields.check("graph:set_attr",
+    fields.object_fault("its object", graph, "sg.Graph") or fields.name_fault("the key", key))
+  fields.check("graph:set_attr", formats.of(graph).set_graph_attr(graph, key, value))
+  return graph
+end
+
 ---@param node sg.Node
 ---@param key string
 ---@param value any nil removes the attribute

@@ -1,6 +1,7 @@
 -- sg.op and sg.op_group, whose objects stand for entries of the engine's registry.
 local arguments = require("sgengine.registry.arguments")
 local attributes = require("sgengine.registry.attributes")
+local built_in = require("sgengine.registry.built_in")
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
 local signature = require("sgengine.registry.signature")
@@ -65,6 +66,8 @@ function OpMeta.__index(op, key)
   if Op[key] then return Op[key] end
   local entry, record = entry_of(op), assert(core.find_op(op.name))
   if key == "body" then return entry.body end
+  if key == "description" and entry.is_built_in then return built_in.description(record) end
+  if key == "return_type" and entry.is_built_in then return record.return_type or "NDArray-or-Symbol" end
   if key == "arguments" then return arguments.list(record, entry.is_built_in) end
   local is_public = { description = true, return_type = true, key_var_num_args = true, aliases = true, groups = true }
   return is_public[key] and record[key] or nil
@@ -74,7 +77,10 @@ end
 ---@param is_built_in boolean
 ---@return sg.Op
 local function object_of(name, is_built_in)
-  entries[name] = entries[name] or { object = setmetatable({ name = name }, OpMeta), is_built_in = is_built_in }
+  if not entries[name] then
+    local body = is_built_in and built_in.body(name) or nil
+    entries[name] = { object = setmetatable({ name = name }, OpMeta), is_built_in = is_built_in, body = body }
+  end
   return entries[name].object
 end
 
@@ -243,7 +249,8 @@ end
 ---Raises unless the body gives the operator's own name.
 ---@return sg.Op
 function Op:check_name()
-  local given = entry_of(self).body_fields
+  local entry = entry_of(self)
+  local given = entry.body_fields or entry.body and entry.body()
   check(self, not given and "expected set_body before check_name" or nil)
   ---@cast given -?
   local is_own = given.name == self.name or given.name == self.name:match(":(.*)")

@@ -64,7 +64,7 @@ end
 ---@return sg.Compiled?
 local function read_answer(subgraph, node, op, attrs, inputs)
   if op == false then return nil end
-  raise(op == nil and "expected it to return an operator, or false to keep the subgraph")
+  if op == nil then error("expected it to return an operator, or false to keep the subgraph", 0) end
   raise(fields.name_fault("the operator", op))
   local graph, positions = assert(core.node_place(node)), inputs ~= nil and positions_of(subgraph, node, inputs) or nil
   local count = positions and #positions or core.input_count(node)

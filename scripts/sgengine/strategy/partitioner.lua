@@ -276,6 +276,7 @@ function partitioner.of_pass(name, pass) return create(name):add_pass(name, pass
 ---@return sg.Strategy strategy which now takes these operators and no others
 function partitioner.select_only(strategy, names)
   strategy.supported_ops, strategy.create_selector, strategy.patterns, strategy.kernels = names, nil, nil, nil
+  strategy.pipeline, strategy.takes_all = nil, nil
   return strategy
 end
 

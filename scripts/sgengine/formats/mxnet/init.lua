@@ -2,7 +2,6 @@
 local core = require("sgengine.core")
 local declarations = require("sgengine.formats.mxnet.declarations")
 local fields = require("sgengine.util.fields")
-local json = require("sgengine.util.json")
 local new_format = require("sgengine.formats.interface")
 local params = require("sgengine.formats.mxnet.params")
 
@@ -26,13 +25,20 @@ local mxnet = {
 
 ---@param graph sg.Graph
 ---@return table<string, any>
-function mxnet.graph_attrs(graph)
-  local attrs, is_json = core.graph_attrs(graph)
-  for key in pairs(is_json) do
-    attrs[key] = json.decode(attrs[key])
-  end
-  return attrs
+function mxnet.graph_attrs(graph) return require("sgengine.formats.mxnet.graph_attrs").read(graph) end
+
+---@param graph sg.Graph
+---@param key string
+---@param value any
+---@return string?
+function mxnet.set_graph_attr(graph, key, value)
+  return require("sgengine.formats.mxnet.graph_attrs").set(graph, key,
+    value)
 end
+
+---@param name string
+---@return string?
+function mxnet.describe_op(name) return require("sgengine.formats.mxnet.descriptions")(name) end
 
 ---@param graph sg.Graph
 ---@return [string, sg.Value[]][]

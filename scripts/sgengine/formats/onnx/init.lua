@@ -30,6 +30,13 @@ function onnx.graph_attrs(graph)
   return { opset = opset, ir_version = ir_version }
 end
 
+---@return string
+function onnx.set_graph_attr() return "an ONNX model has only an opset and an ir_version, which its nodes depend on" end
+
+---@param name string
+---@return string?
+function onnx.describe_op(name) return require("sgengine.formats.onnx.descriptions")[name] end
+
 ---@param graph sg.Graph
 ---@return string
 function onnx.versions(graph) return ("Opset %d, IR version %d"):format(core.versions(graph)) end

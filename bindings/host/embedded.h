@@ -1,8 +1,9 @@
-/* The Lua modules inside the command. scripts/generate/embed.lua writes the table. */
+/* The Lua modules inside the command and the libraries. scripts/generate/embed.lua writes the
+ * table. */
 #ifndef SGL_EMBEDDED_H
 #define SGL_EMBEDDED_H
 
-#include <stddef.h>
+#include <lua.h>
 
 typedef struct {
     const char *name;
@@ -11,5 +12,8 @@ typedef struct {
 } sgl_module;
 
 extern const sgl_module sgl_embedded_modules[]; /* Ends with a zeroed entry. */
+
+/* Lets `require` find them, and the C module. */
+void sgl_preload_modules(lua_State *L);
 
 #endif

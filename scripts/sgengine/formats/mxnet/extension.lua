@@ -1,0 +1,142 @@
+-- Runs a strategy on the graph that MXNet's optimize_for gives to a pass. bindings/mxnet calls it.
+local core = require("sgengine.core")
+local host = require("sgengine.host")
+local inference = require("sgengine.inference")
+local jobs = require("sgengine.strategy.job")
+local tables = require("sgengine.util.tables")
+
+local DTYPES = core.format_traits("mxnet").dtypes_by_code
+
+---MXNet leaves out the version here. The graph would be upgraded as an old one, and argmax would lose its axis.
+---@param text string
+---@return string
+local function with_version(text) return text:match("^(.*)}") .. ', "attrs": {"mxnet_version": ["int", 10901]}}' end
+
+---Python has turned each keyword into a string, so the words in a list have quotes.
+---@param options table<string, string>
+---@return table<string, string>
+local function without_quotes(options)
+  local plain = {}
+  for key, text in pairs(options) do
+    plain[key] = text:find("^[[(]'.*[])]$") and text:gsub("'", "") or text
+  end
+  return plain
+end
+
+---@param text string such as "[[1,64],None]"
+---@return (sg.Shape|false)[] shapes false where a size is not known
+local function read_shapes(text)
+  local shapes = {}
+  for sizes in text:sub(2, -2):gsub("None", "[0]"):gmatch("%[(.-)%]") do
+    local shape = {}
+    for size in sizes:gmatch("-?%d+") do
+      shape[#shape + 1] = math.tointeger(tonumber(size))
+    end
+    shapes[#shapes + 1] = shape[1] ~= nil and math.min(table.unpack(shape)) > 0 and shape
+  end
+  return shapes
+end
+
+---Takes MXNet's notes off the nodes, since they would go stale in the result.
+---@param graph sg.Graph
+---@return table<sg.Value, { shape: sg.Shape?, dtype: string? }> facts that MXNet has inferred
+local function take_facts(graph)
+  local facts = {}
+  for _, node in ipairs(graph.nodes) do
+    local shape_text, dtype_text = core.setting(node, "__ext_shape__"), core.setting(node, "__ext_dtype__")
+    if shape_text or dtype_text then
+      local shapes, next_code = read_shapes(shape_text or ""), (dtype_text or ""):gmatch("-?%d+")
+      for index, value in ipairs(node.outputs) do
+        facts[value] = { shape = shapes[index] or nil, dtype = DTYPES[math.tointeger(tonumber(next_code() or ""))] }
+      end
+      core.set_attr(node, "__ext_shape__", nil)
+      core.set_attr(node, "__ext_dtype__", nil)
+    end
+  end
+  return facts
+end
+
+---@param input sg.Value
+---@return boolean
+local function is_gluon_parameter(input) return core.setting(input.node, "__lr_mult__") ~= nil end
+
+---Gluon gives the data among the arguments, and a pass must not take that for a constant. A sparse array holds
+---less than its shape says.
+---@param input sg.Value
+---@param has_data boolean whether the arguments seem to hold the data
+---@return boolean
+local function is_weight(input, has_data)
+  if (core.setting(input.node, "__storage_type__") or "0"):find("^[12]$") then return false end
+  if not has_data or input.is_aux or is_gluon_parameter(input) or core.is_read_as_weight(input) then return true end
+  return input.name:find("weight$") ~= nil or input.name:find("bias$") ~= nil
+end
+
+---@param graph sg.Graph
+---@param arrays table<string, sg.HostInput>
+---@param facts table
+---@return table<string, sg.HostInput>
+local function describe_inputs(graph, arrays, facts)
+  local inputs, described = graph.inputs, {}
+  local has_data = false
+  for _, input in ipairs(inputs) do
+    if not core.is_read_as_weight(input) then
+      has_data = arrays[input.name] ~= nil
+      break
+    end
+  end
+  for _, input in ipairs(inputs) do
+    local entry = tables.merge({}, arrays[input.name] or facts[input] or {})
+    if not is_weight(input, has_data) then entry.tensor = nil end
+    described[input.name] = entry
+  end
+  return described
+end
+
+---sgengine's own facts follow edits, so MXNet's only fill the gaps.
+---@param graph sg.Graph
+---@param facts table
+local function fill_gaps(graph, facts)
+  for _, node in ipairs(graph.nodes) do
+    for _, value in ipairs(node.outputs) do
+      local known = facts[value] or {}
+      local shape = not inference.if_known(value, "shape") and known.shape or nil
+      local dtype = not inference.if_known(value, "dtype") and known.dtype or nil
+      if shape or dtype then core.claim(value, "recorded", shape, dtype) end
+    end
+  end
+end
+
+---Gluon goes on using its own parameter of a name, whatever array a pass gives for that. So the weight gets a new one.
+---@param graph sg.Graph
+---@param arrays table<string, sg.HostInput>
+local function rename_replaced(graph, arrays)
+  for _, input in ipairs(graph.inputs) do
+    local tensor, is_new = core.weight(input)
+    if tensor and is_new and arrays[input.name] and is_gluon_parameter(input) then
+      graph:replace(input, graph:add_param(graph:unused_name(input.name), tensor)):remove_node(input.node)
+    end
+  end
+end
+
+---@param settings sg.HostSettings
+---@param strategy string
+---@param text string
+---@return sg.HostOutcome
+return function(settings, strategy, text)
+  local job, arrays = jobs.prepare(strategy, { options = without_quotes(settings.options or {}) }), settings.inputs or {}
+  local graph, is_gluon = core.parse_graph(with_version(text)), false
+  local facts = take_facts(graph)
+  for _, input in ipairs(graph.inputs) do
+    is_gluon = is_gluon or is_gluon_parameter(input)
+  end
+  host.give_inputs(graph, describe_inputs(graph, arrays, facts))
+  if next(facts) then fill_gaps(graph, facts) end
+  local result = host.partition(graph, job)
+  rename_replaced(result.graph, arrays)
+  local outcome = host.outcome_of(result)
+  -- Gluon looks for every new parameter among the arguments, even for an auxiliary state.
+  for _, weight in ipairs(tables.append({}, outcome.weights)) do
+    if is_gluon and weight.is_aux then table.insert(outcome.weights, { name = weight.name, tensor = weight.tensor }) end
+  end
+  return outcome
+end

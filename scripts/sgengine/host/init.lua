@@ -1,0 +1,99 @@
+-- Runs a strategy for a program that has sgengine inside. bindings/host calls `serve`.
+local core = require("sgengine.core")
+local failure = require("sgengine.util.failure")
+local formats = require("sgengine.formats")
+local jobs = require("sgengine.strategy.job")
+local load_settings = require("sgengine.graph.load_settings")
+local tables = require("sgengine.util.tables")
+local weights = require("sgengine.graph.weights")
+local work = require("sgengine.cost.work")
+require("sgengine.graph.objects")
+
+local host = {}
+
+---@class sg.HostInput
+---@field shape sg.Shape
+---@field dtype string?
+---@field tensor sg.Tensor?
+---@field is_aux boolean
+
+---@class sg.HostSettings: sg.PartitionSettings
+---@field dims? table<string, integer>
+---@field inputs? table<string, sg.HostInput>
+
+---@class sg.HostOutcome
+---@field graph string
+---@field report string?
+---@field warnings string[]
+---@field weights { name: string, tensor: sg.Tensor, is_aux: boolean }[]
+
+---@param graph sg.Graph that has just been read
+---@param inputs table<string, sg.HostInput>
+---@param dims table<string, integer>?
+function host.give_inputs(graph, inputs, dims)
+  local settings, args, aux = { shapes = {}, dtypes = {}, dims = dims }, {}, {}
+  for name, input in pairs(inputs) do
+    if input.tensor then
+      (input.is_aux and aux or args)[name] = input.tensor
+    else
+      settings.shapes[name], settings.dtypes[name] = input.shape, input.dtype
+    end
+  end
+  load_settings(graph, settings)
+  local stranger = select(2, weights.set_params(graph, args, aux))[1]
+  if stranger then
+    error(
+      ("a weight is given for '%s', which is no input of the graph; %s"):format(stranger,
+        weights.input_advice(graph, stranger)), 0)
+  end
+end
+
+---@param graph sg.Graph
+---@param job sg.Job
+---@return sg.Result
+---@return sg.core.Run
+function host.partition(graph, job)
+  local result, run = jobs.run(graph, job)
+  jobs.compile(result, run, job)
+  return result, run
+end
+
+---@param result sg.Result
+---@return sg.HostOutcome
+function host.outcome_of(result)
+  local outcome = { graph = result.graph:to_string(), warnings = result.warnings, weights = {} }
+  if formats.of(result.graph).holds_weights then return outcome end
+  for _, input in ipairs(result.graph.inputs) do
+    local tensor, is_new = core.weight(input)
+    if is_new then table.insert(outcome.weights, { name = input.name, tensor = tensor, is_aux = input.is_aux }) end
+  end
+  return outcome
+end
+
+---@param settings sg.HostSettings
+---@param strategy string
+---@param text string
+---@return sg.HostOutcome
+local function run_plainly(settings, strategy, text)
+  -- The strategy's file may register operators, which the graph must be read with.
+  local job = jobs.prepare(strategy, settings)
+  local graph = core.parse_graph(text)
+  host.give_inputs(graph, settings.inputs or {}, settings.dims)
+  local result, run = host.partition(graph, job)
+  work.add_to_report(run)
+  return tables.merge(host.outcome_of(result), { report = run:report() })
+end
+
+---Every error becomes a message, whatever a strategy has raised.
+---@param module string? that takes the place of `run_plainly`
+---@param ... any
+---@return sg.HostOutcome
+function host.serve(module, ...)
+  local ok, outcome = pcall(module and require(module) or run_plainly, ...)
+  -- Lua does not see the memory of graphs and tensors, so it would collect them too late.
+  collectgarbage()
+  if not ok then error(failure.message(outcome), 0) end
+  return outcome
+end
+
+return host

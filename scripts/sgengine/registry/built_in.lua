@@ -1,0 +1,29 @@
+-- What a user gives for an operator of their own, and a built-in one has without being told.
+local attributes = require("sgengine.registry.attributes")
+local core = require("sgengine.core")
+local formats = require("sgengine.formats")
+local signature = require("sgengine.registry.signature")
+
+local built_in = {}
+
+---@param record sg.core.OpRecord
+---@return string? description a user's, or else the format's
+function built_in.description(record)
+  local format = not record.description and core.format_of_op(record.name)
+  return record.description or format and formats.named(format).describe_op(record.name:match("[^:]*$")) or nil
+end
+
+---@param name string canonical
+---@return fun(): sg.OpBody body that gives the operator as it is at that time
+function built_in.body(name)
+  return function()
+    local body = signature.read(assert(core.find_op(name)))
+    body.name = name
+    for _, rule in ipairs({ "infer_shape", "infer_type", "flops" }) do
+      body[rule] = attributes.of_op(name, rule)
+    end
+    return body
+  end
+end
+
+return built_in

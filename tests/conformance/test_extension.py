@@ -1,0 +1,115 @@
+"""Strategies inside MXNet, through optimize_for."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import ZOO, mx
+from mxnet_oracle import WEIGHT_GAINS, forward, is_tame, make_inputs
+
+ALL = "supported_ops = function() return true end"
+MODELS = Path(__file__).parents[1] / "models"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def library():
+    mx.library.load(str(Path(os.environ["SGENGINE"]).with_name("lib") / "libsgengine_mxnet.so"), verbose=False)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(code):
+        (tmp_path / "s.lua").write_text(f'local sg = require("sgengine")\nreturn {code}')
+        return str(tmp_path / "s.lua")
+
+    return write
+
+
+def optimize(symbol, feed, **keywords):
+    """Gives the new symbol, and its inputs."""
+    arrays = {name: mx.nd.array(array, dtype=array.dtype) for name, array in feed.items()}
+    args, aux = ({k: arrays[k] for k in names} for names in (symbol.list_arguments(), symbol.list_auxiliary_states()))
+    result = symbol.optimize_for("sgengine", args, aux, **keywords)
+    return result, {name: array.asnumpy() for name, array in (args | aux).items()}
+
+
+def outputs_of(symbol, feed):
+    return forward(symbol, feed, [], False)
+
+
+@pytest.mark.parametrize("name", ZOO)
+def test_the_zoo_computes_the_same(name, zoo, write):
+    symbol, side = mx.sym.load(str(zoo / f"{name}-symbol.json")), 299 if "inception" in name else 224
+    for gain in WEIGHT_GAINS:
+        feed = make_inputs(symbol, {"data": (1, 3, side, side)}, {}, gain, 0)
+        (expected,) = outputs_of(symbol, feed)
+        if is_tame(expected):
+            break
+    cut, inputs = optimize(symbol, feed, strategy=write(f"{{ {ALL} }}"))
+    assert "_CachedOp" in cut.tojson() and "__ext_" not in cut.tojson()
+    np.testing.assert_array_equal(outputs_of(cut, inputs)[0], expected)
+    for strategy, mark in (("fold_batchnorm", "_folded_weight"), ("mkldnn", "_sg_mkldnn_conv")):
+        result, inputs = optimize(symbol, feed, strategy=strategy)
+        assert mark in result.tojson() or "BatchNorm" not in symbol.tojson()
+        np.testing.assert_allclose(outputs_of(result, inputs)[0], expected, atol=1e-4 * np.abs(expected).max())
+
+
+def test_loops_a_second_run_and_the_last_axis_of_argmax(write):
+    def step(row, total):
+        return mx.sym.argmax(mx.sym.sin(row + total), axis=-1), mx.sym.exp(row) + total
+
+    rows, last = mx.sym.contrib.foreach(step, mx.sym.var("x"), mx.sym.var("start"))
+    symbol = mx.sym.Group([rows, mx.sym.argmax(mx.sym.cos(mx.sym.exp(-last)), axis=-1)])
+    random = np.random.default_rng(0)
+    feed = {"x": random.random((4, 2, 3), np.float32), "start": random.random((2, 3), np.float32)}
+    once, _ = optimize(symbol, feed, strategy="default", op_names=["exp", "sin"])
+    twice, _ = optimize(once, feed, strategy=write('{ supported_ops = { "cos", "elemwise_add" } }'))
+    assert 0 < once.tojson().count('"op": "_CachedOp"') < twice.tojson().count('"op": "_CachedOp"')
+    for result in (once, twice):
+        np.testing.assert_equal(outputs_of(result, feed), outputs_of(symbol, feed))
+
+
+def test_a_strategy_sees_keywords_shapes_types_and_weights(write):
+    code = """sg.partitioner("b", { options = { size = 1, fast = false } }):add_pass("look", function(graph, options)
+      local x, w, odd = graph.inputs[1], graph.inputs[2], graph.outputs[1]
+      error(table.concat({ options.size, tostring(options.fast), tostring(x.is_constant), x.dtype, w.tensor[2],
+        table.unpack(odd.shape) }, " "))
+    end)"""
+    # sgengine has no rule for the shape of a Khatri-Rao product.
+    dense = mx.sym.FullyConnected(mx.sym.var("x"), mx.sym.var("w"), num_hidden=2, no_bias=True)
+    feed = {"x": np.ones((3, 1)), "w": np.float64([[4], [5]])}
+    with pytest.raises(mx.MXNetError, match=r"s\.lua:4: 7 true false float64 5\.0 9 2\n"):
+        optimize(mx.sym.khatri_rao(dense, dense), feed, strategy=write(code), size=7, fast=True)
+    with pytest.raises(mx.MXNetError, match="expected the keyword strategy"):
+        dense.optimize_for("sgengine")
+
+
+DOUBLE = """sg.partitioner("b"):add_pass("double", function(graph)
+  for _, input in ipairs(graph.inputs) do
+    if input.tensor and input.name:find("%s$") then graph:set_params({ [input.name] = input.tensor * 4 }) end
+  end
+end):add_strategy("s", { supported_ops = { "Convolution", "BatchNorm" } })"""
+
+
+def test_a_pass_replaces_a_weight(write):
+    symbol = mx.sym.FullyConnected(mx.sym.var("x"), num_hidden=1, no_bias=True, name="f")
+    feed = {"x": np.ones((1, 2), np.float32), "f_weight": np.float32([[1, 2]])}
+    result, inputs = optimize(symbol, feed, strategy=write(DOUBLE % "weight"))
+    assert (inputs["f_weight"].tolist(), outputs_of(result, inputs)[0].item()) == ([[4, 8]], 12)
+
+
+@pytest.mark.parametrize("way", ["optimize_for", "hybridize"])
+@pytest.mark.parametrize(("strategy", "factor"), [("fold_batchnorm", 1), ("weight", 4), ("running_var", 0.5)])
+def test_gluon(way, strategy, factor, write):
+    net = mx.gluon.nn.HybridSequential()
+    net.add(mx.gluon.nn.Conv2D(2, 3), mx.gluon.nn.BatchNorm(), mx.gluon.nn.Activation("relu"))
+    net.initialize(mx.init.Normal(1))
+    x = mx.nd.random.normal(shape=(1, 3, 5, 5))
+    expected = net(x).asnumpy() * factor
+    strategy = strategy if factor == 1 else write(DOUBLE % strategy)
+    if way == "hybridize":
+        net.hybridize(backend="sgengine", strategy=strategy)
+    else:
+        net.optimize_for(x, backend="sgengine", strategy=strategy)
+    np.testing.assert_allclose(net(x).asnumpy(), expected, atol=1e-3)
