@@ -104,9 +104,14 @@ static sg_status learn_answer(sg_column *column, uint32_t node, sg_rule_answer a
         SG_TRY(learn(column, sg_node_input(graph, node, i).value,
                      (finding){answer.inputs[i], taught, SG_NONE, "input", i}));
     sg_origin made = {SG_NONE, depth_around(column, node, true)};
-    for (uint32_t i = 0; i < record->outputs.count; i++)
-        SG_TRY(learn(column, record->outputs.first + i,
-                     (finding){answer.outputs[i], made, node, "output", i}));
+    for (uint32_t i = 0; i < record->outputs.count; i++) {
+        uint32_t value = record->outputs.first + i;
+        sg_fact fact = answer.outputs[i];
+        /* The rules must agree with each other, so a claim only fills a gap. */
+        if (!fact) fact = sg_stated_complete(graph, value, column->aspect, 0);
+        if (fact == SG_NONE) return SG_OUT_OF_MEMORY(column->err);
+        SG_TRY(learn(column, value, (finding){fact, made, node, "output", i}));
+    }
     return SG_OK;
 }
 

@@ -1,6 +1,9 @@
 """Strategies inside MXNet, through optimize_for."""
 
 import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +13,12 @@ from mxnet_oracle import WEIGHT_GAINS, forward, is_tame, make_inputs
 
 ALL = "supported_ops = function() return true end"
 MODELS = Path(__file__).parents[1] / "models"
+LIBRARIES = Path(os.environ["SGENGINE"]).with_name("lib")
 
 
 @pytest.fixture(scope="module", autouse=True)
 def library():
-    mx.library.load(str(Path(os.environ["SGENGINE"]).with_name("lib") / "libsgengine_mxnet.so"), verbose=False)
+    mx.library.load(str(LIBRARIES / "libsgengine_mxnet.so"), verbose=False)
 
 
 @pytest.fixture
@@ -113,3 +117,14 @@ def test_gluon(way, strategy, factor, write):
     else:
         net.optimize_for(x, backend="sgengine", strategy=strategy)
     np.testing.assert_allclose(net(x).asnumpy(), expected, atol=1e-3)
+
+
+def test_the_guide_prints_what_is_shown(tmp_path, monkeypatch):
+    # The package is laid out as in its wheel.
+    shutil.copytree("bindings/python/sgengine", tmp_path / "sgengine")
+    (tmp_path / "sgengine/lib").symlink_to(LIBRARIES)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("SGENGINE_PAGES", "docs/inside-mxnet.md")
+    command = [os.environ["LUA"], shutil.which("busted"), "tests/docs_spec.lua", "--filter=print"]
+    assert "1 success / 0 failures" in subprocess.run(command, capture_output=True, text=True, check=False).stdout
