@@ -114,7 +114,7 @@ wheel() {
     use_with_pip "$(echo "$work"/wheels/*.whl)[onnx]"
 }
 
-pip_git_url() { use_with_pip "sgengine[onnx] @ git+file://$work/sgengine"; }
+pip_git_url() { use_with_pip "sgengine[onnx] @ git+file://localhost$work/sgengine"; }
 
 passed=0
 failed=0

@@ -34,11 +34,12 @@ typedef struct {
     const sg_lua_array *array;
     bool is_lent;
     sg_text graph;
+    bool is_in_lua; /* A run has failed at a line of a strategy. */
 } call;
 
 /* A strategy reads and prints numbers as it does in the command. The locale is this thread's alone,
  * and only for the call. */
-static sg_status protect(lua_CFunction half, call *c, sg_status on_error, sg_error *err) {
+static sg_status protect(lua_CFunction half, call *c, sg_error *err) {
     lua_State *L = c->lua->L;
     locale_t before = uselocale(c->lua->plain_locale);
     lua_pushcfunction(L, half);
@@ -49,7 +50,7 @@ static sg_status protect(lua_CFunction half, call *c, sg_status on_error, sg_err
     if (code == LUA_ERRMEM || (code && !strcmp(message, "not enough memory")))
         status = SG_OUT_OF_MEMORY(err);
     else if (code)
-        status = SG_FAIL(err, on_error, "%s", message);
+        status = SG_FAIL(err, c->is_in_lua ? SG_ERR_CALLBACK : SG_ERR_INVALID, "%s", message);
     lua_settop(L, 0);
     uselocale(before);
     return status;
@@ -80,7 +81,7 @@ sg_status sg_lua_new(sg_lua **out, sg_error *err) {
     lua->L = luaL_newstate();
     lua->plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     sg_status status = lua->L && lua->plain_locale
-                           ? protect(open_state, &(call){.lua = lua}, SG_ERR_MEMORY, err)
+                           ? protect(open_state, &(call){.lua = lua}, err)
                            : SG_OUT_OF_MEMORY(err);
     if (status == SG_OK)
         *out = lua;
@@ -97,7 +98,7 @@ void sg_lua_free(sg_lua *lua) {
 }
 
 sg_status sg_lua_clear(sg_lua *lua, sg_error *err) {
-    return protect(clear, &(call){.lua = lua}, SG_ERR_INVALID, err);
+    return protect(clear, &(call){.lua = lua}, err);
 }
 
 /* Pushes that table of the settings, and gives the call. */
@@ -115,7 +116,7 @@ static int set_option(lua_State *L) {
 }
 
 sg_status sg_lua_set_option(sg_lua *lua, const char *key, const char *value, sg_error *err) {
-    return protect(set_option, &(call){lua, .key = key, .text = value}, SG_ERR_INVALID, err);
+    return protect(set_option, &(call){lua, .key = key, .text = value}, err);
 }
 
 static int add_pass(lua_State *L) {
@@ -126,7 +127,7 @@ static int add_pass(lua_State *L) {
 }
 
 sg_status sg_lua_add_pass(sg_lua *lua, const char *pass, sg_error *err) {
-    return protect(add_pass, &(call){lua, .text = pass}, SG_ERR_INVALID, err);
+    return protect(add_pass, &(call){lua, .text = pass}, err);
 }
 
 static int set_dim(lua_State *L) {
@@ -137,7 +138,7 @@ static int set_dim(lua_State *L) {
 }
 
 sg_status sg_lua_set_dim(sg_lua *lua, const char *symbol, int64_t size, sg_error *err) {
-    return protect(set_dim, &(call){lua, .key = symbol, .number = size}, SG_ERR_INVALID, err);
+    return protect(set_dim, &(call){lua, .key = symbol, .number = size}, err);
 }
 
 /* The array's shape and type are on top of the stack. */
@@ -171,6 +172,8 @@ static int set_input(lua_State *L) {
         lua_rawseti(L, -2, (lua_Integer)axis + 1);
     }
     lua_pushstring(L, array->dtype);
+    if (!c->is_lent) sgl_check_shape(L, entry + 1);
+    if (array->dtype) sgl_check_dtype(L, entry + 2);
     if (array->data) {
         push_weight(L, array, c->is_lent);
         lua_setfield(L, entry, "tensor");
@@ -182,7 +185,7 @@ static int set_input(lua_State *L) {
 }
 
 static sg_status add_input(call *c, sg_error *err) {
-    sg_status status = protect(set_input, c, SG_ERR_INVALID, err);
+    sg_status status = protect(set_input, c, err);
     if (status == SG_ERR_INVALID) sg_error_prefix(err, "input '%s'", c->array->name);
     return status;
 }
@@ -235,14 +238,17 @@ static outcome read_outcome(lua_State *L, int table) {
 }
 
 static int run(lua_State *L) {
-    const call *c = lua_touserdata(L, 1);
+    call *c = lua_touserdata(L, 1);
     push_module(L);
     lua_getfield(L, -1, "serve");
     lua_pushstring(L, c->key);
     lua_getfield(L, LUA_REGISTRYINDEX, SETTINGS);
     lua_pushstring(L, c->text);
     sgl_push_text(L, c->graph);
-    lua_call(L, 4, 1);
+    lua_call(L, 4, 2);
+    c->is_in_lua = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    if (!lua_istable(L, -1)) return lua_error(L);
     int table = lua_gettop(L);
     outcome read = read_outcome(L, table);
     lua_pushvalue(L, table);
@@ -255,7 +261,7 @@ sg_status sgl_host_run(sg_lua *lua, const char *module, const char *strategy, co
                        size_t size, sg_error *err) {
     lua->last = (outcome){0};
     call c = {lua, .key = module, .text = strategy, .graph = {size ? graph : "", size}};
-    return protect(run, &c, SG_ERR_CALLBACK, err);
+    return protect(run, &c, err);
 }
 
 sg_status sg_lua_run(sg_lua *lua, const char *strategy, const void *graph, size_t size,

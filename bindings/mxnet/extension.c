@@ -45,15 +45,18 @@ static sg_status lend_arrays(sg_lua *lua, array_list list, sg_error *err) {
     return SG_OK;
 }
 
-/* MXNet hands over its arrays while its threads may still be filling them. */
-static void wait_for_arrays(allocator *of_mxnet) {
+/* MXNet hands over its arrays while its threads may still be filling them. If one of those has
+ * failed, only this wait hears of it. */
+static sg_status wait_for_arrays(allocator *of_mxnet, sg_error *err) {
     Dl_info place;
     void *mxnet =
         dladdr((void *)of_mxnet, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (!mxnet) return;
+    if (!mxnet) return SG_OK;
     int (*wait_for_all)(void) = (int (*)(void))dlsym(mxnet, "MXNDArrayWaitAll");
-    if (wait_for_all) wait_for_all();
+    const char *(*last_failure)(void) = (const char *(*)(void))dlsym(mxnet, "MXGetLastError");
     dlclose(mxnet);
+    if (!wait_for_all || !last_failure || wait_for_all() == 0) return SG_OK;
+    return SG_FAIL(err, SG_ERR_INVALID, "MXNet failed to compute an array: %s", last_failure());
 }
 
 static sg_status run(sg_lua *lua, const char *json, const char *const *keys,
@@ -112,8 +115,8 @@ int _passCallGraphPass(void *token, const char *json, char **out, const char *co
     sg_error *err = &last_error;
     sg_lua *lua = NULL;
     size_t size;
-    wait_for_arrays(allocate);
-    sg_status status = sg_lua_new(&lua, err);
+    sg_status status = wait_for_arrays(allocate, err);
+    if (!status) status = sg_lua_new(&lua, err);
     if (!status) status = lend_arrays(lua, args, err);
     if (!status) status = lend_arrays(lua, aux, err);
     if (!status) status = run(lua, json, keys, values, option_count, err);

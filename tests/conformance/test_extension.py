@@ -128,3 +128,52 @@ def test_the_guide_prints_what_is_shown(tmp_path, monkeypatch):
     monkeypatch.setenv("SGENGINE_PAGES", "docs/inside-mxnet.md")
     command = [os.environ["LUA"], shutil.which("busted"), "tests/docs_spec.lua", "--filter=print"]
     assert "1 success / 0 failures" in subprocess.run(command, capture_output=True, text=True, check=False).stdout
+
+
+def test_a_weight_that_an_earlier_run_added_is_replaced(write):
+    net = mx.gluon.nn.HybridSequential()
+    net.add(mx.gluon.nn.Conv2D(2, 3), mx.gluon.nn.BatchNorm())
+    net.initialize(mx.init.Normal(1))
+    x = mx.nd.random.normal(shape=(1, 3, 5, 5))
+    expected = net(x).asnumpy() * 4
+    net.optimize_for(x, backend="sgengine", strategy="fold_batchnorm")
+    net.optimize_for(x, backend="sgengine", strategy=write(DOUBLE % "weight"), clear=False)
+    np.testing.assert_allclose(net(x).asnumpy(), expected, atol=1e-3)
+
+
+LIST_WEIGHTS = """sg.partitioner("b"):add_pass("look", function(graph)
+  local names = {}
+  for _, input in ipairs(graph.inputs) do names[#names + 1] = input.tensor and input.name end
+  error("weights: [" .. table.concat(names, " ") .. "]")
+end)"""
+
+
+@pytest.mark.parametrize(
+    ("inputs", "given", "keywords", "weights"),
+    [
+        ("data0 data1", "data0 data1", {}, ""),
+        ("x w", "x w", {}, "w"),
+        ("scale x", "scale", {}, "scale"),
+        ("x w", "x w", {"data_names": ["w"]}, "x"),
+    ],
+)
+def test_data_is_no_weight(inputs, given, keywords, weights, write):
+    symbol = mx.sym.FullyConnected(*map(mx.sym.var, inputs.split()), num_hidden=1, no_bias=True)
+    arrays = {name: mx.nd.ones((1, 1)) for name in given.split()}
+    shapes = {name: (1, 1) for name in inputs.split() if name not in arrays}
+    with pytest.raises(mx.MXNetError, match=rf"weights: \[{weights}\]"):
+        symbol.optimize_for("sgengine", arrays, {}, shape_dict=shapes, strategy=write(LIST_WEIGHTS), **keywords)
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ('error(("é"):rep(2000))', r"s\.lua:2: é+\.\.\."),
+        ('error("a\\xff")', r"s\.lua:2: a\\xff"),
+        ('g:set_outputs({ g:add_param("w", sg.Tensor.new({ 1 }, "int16")) })', "'w' has the type int16"),
+    ],
+)
+def test_faults_reach_python_as_text(code, message, write):
+    strategy = write(f'sg.partitioner("b"):add_pass("p", function(g) {code} end)')
+    with pytest.raises(mx.MXNetError, match=message):
+        mx.sym.exp(mx.sym.var("x")).optimize_for("sgengine", {"x": mx.nd.ones(1)}, {}, strategy=strategy)

@@ -5,11 +5,14 @@ local formats = require("sgengine.formats")
 local jobs = require("sgengine.strategy.job")
 local load_settings = require("sgengine.graph.load_settings")
 local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
 local weights = require("sgengine.graph.weights")
 local work = require("sgengine.cost.work")
 require("sgengine.graph.objects")
 
 local host = {}
+
+local MOST_BYTES = 1000
 
 ---@class sg.HostInput
 ---@field shape sg.Shape
@@ -84,16 +87,27 @@ local function run_plainly(settings, strategy, text)
   return tables.merge(host.outcome_of(result), { report = run:report() })
 end
 
+---The host may decode it, so it is valid UTF-8, and short enough that sg_error does not cut a character in two.
+---@param raised any
+---@return string
+local function message_of(raised)
+  local message = failure.message(raised)
+  if not utf8.len(message) then message = message:gsub("[^\n]+", terminal.visible) end
+  return #message > MOST_BYTES and message:sub(1, utf8.offset(message, 0, MOST_BYTES) - 1) .. "..." or message
+end
+
 ---Every error becomes a message, whatever a strategy has raised.
 ---@param module string? that takes the place of `run_plainly`
 ---@param ... any
----@return sg.HostOutcome
+---@return sg.HostOutcome|string outcome or a message
+---@return boolean? is_in_lua whether that has a file and a line
 function host.serve(module, ...)
   local ok, outcome = pcall(module and require(module) or run_plainly, ...)
   -- Lua does not see the memory of graphs and tensors, so it would collect them too late.
   collectgarbage()
-  if not ok then error(failure.message(outcome), 0) end
-  return outcome
+  if ok then return outcome end
+  local message = message_of(outcome)
+  return message, message:find("^[^\n]-:%d+: ") ~= nil
 end
 
 return host

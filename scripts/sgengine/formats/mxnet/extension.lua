@@ -1,4 +1,5 @@
 -- Runs a strategy on the graph that MXNet's optimize_for gives to a pass. bindings/mxnet calls it.
+local attr_text = require("sgengine.util.attr_text")
 local core = require("sgengine.core")
 local host = require("sgengine.host")
 local inference = require("sgengine.inference")
@@ -6,6 +7,7 @@ local jobs = require("sgengine.strategy.job")
 local tables = require("sgengine.util.tables")
 
 local DTYPES = core.format_traits("mxnet").dtypes_by_code
+local IS_OF_ARRAYS = tables.set({ "float32", "float64", "float16", "bfloat16", "uint8", "int8", "int32", "int64", "bool" })
 
 ---MXNet leaves out the version here. The graph would be upgraded as an old one, and argmax would lose its axis.
 ---@param text string
@@ -60,33 +62,46 @@ end
 ---@return boolean
 local function is_gluon_parameter(input) return core.setting(input.node, "__lr_mult__") ~= nil end
 
----Gluon gives the data among the arguments, and a pass must not take that for a constant. A sparse array holds
----less than its shape says.
----@param input sg.Value
----@param has_data boolean whether the arguments seem to hold the data
----@return boolean
-local function is_weight(input, has_data)
-  if (core.setting(input.node, "__storage_type__") or "0"):find("^[12]$") then return false end
-  if not has_data or input.is_aux or is_gluon_parameter(input) or core.is_read_as_weight(input) then return true end
-  return input.name:find("weight$") ~= nil or input.name:find("bias$") ~= nil
+---Gluon gives the data among the arguments, and a pass must not take that for a constant.
+---@param inputs sg.Value[]
+---@param arrays table<string, sg.HostInput>
+---@param data_names string? the keyword of that name
+---@return fun(input: sg.Value): boolean
+local function data_test(inputs, arrays, data_names)
+  if data_names then
+    local is_named = tables.set(attr_text.read(data_names, "list") or {})
+    local known = tables.set(tables.map(inputs, function(input) return input.name end))
+    for _, name in ipairs(tables.sorted_keys(is_named)) do
+      if not known[name] then error(("data_names: the model has no input called '%s'"):format(name), 0) end
+    end
+    return function(input) return is_named[input.name] or false end
+  end
+  local has_all = true
+  for _, input in ipairs(inputs) do
+    has_all = has_all and (arrays[input.name] ~= nil or input.is_aux or input.name:find("label$") ~= nil)
+  end
+  return function(input)
+    if input.is_aux or is_gluon_parameter(input) then return false end
+    if input.name:find("^data%d*$") then return true end -- As Gluon calls it.
+    return has_all and not (core.is_read_as_weight(input) or input.name:find("weight$") or input.name:find("bias$"))
+  end
 end
+
+---Its array holds less than its shape says.
+---@param input sg.Value
+---@return boolean
+local function is_sparse(input) return (core.setting(input.node, "__storage_type__") or ""):find("^[12]$") ~= nil end
 
 ---@param graph sg.Graph
 ---@param arrays table<string, sg.HostInput>
 ---@param facts table
+---@param data_names string?
 ---@return table<string, sg.HostInput>
-local function describe_inputs(graph, arrays, facts)
-  local inputs, described = graph.inputs, {}
-  local has_data = false
-  for _, input in ipairs(inputs) do
-    if not core.is_read_as_weight(input) then
-      has_data = arrays[input.name] ~= nil
-      break
-    end
-  end
-  for _, input in ipairs(inputs) do
+local function describe_inputs(graph, arrays, facts, data_names)
+  local described, is_data = {}, data_test(graph.inputs, arrays, data_names)
+  for _, input in ipairs(graph.inputs) do
     local entry = tables.merge({}, arrays[input.name] or facts[input] or {})
-    if not is_weight(input, has_data) then entry.tensor = nil end
+    if is_data(input) or is_sparse(input) then entry.tensor = nil end
     described[input.name] = entry
   end
   return described
@@ -107,14 +122,26 @@ local function fill_gaps(graph, facts)
 end
 
 ---Gluon goes on using its own parameter of a name, whatever array a pass gives for that. So the weight gets a new one.
+---New weights are marked as Gluon marks its own, so that a later run knows them too.
 ---@param graph sg.Graph
 ---@param arrays table<string, sg.HostInput>
-local function rename_replaced(graph, arrays)
+local function adapt_to_gluon(graph, arrays)
   for _, input in ipairs(graph.inputs) do
     local tensor, is_new = core.weight(input)
-    if tensor and is_new and arrays[input.name] and is_gluon_parameter(input) then
-      graph:replace(input, graph:add_param(graph:unused_name(input.name), tensor)):remove_node(input.node)
+    if tensor and is_new then
+      local weight = arrays[input.name] and graph:add_param(graph:unused_name(input.name), tensor) or input
+      if weight ~= input then graph:replace(input, weight):remove_node(input.node) end
+      weight.node:set_attr("__lr_mult__", "1.0")
     end
+  end
+end
+
+---MXNet would fail on these without a name, and in the middle of our call.
+---@param name string
+---@param tensor sg.Tensor
+local function check_new_weight(name, tensor)
+  if not IS_OF_ARRAYS[tensor.dtype] then
+    error(("the new weight '%s' has the type %s, which MXNet's arrays cannot have"):format(name, tensor.dtype), 0)
   end
 end
 
@@ -123,19 +150,24 @@ end
 ---@param text string
 ---@return sg.HostOutcome
 return function(settings, strategy, text)
-  local job, arrays = jobs.prepare(strategy, { options = without_quotes(settings.options or {}) }), settings.inputs or {}
+  local options, arrays = without_quotes(settings.options or {}), settings.inputs or {}
+  local data_names = options.data_names
+  -- The second is a keyword of MXNet's own partitioners; a strategy has the field dedup_inputs.
+  options.data_names, options.dedup_subgraph = nil, nil
+  local job = jobs.prepare(strategy, { options = options })
   local graph, is_gluon = core.parse_graph(with_version(text)), false
   local facts = take_facts(graph)
   for _, input in ipairs(graph.inputs) do
     is_gluon = is_gluon or is_gluon_parameter(input)
   end
-  host.give_inputs(graph, describe_inputs(graph, arrays, facts))
+  host.give_inputs(graph, describe_inputs(graph, arrays, facts, data_names))
   if next(facts) then fill_gaps(graph, facts) end
   local result = host.partition(graph, job)
-  rename_replaced(result.graph, arrays)
+  if is_gluon then adapt_to_gluon(result.graph, arrays) end
   local outcome = host.outcome_of(result)
-  -- Gluon looks for every new parameter among the arguments, even for an auxiliary state.
   for _, weight in ipairs(tables.append({}, outcome.weights)) do
+    check_new_weight(weight.name, weight.tensor)
+    -- Gluon looks for every new parameter among the arguments, even for an auxiliary state.
     if is_gluon and weight.is_aux then table.insert(outcome.weights, { name = weight.name, tensor = weight.tensor }) end
   end
   return outcome

@@ -59,8 +59,11 @@ end
 function graph_attrs.set(graph, key, value)
   local plain_type, is_plain = type_of(value), select(2, read_all(graph))
   if key == PLAIN_KEYS then return ("expected another key than '%s'"):format(key) end
+  if key == "mxnet_version" and not (plain_type == "int" or is_typed(value) and value[1] == "int") then
+    return "expected mxnet_version to be a whole number; without one, the file would be upgraded as an old one"
+  end
   if not (value == nil or plain_type or is_typed(value)) then
-    return 'expected text, a whole number, or a type with its value, as in { "list_int", { 1, 2 } }'
+    return 'expected text, a whole number of 32 bits, or a type with its value, as in { "list_int", { 1, 2 } }'
   end
   core.set_graph_attr(graph, key, value and json.encode(plain_type and { plain_type, value } or value))
   is_plain[key] = plain_type and true
