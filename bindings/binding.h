@@ -56,6 +56,9 @@ void *sgl_new_object(lua_State *L, const char *type, size_t size, int user_value
  * sgengine's own. */
 _Noreturn void sgl_fail(lua_State *L, const char *format, ...);
 
+/* Reports what may be a strategy's slip. The last two are indices on the stack. It may raise. */
+void sgl_note_slip(lua_State *L, const char *kind, int subject, int name);
+
 /* Raises an error of the engine as it is. */
 _Noreturn void sgl_raise(lua_State *L, const sg_error *err);
 _Noreturn void sgl_out_of_memory(lua_State *L);
@@ -288,7 +291,7 @@ void sgl_push_buffer(lua_State *L, sg_sink *sink);
 /* system/; a signal handler may call the first. */
 
 void sgl_remove_temporary_files(void);
-extern const luaL_Reg sgl_terminal_functions[], sgl_limit_functions[];
+extern const luaL_Reg sgl_terminal_functions[], sgl_limit_functions[], sgl_slip_functions[];
 
 /* The functions of the module that belong to no type, each list from the file of its name. */
 

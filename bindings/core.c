@@ -52,7 +52,7 @@ int luaopen_sgengine_core(lua_State *L) {
                                             sgl_inference_functions, sgl_match_functions,
                                             sgl_measure_functions,   sgl_work_functions,
                                             sgl_placement_functions, sgl_pipeline_functions,
-                                            error_functions,         NULL};
+                                            sgl_slip_functions, error_functions, NULL};
     luaL_checkversion(L);
     lua_settop(L, 0);
     push_engine(L);

@@ -108,6 +108,8 @@ end
 function sg.partition(graph, strategy, settings)
   if getmetatable(graph) ~= "sg.Graph" then core.fail("sg.partition: expected a graph, got " .. type(graph)) end
   fields.check_argument("sg.partition", "strategy", strategy, "string or table")
+  -- In sg.partition(graph, require("name")), the third argument is where Lua has found that module.
+  if type(strategy) == "table" and type(settings) == "string" and settings:find("[.:]%a+:?$") then settings = nil end
   fields.check_settings(
     "sg.partition",
     settings,

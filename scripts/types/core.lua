@@ -188,6 +188,9 @@ function Run:find(description) end
 ---@field has_new_calls fun(graph: sg.Graph): boolean
 ---@field graph_attrs fun(graph: sg.Graph): table<string, any>, table<string, true>
 ---@field order_facts fun(graph: sg.Graph): boolean, boolean
+---@field note_slip fun(kind: string, subject: any, name: any)
+---@field watch_slips fun(watcher: function?): function?
+---@field keep_caller fun(wrapped: function): function
 ---@field shared_of fun(graph: sg.Graph): table
 ---@field versions fun(graph: sg.Graph): integer, integer
 ---@field is_in_pass fun(graph: sg.Graph): boolean

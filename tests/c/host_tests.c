@@ -45,7 +45,9 @@ static void test_errors(sg_lua *lua) {
     DO(sg_lua_clear(lua, &err));
     CHECK(sg_lua_run(lua, "double.lua", graph, graph_size, &err) == SG_ERR_CALLBACK);
     CHECK(strstr(err.message, "double.lua:3:") && !sg_lua_graph(lua, &size) && !sg_lua_report(lua));
-    CHECK(sg_lua_run(lua, "npu", "{", 1, &err) && sg_lua_run(lua, "missing.lua", "", 0, &err));
+    CHECK(sg_lua_run(lua, "npu", "{", 1, &err) == SG_ERR_INVALID);
+    CHECK(sg_lua_run(lua, "missing.lua", "", 0, &err) == SG_ERR_INVALID);
+    CHECK(sg_lua_set_input(lua, &(sg_lua_array){"w", "real", 0, NULL, NULL, false}, &err));
     CHECK(sg_lua_set_input(lua, &(sg_lua_array){"w", "real", 0, NULL, "", false}, &err));
     DO(sg_lua_set_dim(lua, "batch", 1, &err));
     CHECK(sg_lua_run(lua, "npu", graph, graph_size, &err) && strstr(err.message, "'batch'"));

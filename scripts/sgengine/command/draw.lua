@@ -2,18 +2,19 @@
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local costs = require("sgengine.explain.costs")
+local focus = require("sgengine.draw.focus")
+local graphviz = require("sgengine.draw.graphviz")
 local input = require("sgengine.command.input")
 local make_scene = require("sgengine.draw.scene")
 local node_words = require("sgengine.explain.node")
 local output = require("sgengine.command.output")
+local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
 local to_dot = require("sgengine.draw.dot")
 local work = require("sgengine.cost.work")
 
 -- With more operator nodes, each subgraph is one box.
 local MOST_IN_DETAIL = 200
-
-local COMMAND_NOT_FOUND = 127
 
 ---@param graph sg.Graph
 ---@return integer
@@ -53,34 +54,24 @@ local function read(request)
   return outcome.run:graph(), settings
 end
 
----@param text string
----@param format string
----@return string picture
-local function render(text, format)
-  core.progress("running Graphviz")
-  local path = os.tmpname()
-  local file = assert(io.open(path, "wb"))
-  local is_written = file:write(text)
-  local pipe = file:close()
-    and is_written
-    and io.popen(("command -v dot >/dev/null || exit 127; dot -T%s '%s'"):format(format, path))
-  local picture, status = pipe and pipe:read("a"), pipe and select(3, pipe:close())
-  os.remove(path)
-  if status == COMMAND_NOT_FOUND then
-    error(
-      ("a .%s file needs Graphviz, whose `dot` is missing; install graphviz, or draw to a .dot file"):format(format),
-      0
-    )
-  end
-  if status ~= 0 or not picture then error("Graphviz could not draw it; try --overview, or draw to a .dot file", 0) end
-  return picture
-end
-
 ---@param request sg.command.Request
 return function(request)
   local graph, settings = read(request)
   core.progress("drawing")
-  settings.is_overview = request.overview or not request.detail and count_operators(graph) > MOST_IN_DETAIL
-  local text, format = to_dot(make_scene(graph, settings)), request.output:lower():match("%.(%a+)$")
-  output.save({ { (format == "svg" or format == "png") and render(text, format) or text, request.output } })
+  local ending = request.output:lower():match("%.(%a+)$")
+  local function scene_of(is_overview)
+    return make_scene(graph, tables.merge({ is_overview = is_overview, hidden = tables.set(request.hide) }, settings))
+  end
+  local is_free = not (request.detail or request.only[1])
+  local scene = scene_of(request.overview or is_free and (ending == "html" or count_operators(graph) > MOST_IN_DETAIL))
+  if request.only[1] then scene = focus.on_names(scene, request.only) end
+  local picture
+  if ending == "html" then
+    picture = require("sgengine.draw.page")(request.graph:match("[^/]*$"), scene, scene_of(false))
+  elseif ending == "svg" or ending == "png" then
+    picture = graphviz(to_dot(scene), ending, ending)
+  else
+    picture = to_dot(scene)
+  end
+  output.save({ { picture, request.output } })
 end

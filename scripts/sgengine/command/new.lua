@@ -9,11 +9,18 @@ local sg = require("sgengine")
 
 local backend = sg.partitioner("NAME", { options = { max_kernel = 5 } })
 
+local function fits(node, options)
+  for _, size in ipairs(node:param("kernel")) do
+    if size > options.max_kernel then return false, "kernel too large" end
+  end
+  return true
+end
+
 backend:add_strategy("compute", {
   supported_ops = {
     "BatchNorm",
     "@elementwise",
-    Convolution = function(node, options) return node:param("kernel")[1] <= options.max_kernel, "kernel too large" end,
+    Convolution = fits,
   },
   min_cost = 2,
   review_subgraph = function() return true, { device = "NAME" } end,

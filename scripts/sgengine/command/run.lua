@@ -31,7 +31,8 @@ end
 
 ---@param request sg.command.Request
 ---@param outcome sg.command.Outcome
-local function save(request, outcome)
+---@param is_trial boolean whether the graph is to go nowhere
+local function save(request, outcome, is_trial)
   local graph = outcome.result.graph
   -- Who asks for the pieces does not want the whole on the screen.
   local path = not (request.split and request.output == "-" and core.is_terminal(terminal.stdout)) and request.output
@@ -41,7 +42,8 @@ local function save(request, outcome)
   if request.params_out then check_weights_for(request.params_out, graph) end
   if request.report then work.add_to_report(outcome.run) end
   local files = {
-    { graph, path },
+    -- A binary file has always been refused here, and its exit status stays.
+    { graph, not (is_trial and formats.of(graph).is_json) and path },
     { outcome.run, request.report },
     { request.params_out and formats.of(graph).to_params(graph), request.params_out },
   }
@@ -54,11 +56,26 @@ local function save(request, outcome)
   terminal.warn(warnings)
 end
 
+---A strategy that reads no shape would not notice one that the model cannot have.
+---@param request sg.command.Request
+---@param outcome sg.command.Outcome
+local function check_given_shapes(request, outcome)
+  if not (next(request.shapes) or next(request.dims)) then return end
+  local fault = require("sgengine.inference").fault(jobs.partitioned_graph(outcome.run, outcome.job))
+  if fault then error(fault, 0) end
+end
+
 ---@param request sg.command.Request
 return function(request)
   local outcome = partitioning.run(request)
+  check_given_shapes(request, outcome)
   jobs.compile(outcome.result, outcome.run, outcome.job)
-  save(request, outcome)
-  if request.quiet then return end
-  terminal.write(io.stderr, summary.lines(outcome.run, request.verbose, outcome.notes))
+  local function summarize()
+    if not request.quiet then terminal.write(io.stderr, summary.lines(outcome.run, request.verbose, outcome.notes)) end
+  end
+  local is_trial = not (request.has_output or request.split) and core.is_terminal(terminal.stdout)
+  if is_trial then summarize() end
+  save(request, outcome, is_trial)
+  if not is_trial then return summarize() end
+  terminal.write(io.stderr, { "The graph was not saved. Add -o FILE to save it, or -o - to print it." })
 end

@@ -17,6 +17,7 @@ local LIMITS = { time_limit = 60, memory_limit = 2000 }
 ---@field name string? for `ops` and `new`
 ---@field ops string[] Lua files
 ---@field output string
+---@field has_output boolean whether -o was given
 ---@field params_out string?
 ---@field report string?
 ---@field split string?
@@ -25,6 +26,8 @@ local LIMITS = { time_limit = 60, memory_limit = 2000 }
 ---@field json boolean?
 ---@field overview boolean?
 ---@field detail boolean?
+---@field only string[]
+---@field hide string[]
 ---@field backend string?
 ---@field form sg.Form?
 ---@field passes string[]
@@ -186,8 +189,14 @@ local VERBS = {
     function(draw)
       add_strategy(draw):args("?")
       add_model(draw):args("?")
-      draw:option("-o --output", "Write a .dot, .svg or .png file, not dot to standard output."):argname("FILE")
+      draw:option("-o --output", "Write a .html, .svg, .png or .dot file, not dot to standard output."):argname("FILE")
       draw:mutex(draw:flag("--overview", "Draw each subgraph as one box."), draw:flag("--detail", "Draw every node."))
+      draw:option("--only", "Draw only this subgraph or node, with its neighbours."):argname("NAME"):count("*")
+      draw
+        :option("--hide", "Leave out the nodes of the kind 'shape' or 'constant'.")
+        :argname("KIND")
+        :choices({ "shape", "constant" })
+        :count("*")
     end,
   },
   {
@@ -255,7 +264,7 @@ end
 ---@param command table
 ---@param request table
 local function finish_outputs(command, request)
-  request.output = request.output or "-"
+  request.has_output, request.output = request.output ~= nil, request.output or "-"
   for _, key in ipairs({ "output", "report", "params_out", "split" }) do
     if request[key] == "" then
       refuse(command, ("expected --%s to have a path, but it is empty"):format(key:gsub("_", "-")))
@@ -273,8 +282,8 @@ local function finish_draw(command, request)
   end
   if not request.graph then refuse(command, "missing argument 'graph'") end
   local ending = request.output:lower():match("%.([^./]*)$")
-  if ending and not ({ dot = true, gv = true, svg = true, png = true })[ending] then
-    refuse(command, ("expected -o to name a .dot, .svg or .png file, got '%s'"):format(request.output))
+  if ending and not ({ dot = true, gv = true, svg = true, png = true, html = true })[ending] then
+    refuse(command, ("expected -o to name a .html, .svg, .png or .dot file, got '%s'"):format(request.output))
   end
 end
 

@@ -49,7 +49,7 @@ end
 ---@field columns { loose: string[], clusters: sg.draw.Cluster[], members: table<sg.draw.Cluster, string[]> }[]
 ---@field arrows string[]
 ---@field links table<sg.draw.Box, table> for a box that a later column reads: its number, and those columns
----@field has_shape table<string, true>
+---@field labels table<string, string> ids, by their start and text
 ---@field link_count integer
 ---@field has_bodies boolean?
 local Page = {}
@@ -74,7 +74,7 @@ function Page:add_box(box)
   end
   table.insert(
     cluster and column.members[cluster] or column.loose,
-    ("%s [label=%s, %s];"):format(box.id, label_of(box.lines), style)
+    ("%s [label=%s, %s%s];"):format(box.id, label_of(box.lines), style, box.card and ", id=card" .. box.card or "")
   )
 end
 
@@ -99,22 +99,37 @@ function Page:link(from, column)
   return self.links[from][column] or add_end(column)
 end
 
----A shape is a node on the way, since Graphviz drops the labels of edges when it packs columns.
+---@param values sg.Value[]
+---@return string? text the shape of one, or the number and bytes of several
+local function cargo_of(values)
+  if not values[2] then
+    local shape = values[1].shape
+    return shape and terminal.shape(shape)
+  end
+  local count, bytes = terminal.count(#values, "value"), 0
+  for _, value in ipairs(values) do
+    if not value.bytes then return count end
+    bytes = bytes + value.bytes
+  end
+  return count .. ", " .. terminal.size(bytes)
+end
+
+---A label is a node on the way, since Graphviz drops the labels of edges when it packs columns.
 ---@param start string
----@param value sg.Value
+---@param values sg.Value[]
 ---@param column integer
 ---@return string id to go on from
-function Page:pass_shape(start, value, column)
-  local shape = value.shape
-  if not shape then return start end
-  local id = ("%s_shape%d"):format(start, value.index)
-  if not self.has_shape[id] then
-    local text = shape[1] and escape(table.concat(shape, "×")) or "scalar"
-    table.insert(self.columns[column].loose, SHAPE_NODE:format(id, text))
+function Page:pass_label(start, values, column)
+  local text = cargo_of(values)
+  if not text then return start end
+  local key = start .. " " .. text
+  if not self.labels[key] then
+    local id = ("%s_label%d"):format(start, #self.arrows)
+    table.insert(self.columns[column].loose, SHAPE_NODE:format(id, escape(text)))
     table.insert(self.arrows, ("%s -> %s [arrowhead=none];"):format(start, id))
-    self.has_shape[id] = true
+    self.labels[key] = id
   end
-  return id
+  return self.labels[key]
 end
 
 ---@param box sg.draw.Box
@@ -122,9 +137,10 @@ function Page:add_arrows(box)
   for _, arrow in ipairs(box.arrows) do
     local start = self:link(arrow.from, box.column)
     local crosses = arrow.from.cluster ~= box.cluster or arrow.from.role == "input" or box.role == "output"
-    if crosses and arrow.value then start = self:pass_shape(start, arrow.value, box.column) end
-    self.has_bodies = self.has_bodies or not arrow.value
-    table.insert(self.arrows, ("%s -> %s%s;"):format(start, box.id, arrow.value and "" or " [style=dashed]"))
+    local has_values = arrow.values[1] ~= nil
+    if crosses and has_values then start = self:pass_label(start, arrow.values, box.column) end
+    self.has_bodies = self.has_bodies or not has_values
+    table.insert(self.arrows, ("%s -> %s%s;"):format(start, box.id, has_values and "" or " [style=dashed]"))
   end
 end
 
@@ -173,7 +189,7 @@ end
 ---@return string
 return function(scene)
   local page =
-    setmetatable({ colours = {}, columns = {}, arrows = {}, links = {}, has_shape = {}, link_count = 0 }, Page)
+    setmetatable({ colours = {}, columns = {}, arrows = {}, links = {}, labels = {}, link_count = 0 }, Page)
   for position, family in ipairs(scene.families) do
     page.colours[family] = PALETTE[(position - 1) % #PALETTE + 1]
   end

@@ -9,18 +9,27 @@ local terminal = require("sgengine.util.terminal")
 ---@field family string the strategy, or else the subgraph's operator
 ---@field number integer
 ---@field load string? if it is a stage of a pipeline
+---@field node sg.Node that stands for it
+
+---@class sg.draw.Arrow
+---@field from sg.draw.Box
+---@field values sg.Value[] that go along it; none from a body to its node
 
 ---@class sg.draw.Box
 ---@field lines string[]
 ---@field role "input"|"output"|"host"|"member"|"subgraph"
 ---@field cluster sg.draw.Cluster? the one that it is in, or stands for
----@field arrows { from: sg.draw.Box, value: sg.Value? }[] that lead to it; no value from a body to its node
+---@field arrows sg.draw.Arrow[] that lead to it
+---@field readers sg.draw.Box[]
+---@field names string[] by which --only finds it
+---@field number integer its position in the whole scene
 ---@field [string] any
 
 ---@class sg.draw.Scene
 ---@field boxes sg.draw.Box[] each after those that feed it
 ---@field families string[]
 ---@field is_overview boolean
+---@field hidden table<string, true> kinds of node that are left out
 ---@field reasons table<sg.Node, string>
 ---@field strategies table<string, string> by subgraph
 ---@field loads table<string, string> likewise
@@ -31,41 +40,55 @@ Scene.__index = Scene
 
 ---@alias sg.draw.Sources table<sg.Value, sg.draw.Box>
 
+---@param from sg.draw.Box
+---@param to sg.draw.Box
+---@return sg.draw.Arrow
+local function connect(from, to)
+  local arrow = { from = from, values = {} }
+  table.insert(to.arrows, arrow)
+  table.insert(from.readers, to)
+  return arrow
+end
+
 ---@param box table
 ---@param inputs (sg.Value|false)[]
 ---@param sources sg.draw.Sources
 ---@return sg.draw.Box
 function Scene:add(box, inputs, sources)
-  local seen = {}
-  box.arrows = {}
+  local arrow_from, is_seen = {}, {}
+  box.arrows, box.readers, box.number = {}, {}, #self.boxes + 1
+  box.names = box.names or { box.node and box.node.name, box.cluster and box.cluster.name }
   for _, value in ipairs(inputs) do
     local from = sources[value]
-    if from and not seen[from] then table.insert(box.arrows, { from = from, value = value }) end
-    seen[from or box] = true
+    if from and not is_seen[value] then
+      is_seen[value], arrow_from[from] = true, arrow_from[from] or connect(from, box)
+      table.insert(arrow_from[from].values, value)
+    end
   end
-  self.boxes[#self.boxes + 1] = box
+  self.boxes[box.number] = box
   return box
 end
 
 ---@param graph sg.Graph
 ---@return string[] lines on its operators
+---@return string[] names of those
 local function contents(graph)
-  local counts, total = {}, 0
+  local counts, names = {}, {}
   for _, node in ipairs(graph.nodes) do
     if not node.is_variable then
-      counts[node.op], total = (counts[node.op] or 0) + 1, total + 1
+      counts[node.op], names[#names + 1] = (counts[node.op] or 0) + 1, node.name
     end
   end
   local ops = tables.sorted_keys(counts)
   table.sort(ops, function(a, b) return counts[a] > counts[b] or counts[a] == counts[b] and a < b end)
-  local lines = { terminal.count(total, "node") }
+  local lines = { terminal.count(#names, "node") }
   for position = 1, math.min(#ops, 2) do
     lines[position + 1] = counts[ops[position]]
       .. " "
       .. ops[position]
       .. (position == 2 and #ops > 2 and ", ..." or "")
   end
-  return lines
+  return lines, names
 end
 
 ---@param node sg.Node
@@ -74,7 +97,17 @@ function Scene:new_cluster(node)
   local family = self.strategies[node.name] or node.op
   if not tables.set(self.families)[family] then table.insert(self.families, family) end
   self.clusters = self.clusters + 1
-  return { name = node.name, family = family, number = self.clusters, load = self.loads[node.name] }
+  return { name = node.name, family = family, number = self.clusters, load = self.loads[node.name], node = node }
+end
+
+---@param node sg.Node that stands for its body
+---@param sources sg.draw.Sources
+---@return sg.draw.Box
+function Scene:add_folded(node, sources)
+  local summary, names = contents(bodies.of(node)[1])
+  local box = { role = "subgraph", node = node, cluster = self:new_cluster(node), names = names }
+  box.lines, names[#names + 1] = tables.append({ node.name, self.loads[node.name] }, summary), node.name
+  return self:add(box, node.inputs, sources)
 end
 
 ---@param node sg.Node that stands for its body
@@ -93,7 +126,7 @@ function Scene:open(node, sources, cluster)
 end
 
 ---@param node sg.Node a loop or a branch
----@return table[] arrows from the outputs of its bodies
+---@return sg.draw.Box[] ends that make the outputs of its bodies
 function Scene:add_bodies(node)
   local ends = {}
   for _, body in ipairs(bodies.of(node)) do
@@ -105,7 +138,7 @@ function Scene:add_bodies(node)
       if box.role == "input" then box.lines[2] = box.lines[2] or ("in " .. node.name) end
     end
     for _, output in ipairs(body.outputs) do
-      ends[#ends + 1] = inner[output] and { from = inner[output] } or nil
+      ends[#ends + 1] = inner[output] or nil
     end
   end
   return ends
@@ -117,10 +150,11 @@ end
 ---@return sg.draw.Box
 function Scene:add_operator(node, sources, cluster)
   local ends = not cluster and core.node_is(node, "@control_flow") and self:add_bodies(node)
-  local lines = { node.op, node.name, self.reasons[node] }
-  local box =
-    self:add({ lines = lines, role = cluster and "member" or "host", cluster = cluster }, node.inputs, sources)
-  if ends then tables.append(box.arrows, ends) end
+  local lines, role = { node.op, node.name, self.reasons[node] }, cluster and "member" or "host"
+  local box = self:add({ lines = lines, role = role, cluster = cluster, node = node }, node.inputs, sources)
+  for _, from in ipairs(ends or {}) do
+    connect(from, box)
+  end
   return box
 end
 
@@ -133,12 +167,13 @@ function Scene:add_nodes(graph, sources, cluster)
     if core.input_count(node) == 0 and outputs[1] and (sources[outputs[1]] ~= nil or outputs[1].is_constant) then
       box = sources[outputs[1]] or false
     elseif node.is_variable then
-      box = self:add({ lines = { node.name }, role = "input" }, {}, sources)
+      box = self:add({ lines = { node.name }, role = "input", node = node }, {}, sources)
+    elseif next(self.hidden) and self.hidden[node.kind] then
+      box = false
     elseif not core.fits_body(node) then
       box = self:add_operator(node, sources, cluster)
     elseif self.is_overview then
-      local lines = tables.append({ node.name, self.loads[node.name] }, contents(bodies.of(node)[1]))
-      box = self:add({ lines = lines, role = "subgraph", cluster = self:new_cluster(node) }, node.inputs, sources)
+      box = self:add_folded(node, sources)
     else
       self:open(node, sources, cluster or self:new_cluster(node))
     end
@@ -149,7 +184,7 @@ function Scene:add_nodes(graph, sources, cluster)
 end
 
 ---@param graph sg.Graph
----@param settings table the scene's `is_overview`, `reasons`, `strategies`, `loads` and `notes`
+---@param settings table the scene's `is_overview`, `hidden`, `reasons`, `strategies`, `loads` and `notes`
 ---@return sg.draw.Scene
 return function(graph, settings)
   local scene = setmetatable(tables.merge({ boxes = {}, families = {}, clusters = 0 }, settings), Scene)

@@ -111,16 +111,18 @@ function Node.getters.bodies(node) return tables.append({}, bodies.of(node)) end
 ---@param node sg.Node
 ---@param key string
 ---@return any
-function Node.methods.param(node, key)
+local function param(node, key)
   fields.check_argument("node:param", "key", key, "string")
   local text, type_name, is_value = core.setting(node, key)
   if is_value then return text end
+  if not (text or type_name) then core.note_slip("param", node, key) end
   if text == nil or text == "None" then return nil end
   if not type_name then return text end
   local value = attr_text.read(text, type_name)
   if value == nil then core.fail(("%s: expected %s to be %s, got '%s'"):format(node, key, type_name, text)) end
   return value
 end
+Node.methods.param = core.keep_caller(param)
 
 ---@param subgraph sg.Subgraph
 ---@param name string

@@ -3,13 +3,31 @@ local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
 local files = require("sgengine.util.files")
 local formats = require("sgengine.formats")
+local json = require("sgengine.util.json")
+
+---@param entry any
+---@return string? fault in JSON's words, as that is what the user has written
+local function entry_fault(entry)
+  if type(entry) ~= "table" then return "expected an object, got " .. json.encode(entry) end
+  for _, field in ipairs({ { "shape", "list" }, { "dtype", "string" }, { "seconds", "number" } }) do
+    local key, kind = field[1], field[2]
+    if entry[key] ~= nil and type(entry[key]) ~= (kind == "list" and "table" or kind) then
+      return ("expected %s to be a %s, got %s"):format(key, kind, json.encode(entry[key]))
+    end
+  end
+  for _, size in ipairs(entry.shape or {}) do
+    if type(size) ~= "number" then
+      return "expected a shape's sizes to be whole numbers of 0 or more, got " .. json.encode(size)
+    end
+  end
+  return fields.fault(entry, { shape = "table", dtype = "string", seconds = "number" })
+end
 
 ---@param value sg.Value
 ---@param entry any
 ---@param with_type boolean
 local function record(value, entry, with_type)
-  local fault = fields.type_fault("it", entry, "table") or
-    fields.fault(entry, { shape = "table", dtype = "string", seconds = "number" })
+  local fault = entry_fault(entry)
   if fault then error(fault, 0) end
   if entry.seconds and not (entry.seconds >= 0 and entry.seconds < math.huge) then
     error("expected seconds to be 0 or more, got " .. entry.seconds, 0)

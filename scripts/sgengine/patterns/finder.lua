@@ -84,7 +84,10 @@ function Finder.new(named, format, options)
   end
 
   function query.guard(position, match)
-    return patterns[position].where(with_held_numbers(match, patterns[position], format), options)
+    local where = patterns[position].where
+    local holds, reason = where(with_held_numbers(match, patterns[position], format), options)
+    if type(holds) == "string" then core.note_slip("answer", where, holds) end
+    return holds, reason
   end
 
   return setmetatable({ query = query, format = format, named = named }, Finder)

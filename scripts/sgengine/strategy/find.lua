@@ -70,7 +70,9 @@ local function find(strategy, backend, is_from_command, as_pass)
     return from_file(strategy, backend, as_pass)
   end
   local nearest = spelling.nearest(strategy, partitioner.names())
-  return nil, "no such file or partitioner" .. (nearest and ("; did you mean '%s'?"):format(nearest) or "")
+  local advice = nearest and ("did you mean '%s'?"):format(nearest)
+    or "the shipped ones are " .. table.concat(tables.sorted_keys(shipped.NAMES), ", ")
+  return nil, "no such file or partitioner; " .. advice
 end
 
 return find

@@ -7,6 +7,7 @@ local json = require("sgengine.util.json")
 local options = require("sgengine.strategy.options")
 local partitioner = require("sgengine.strategy.partitioner")
 local run_strategy = require("sgengine.strategy.run_strategy")
+local slips = require("sgengine.strategy.slips")
 local tables = require("sgengine.util.tables")
 
 -- The backend of this name turns partitioning off.
@@ -126,6 +127,20 @@ function jobs.run_steps(run, steps, given_options)
   return warnings
 end
 
+---A slip often ends in an error a little later, and then it is the best hint.
+---@param run sg.core.Run
+---@param job sg.Job
+---@return string[] warnings
+local function run_watched(run, job)
+  local noticed <close> = slips.watch()
+  local ok, outcome = pcall(jobs.run_steps, run, job.steps, job.options)
+  if ok then return tables.append(noticed:warnings(), outcome) end
+  for _, warning in ipairs(type(outcome) == "string" and noticed:warnings() or {}) do
+    outcome = outcome .. "\nhint: " .. warning
+  end
+  error(outcome, 0)
+end
+
 ---@param run sg.core.Run
 ---@param query any
 ---@return string
@@ -167,7 +182,7 @@ end
 function jobs.run(graph, job, form)
   if form == "labels" then check_labels(graph, job) end
   local run = core.new_run(graph, job.name)
-  local warnings = jobs.run_steps(run, job.steps, job.options)
+  local warnings = run_watched(run, job)
   if core.has_recorded_shapes(graph) then
     tables.append(warnings, require("sgengine.explain.lost_shapes").warnings(jobs.partitioned_graph(run, job)))
   end

@@ -85,13 +85,43 @@ local function add_unknown_calls(finder, graph, places)
   end
 end
 
----Warns of each name that neither the registry nor the model knows.
+---@param graph sg.Graph
+---@param names string[]
+---@return boolean
+local function has_chain(graph, names)
+  for _, first in ipairs(graph.nodes) do
+    local node, length = first, 0 ---@type sg.Node|false, integer
+    while node and length < #names and core.node_is(node, names[length + 1]) do
+      node, length = core.only_reader(node), length + 1
+    end
+    if length == #names then return true end
+  end
+  return false
+end
+
+---A lone step of operators that follow each other in the model was surely meant as a chain.
+---@param strategy sg.Strategy
+---@param graph sg.Graph
+---@return string[] warnings
+local function chain_warnings(strategy, graph)
+  local warnings = {}
+  for number, pattern in ipairs(strategy.patterns or {}) do
+    local step = type(pattern) == "table" and #pattern == 1 and pattern[1]
+    if step and step[2] and not (step.as or step.where) and has_chain(graph, step) then
+      local warning = 'the operators of pattern %d are alternatives for one node; for a chain, write { { "%s" } }'
+      warnings[#warnings + 1] = warning:format(number, table.concat(step, '" }, { "'))
+    end
+  end
+  return warnings
+end
+
+---Warns of each name that neither the registry nor the model knows, and of chains that are none.
 ---@param strategy sg.Strategy
 ---@param graphs sg.Graph[] that it has just run on
 ---@param finder sg.Finder? of its formulas
 ---@return string[]
 function op_list.warnings(strategy, graphs, finder)
-  local places, warnings = used_names(strategy, graphs), {}
+  local places, warnings = used_names(strategy, graphs), chain_warnings(strategy, graphs[1])
   if finder then add_unknown_calls(finder, graphs[1], places) end
   for _, name in ipairs(tables.sorted_keys(places)) do
     if not core.knows_op(graphs[1], name) then
@@ -101,6 +131,7 @@ function op_list.warnings(strategy, graphs, finder)
       for _, other in ipairs(tables.sorted_keys(known)) do
         if other:match(":(.*)") == name then nearest = other end
       end
+      if core.knows_op(graphs[1], "@" .. name) then nearest = "@" .. name end
       local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
       warnings[#warnings + 1] = ("unknown %s '%s' in %s%s"):format(kind, name, places[name], advice)
     end

@@ -216,6 +216,7 @@ local function describe_graph(run, strategy, description, graph)
   if selector then
     for name in pairs(SELECTOR_TYPES) do
       description[name] = selector[name]
+      if selector[name] then core.note_slip("method", selector[name]) end
     end
   end
   local groups = strategy.keep_together

@@ -58,6 +58,9 @@ function failure.raise(caught, callback, context)
     local within = frame.name and ("'%s'"):format(frame.name) or ("<%s:%d>"):format(frame.short_src, frame.linedefined)
     lines[#lines + 1] = ("  %s:%d: in function %s"):format(frame.short_src, frame.currentline, within)
   end
+  if lines[1]:find("a nil value %(%a+ 'shape'%)") then
+    lines[#lines + 1] = "hint: a shape is nil if it is not known; give the inputs' shapes with --shape, or test for nil"
+  end
   local message = table.concat(lines, "\n")
   -- Busted tells a failed assertion from a crash by the table that it raises.
   if type(caught.value) ~= "table" then error(message, 0) end

@@ -89,6 +89,16 @@ function terminal.percent(part, whole)
   return ("%d.%d%%"):format(tenths // 10, tenths % 10)
 end
 
+---@param shape sg.Shape
+---@return string text such as "batch×(past + seq)×8" or "scalar"
+function terminal.shape(shape)
+  local sizes = {}
+  for axis, size in ipairs(shape) do
+    sizes[axis] = (shape[2] and tostring(size):find(" ") and "(%s)" or "%s"):format(size)
+  end
+  return sizes[1] and table.concat(sizes, "×") or "scalar"
+end
+
 ---@param items string[]
 ---@return string text such as "a, b and c"
 function terminal.join(items)

@@ -1,0 +1,60 @@
+-- Narrows a scene to some of its boxes and their neighbours.
+local spelling = require("sgengine.util.spelling")
+local tables = require("sgengine.util.tables")
+
+local focus = {}
+
+---@param chosen sg.draw.Box[]
+---@return sg.draw.Box[] boxes those and their neighbours, in the scene's order
+local function with_neighbours(chosen)
+  local boxes, is_listed = {}, {}
+  for _, box in ipairs(chosen) do
+    tables.append_new(boxes, { box }, is_listed)
+    tables.append_new(boxes, box.readers, is_listed)
+    tables.append_new(boxes, tables.map(box.arrows, function(arrow) return arrow.from end), is_listed)
+  end
+  table.sort(boxes, function(a, b) return a.number < b.number end)
+  return boxes
+end
+
+---The boxes are copies, since laying a scene out writes to them.
+---@param scene sg.draw.Scene
+---@param chosen sg.draw.Box[]
+---@return sg.draw.Scene
+function focus.around(scene, chosen)
+  local copies, boxes, is_chosen = {}, {}, tables.set(chosen)
+  for position, box in ipairs(with_neighbours(chosen)) do
+    local copy = tables.merge(tables.merge({}, box), { arrows = {} })
+    for _, arrow in ipairs(box.arrows) do
+      if copies[arrow.from] and (is_chosen[box] or is_chosen[arrow.from]) then
+        table.insert(copy.arrows, { from = copies[arrow.from], values = arrow.values })
+      end
+    end
+    copies[box], boxes[position] = copy, copy
+  end
+  return tables.merge(tables.merge({}, scene), { boxes = boxes })
+end
+
+---@param scene sg.draw.Scene
+---@param names string[] of nodes and subgraphs
+---@return sg.draw.Scene
+function focus.on_names(scene, names)
+  local named, chosen = {}, {}
+  for _, box in ipairs(scene.boxes) do
+    for _, name in ipairs(box.names) do
+      named[name] = named[name] or {}
+      table.insert(named[name], box)
+    end
+  end
+  for _, name in ipairs(names) do
+    if not named[name] then
+      local nearest = spelling.nearest(name, named)
+      local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
+      error(("--only: the picture has no node or subgraph called '%s'%s"):format(name, advice), 0)
+    end
+    tables.append(chosen, named[name])
+  end
+  return focus.around(scene, chosen)
+end
+
+return focus

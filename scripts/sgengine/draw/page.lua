@@ -1,0 +1,93 @@
+-- Writes a page to explore. Graphviz lays out every view in advance: the overview, and each subgraph.
+local card_of = require("sgengine.draw.card")
+local focus = require("sgengine.draw.focus")
+local graphviz = require("sgengine.draw.graphviz")
+local json = require("sgengine.util.json")
+local tables = require("sgengine.util.tables")
+local terminal = require("sgengine.util.terminal")
+local to_dot = require("sgengine.draw.dot")
+local viewer = require("sgengine.draw.viewer")
+
+---The page's data. Numbers count from 0, as its script does.
+---@class sg.draw.Atlas
+---@field scenes sg.draw.Scene[]
+---@field titles string[] of the views
+---@field cards (sg.draw.Card|{ view: integer, opens: integer? })[]
+---@field card_numbers table<sg.Node, integer>
+---@field view_numbers table<sg.Node, integer> by the node that stands for a subgraph
+local Atlas = {}
+Atlas.__index = Atlas
+
+---@param box sg.draw.Box
+---@param scene sg.draw.Scene
+---@param view integer
+---@return integer number
+function Atlas:add_card(box, scene, view)
+  if not self.card_numbers[box.node] then
+    local card = card_of(box, scene.reasons[box.node])
+    -- A member is seen beside its neighbours too, but it is at home in its subgraph.
+    local own = box.cluster and self.view_numbers[box.cluster.node]
+    local links = { view = box.role == "member" and own or view, opens = box.role == "subgraph" and own or nil }
+    self.card_numbers[box.node] = #self.cards
+    table.insert(self.cards, tables.merge(card, links))
+  end
+  return self.card_numbers[box.node]
+end
+
+---@param title string
+---@param scene sg.draw.Scene
+function Atlas:add_view(title, scene)
+  table.insert(self.scenes, scene)
+  table.insert(self.titles, terminal.visible(title))
+end
+
+---@param first sg.draw.Scene
+---@param detail sg.draw.Scene
+function Atlas:add_subgraphs(first, detail)
+  local members = {}
+  for _, box in ipairs(detail.boxes) do
+    local owner = box.cluster and box.cluster.node
+    if owner then
+      members[owner] = members[owner] or {}
+      table.insert(members[owner], box)
+    end
+  end
+  for _, box in ipairs(first.boxes) do
+    local owner = box.cluster and box.cluster.node
+    if owner and members[owner] and not self.view_numbers[owner] then
+      self.view_numbers[owner] = #self.scenes
+      self:add_view(owner.name, focus.around(detail, members[owner]))
+    end
+  end
+end
+
+---@return string templates one for each view. A browser lays out none of them until it is shown.
+function Atlas:draw()
+  local texts, templates = {}, {}
+  for position, scene in ipairs(self.scenes) do
+    for _, box in ipairs(scene.boxes) do
+      box.card = box.node and self:add_card(box, scene, position - 1)
+    end
+    texts[position] = to_dot(scene)
+  end
+  for picture in graphviz(table.concat(texts), "svg", "html"):gmatch("<svg.-</svg>") do
+    -- Comments and tooltips hold only the boxes' numbers.
+    local bare = picture:gsub("<!%-%-.-%-%->\n", ""):gsub("<title>.-</title>\n", "")
+    templates[#templates + 1] = "<template>" .. bare .. "</template>"
+  end
+  return table.concat(templates, "\n")
+end
+
+---@param title string
+---@param first sg.draw.Scene that the page opens on
+---@param detail sg.draw.Scene with every node
+---@return string html
+return function(title, first, detail)
+  local atlas = setmetatable({ scenes = {}, titles = {}, cards = {}, card_numbers = {}, view_numbers = {} }, Atlas)
+  atlas:add_view(title, first)
+  atlas:add_subgraphs(first, detail)
+  local parts = { VIEWS = atlas:draw() }
+  -- Without a "<", no name can end the script that holds it.
+  parts.DATA = json.encode({ titles = atlas.titles, cards = atlas.cards }):gsub("<", "\\u003c")
+  return (viewer:gsub("{{(%u+)}}", parts))
+end
