@@ -10,7 +10,7 @@ C_FILES := $(SOURCES) $(call files,engine bindings,h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 .PHONY: test quick check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx bench lint lint-quick format
-.PHONY: sanitize-threads hunt fuzzer fuzz-replay fuzz-store
+.PHONY: test-page sanitize-threads hunt fuzzer fuzz-replay fuzz-store
 
 $(BUILD)/c-api-tests: $(call objects,tests/c/api_tests.c tests/c/signatures.c) $(C_LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
@@ -35,6 +35,9 @@ $(BUILD)/sgengine-traced: $(call objects,tests/c/traced.c) $(COMMAND_OBJECTS) $(
 test: all $(BUILD)/c-api-tests $(BUILD)/host-tests $(BUILD)/starve $(BUILD)/sgengine-small $(BUILD)/sgengine-traced
 	$(LUA_ENV) SGENGINE=$(abspath $(COMMAND)) $(TEST_ENV) $(LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
 
+test-page: all
+	$(LUA_ENV) SGENGINE=$(abspath $(COMMAND)) $(LUA) "$$(command -v busted)" tests/browser.lua
+
 # The gate for each step of a change. It leaves out the slow linters, the sanitizers and most of conformance.
 quick: test lint-quick $(ONNX_VENV)/ready
 	$(PYTEST_ENV) $(ONNX_VENV)/bin/pytest -q -p no:cacheprovider \
@@ -42,7 +45,7 @@ quick: test lint-quick $(ONNX_VENV)/ready
 
 check-deps: deps
 	$(call install,clang-format clang-tidy lua-check python3-venv libgomp1 libquadmath0 libonnx-testdata \
-		clang libclang-rt-dev luarocks git pkg-config man-db)
+		clang libclang-rt-dev luarocks git pkg-config man-db curl chromium)
 
 # lua5.4 is not built with the sanitizers, so their library must be loaded into it first.
 sanitize:

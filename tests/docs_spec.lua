@@ -20,7 +20,8 @@ end
 describe("the commands print what is shown", function()
   -- The conformance tests name the pages that need Python and a runtime.
   local pages = os.getenv("SGENGINE_PAGES")
-    or "README.md docs/tutorial.md docs/simplify.md docs/patterns.md docs/costs.md docs/handover.md"
+    or [[README.md docs/concepts.md docs/selecting.md docs/explain.md docs/pictures.md docs/simplify.md
+      docs/patterns.md docs/costs.md docs/handover.md]]
   for page in pages:gmatch("%S+") do
     it("in " .. page, function()
       local folder = files.folder()

@@ -132,9 +132,11 @@ describe("the released", function()
       graph_save graph_size node_name node_op node_attr node_producer node_subgraph call_set_reason call_set_id
       call_set_attr partitioner_add_strategy partitioner_set_op_list partitioner_set_supported_ops
       partitioner_set_selector partitioner_set_review_subgraph partition result_graph result_save_report result_free
-      build_subgraph_by_op_names set_op_names remove_op_names set_op_names_v2 remove_op_names_v2]]
-    local header = files.read("engine/sgengine.h")
-    local symbols = folder:shell('nm "${SGENGINE%/*}/lib/libsgengine.a"').out
+      build_subgraph_by_op_names set_op_names remove_op_names set_op_names_v2 remove_op_names_v2
+      graph_from_bytes graph_to_bytes bytes_free result_subgraph_of lua_new lua_free lua_set_option lua_add_pass
+      lua_set_dim lua_set_input lua_clear lua_run lua_graph lua_report lua_warning lua_new_weight]]
+    local header = files.read("engine/sgengine.h") .. files.read("engine/sgengine_lua.h")
+    local symbols = folder:shell('nm "${SGENGINE%/*}"/lib/libsgengine*.a').out
     for name in names:gmatch("%S+") do
       assert.truthy(header:find("sg_" .. name .. "(", 1, true), name)
       assert.truthy(symbols:find(" T sg_" .. name .. "\n", 1, true), name)
@@ -148,7 +150,7 @@ describe("the released", function()
     local verbs = {
       run = "-o --output --params-out --report --split --host -q --quiet -v --verbose" .. strategy,
       explain = "--json" .. strategy,
-      draw = "-o --output --overview --detail" .. strategy,
+      draw = "-o --output --overview --detail --only --hide" .. strategy,
       survey = "--json --baseline -O --option --backend --pass --shape --dtype --dim" .. ops,
       verify = [[--inputs --seed --params --result-params --shape --dim --dtype --tolerance --optimize --provider
         --provider-option --provider-library --runner --json]],

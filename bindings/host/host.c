@@ -80,9 +80,8 @@ sg_status sg_lua_new(sg_lua **out, sg_error *err) {
     if (!lua) return SG_OUT_OF_MEMORY(err);
     lua->L = luaL_newstate();
     lua->plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    sg_status status = lua->L && lua->plain_locale
-                           ? protect(open_state, &(call){.lua = lua}, err)
-                           : SG_OUT_OF_MEMORY(err);
+    sg_status status = lua->L && lua->plain_locale ? protect(open_state, &(call){.lua = lua}, err)
+                                                   : SG_OUT_OF_MEMORY(err);
     if (status == SG_OK)
         *out = lua;
     else

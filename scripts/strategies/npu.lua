@@ -46,7 +46,7 @@ local function has_supported_kernel(node, options)
   return has_supported_type(node, options)
 end
 
----Work on shapes and constants alone stays on the host.
+---A subgraph that would only compute shapes and constants stays on the host.
 ---@param device string
 ---@return sg.ReviewSubgraph
 local function on_device(device)

@@ -12,6 +12,7 @@ import decoder
 import extension
 import files
 import growth
+import page
 import peers
 import rewrite
 import simplify
@@ -28,6 +29,7 @@ PARTS = {
         rewrite.rewrite,
         cut.cut,
         extension.extension,
+        page.page,
         files.files,
         growth.advice,
         growth.million,
@@ -50,7 +52,7 @@ def main() -> int:
         bench = Bench(arguments.build.absolute(), Path(name))
         for part in arguments.parts or PARTS:
             PARTS[part](bench)
-    print("\n" + ("\n".join(f"Missed: {miss}" for miss in bench.misses) or "Every target is met."))
+    print("\n" + ("\n".join(f"Missed: {miss}" for miss in bench.misses) or "Nothing has regressed."))
     return 1 if bench.misses else 0
 
 

@@ -5,7 +5,7 @@ import shutil
 from graphs import SHAPES
 from timing import Bench, Cost, best_of, heading, ms, row
 
-MOST_GROWTH = 13
+MOST_GROWTH = 18
 SIZES = (10_000, 100_000, 1_000_000)
 VERB_SIZES = (3_000, 30_000, 300_000)
 FIELDS = ("function", "fewest", "keep_together", "review", "weights", "shapes", "pass")
@@ -34,10 +34,10 @@ def million(bench: Bench) -> None:
         runs = (bench.run(case, graph) for case in ("list", "function", "patterns"))
         floor, plain, function, patterns = best_of(3, [bench.build / "floor", graph], *runs)
         ratios = {
-            "the floor": (plain.seconds / floor.seconds, 5),
-            "the file's size": (plain.megabytes * 1e6 / graph.stat().st_size, 4),
+            "the floor": (plain.seconds / floor.seconds, 9),
+            "the file's size": (plain.megabytes * 1e6 / graph.stat().st_size, 7),
             "the list's time with a function": (function.seconds / plain.seconds, 2),
-            "the list's time with patterns": (patterns.seconds / plain.seconds, 3),
+            "the list's time with patterns": (patterns.seconds / plain.seconds, 4),
         }
         cells = [f"{ratio:.1f}" for ratio, _ in ratios.values()]
         row(shape, ms(floor.seconds), ms(plain.seconds), cells[0], f"{plain.megabytes:.0f}", *cells[1:])

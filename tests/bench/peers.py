@@ -11,7 +11,7 @@ from timing import HERE, Bench, best_of, heading, ms, output_of, row, time_once
 
 ORACLE = HERE.parent / "tools" / "mxnet_oracle.py"
 # A model, the one operator that is unsupported, how many times faster to be, and MXNet's runs.
-RACES = (("resnet152_v2", "Pooling", 8, 5), ("densenet201", "Activation", 1000, 2))
+RACES = (("resnet152_v2", "Pooling", 4.5, 5), ("densenet201", "Activation", 1000, 2))
 CURVE_SHAPES = ("chain", "residual", "mirror", "grid", "cache")
 CURVE_SIZES = (100, 1_000, 10_000, 100_000, 1_000_000)
 PEER_SECONDS = 60

@@ -45,6 +45,29 @@ describe("sgengine draw", function()
     assert.is_true(texts("cut.json --detail").relu_7)
   end)
 
+  it("counts all that crosses one arrow of the overview", function()
+    folder:write("two.json", graph("x:[250,1000] -> a=relu -> b=relu -> elemwise_add(a)"):to_string())
+    assert.is_true(texts("s.lua two.json --overview")["2 values, 2.0 MB"])
+  end)
+
+  it("draws only a subgraph or a node, with its neighbours", function()
+    local found = texts("s.lua g.json --only subgraph_0")
+    assert.same({ true, true, true }, { found.x, found.f, found.s, found["output 0"] })
+    found = texts("s.lua g.json --only s")
+    assert.same({ true, true }, { found.r, found["output 0"], found.f })
+    assert.is_true(texts("s.lua g.json --only f --overview")["2 nodes"])
+    assert.matches("did you mean 'subgraph_0'", folder:shell("sgengine draw s.lua g.json --only subgraph0").err)
+  end)
+
+  it("hides nodes by their kind", function()
+    local text = "x -> size=shape_array; zeros=_zeros{shape=(1,)} -> one=exp; a=broadcast_add(x, one); return a, size"
+    folder:write("kinds.json", graph(text):to_string())
+    local found = texts("kinds.json --hide shape")
+    assert.same({ true, true }, { found.a, found.one, found.size })
+    found = texts("kinds.json --hide shape --hide constant")
+    assert.same({ true }, { found.a, found.one, found.size })
+  end)
+
   it("keeps names as text", function()
     local name = [[<b>"\N\&amp;]]
     folder:write(

@@ -51,6 +51,10 @@ function partitioning.run(request)
   local graph = input.read_graph(request)
   core.progress("partitioning")
   local result, run = jobs.run(graph, job, request.form)
+  -- A strategy that reads no shape would not notice one that the model cannot have.
+  local has_sizes = next(request.shapes) or next(request.dims)
+  local fault = has_sizes and require("sgengine.inference").fault(jobs.partitioned_graph(run, job))
+  if fault then error(fault, 0) end
   terminal.warn(result.warnings)
   return { result = result, run = run, job = job, notes = notes }
 end

@@ -56,19 +56,9 @@ local function save(request, outcome, is_trial)
   terminal.warn(warnings)
 end
 
----A strategy that reads no shape would not notice one that the model cannot have.
----@param request sg.command.Request
----@param outcome sg.command.Outcome
-local function check_given_shapes(request, outcome)
-  if not (next(request.shapes) or next(request.dims)) then return end
-  local fault = require("sgengine.inference").fault(jobs.partitioned_graph(outcome.run, outcome.job))
-  if fault then error(fault, 0) end
-end
-
 ---@param request sg.command.Request
 return function(request)
   local outcome = partitioning.run(request)
-  check_given_shapes(request, outcome)
   jobs.compile(outcome.result, outcome.run, outcome.job)
   local function summarize()
     if not request.quiet then terminal.write(io.stderr, summary.lines(outcome.run, request.verbose, outcome.notes)) end

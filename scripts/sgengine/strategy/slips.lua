@@ -61,7 +61,7 @@ end
 local function kin_of(record)
   local kin, name = {}, record.name:match("[^:]*$"):lower()
   for _, group in ipairs(record.groups) do
-    tables.append(kin, core.op_names(group))
+    tables.append(kin, core.op_names("@" .. group))
   end
   for _, op in ipairs(core.op_names()) do
     if op:match("[^:]*$"):lower() == name then table.insert(kin, op) end

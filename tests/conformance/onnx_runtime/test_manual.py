@@ -7,7 +7,7 @@ from judge import run
 
 
 def test_the_examples_print_what_is_shown(monkeypatch):
-    monkeypatch.setenv("SGENGINE_PAGES", "docs/verify.md docs/python.md")
+    monkeypatch.setenv("SGENGINE_PAGES", "docs/tutorial.md docs/verify.md docs/python.md")
     assert (
-        "2 successes" in run(os.environ["LUA"], shutil.which("busted"), "tests/docs_spec.lua", "--filter=print").stdout
+        "3 successes" in run(os.environ["LUA"], shutil.which("busted"), "tests/docs_spec.lua", "--filter=print").stdout
     )
