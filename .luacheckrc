@@ -5,3 +5,4 @@ max_code_line_length = 130
 files["tests/**/*_spec.lua"] = { std = "+busted" }
 -- Declarations have no bodies in which to use their arguments.
 files["scripts/types"] = { unused = false }
+files["tests/browser.lua"] = { std = "+busted" }

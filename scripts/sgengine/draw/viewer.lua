@@ -190,7 +190,8 @@ local BODY = [[
 </header>
 <main id="picture"></main>
 <aside>
-<div id="card"><p>Click a subgraph to unfold it, or a node to see its details.</p><p>Drag to pan, and scroll to zoom.</p></div>
+<div id="card"><p>Click a subgraph to unfold it, or a node to see its details.</p>
+<p>Drag to pan, and scroll to zoom.</p></div>
 <br><div id="hits"></div>
 </aside>
 {{VIEWS}}
