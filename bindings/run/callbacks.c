@@ -398,6 +398,7 @@ int sgl_run_find(lua_State *L) {
         .select_output = lua_isnil(L, SELECT_OUTPUT) ? NULL : call_select_output,
         .filter = lua_isnil(L, FILTER) ? NULL : call_filter,
         .reset = lua_isnil(L, RESET) ? NULL : call_reset,
+        .wants_no_blocked = read_flag(L, "wants_no_blocked"),
     };
     if (!lua_isnil(L, SELECT)) strategy.selector = &selector;
     strategy.groups = read_groups(L, GROUPS);

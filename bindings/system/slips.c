@@ -1,5 +1,5 @@
-/* Tells scripts/sgengine/strategy/slips.lua, while that watches, of what a strategy did not find.
- */
+/* Tells scripts/sgengine/strategy/slips.lua, while that watches, of what a strategy did not find,
+ * and keeps the line that asked on the stack. */
 #include "binding.h"
 
 /* Its key in Lua's registry. */

@@ -70,6 +70,7 @@ static sg_status note_refusal(growth *g, uint32_t node, bool as_neighbour, sg_te
 }
 
 static void note_blocked_neighbours(growth *g) {
+    if (g->selector && g->selector->wants_no_blocked) return;
     for (uint32_t i = 0; i < g->waiting.count; i++) {
         waiting_edge edge = g->waiting.items[i];
         sg_verdict *verdict = &g->plan->verdicts[edge.neighbour];

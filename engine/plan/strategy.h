@@ -36,6 +36,8 @@ typedef struct {
     sg_status (*filter)(void *user, const uint32_t *nodes, uint32_t count, bool *kept,
                         sg_answer *answer, sg_error *err);
     sg_status (*reset)(void *user, sg_error *err);
+    /* It would refuse each neighbour that a cycle withholds, so that is never the reason. */
+    bool wants_no_blocked;
 } sg_selector;
 
 typedef struct {

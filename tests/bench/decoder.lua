@@ -18,6 +18,9 @@ end
 
 sg.partitioner("list"):add_strategy("list", { supported_ops = OPS })
 
+-- The last release runs `list` too, and lacks much of what follows.
+if not sg.patterns then return end
+
 sg.partitioner("reads_shapes"):add_strategy("reads_shapes", {
   supported_ops = function(node) return has_shape(node) and is_listed[node.op] end,
 })

@@ -59,6 +59,20 @@ describe("sgengine draw", function()
     assert.matches("did you mean 'subgraph_0'", folder:shell("sgengine draw s.lua g.json --only subgraph0").err)
   end)
 
+  it("keeps the columns of each view of a page in order", function()
+    folder:write("long.json", graph("x" .. ((" -> relu"):rep(70) .. " -> sin"):rep(4)):to_string())
+    folder:shell("sgengine draw s.lua long.json -o p.html")
+    local count = 0
+    for view in folder:read("p.html"):gmatch("<template>.-</template>") do
+      local first = tonumber(view:match('x="([%d.]+)"[^>]*>subgraph_%d</text>'))
+      for x in view:gmatch('x="([%d.]+)"[^>]*>subgraph_%d, continued') do
+        assert.is_true(tonumber(x) > first)
+        count = count + 1
+      end
+    end
+    assert.is_true(count >= 4)
+  end)
+
   it("hides nodes by their kind", function()
     local text = "x -> size=shape_array; zeros=_zeros{shape=(1,)} -> one=exp; a=broadcast_add(x, one); return a, size"
     folder:write("kinds.json", graph(text):to_string())

@@ -30,6 +30,11 @@ describe("a pattern", function()
     assert.refused({ node = "f", reason = "not_selected", detail = "no pattern matches" }, result)
   end)
 
+  it("blames no cycle for a node that it would not have taken", function()
+    local result = match("x -> a=exp -> cos -> m=elemwise_mul(a)")
+    assert.refused({ node = "m", reason = "not_selected" }, result)
+  end)
+
   it("stops at a value that has another reader, or is an output", function()
     assert.partitioned({ { "a" } }, match("x -> a=exp -> sin; cos(a)"))
     assert.partitioned({ { "a" } }, match("x -> a=exp -> b=sin; return a, b"))

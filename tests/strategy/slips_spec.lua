@@ -21,6 +21,7 @@ describe("a slip draws one warning, and keeps its value:", function()
     { 'return node:input("weights")', "Convolution has no input 'weights'; did you mean 'weight'?" },
     { "return node.op_type", "a node has no field 'op_type'; did you mean 'op'?" },
     { "return node.outputs[1].shap", "a value has no field 'shap'; did you mean 'shape'?" },
+    { "return node.shape", "a node has no field 'shape'; its values have one, as in node.outputs[1].shape" },
     { "return options.sise", "the option 'sise' is not declared; did you mean 'size'?" },
     { 'return "no pooling"', 'a string counts as true; to refuse, write return false, "no pooling"', taken = 1 },
   }) do
@@ -44,6 +45,11 @@ describe("a slip draws one warning, and keeps its value:", function()
     assert.matches('alternatives.*{ { "Convolution" }, { "BatchNorm" }, { "Activation" } }', result.warnings[1])
   end)
 
+  it("a method as a callback", function()
+    local code = "local S = {} function S:takes(node) return node == 1 end return { supported_ops = S.takes }"
+    assert.matches("^s.lua:2: a callback gets no self", partition(code).warnings[1])
+  end)
+
   it("a group without its @", function()
     assert.matches("did you mean '@elementwise'", partition('return { supported_ops = { "elementwise" } }').warnings[1])
   end)
@@ -63,6 +69,10 @@ describe("a correct strategy draws no warning:", function()
       assert.same({}, partition(supports(body), graph("x -> Conv(w) -> MaxPool", { opset = 17 })).warnings)
     end)
   end
+
+  it("a common name that is asked of every node", function()
+    assert.same({}, partition(supports('return node:param("axis") ~= 0'), graph("x -> transpose")).warnings)
+  end)
 
   it("alternatives that form no chain", function()
     assert.same({}, partition('return { patterns = { { { "Pooling", "BatchNorm" } } } }').warnings)

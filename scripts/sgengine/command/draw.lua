@@ -69,7 +69,7 @@ return function(request)
   if ending == "html" then
     picture = require("sgengine.draw.page")(request.graph:match("[^/]*$"), scene, scene_of(false))
   elseif ending == "svg" or ending == "png" then
-    picture = graphviz(to_dot(scene), ending, ending)
+    picture = graphviz((to_dot(scene)), ending, ending)
   else
     picture = to_dot(scene)
   end

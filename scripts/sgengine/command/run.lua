@@ -49,7 +49,7 @@ local function save(request, outcome, is_trial)
   }
   if not request.split then return output.save(files) end
   core.progress("splitting")
-  local places = request.host and require("sgengine.strategy.host_pieces")(outcome.run)
+  local places = request.host and require("sgengine.strategy.host_pieces")(outcome.run) or nil
   local pieces, warnings = require("sgengine.graph.split").files(outcome.run, request.split, places)
   clashes.check_pieces(pieces, request)
   output.save(tables.append(files, pieces), request.split)

@@ -186,7 +186,8 @@ function Page:write_columns(lines)
 end
 
 ---@param scene sg.draw.Scene
----@return string
+---@return string text
+---@return integer column_count
 return function(scene)
   local page =
     setmetatable({ colours = {}, columns = {}, arrows = {}, links = {}, labels = {}, link_count = 0 }, Page)
@@ -211,5 +212,5 @@ return function(scene)
     'edge [color="#555555", arrowsize=0.6, fontname="Helvetica", fontsize=10];',
   }
   page:write_columns(lines)
-  return table.concat(tables.append(lines, page.arrows), "\n") .. "\n}\n"
+  return table.concat(tables.append(lines, page.arrows), "\n") .. "\n}\n", #page.columns
 end

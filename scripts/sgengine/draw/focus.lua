@@ -1,16 +1,41 @@
 -- Narrows a scene to some of its boxes and their neighbours.
+local bodies = require("sgengine.graph.bodies")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
 
 local focus = {}
 
+---@param scene sg.draw.Scene
+---@return table<sg.draw.Box, sg.draw.Box[]>
+local function readers_in(scene)
+  local readers = {}
+  for _, box in ipairs(scene.boxes) do
+    readers[box] = {}
+    for _, arrow in ipairs(box.arrows) do
+      table.insert(readers[arrow.from], box)
+    end
+  end
+  return readers
+end
+
+---@param box sg.draw.Box
+---@return string[] names of its node, its subgraph, and the nodes that are folded into it
+local function names_of(box)
+  local names = { box.node and box.node.name, box.cluster and box.cluster.name }
+  for _, node in ipairs(box.role == "subgraph" and bodies.of(box.node)[1].nodes or {}) do
+    if not node.is_variable then table.insert(names, node.name) end
+  end
+  return names
+end
+
 ---@param chosen sg.draw.Box[]
+---@param readers table<sg.draw.Box, sg.draw.Box[]>
 ---@return sg.draw.Box[] boxes those and their neighbours, in the scene's order
-local function with_neighbours(chosen)
+local function with_neighbours(chosen, readers)
   local boxes, is_listed = {}, {}
   for _, box in ipairs(chosen) do
     tables.append_new(boxes, { box }, is_listed)
-    tables.append_new(boxes, box.readers, is_listed)
+    tables.append_new(boxes, readers[box], is_listed)
     tables.append_new(boxes, tables.map(box.arrows, function(arrow) return arrow.from end), is_listed)
   end
   table.sort(boxes, function(a, b) return a.number < b.number end)
@@ -23,7 +48,8 @@ end
 ---@return sg.draw.Scene
 function focus.around(scene, chosen)
   local copies, boxes, is_chosen = {}, {}, tables.set(chosen)
-  for position, box in ipairs(with_neighbours(chosen)) do
+  scene.readers = scene.readers or readers_in(scene)
+  for position, box in ipairs(with_neighbours(chosen, scene.readers)) do
     local copy = tables.merge(tables.merge({}, box), { arrows = {} })
     for _, arrow in ipairs(box.arrows) do
       if copies[arrow.from] and (is_chosen[box] or is_chosen[arrow.from]) then
@@ -41,7 +67,7 @@ end
 function focus.on_names(scene, names)
   local named, chosen = {}, {}
   for _, box in ipairs(scene.boxes) do
-    for _, name in ipairs(box.names) do
+    for _, name in ipairs(names_of(box)) do
       named[name] = named[name] or {}
       table.insert(named[name], box)
     end

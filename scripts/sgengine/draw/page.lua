@@ -61,20 +61,35 @@ function Atlas:add_subgraphs(first, detail)
   end
 end
 
----@return string templates one for each view. A browser lays out none of them until it is shown.
-function Atlas:draw()
-  local texts, templates = {}, {}
-  for position, scene in ipairs(self.scenes) do
-    for _, box in ipairs(scene.boxes) do
-      box.card = box.node and self:add_card(box, scene, position - 1)
-    end
-    texts[position] = to_dot(scene)
-  end
-  for picture in graphviz(table.concat(texts), "svg", "html"):gmatch("<svg.-</svg>") do
+---@param text string one graph or several
+---@return string[] templates A browser lays out none of them until it is shown.
+local function templates_of(text)
+  local templates = {}
+  for picture in graphviz(text, "svg", "html"):gmatch("<svg.-</svg>") do
     -- Comments and tooltips hold only the boxes' numbers.
     local bare = picture:gsub("<!%-%-.-%-%->\n", ""):gsub("<title>.-</title>\n", "")
     templates[#templates + 1] = "<template>" .. bare .. "</template>"
   end
+  return templates
+end
+
+---Small views share one run of Graphviz. It keeps columns in order only in the first graph of a run.
+---@return string templates one for each view
+function Atlas:draw()
+  local runs = { {} }
+  for position, scene in ipairs(self.scenes) do
+    for _, box in ipairs(scene.boxes) do
+      box.card = box.node and self:add_card(box, scene, position - 1)
+    end
+    local text, column_count = to_dot(scene)
+    if column_count > 1 and position > 1 then table.insert(runs, {}) end
+    table.insert(runs[#runs], text)
+  end
+  local templates = {}
+  for _, texts in ipairs(runs) do
+    tables.append(templates, templates_of(table.concat(texts)))
+  end
+  if #templates ~= #self.scenes then error("Graphviz has left out a view; try --only", 0) end
   return table.concat(templates, "\n")
 end
 

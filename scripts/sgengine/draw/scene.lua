@@ -20,8 +20,6 @@ local terminal = require("sgengine.util.terminal")
 ---@field role "input"|"output"|"host"|"member"|"subgraph"
 ---@field cluster sg.draw.Cluster? the one that it is in, or stands for
 ---@field arrows sg.draw.Arrow[] that lead to it
----@field readers sg.draw.Box[]
----@field names string[] by which --only finds it
 ---@field number integer its position in the whole scene
 ---@field [string] any
 
@@ -35,6 +33,7 @@ local terminal = require("sgengine.util.terminal")
 ---@field loads table<string, string> likewise
 ---@field notes string[] for the legend
 ---@field clusters integer
+---@field readers table<sg.draw.Box, sg.draw.Box[]>? once draw/focus.lua has needed them
 local Scene = {}
 Scene.__index = Scene
 
@@ -46,7 +45,6 @@ Scene.__index = Scene
 local function connect(from, to)
   local arrow = { from = from, values = {} }
   table.insert(to.arrows, arrow)
-  table.insert(from.readers, to)
   return arrow
 end
 
@@ -56,11 +54,10 @@ end
 ---@return sg.draw.Box
 function Scene:add(box, inputs, sources)
   local arrow_from, is_seen = {}, {}
-  box.arrows, box.readers, box.number = {}, {}, #self.boxes + 1
-  box.names = box.names or { box.node and box.node.name, box.cluster and box.cluster.name }
+  box.arrows, box.number = {}, #self.boxes + 1
   for _, value in ipairs(inputs) do
     local from = sources[value]
-    if from and not is_seen[value] then
+    if value and from and not is_seen[value] then
       is_seen[value], arrow_from[from] = true, arrow_from[from] or connect(from, box)
       table.insert(arrow_from[from].values, value)
     end
@@ -71,24 +68,23 @@ end
 
 ---@param graph sg.Graph
 ---@return string[] lines on its operators
----@return string[] names of those
 local function contents(graph)
-  local counts, names = {}, {}
+  local counts, total = {}, 0
   for _, node in ipairs(graph.nodes) do
     if not node.is_variable then
-      counts[node.op], names[#names + 1] = (counts[node.op] or 0) + 1, node.name
+      counts[node.op], total = (counts[node.op] or 0) + 1, total + 1
     end
   end
   local ops = tables.sorted_keys(counts)
   table.sort(ops, function(a, b) return counts[a] > counts[b] or counts[a] == counts[b] and a < b end)
-  local lines = { terminal.count(#names, "node") }
+  local lines = { terminal.count(total, "node") }
   for position = 1, math.min(#ops, 2) do
     lines[position + 1] = counts[ops[position]]
       .. " "
       .. ops[position]
       .. (position == 2 and #ops > 2 and ", ..." or "")
   end
-  return lines, names
+  return lines
 end
 
 ---@param node sg.Node
@@ -104,9 +100,8 @@ end
 ---@param sources sg.draw.Sources
 ---@return sg.draw.Box
 function Scene:add_folded(node, sources)
-  local summary, names = contents(bodies.of(node)[1])
-  local box = { role = "subgraph", node = node, cluster = self:new_cluster(node), names = names }
-  box.lines, names[#names + 1] = tables.append({ node.name, self.loads[node.name] }, summary), node.name
+  local lines = tables.append({ node.name, self.loads[node.name] }, contents(bodies.of(node)[1]))
+  local box = { lines = lines, role = "subgraph", node = node, cluster = self:new_cluster(node) }
   return self:add(box, node.inputs, sources)
 end
 

@@ -139,6 +139,7 @@ function showCard(number) {
 }
 
 function reveal(number) {
+  byId("search").blur();
   goTo(cards[number].view);
   showCard(number);
   centre(byId("card" + number));

@@ -84,7 +84,7 @@ function Finder.new(named, format, options)
   end
 
   function query.guard(position, match)
-    local where = patterns[position].where
+    local where = assert(patterns[position].where)
     local holds, reason = where(with_held_numbers(match, patterns[position], format), options)
     if type(holds) == "string" then core.note_slip("answer", where, holds) end
     return holds, reason

@@ -17,7 +17,7 @@ end
 ---@return fun(): sg.OpBody body that gives the operator as it is at that time
 function built_in.body(name)
   return function()
-    local body = signature.read(assert(core.find_op(name)))
+    local body = signature.read(assert(core.find_op(name))) ---@type table<string, any>
     body.name = name
     for _, rule in ipairs({ "infer_shape", "infer_type", "flops" }) do
       body[rule] = attributes.of_op(name, rule)

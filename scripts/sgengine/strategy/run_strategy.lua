@@ -177,11 +177,17 @@ local function describe(strategy, options, format)
     cost_of = strategy.cost_of,
     review_subgraph = review_of(strategy, options),
     labels = strategy.patterns and {},
+    -- A chain goes on only to a node's one reader, which can always join.
+    wants_no_blocked = strategy.patterns and not strategy.keep_together,
     share_functions = strategy.share_functions,
     finder = (strategy.kernels or strategy.patterns) and formulas().finder(strategy, format, options),
     kernel_at = {},
     match_at = {},
   }
+  for _, rule in ipairs(description.rules) do
+    core.note_slip("method", rule[2])
+  end
+  core.note_slip("method", strategy.review_subgraph)
   for _, name in ipairs(schema.BOUNDS) do
     description[name] = bound_of(strategy, name, options)
   end
@@ -216,7 +222,7 @@ local function describe_graph(run, strategy, description, graph)
   if selector then
     for name in pairs(SELECTOR_TYPES) do
       description[name] = selector[name]
-      if selector[name] then core.note_slip("method", selector[name]) end
+      core.note_slip("method", selector[name])
     end
   end
   local groups = strategy.keep_together

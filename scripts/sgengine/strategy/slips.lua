@@ -13,24 +13,28 @@ local TELLING_FIELDS = { node = true, outputs = true }
 -- Shorter names, such as ONNX's X and W, are all near each other.
 local SHORTEST_NAME = 3
 
+-- A name that so many operators have, such as "axis", may well be asked of every node.
+local COMMON_NAME = 20
+
 ---What is noticed during one run.
 ---@class sg.Slips
 ---@field found { text: string, option: string? }[]
----@field is_found table<string, true> by text
+---@field is_found table<string, true> by place and name
 ---@field is_own_option table<any, true>
----@field meant table<string, string|false> what was worked out before, as a slip recurs at every node
+---@field meant table<string, string|false> near spellings, by kind, operator and name
 ---@field outer function? that watches the run around this one
 local Slips = {}
 Slips.__index = Slips
 
+---A slip recurs at every node, so its words are made only the first time.
 ---@param place string?
----@param words string
+---@param name string
+---@param words fun(): string
 ---@param option string? that it is about
-function Slips:add(place, words, option)
-  local text = place and place .. ": " .. words
-  if not text or self.is_found[text] then return end
-  self.is_found[text] = true
-  table.insert(self.found, { text = text, option = option })
+function Slips:add(place, name, words, option)
+  if not place or self.is_found[place .. " " .. name] then return end
+  self.is_found[place .. " " .. name] = true
+  table.insert(self.found, { text = place .. ": " .. words(), option = option })
 end
 
 ---@param level integer of the code that asked, as the caller counts
@@ -80,7 +84,11 @@ local function find_meant(op, kind, name)
   for _, other in ipairs(kin_of(record)) do
     if names_of(other, kind)[name] then return false end
   end
-  return nearest
+  local owners = 0
+  for _, other in ipairs(core.op_names()) do
+    if names_of(other, kind)[name] then owners = owners + 1 end
+  end
+  return owners < COMMON_NAME and nearest
 end
 
 -- The methods below are reached through core.note_slip. Above each lie the watcher, a function in C, and then the
@@ -97,54 +105,58 @@ local function name_checker(kind, noun, level)
     local key = kind .. " " .. op .. " " .. name
     if self.meant[key] == nil then self.meant[key] = find_meant(op, kind, name) end
     if not self.meant[key] then return end
-    local place = place_at(level)
-    if not place or self.meant[place .. name] then return end
-    self.meant[place .. name] = name
-    self:add(place, ("%s has no %s '%s'; did you mean '%s'?"):format(node.op, noun, name, self.meant[key]))
+    self:add(place_at(level), noun .. " " .. name, function()
+      return ("%s has no %s '%s'; did you mean '%s'?"):format(node.op, noun, name, self.meant[key])
+    end)
   end
 end
 
 Slips.param, Slips.input = name_checker("params", "attribute", ASKER + 2), name_checker("inputs", "input", ASKER)
 
+---@param type_name string
+---@param name string
+---@return string
+local function field_advice(type_name, name)
+  if type_name == "sg.Node" and core.types["sg.Value"].getters[name] then
+    return ("its values have one, as in node.outputs[1].%s"):format(name)
+  end
+  local known = tables.merge(tables.merge({}, core.types[type_name].getters), core.types[type_name].methods)
+  local first_word = name:match("^[^_]*")
+  return spelling.advice(known[first_word] and first_word or name, known)
+end
+
 ---@param object userdata
 ---@param name any
 function Slips:field(object, name)
-  local place = type(name) == "string" and not TELLING_FIELDS[name] and not name:find("^_") and place_at(ASKER)
   local type_name = getmetatable(object)
-  local members, key = place and core.types[type_name], place and type_name .. " " .. name
-  if not (place and members) then return end
-  if not self.meant[key] then
-    local known = tables.merge(tables.merge({}, members.getters), members.methods)
-    local first_word = name:match("^[^_]*")
-    self.meant[key] = spelling.advice(known[first_word] and first_word or name, known)
-  end
-  self:add(place, ("a %s has no field '%s'; %s"):format(type_name:match("%w*$"):lower(), name, self.meant[key]))
+  if type(name) ~= "string" or TELLING_FIELDS[name] or name:find("^_") or not core.types[type_name] then return end
+  self:add(place_at(ASKER), "field " .. name, function()
+    return ("a %s has no field '%s'; %s"):format(type_name:match("%w*$"):lower(), name, field_advice(type_name, name))
+  end)
 end
 
 ---A name or an attribute is a fair way to say yes. Words are a reason that has lost its `false`.
 ---@param callback function
 ---@param text string
 function Slips:answer(callback, text)
-  if not (text:find("%a %a") or text == "unsupported") then return end
-  local place = place_of(callback)
-  if not place or self.meant[place] then return end
-  self.meant[place] = text
-  self:add(place, ("a string counts as true; to refuse, write return false, %q"):format(text))
+  if not (text:find("%a %a") or text:find("^unsupported") or text == "false" or text == "no") then return end
+  self:add(place_of(callback), "answer", function()
+    return ("a string counts as true; to refuse, write return false, %q"):format(text)
+  end)
 end
 
----@param callback function
+---@param callback any
 function Slips:method(callback)
-  if debug.getlocal(callback, 1) ~= "self" then return end
-  self:add(place_of(callback), "a callback gets no self; define it with a dot, not a colon")
+  if type(callback) ~= "function" or debug.getlocal(callback, 1) ~= "self" then return end
+  self:add(place_of(callback), "self", function() return "a callback gets no self; define it with a dot, not a colon" end)
 end
 
 ---@param options table
 ---@param name any
 function Slips:option(options, name)
-  local place = type(name) == "string" and place_at(ASKER + 1)
-  if not place or self.meant[place .. name] then return end
-  self.meant[place .. name] = spelling.advice(name, options)
-  self:add(place, ("the option '%s' is not declared; %s"):format(name, self.meant[place .. name]), name)
+  if type(name) ~= "string" then return end
+  local function words() return ("the option '%s' is not declared; %s"):format(name, spelling.advice(name, options)) end
+  self:add(place_at(ASKER + 1), "option " .. name, words, name)
 end
 
 ---A strategy that writes to its options keeps something of its own there.

@@ -47,6 +47,19 @@ local function first_line(caught, callback)
   return ("%s:%d: %s"):format(definition.short_src, definition.linedefined, text)
 end
 
+local NEED_SHAPES = { shape = true, flops = true, bytes = true }
+
+---@param message string Lua's own
+---@return string? hint
+local function hint_for(message)
+  local name = message:match("a nil value %(%a+ '(%a+)'%)")
+  if NEED_SHAPES[name] then
+    return ("hint: '%s' is nil where shapes are not known; give --shape or --dim, or test for nil"):format(name)
+  end
+  local is_mixed = message:find("compare string with number") or message:find("compare number with string")
+  return is_mixed and "hint: a size that is not fixed is a string, such as 'batch'; --dim fixes it" or nil
+end
+
 ---@param caught any what the handler gave; Lua skips it when memory runs out
 ---@param callback function
 ---@param context string such as "filter of strategy 'fuse', at node 'conv0' (Convolution)"
@@ -58,9 +71,7 @@ function failure.raise(caught, callback, context)
     local within = frame.name and ("'%s'"):format(frame.name) or ("<%s:%d>"):format(frame.short_src, frame.linedefined)
     lines[#lines + 1] = ("  %s:%d: in function %s"):format(frame.short_src, frame.currentline, within)
   end
-  if lines[1]:find("a nil value %(%a+ 'shape'%)") then
-    lines[#lines + 1] = "hint: a shape is nil if it is not known; give the inputs' shapes with --shape, or test for nil"
-  end
+  lines[#lines + 1] = hint_for(lines[1])
   local message = table.concat(lines, "\n")
   -- Busted tells a failed assertion from a crash by the table that it raises.
   if type(caught.value) ~= "table" then error(message, 0) end

@@ -96,7 +96,7 @@ function terminal.shape(shape)
   for axis, size in ipairs(shape) do
     sizes[axis] = (shape[2] and tostring(size):find(" ") and "(%s)" or "%s"):format(size)
   end
-  return sizes[1] and table.concat(sizes, "×") or "scalar"
+  return sizes[2] and table.concat(sizes, "×") or sizes[1] and "[" .. sizes[1] .. "]" or "scalar"
 end
 
 ---@param items string[]

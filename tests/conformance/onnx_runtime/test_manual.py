@@ -5,9 +5,15 @@ import shutil
 
 from judge import run
 
+import sgengine
+
 
 def test_the_examples_print_what_is_shown(monkeypatch):
     monkeypatch.setenv("SGENGINE_PAGES", "docs/tutorial.md docs/verify.md docs/python.md")
     assert (
         "3 successes" in run(os.environ["LUA"], shutil.which("busted"), "tests/docs_spec.lua", "--filter=print").stdout
     )
+
+
+def test_the_released_names_stay():
+    assert {"Error", "Piece", "Pieces", "Runner", "mxnet_library", "run"} <= set(sgengine.__all__)
