@@ -107,7 +107,7 @@ function host.serve(module, ...)
   collectgarbage()
   if ok then return outcome end
   local message = message_of(outcome)
-  return message, message:find("^[^\n]-:%d+: ") ~= nil
+  return message, message:find("^[^\n:]*:%d+: ") ~= nil
 end
 
 return host

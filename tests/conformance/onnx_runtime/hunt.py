@@ -64,22 +64,29 @@ def cut_at_random(rng, model, folder, form):
     return partition(model, folder, fields, "--form", form)
 
 
-def takes_fixed_shapes(original, folder):
-    """Whether the model still passes once it declares the sizes of a run. ONNX's inference may contradict those."""
+def with_fixed_shapes(original, folder):
     model = onnx.load(folder / "model.onnx")
     for each in (*model.graph.input, *model.graph.output):
         real = getattr((original.feed | original.plain).get(each.name), "shape", ())
         for dim, size in zip(each.type.tensor_type.shape.dim, real):
             dim.dim_value = size
-    return not fails(model, original)
+    return model
+
+
+def takes_fixed_shapes(original, folder):
+    """Whether the model still passes once it declares the sizes of a run. ONNX's inference may contradict those."""
+    return not fails(with_fixed_shapes(original, folder), original)
 
 
 def try_simplifying(original, folder):
     """Without fixed shapes, and with them. Folding may change the last bits."""
     for flags in ([], shape_flags(original.feed)):
         if not flags or takes_fixed_shapes(original, folder):
+            if flags:
+                (folder / "is-fixed").touch()
             sgengine("run", "-q", "simplify", folder / "model.onnx", "-o", folder / "cut.onnx", *flags)
             original.assert_kept_by(folder / "cut.onnx", is_exact=False)
+    (folder / "is-fixed").unlink(missing_ok=True)
 
 
 def try_strategies(seed, original, folder):
@@ -99,6 +106,10 @@ def classify(seed, fault, folder):
     if depends_on_order(model, original):
         print(f"seed {seed}: the original fails too, with its nodes in another order", flush=True)
         return DEPENDS_ON_ORDER
+    if (folder / "is-fixed").exists():
+        # What was simplified then is the model with fixed shapes, in which ONNX infers more.
+        model = folder / "fixed.onnx"
+        onnx.save(with_fixed_shapes(original, folder), model)
     if re.search("OutputMLValue|ShapeInferenceError", fault) and has_false_sizes(model, original):
         print(f"seed {seed}: the runtime went by a size that ONNX infers falsely in the original too", flush=True)
         return HAS_FALSE_SIZES

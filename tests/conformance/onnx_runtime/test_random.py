@@ -13,7 +13,7 @@ from sgengine._verify import verify
 
 # Four have a Squeeze with unsorted axes before opset 11, two a false size in a branch,
 # and one a Dropout behind a DequantizeLinear.
-ONCE_FAILED = [61397, 61842, 81846, 82207, 61497, 70921, 90315]
+ONCE_FAILED = [101183, 102618, 102933, 61397, 61842, 81846, 82207, 61497, 70921, 90315]
 
 
 @pytest.mark.parametrize("seed", [*range(40), *ONCE_FAILED])

@@ -4,7 +4,8 @@ local core = require("sgengine.core")
 local inference = require("sgengine.inference")
 
 ---The sizes of one axis.
----@alias sg.onnx.Dispute { computed: integer, inferred: integer }
+---A pool has `is_floor` if both would give the computed size without its ceil_mode.
+---@alias sg.onnx.Dispute { computed: integer, inferred: integer, is_floor: boolean? }
 
 ---@param size integer
 ---@param window { kernel: integer, stride: integer, dilation: integer, before: integer, after: integer }
@@ -27,7 +28,9 @@ local function window_counts(size, window, node)
   end
   -- Before opset 22, ONNX counts a last window that starts in the padding.
   local opset = core.versions((assert(core.node_place(node))))
-  return { computed = count(padding, true), inferred = count(inferred_padding, opset >= 22) }
+  local computed, whole_steps = count(padding, true), math.floor((size + padding - reach) / stride)
+  local is_floor = rounds_up and not mode:find("^SAME") and computed == whole_steps + 1
+  return { computed = computed, inferred = count(inferred_padding, opset >= 22), is_floor = is_floor }
 end
 
 ---@param node sg.Node

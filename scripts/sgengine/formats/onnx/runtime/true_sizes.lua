@@ -11,6 +11,8 @@ local tables = require("sgengine.util.tables")
 local true_sizes = {}
 
 local NAME = "sgengine/true_sizes"
+-- That of a Reshape whose pool has lost its ceil_mode.
+local FLOORED_NAME = NAME .. "/ceil_mode"
 
 -- The search for a declaration starts again at each node, so it must be short.
 local MOST_FOLLOWED = 200
@@ -108,12 +110,25 @@ end
 ---@param graph sg.Graph
 ---@param value sg.Value
 ---@param target integer[]
-local function reshape(graph, value, target)
+---@param name string
+local function reshape(graph, value, target, name)
   local tensor, dtype = core.new_tensor({ #target }, "int64", target), core.declared_type(value)
   local sizes = graph:add_node(graph:unused_name(NAME), "Constant", {}, { value = tensor })
-  hand_over(graph, value, graph:add_node(graph:unused_name(NAME), "Reshape", { value, sizes }).outputs[1])
+  hand_over(graph, value, graph:add_node(graph:unused_name(name), "Reshape", { value, sizes }).outputs[1])
   core.rename_value(value, value.name .. "_as_inferred")
   if dtype then core.declare(value, nil, dtype) end
+end
+
+---The runtime lends the memory of a node's own output by its false size, even with a Reshape behind it. A pool
+---whose ceil_mode adds no window can do without that, and then has no false size at all.
+---@param node sg.Node
+---@return boolean
+local function can_round_down(node)
+  local disputes, axes = disputes_of[node.op](node), #(node:param("kernel_shape") or {})
+  for axis = 3, axes + 2 do
+    if not (disputes[axis] and disputes[axis].is_floor) then return false end
+  end
+  return axes > 0
 end
 
 ---@param graph sg.Graph
@@ -141,10 +156,12 @@ function true_sizes.add(graph)
   local has_functions = core.has_new_calls(graph)
   return bodies.edited(graph, filter, function(node)
     local target = target_of(node, has_false_declarations, has_functions)
+    local is_floored = target and can_round_down(node)
     return target
       and function(twin, copy)
+        if is_floored then twin:set_attr("ceil_mode", 0) end
         for _, output in ipairs(twin.outputs) do
-          if output then reshape(copy, output, target) end
+          if output then reshape(copy, output, target, is_floored and FLOORED_NAME or NAME) end
         end
       end
   end)
@@ -154,6 +171,7 @@ end
 ---@param graph sg.Graph
 local function remove_reshape(node, graph)
   local value, sizes = table.unpack(node.inputs)
+  if node.name:sub(1, #FLOORED_NAME) == FLOORED_NAME then value.node:set_attr("ceil_mode", 1) end
   hand_over(graph, node.outputs[1], value)
   core.remove_node(node)
   if sizes.consumer_count == 0 then core.remove_node(sizes.node) end
