@@ -10,7 +10,7 @@ C_FILES := $(SOURCES) $(call files,engine bindings,h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 .PHONY: test quick check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx bench lint lint-quick format
-.PHONY: test-page sanitize-threads hunt fuzzer fuzz-replay fuzz-store
+.PHONY: test-fresh-root test-page sanitize-threads hunt fuzzer fuzz-replay fuzz-store
 
 $(BUILD)/c-api-tests: $(call objects,tests/c/api_tests.c tests/c/signatures.c) $(C_LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
@@ -109,6 +109,10 @@ fuzz-store: fuzzer
 test-install:
 	tests/install.sh
 
+test-fresh-root:
+	$(call install,debootstrap)
+	tests/fresh_root.sh $(SUITE)
+
 $(VENV)/ready: tests/conformance/requirements.txt
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
@@ -172,7 +176,7 @@ lint-quick: $(LINTERS)/ready
 	$(FORMAT_LUA) check $(call files,scripts tests,lua)
 	$(LINTERS)/bin/ruff check --no-cache tests scripts bindings
 	$(LINTERS)/bin/ruff format --no-cache --check tests scripts bindings
-	$(LINTERS)/bin/shellcheck .ci/run tests/install.sh
+	$(LINTERS)/bin/shellcheck .ci/run tests/*.sh
 
 lint: lint-quick $(ONNX_VENV)/ready
 	$(ONNX_VENV)/bin/mypy

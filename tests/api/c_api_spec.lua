@@ -31,7 +31,7 @@ describe("the C API", function()
         graph:set_params({ f_weight = graph:get_node("f_weight").outputs[1].tensor * options.factor })
       end):add_strategy("s", { supported_ops = { "FullyConnected", "sine" } })]])
     local program = os.getenv("HOST_TESTS") or '"${SGENGINE%/*}/host-tests"'
-    assert.same({ status = 0, out = "", err = "" }, folder:shell("LD_PRELOAD= " .. program .. " 500"))
+    assert.same({ status = 0, out = "", err = "" }, folder:shell(program .. " 500"))
   end)
 
   it("is all that the shared libraries export", function()

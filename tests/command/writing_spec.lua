@@ -44,7 +44,7 @@ describe("writing a model with external data", function()
     write_model(400, 100000 * MEGABYTE)
     folder:write("m.onnx", "old")
     local run = folder:shell([[
-      LD_PRELOAD= env --default-signal=INT "$SGENGINE" inline in/m.onnx -o m.onnx &
+      env --default-signal=INT "$SGENGINE" inline in/m.onnx -o m.onnx &
       until [ "$(ls -A | grep -c '^.sgengine')" = 3 ] || ! kill -0 $!; do sleep 0.01; done
       kill -INT $!; wait $!; echo $?]])
     assert.same({ "130\n", "in m.onnx s.lua", "old" }, { run.out, folder:list(), folder:read("m.onnx") })

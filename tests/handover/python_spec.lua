@@ -9,14 +9,14 @@ describe("a verb that runs a model", function()
   it("starts the Python beside the command with the request, and has its status", function()
     folder:write("bin/python3", '#!/bin/sh\necho "$4"; exit 3\n')
     local outcome = folder:shell(
-      'chmod +x bin/python3; cp "$SGENGINE" bin; LD_PRELOAD= bin/sgengine verify a "b c" --dim n=2')
+      'chmod +x bin/python3; cp "$SGENGINE" bin; bin/sgengine verify a "b c" --dim n=2')
     assert.equal(3, outcome.status)
     assert.same({ verb = "verify", graph = "a", result = "b c", dims = { n = 2 }, seed = 0, output = "-" },
       require("cjson").decode(outcome.out))
   end)
 
   it("says what it needs if there is none", function()
-    local outcome = folder:shell('LD_PRELOAD= PATH=/nowhere "$SGENGINE" record a')
+    local outcome = folder:shell('PATH=/nowhere "$SGENGINE" record a')
     assert.matches("record needs Python 3 with the package sgengine", outcome.err)
     assert.equal(1, outcome.status)
   end)

@@ -42,9 +42,12 @@ function Folder:list() return (self:shell("LC_ALL=C ls -A").out:gsub("\n$", ""):
 -- Runs a line of shell, in which `sgengine` is the command under test.
 function Folder:shell(line)
   local errors = os.tmpname()
-  -- The command links the sanitizers itself, and Graphviz must not inherit them.
-  local script = 'unset LUA_PATH_5_4 LUA_CPATH_5_4; sgengine() { LD_PRELOAD= "$SGENGINE" "$@"; }; '
-    .. "cd %s && { %s\n} 2>%s </dev/null"
+  -- Only busted needs the sanitizers loaded into it. Our programs link them, and in others they would report leaks.
+  local script = [[preload=$LD_PRELOAD; unset LUA_PATH_5_4 LUA_CPATH_5_4 LD_PRELOAD
+    sgengine() { "$SGENGINE" "$@"; }
+    busted() { LD_PRELOAD=$preload command busted "$@"; }
+    cd %s && { %s
+    } 2>%s </dev/null]]
   local out, status = output_of(script:format(quote(self.path), line, errors))
   local err = files.read(errors)
   os.remove(errors)

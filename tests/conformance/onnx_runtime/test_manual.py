@@ -9,9 +9,9 @@ import sgengine
 
 
 def test_the_examples_print_what_is_shown(monkeypatch):
-    monkeypatch.setenv("SGENGINE_PAGES", "docs/tutorial.md docs/verify.md docs/python.md")
+    monkeypatch.setenv("SGENGINE_PAGES", "docs/tutorial.md docs/verify.md docs/python.md docs/forms.md")
     assert (
-        "3 successes" in run(os.environ["LUA"], shutil.which("busted"), "tests/docs_spec.lua", "--filter=print").stdout
+        "4 successes" in run(os.environ["LUA"], shutil.which("busted"), "tests/docs_spec.lua", "--filter=print").stdout
     )
 
 
