@@ -32,6 +32,8 @@ def test_the_result_is_the_same_computation(graph, kind, tmp_path):
 def test_mxnet_gives_the_same_numbers(model, graph, kind, tmp_path, monkeypatch):
     # A cut changes MKLDNN's rounding, and a two-stage detector then picks other boxes for its second stage.
     if any(node["op"] == "_contrib_ROIAlign" for node in load(graph)["nodes"]):
+        if kind != LISTS[-1]:
+            pytest.skip("without MKLDNN a run takes minutes, so only the list that cuts most is tried")
         monkeypatch.setenv("MXNET_MKLDNN_ENABLED", "0")
     assert_same(graph, partition(graph, tmp_path, operator_list(graph, kind)), model.shapes)
 

@@ -128,7 +128,7 @@ end
 ---@param object userdata
 ---@param name any
 function Slips:field(object, name)
-  local type_name = getmetatable(object)
+  local type_name = getmetatable(object) --[[@as string]]
   if type(name) ~= "string" or TELLING_FIELDS[name] or name:find("^_") or not core.types[type_name] then return end
   self:add(place_at(ASKER), "field " .. name, function()
     return ("a %s has no field '%s'; %s"):format(type_name:match("%w*$"):lower(), name, field_advice(type_name, name))
