@@ -141,6 +141,7 @@ conformance-onnx: all $(ONNX_VENV)/ready
 HUNT_SEED ?= 0
 HUNT_MODELS ?= 3000
 hunt: all $(ONNX_VENV)/ready
+	$(call install,valgrind)
 	$(PYTEST_ENV) $(ONNX_VENV)/bin/python -B $(ONNX_TESTS)/hunt.py $(HUNT_SEED) $(HUNT_MODELS)
 
 $(BUILD)/floor: tests/bench/floor.c

@@ -2,6 +2,9 @@
 
 import os
 import random
+import re
+import subprocess
+import sys
 
 import onnx
 import onnx.inliner
@@ -54,6 +57,14 @@ def depends_on_order(path, original):
     if fails_in_some_orders(model, original):
         return True
     return bool(model.functions) and fails_in_some_orders(onnx.inliner.inline_local_functions(model), original)
+
+
+def reads_freed_memory(path):
+    """Whether Valgrind sees the runtime do that as it loads the model. A crash is then a matter of chance."""
+    load = "import onnxruntime, sys; onnxruntime.InferenceSession(sys.argv[1])"
+    command = ["valgrind", "--quiet", sys.executable, "-c", load, path]
+    report = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False).stderr
+    return re.search(r"inside a block .* free'd\n.*\n.*onnxruntime", report) is not None
 
 
 def has_false_sizes(path, original):

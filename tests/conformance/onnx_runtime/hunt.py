@@ -11,7 +11,7 @@ from pathlib import Path
 
 import onnx
 from exported import shape_flags
-from fragility import depends_on_order, fails, has_false_sizes
+from fragility import depends_on_order, fails, has_false_sizes, reads_freed_memory
 from judge import FORMS, Original, partition, sgengine, write_strategy
 from random_onnx import random_model
 
@@ -29,7 +29,7 @@ SHAPING = [
 ]
 
 # The exit statuses of a child that tries one seed.
-PASSED, FAILED, NO_ORIGINAL, DEPENDS_ON_ORDER, HAS_FALSE_SIZES = range(5)
+PASSED, FAILED, NO_ORIGINAL, RAN_BY_LUCK = range(4)
 
 
 def random_strategy(rng):
@@ -105,14 +105,17 @@ def classify(seed, fault, folder):
     original, model = make_original(seed, folder), folder / "model.onnx"
     if depends_on_order(model, original):
         print(f"seed {seed}: the original fails too, with its nodes in another order", flush=True)
-        return DEPENDS_ON_ORDER
+        return RAN_BY_LUCK
+    if fault.startswith("signal") and reads_freed_memory(model):
+        print(f"seed {seed}: the runtime reads freed memory in the original too", flush=True)
+        return RAN_BY_LUCK
     if (folder / "is-fixed").exists():
         # What was simplified then is the model with fixed shapes, in which ONNX infers more.
         model = folder / "fixed.onnx"
         onnx.save(with_fixed_shapes(original, folder), model)
     if re.search("OutputMLValue|ShapeInferenceError", fault) and has_false_sizes(model, original):
         print(f"seed {seed}: the runtime went by a size that ONNX infers falsely in the original too", flush=True)
-        return HAS_FALSE_SIZES
+        return RAN_BY_LUCK
     print(f"seed {seed}: {fault}", flush=True)
     return FAILED
 
@@ -155,7 +158,7 @@ def main(seed, count):
         outcomes[try_in_child(seed)] += 1
         seed += 1
     print(f"{outcomes[NO_ORIGINAL]} originals did not run, and are not counted")
-    print(f"{outcomes[DEPENDS_ON_ORDER] + outcomes[HAS_FALSE_SIZES]} originals ran only by luck")
+    print(f"{outcomes[RAN_BY_LUCK]} originals ran only by luck")
     print(f"{outcomes[PASSED]} passed, {outcomes[FAILED]} failed")
     return outcomes[FAILED] > 0
 
