@@ -30,8 +30,8 @@ local function save_network_with_weights(folder)
   network:save(folder.path .. "/net-symbol.json", { params = folder.path .. "/net-0000.params" })
 end
 
-describe("the commands print what is shown", function()
-  -- The conformance tests name the pages that need Python and a runtime.
+describe("the commands print what is shown #transcripts", function()
+  -- The conformance tests ask for this tag, and name the pages that need Python and a runtime.
   local pages = os.getenv("SGENGINE_PAGES")
     or [[README.md docs/concepts.md docs/selecting.md docs/explain.md docs/pictures.md docs/simplify.md
       docs/patterns.md docs/costs.md docs/handover.md docs/onnx.md docs/weights.md docs/c.md docs/passes.md]]

@@ -126,7 +126,7 @@ def test_the_guide_prints_what_is_shown(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("SGENGINE_PAGES", "docs/inside-mxnet.md")
-    command = [os.environ["LUA"], shutil.which("busted"), "tests/docs_spec.lua", "--filter=print"]
+    command = [os.environ["LUA"], shutil.which("busted"), "tests/docs_spec.lua", "--tags=transcripts"]
     assert "1 success / 0 failures" in subprocess.run(command, capture_output=True, text=True, check=False).stdout
 
 

@@ -10,9 +10,8 @@ import sgengine
 
 def test_the_examples_print_what_is_shown(monkeypatch):
     monkeypatch.setenv("SGENGINE_PAGES", "docs/tutorial.md docs/verify.md docs/python.md docs/forms.md")
-    assert (
-        "4 successes" in run(os.environ["LUA"], shutil.which("busted"), "tests/docs_spec.lua", "--filter=print").stdout
-    )
+    busted = run(os.environ["LUA"], shutil.which("busted"), "tests/docs_spec.lua", "--tags=transcripts")
+    assert "4 successes / 0 failures" in busted.stdout
 
 
 def test_the_released_names_stay():
