@@ -222,7 +222,6 @@ local IDLE = {
   Split = if_alone,
   Reshape = if_shape_is_kept,
   Flatten = if_shape_is_kept,
-  Expand = if_shape_is_kept,
   Tile = if_shape_is_kept,
   Mul = if_other_is(1, true),
   And = if_other_is(1, true),
@@ -239,6 +238,16 @@ function IDLE.Cast(sweep, node, inputs)
 end
 
 IDLE.CastLike = IDLE.Cast
+
+---A size of 1 leaves an axis as it is, even one of which nothing is known.
+function IDLE.Expand(sweep, node, inputs)
+  local shape, sizes = sweep:fact(inputs[1], "certain_shape"), sweep:fact(inputs[2], "elements")
+  local is_idle = shape and sizes and #sizes <= #shape and is_known(sizes)
+  for position, size in ipairs(is_idle and sizes or {}) do
+    is_idle = is_idle and (size == 1 or size == shape[#shape - #sizes + position])
+  end
+  return is_idle and inputs[1] or if_shape_is_kept(sweep, node, inputs)
+end
 
 function IDLE.Slice(sweep, node, inputs)
   return (not inputs[5] or sweep:is_all(inputs[5], 1)) and if_shape_is_kept(sweep, node, inputs)
@@ -271,21 +280,12 @@ function Sweep:may_replace(old, new)
   return not old.is_output or self.is_onnx and not new.is_output and not new.node.is_variable
 end
 
----From opset 21, ONNX Runtime fails where it moves an int8 DequantizeLinear past a node such as a Transpose. A node
----between the two may be all that keeps it from trying.
----@param value sg.Value
----@return boolean
-function Sweep:needs_barrier(value)
-  local node = value.node
-  return node.op == "DequantizeLinear" and self.graph.attrs.opset >= 21 and node.inputs[1].dtype == "int8"
-end
-
 ---@param node sg.Node
 ---@return boolean
 function Sweep:skip(node)
   local output = IDLE[node.op] and node.outputs[1]
   local same = output and IDLE[node.op](self, node, node.inputs)
-  if not (output and same and self:may_replace(output, same)) or self:needs_barrier(same) then return false end
+  if not (output and same and self:may_replace(output, same)) then return false end
   self:replace(output, same)
   return true
 end
@@ -542,6 +542,104 @@ function Sweep:enter_bodies(node, original)
   self.has_changed = true
 end
 
+-- ONNX Runtime's optimizer moves quantizing nodes past these operators, and is not always right to. A *trap* is a
+-- node at which it goes wrong. A simpler graph can uncover one, so each new trap gets a node in front to cover it.
+local MOVED_PAST = { MaxPool = true, Reshape = true, Slice = true, Squeeze = true, Transpose = true, Unsqueeze = true }
+
+---@class Readers
+---@field moved_past sg.Node[]
+---@field has_quantizer boolean?
+---@field has_body boolean?
+---@field has_other boolean?
+
+---@param value sg.Value|false
+---@return Readers
+local function readers_of(value)
+  local readers = { moved_past = {} }
+  for _, reader in ipairs(value and value.consumers or {}) do
+    local node = reader.node
+    if MOVED_PAST[node.op] and reader.position == 1 then
+      table.insert(readers.moved_past, node)
+    elseif node.op == "QuantizeLinear" then
+      readers.has_quantizer = true
+    else
+      readers[node:is("@control_flow") and "has_body" or "has_other"] = true
+    end
+  end
+  return readers
+end
+
+---The runtime crashes if it comes to a value that a body reads.
+---@param node sg.Node a reader of a DequantizeLinear
+---@param must_be_quantized boolean whether it also refuses a result that stays float
+---@return boolean
+local function traps_dequantizing(node, must_be_quantized)
+  local values = { node.outputs[1] }
+  for _, value in ipairs(values) do
+    local readers = readers_of(value)
+    if not readers.has_quantizer then
+      if readers.has_body or must_be_quantized and (readers.has_other or value.is_output) then return true end
+      for _, reader in ipairs(readers.moved_past) do
+        values[#values + 1] = reader.outputs[1] or nil
+      end
+    end
+  end
+  return false
+end
+
+---The runtime rounds the input of such a Transpose, and forgets that an output or a body needs it unrounded.
+---@param quantizer sg.Node
+---@return sg.Node? trap
+local function trap_before(quantizer)
+  local value = quantizer.inputs[1]
+  while value and value.consumer_count == 1 and MOVED_PAST[value.node.op] do
+    local node, input = value.node, value.node.inputs[1]
+    if node.op == "Transpose" and input and (input.is_output or readers_of(input).has_body) then
+      return input.node.op ~= "DequantizeLinear" and not input.node.is_variable and node or nil
+    end
+    value = input
+  end
+end
+
+---@param graph sg.Graph
+---@return boolean
+local function is_quantized(graph)
+  for _, node in ipairs(graph.nodes) do
+    if node.op == "QuantizeLinear" or node.op == "DequantizeLinear" then return true end
+  end
+  return false
+end
+
+---@return sg.Node[]
+function Sweep:find_traps()
+  local traps = {}
+  for _, node in ipairs(self.graph.nodes) do
+    if node.op == "QuantizeLinear" then
+      -- Sum, which covers a trap, takes no integers.
+      traps[#traps + 1] = self:fact(node.inputs[1], "dtype") ~= "int32" and trap_before(node) or nil
+    elseif node.op == "DequantizeLinear" then
+      local must_be_quantized = self.opset >= 21 and self:fact(node.inputs[1], "dtype") == "int8"
+      for _, reader in ipairs(readers_of(node.outputs[1]).moved_past) do
+        traps[#traps + 1] = traps_dequantizing(reader, must_be_quantized) and reader or nil
+      end
+    end
+  end
+  return traps
+end
+
+---The runtime would drop an Identity, but it keeps a Sum of one input.
+---@param old_traps sg.Node[]
+function Sweep:cover_new_traps(old_traps)
+  local graph, is_old = self.graph, {}
+  for _, node in ipairs(old_traps) do
+    is_old[node] = true
+  end
+  remove_dead_nodes(graph)
+  for _, node in ipairs(self:find_traps()) do
+    if not is_old[node] then node:set_input(1, graph:add_node(graph:unused_name(node.name), "Sum", { node.inputs[1] })) end
+  end
+end
+
 -- The sweep
 
 ---Two reads of a state may see different contents.
@@ -616,9 +714,11 @@ function simplify(graph, growth, originals)
     sweep.input_names[input.name] = true
   end
   setmetatable(sweep, Sweep)
+  local traps = sweep.is_onnx and sweep:find_traps()
   for _, node in ipairs(graph.nodes) do
     sweep:visit(node)
   end
+  if traps and sweep.has_changed and is_quantized(graph) then sweep:cover_new_traps(traps) end
   return sweep.has_changed
 end
 

@@ -37,6 +37,19 @@ describe("simplify", function()
     end
   end)
 
+  it("drops an Expand that leaves sizes alone of which nothing is known", function()
+    local text = "x:[?,5] -> Expand(to) -> Neg"
+    assert.equal("Neg", ops_of(simplified(text, { to = integers(1, 5) })))
+    assert.equal("Expand Neg", ops_of(simplified(text, { to = integers(2, 5) })))
+    assert.equal("Expand Neg", ops_of(simplified(text, { to = integers(1, 1, 5) })))
+  end)
+
+  it("adds a Sum only where ONNX Runtime would otherwise round an output", function()
+    local text = "x:[2,3] -> a=Neg -> Concat{axis=0} -> Transpose -> QuantizeLinear(s)"
+    assert.equal("Neg Transpose QuantizeLinear", ops_of(simplified(text)))
+    assert.equal("Neg Sum Transpose QuantizeLinear", ops_of(simplified(text .. "; a -> Identity")))
+  end)
+
   it("gives a Reshape a constant where its input has the sizes that are not fixed", function()
     local text = "x:[b,s,8] -> Shape{end=2} -> t=Concat{axis=0}(heads); x -> Reshape(t)"
     local reshape = simplified(text, { heads = integers(2, 4) }).outputs[1].node

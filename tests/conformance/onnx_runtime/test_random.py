@@ -12,8 +12,8 @@ from sgengine._request import Request
 from sgengine._verify import verify
 
 # Four have a Squeeze with unsorted axes before opset 11, two a false size in a branch,
-# and one a Dropout behind a DequantizeLinear.
-ONCE_FAILED = [101183, 102618, 102933, 61397, 61842, 81846, 82207, 61497, 70921, 90315]
+# and three a node that keeps the runtime from moving a quantizing node.
+ONCE_FAILED = [101183, 102618, 102933, 61397, 61842, 81846, 82207, 61497, 70921, 90315, 120187, 121168]
 
 
 @pytest.mark.parametrize("seed", [*range(40), *ONCE_FAILED])

@@ -5,6 +5,7 @@ import onnx
 import onnxsim
 import pytest
 from exported import MODELS, SIZES, feed_of, shape_flags
+from fragility import fails
 from judge import Original, infer, is_close, partition, sgengine
 from node_cases import node_cases, with_weights
 from public_models import MODELS as PUBLIC
@@ -84,3 +85,37 @@ def test_an_expand_to_no_elements_survives_the_runtime_s_optimizer(opset, tmp_pa
     onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
     original = Original(tmp_path / "model.onnx", {"x": np.ones((3, 1), np.float32), "none": np.float32([])})
     original.assert_kept_by(simplify(tmp_path / "model.onnx", tmp_path, "--dim", "n=0"))
+
+
+def branch_on(value):
+    return f"""If(c) <then_branch = a () => (float[] p) {{ p = Neg({value}) }},
+        else_branch = b () => (float[] r) {{ r = Abs({value}) }}>"""
+
+
+ROUND_X = "q = QuantizeLinear(x, s, z) d = DequantizeLinear(q, s, z)"
+ROUND_T = "k = QuantizeLinear(t, s, z) w = DequantizeLinear(k, s, z)"
+# In each, the runtime would mishandle a quantizing node if `m` were not in its way.
+COVERED = {
+    "read by a body": f"{ROUND_X} m = Sum(d) w = MaxPool<kernel_shape = [2]>(m) y = {branch_on('w')}",
+    "read by a body later": f"{ROUND_X} m = Sum(d) t = Transpose(m) w = Reshape(t, flat) y = {branch_on('w')}",
+    "not quantized again": f"{ROUND_X} m = Concat<axis = 0>(d) t = Reshape(m, flat) w = Neg(t) y = Abs(x)",
+    "an expand of unknown sizes": f"""{ROUND_X} all = Shape(x) last = Gather(all, flat) m = Expand(d, last)
+        w = MaxPool<kernel_shape = [2]>(m) y = {branch_on("w")}""",
+    "a live branch": f"""m = If(yes) <then_branch = a () => (float[] d) {{ {ROUND_X} }},
+        else_branch = b () => (float[] r) {{ r = Abs(x) }}> t = Transpose(m) w = Reshape(t, flat) y = Abs(x)""",
+    "an output before": f"y = Neg(x) m = Sum(y) t = Transpose(m) {ROUND_T}",
+    "an output beside": f"n = Neg(x) y = Sum(n) u = Transpose(n) t = Reshape(u, flat) {ROUND_T}",
+    "a duplicate that is an output": f"y = Neg(x) m = Neg(x) e = Abs(y) t = Transpose(m) {ROUND_T}",
+    "a body before": f"n = Neg(x) m = Sum(n) t = Transpose(m) {ROUND_T} y = {branch_on('n')}",
+}
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("case", COVERED)
+def test_it_uncovers_no_fault_of_the_runtime_s_with_quantizing_nodes(case, dtype, tmp_path):
+    text = f"""<ir_version: 10, opset_import: ["" : 21]> g (float[?, 2, 4] x, bool c) => (float[] w, float[] y)
+        <float s = {{0.1}}, {dtype} z = {{1}}, int64[1] flat = {{-1}}, bool yes = {{1}}> {{ {COVERED[case]} }}"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
+    feed = {"x": np.linspace(-1, 1, 8, dtype=np.float32).reshape(1, 2, 4), "c": np.array(True)}
+    original = Original(tmp_path / "model.onnx", feed)
+    assert not fails(simplify(tmp_path / "model.onnx", tmp_path), original)
