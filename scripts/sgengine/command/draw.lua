@@ -16,6 +16,9 @@ local work = require("sgengine.cost.work")
 -- With more operator nodes, each subgraph is one box.
 local MOST_IN_DETAIL = 200
 
+-- In percent, how far the heap grows between collections. Little is freed, since most parts of a picture live to the end.
+local COLLECTOR_PAUSE = 400
+
 ---@param graph sg.Graph
 ---@return integer
 local function count_operators(graph)
@@ -56,6 +59,7 @@ end
 
 ---@param request sg.command.Request
 return function(request)
+  collectgarbage("incremental", COLLECTOR_PAUSE)
   local graph, settings = read(request)
   core.progress("drawing")
   local ending = request.output:lower():match("%.(%a+)$")

@@ -24,7 +24,8 @@ local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&qu
 ---@param most number? characters, if a longer text is to be kept
 ---@return string
 local function escape(text, most)
-  if #text <= MOST_CHARACTERS and text:find("^[0-9A-Za-z_/.]+$") then return text end -- As most names are.
+  -- Most names and reasons need nothing.
+  if #text <= MOST_CHARACTERS and text:find("^[0-9A-Za-z_/.][0-9A-Za-z_/. ]*$") then return text end
   text = terminal.visible(text):gsub("\239\191[\190\191]", "?") -- XML has no such characters.
   local length = utf8.len(text)
   if length > (most or MOST_CHARACTERS) then
