@@ -543,8 +543,12 @@ function Sweep:enter_bodies(node, original)
 end
 
 -- ONNX Runtime's optimizer moves quantizing nodes past these operators, and is not always right to. A *trap* is a
--- node at which it goes wrong. A simpler graph can uncover one, so each new trap gets a node in front to cover it.
+-- node at which it goes wrong. A simpler graph can uncover one, so each trap gets a node in front to cover it.
 local MOVED_PAST = { MaxPool = true, Reshape = true, Slice = true, Squeeze = true, Transpose = true, Unsqueeze = true }
+local QUANTIZES = { QuantizeLinear = true, ["com.microsoft:QuantizeLinear"] = true }
+local DEQUANTIZES = { DequantizeLinear = true, ["com.microsoft:DequantizeLinear"] = true }
+-- It may merge these into a QuantizeLinear that follows.
+local ABSORBED = { Clip = true, Relu = true }
 
 ---@class Readers
 ---@field moved_past sg.Node[]
@@ -560,10 +564,12 @@ local function readers_of(value)
     local node = reader.node
     if MOVED_PAST[node.op] and reader.position == 1 then
       table.insert(readers.moved_past, node)
-    elseif node.op == "QuantizeLinear" then
+    elseif QUANTIZES[node.op] then
       readers.has_quantizer = true
+    elseif node:is("@control_flow") then
+      readers.has_body = true
     else
-      readers[node:is("@control_flow") and "has_body" or "has_other"] = true
+      readers.has_other = true
     end
   end
   return readers
@@ -589,54 +595,80 @@ end
 
 ---The runtime rounds the input of such a Transpose, and forgets that an output or a body needs it unrounded.
 ---@param quantizer sg.Node
+---@param is_seen table<sg.Node, true> the nodes that other quantizers have led to
 ---@return sg.Node? trap
-local function trap_before(quantizer)
+local function trap_before(quantizer, is_seen)
   local value = quantizer.inputs[1]
-  while value and value.consumer_count == 1 and MOVED_PAST[value.node.op] do
+  while value and not is_seen[value.node] and (MOVED_PAST[value.node.op] or ABSORBED[value.node.op]) do
     local node, input = value.node, value.node.inputs[1]
+    is_seen[node] = true
     if node.op == "Transpose" and input and (input.is_output or readers_of(input).has_body) then
-      return input.node.op ~= "DequantizeLinear" and not input.node.is_variable and node or nil
+      return not (DEQUANTIZES[input.node.op] or input.node.is_variable) and node or nil
     end
     value = input
   end
 end
 
 ---@param graph sg.Graph
----@return boolean
-local function is_quantized(graph)
+---@return sg.Node[]
+local function quantizing_nodes(graph)
+  local nodes = {}
   for _, node in ipairs(graph.nodes) do
-    if node.op == "QuantizeLinear" or node.op == "DequantizeLinear" then return true end
+    local op = node.op
+    if QUANTIZES[op] or DEQUANTIZES[op] then nodes[#nodes + 1] = node end
   end
-  return false
+  return nodes
 end
 
----@return sg.Node[]
-function Sweep:find_traps()
-  local traps = {}
-  for _, node in ipairs(self.graph.nodes) do
-    if node.op == "QuantizeLinear" then
-      -- Sum, which covers a trap, takes no integers.
-      traps[#traps + 1] = self:fact(node.inputs[1], "dtype") ~= "int32" and trap_before(node) or nil
-    elseif node.op == "DequantizeLinear" then
-      local must_be_quantized = self.opset >= 21 and self:fact(node.inputs[1], "dtype") == "int8"
-      for _, reader in ipairs(readers_of(node.outputs[1]).moved_past) do
-        traps[#traps + 1] = traps_dequantizing(reader, must_be_quantized) and reader or nil
+---@param node sg.Node a DequantizeLinear
+---@return sg.Node[] traps
+---@return boolean? is_refused whether the runtime refuses a model that has them
+function Sweep:traps_behind(node)
+  local data, scale = table.unpack(node.inputs)
+  local shape, dtype, traps = self:fact(scale, "certain_shape") or {}, self:fact(data, "dtype"), {}
+  -- The runtime moves neither that of a weight nor one with several scales.
+  if self:fact(data, "is_constant") or shape[2] or (shape[1] or 1) ~= 1 then return traps end
+  local must_be_quantized = self.opset >= 21 and (dtype == "int8" or dtype == "int32")
+  for _, reader in ipairs(readers_of(node.outputs[1]).moved_past) do
+    if traps_dequantizing(reader, must_be_quantized) then traps[#traps + 1] = reader end
+  end
+  return traps, must_be_quantized and self:fact(scale, "is_constant")
+end
+
+---A model that the runtime refuses as it is was made for another tool, in whose way a cover would only be.
+---@return table<sg.Node, true>
+function Sweep:refused_traps()
+  local is_left = {}
+  for _, node in ipairs(self.opset >= 21 and quantizing_nodes(self.graph) or {}) do
+    if DEQUANTIZES[node.op] then
+      local traps, is_refused = self:traps_behind(node)
+      for _, trap in ipairs(traps) do
+        is_left[trap] = is_refused or nil
       end
     end
   end
-  return traps
+  return is_left
 end
 
 ---The runtime would drop an Identity, but it keeps a Sum of one input.
----@param old_traps sg.Node[]
-function Sweep:cover_new_traps(old_traps)
-  local graph, is_old = self.graph, {}
-  for _, node in ipairs(old_traps) do
-    is_old[node] = true
-  end
-  remove_dead_nodes(graph)
-  for _, node in ipairs(self:find_traps()) do
-    if not is_old[node] then node:set_input(1, graph:add_node(graph:unused_name(node.name), "Sum", { node.inputs[1] })) end
+---@param trap sg.Node
+function Sweep:cover(trap)
+  trap:set_input(1, self.graph:add_node(self.graph:unused_name(trap.name .. "_cover"), "Sum", { trap.inputs[1] }))
+  self.has_changed = true
+end
+
+---@param is_left table<sg.Node, true>
+function Sweep:cover_traps(is_left)
+  if not quantizing_nodes(self.graph)[1] then return end
+  remove_dead_nodes(self.graph)
+  local is_seen = {}
+  for _, node in ipairs(quantizing_nodes(self.graph)) do
+    -- Sum takes no integers.
+    local takes_floats = QUANTIZES[node.op] and self:fact(node.inputs[1], "dtype") ~= "int32"
+    local traps = takes_floats and { trap_before(node, is_seen) } or DEQUANTIZES[node.op] and self:traps_behind(node)
+    for _, trap in ipairs(traps or {}) do
+      if not is_left[trap] then self:cover(trap) end
+    end
   end
 end
 
@@ -714,11 +746,11 @@ function simplify(graph, growth, originals)
     sweep.input_names[input.name] = true
   end
   setmetatable(sweep, Sweep)
-  local traps = sweep.is_onnx and sweep:find_traps()
+  local refused_traps = sweep.is_onnx and sweep:refused_traps()
   for _, node in ipairs(graph.nodes) do
     sweep:visit(node)
   end
-  if traps and sweep.has_changed and is_quantized(graph) then sweep:cover_new_traps(traps) end
+  if refused_traps then sweep:cover_traps(refused_traps) end
   return sweep.has_changed
 end
 

@@ -16,7 +16,7 @@ local work = require("sgengine.cost.work")
 -- With more operator nodes, each subgraph is one box.
 local MOST_IN_DETAIL = 200
 
--- In percent, how far the heap grows between collections. Little is freed, since most parts of a picture live to the end.
+-- In percent, how far the heap grows between collections. They free little, as most of a picture lives to the end.
 local COLLECTOR_PAUSE = 400
 
 ---@param graph sg.Graph

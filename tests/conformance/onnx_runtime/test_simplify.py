@@ -94,7 +94,7 @@ def branch_on(value):
 
 ROUND_X = "q = QuantizeLinear(x, s, z) d = DequantizeLinear(q, s, z)"
 ROUND_T = "k = QuantizeLinear(t, s, z) w = DequantizeLinear(k, s, z)"
-# In each, the runtime would mishandle a quantizing node if `m` were not in its way.
+# In each, the runtime would mishandle a quantizing node in the simplest form of the graph.
 COVERED = {
     "read by a body": f"{ROUND_X} m = Sum(d) w = MaxPool<kernel_shape = [2]>(m) y = {branch_on('w')}",
     "read by a body later": f"{ROUND_X} m = Sum(d) t = Transpose(m) w = Reshape(t, flat) y = {branch_on('w')}",
@@ -106,6 +106,17 @@ COVERED = {
     "an output before": f"y = Neg(x) m = Sum(y) t = Transpose(m) {ROUND_T}",
     "an output beside": f"n = Neg(x) y = Sum(n) u = Transpose(n) t = Reshape(u, flat) {ROUND_T}",
     "a duplicate that is an output": f"y = Neg(x) m = Neg(x) e = Abs(y) t = Transpose(m) {ROUND_T}",
+    "a dead reader beside": f"y = Neg(x) e = Abs(y) t = Transpose(y) {ROUND_T}",
+    "a dead quantizer": f"{ROUND_X} t = Reshape(d, flat) k = QuantizeLinear(t, s, z) w = Neg(t) y = Abs(x)",
+    "a scale that is folded": """all = Shape(x) last = Gather(all, flat) n = Cast<to = 1>(last) f = Reciprocal(n)
+        q = QuantizeLinear(x, f, z) d = DequantizeLinear(q, f, z) t = Reshape(d, flat) w = Neg(t) y = Abs(x)""",
+    "a Relu between": f"y = Neg(x) m = Sum(y) u = Transpose(m) t = Relu(u) {ROUND_T}",
+    "two quantizers": f"""y = Neg(x) m = Sum(y) t = Transpose(m) {ROUND_T.replace("w =", "v =")}
+        j = QuantizeLinear(t, s, z) u = DequantizeLinear(j, s, z) w = Sub(u, v)""",
+    "the runtime's own quantizer": f"y = Neg(x) m = Sum(y) t = Transpose(m) {ROUND_T.replace('= ', '= com.microsoft.')}",
+    "the runtime's own dequantizer": f"""{ROUND_X.replace("= ", "= com.microsoft.")}
+        m = Sum(d) w = Reshape(m, flat) y = {branch_on("w")}""",
+    "int32": "q = Cast<to = 6>(x) d = DequantizeLinear(q, s) m = Sum(d) t = Reshape(m, flat) w = Neg(t) y = Abs(x)",
     "a body before": f"n = Neg(x) m = Sum(n) t = Transpose(m) {ROUND_T} y = {branch_on('n')}",
 }
 
@@ -113,9 +124,28 @@ COVERED = {
 @pytest.mark.parametrize("dtype", ["int8", "uint8"])
 @pytest.mark.parametrize("case", COVERED)
 def test_it_uncovers_no_fault_of_the_runtime_s_with_quantizing_nodes(case, dtype, tmp_path):
-    text = f"""<ir_version: 10, opset_import: ["" : 21]> g (float[?, 2, 4] x, bool c) => (float[] w, float[] y)
-        <float s = {{0.1}}, {dtype} z = {{1}}, int64[1] flat = {{-1}}, bool yes = {{1}}> {{ {COVERED[case]} }}"""
+    text = f"""<ir_version: 10, opset_import: ["" : 21, "com.microsoft" : 1]>
+        g (float[?, 2, 4] x, bool c) => (float[] w, float[] y)
+        <float s = {{0.1}}, {dtype} z = {{{-128 if dtype == "int8" else 0}}}, int64[1] flat = {{-1}}, bool yes = {{1}}> {{ {COVERED[case]} }}"""
     onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
     feed = {"x": np.linspace(-1, 1, 8, dtype=np.float32).reshape(1, 2, 4), "c": np.array(True)}
     original = Original(tmp_path / "model.onnx", feed)
     assert not fails(simplify(tmp_path / "model.onnx", tmp_path), original)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "d = DequantizeLinear(x, s, z) m = Identity(d) t = Transpose(m) y = QuantizeLinear(t, s, z)",
+        "d = DequantizeLinear(weight, s, z) m = Identity(d) t = Transpose(m) y = Cast<to = 3>(t)",
+        "d = DequantizeLinear(x, scales) m = Identity(d) t = Transpose(m) y = Cast<to = 3>(t)",
+        "d = DequantizeLinear(x, s, z) t = Transpose(d) m = Identity(t) y = Cast<to = 3>(m)",
+    ],
+    ids=["quantized again", "a weight", "several scales", "refused before"],
+)
+def test_it_adds_no_cover_that_would_not_help(text, tmp_path):
+    text = f"""<ir_version: 10, opset_import: ["" : 21]> g (int8[1, 2] x) => (int8[2, 1] y)
+        <float s = {{0.1}}, float[2] scales = {{1, 2}}, int8 z = {{1}}, int8[1, 2] weight = {{1, 2}}> {{ {text} }}"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
+    nodes = onnx.load(simplify(tmp_path / "model.onnx", tmp_path)).graph.node
+    assert [node.op_type for node in nodes[:2]] == ["DequantizeLinear", "Transpose"]
