@@ -113,7 +113,8 @@ COVERED = {
     "a Relu between": f"y = Neg(x) m = Sum(y) u = Transpose(m) t = Relu(u) {ROUND_T}",
     "two quantizers": f"""y = Neg(x) m = Sum(y) t = Transpose(m) {ROUND_T.replace("w =", "v =")}
         j = QuantizeLinear(t, s, z) u = DequantizeLinear(j, s, z) w = Sub(u, v)""",
-    "the runtime's own quantizer": f"y = Neg(x) m = Sum(y) t = Transpose(m) {ROUND_T.replace('= ', '= com.microsoft.')}",
+    "the runtime's own quantizer": f"""y = Neg(x) m = Sum(y) t = Transpose(m)
+        {ROUND_T.replace("= ", "= com.microsoft.")}""",
     "the runtime's own dequantizer": f"""{ROUND_X.replace("= ", "= com.microsoft.")}
         m = Sum(d) w = Reshape(m, flat) y = {branch_on("w")}""",
     "int32": "q = Cast<to = 6>(x) d = DequantizeLinear(q, s) m = Sum(d) t = Reshape(m, flat) w = Neg(t) y = Abs(x)",
@@ -126,7 +127,8 @@ COVERED = {
 def test_it_uncovers_no_fault_of_the_runtime_s_with_quantizing_nodes(case, dtype, tmp_path):
     text = f"""<ir_version: 10, opset_import: ["" : 21, "com.microsoft" : 1]>
         g (float[?, 2, 4] x, bool c) => (float[] w, float[] y)
-        <float s = {{0.1}}, {dtype} z = {{{-128 if dtype == "int8" else 0}}}, int64[1] flat = {{-1}}, bool yes = {{1}}> {{ {COVERED[case]} }}"""
+        <float s = {{0.1}}, {dtype} z = {{{-128 if dtype == "int8" else 0}}},
+        int64[1] flat = {{-1}}, bool yes = {{1}}> {{ {COVERED[case]} }}"""
     onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
     feed = {"x": np.linspace(-1, 1, 8, dtype=np.float32).reshape(1, 2, 4), "c": np.array(True)}
     original = Original(tmp_path / "model.onnx", feed)
