@@ -27,7 +27,7 @@ local LEAST_GROWTH, GROWTH_SHARE = 262144, 0.1
 local Sweep = {}
 Sweep.__index = Sweep
 
----@param value sg.Value|false|nil
+---@param value sg.Value|sg.Node|false|nil
 ---@param field string
 ---@return any
 function Sweep:fact(value, field)
@@ -454,8 +454,8 @@ function Sweep:simplified(body)
       if output then originals[output] = old_nodes[position].outputs[index] end
     end
   end
-  local has_changed = simplify(copy, self.growth, originals)
   local size = copy:size()
+  local has_changed = simplify(copy, self.growth, originals)
   remove_dead_nodes(copy)
   return copy, has_changed or copy:size() < size
 end
@@ -703,21 +703,28 @@ function Sweep:empty_before_expand(node)
   node:set_input(1, self.graph:add_node(name, "Slice", inputs, attrs))
 end
 
----Before opset 11, ONNX's checker refuses a negative index of OneHot if it can see that. ONNX Runtime takes it.
----@param node sg.Node
----@return boolean
-function Sweep:gives_checked_indices(node)
-  local output = self.is_onnx and self.opset < 11 and node.op ~= "Constant" and node.outputs[1]
-  if not output then return false end
-  for _, reader in ipairs(output.consumers) do
-    if reader.node.op == "OneHot" and reader.position == 1 then return true end
+---Before opset 11, ONNX refuses a negative index of OneHot if it can see that, as it can once sgengine or ONNX Runtime
+---has folded it. The runtime takes one that it learns only in a run.
+---@return table<sg.Node, true> nodes that compute such indices
+function Sweep:index_makers()
+  local makers, values = {}, {}
+  for _, node in ipairs(self.is_onnx and self.opset < 11 and self.graph.nodes or {}) do
+    if node.op == "OneHot" then values[#values + 1] = node.inputs[1] or nil end
   end
-  return false
+  for _, value in ipairs(values) do
+    local node = value.node
+    if not makers[node] and node.op ~= "Constant" then
+      makers[node] = true
+      for _, input in ipairs(node.inputs) do
+        if input and self:fact(input.node, "kind") ~= "data" then values[#values + 1] = input end
+      end
+    end
+  end
+  return makers
 end
 
 ---@param node sg.Node
 function Sweep:visit(node)
-  if self:gives_checked_indices(node) then return end
   if node.is_variable or not self.is_onnx and touches_state(node) or self:fold(node) then return end
   if node.bodies[1] then
     local original = self.originals and self.originals[node] or node
@@ -747,8 +754,9 @@ function simplify(graph, growth, originals)
   end
   setmetatable(sweep, Sweep)
   local refused_traps = sweep.is_onnx and sweep:refused_traps()
+  local is_left = sweep:index_makers()
   for _, node in ipairs(graph.nodes) do
-    sweep:visit(node)
+    if not is_left[node] then sweep:visit(node) end
   end
   if refused_traps then sweep:cover_traps(refused_traps) end
   return sweep.has_changed

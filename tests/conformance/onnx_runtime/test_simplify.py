@@ -68,12 +68,21 @@ def test_the_node_tests_fold_to_what_the_runtime_computes(tmp_path):
     assert folded > 500
 
 
-@pytest.mark.parametrize("making", ["i = Identity(c)", "i = Concat<axis = 0>(c)", "n = Neg(c) i = Neg(n)"])
+@pytest.mark.parametrize(
+    "making",
+    [
+        "i = Identity(c)",
+        "i = Concat<axis = 0>(c)",
+        "n = Neg(c) i = Neg(n)",
+        "all = Shape(x) second = Gather(all, one) i = Mul(second, c)",
+    ],
+)
 def test_the_checker_does_not_come_to_see_a_negative_index_of_one_hot(making, tmp_path):
-    text = f"""<ir_version: 4, opset_import: ["" : 9]> g (float[2] values) => (float[2, 3] y)
-        <int64[2] c = {{-1, 1}}, int64[1] depth = {{3}}> {{ {making} y = OneHot(i, depth, values) }}"""
+    text = f"""<ir_version: 4, opset_import: ["" : 9]> g (float[2] values, float[n, 2] x) => (float[2, 3] y)
+        <int64[2] c = {{-1, 1}}, int64[1] depth = {{3}}, int64 one = {{1}}>
+        {{ {making} y = OneHot(i, depth, values) }}"""
     onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
-    original = Original(tmp_path / "model.onnx", {"values": np.float32([0, 1])})
+    original = Original(tmp_path / "model.onnx", {"values": np.float32([0, 1]), "x": np.ones((1, 2), np.float32)})
     assert True in original.checks
     original.assert_kept_by(simplify(tmp_path / "model.onnx", tmp_path))
 
@@ -103,6 +112,9 @@ COVERED = {
         w = MaxPool<kernel_shape = [2]>(m) y = {branch_on("w")}""",
     "a live branch": f"""m = If(yes) <then_branch = a () => (float[] d) {{ {ROUND_X} }},
         else_branch = b () => (float[] r) {{ r = Abs(x) }}> t = Transpose(m) w = Reshape(t, flat) y = Abs(x)""",
+    "dead quantizers in a branch": f"""w = Neg(x) y = If(c) <
+        else_branch = b () => (float[] r) {{ e = Sin(w) r = Abs(w) }},
+        then_branch = a () => (float[] p) {{ {ROUND_X} p = Neg(w) }}>""",
     "an output before": f"y = Neg(x) m = Sum(y) t = Transpose(m) {ROUND_T}",
     "an output beside": f"n = Neg(x) y = Sum(n) u = Transpose(n) t = Reshape(u, flat) {ROUND_T}",
     "a duplicate that is an output": f"y = Neg(x) m = Neg(x) e = Abs(y) t = Transpose(m) {ROUND_T}",
