@@ -14,8 +14,9 @@ from sgengine._verify import verify
 # Four have a Squeeze with unsorted axes before opset 11, two a false size in a branch,
 # and three a node that keeps the runtime from moving a quantizing node.
 ONCE_FAILED = [101183, 102618, 102933, 61397, 61842, 81846, 82207, 61497, 70921, 90315, 120187, 121168]
-# One has a negative index of OneHot, and two have dead quantizing nodes in a branch.
-ONCE_FAILED += [140861, 142103, 142274]
+# One has a negative index of OneHot, two have dead quantizing nodes in a branch,
+# and one declares a false rank for a call whose function has such a Squeeze.
+ONCE_FAILED += [140861, 142103, 142274, 151607]
 
 
 @pytest.mark.parametrize("seed", [*range(40), *ONCE_FAILED])

@@ -86,6 +86,16 @@ local function has_false_rank(value)
   return declared and certain and #declared ~= #certain or false
 end
 
+---@param node sg.Node
+---@return boolean whether an output has one, here or at a node whose body holds this one
+local function leads_to_false_rank(node)
+  for _, output in ipairs(node.outputs) do
+    if output and has_false_rank(output) then return true end
+  end
+  local owner = node.outputs[1] and core.body_owner(core.value_graph(node.outputs[1]))
+  return owner and leads_to_false_rank(owner) or false
+end
+
 ---Before opset 11, ONNX infers a false rank for a Squeeze whose axes are not sorted. The runtime sorts them.
 ---A file that declares the false rank has built on it, and is left so.
 ---@param graph sg.Graph
@@ -95,10 +105,11 @@ local function with_sorted_axes(graph)
   if not filter then return graph end
   return bodies.edited(graph, filter, function(node)
     local axes = node.op == "Squeeze" and node:param("axes")
-    if type(axes) ~= "table" or not axes[1] or has_false_rank(node.outputs[1]) then return nil end
+    if type(axes) ~= "table" or not axes[1] then return nil end
     local given = table.concat(axes, " ")
     table.sort(axes)
-    return axes[1] >= 0 and table.concat(axes, " ") ~= given and function(twin) twin:set_attr("axes", axes) end or nil
+    if axes[1] < 0 or table.concat(axes, " ") == given or leads_to_false_rank(node) then return nil end
+    return function(twin) twin:set_attr("axes", axes) end
   end)
 end
 
