@@ -240,13 +240,20 @@ end
 IDLE.CastLike = IDLE.Cast
 
 ---A size of 1 leaves an axis as it is, even one of which nothing is known.
+---@param shape sg.Shape?
+---@param sizes any[]?
+---@return boolean
+local function expands_nothing(shape, sizes)
+  if not (shape and sizes and #sizes <= #shape and is_known(sizes)) then return false end
+  for position, size in ipairs(sizes) do
+    if size ~= 1 and size ~= shape[#shape - #sizes + position] then return false end
+  end
+  return true
+end
+
 function IDLE.Expand(sweep, node, inputs)
   local shape, sizes = sweep:fact(inputs[1], "certain_shape"), sweep:fact(inputs[2], "elements")
-  local is_idle = shape and sizes and #sizes <= #shape and is_known(sizes)
-  for position, size in ipairs(is_idle and sizes or {}) do
-    is_idle = is_idle and (size == 1 or size == shape[#shape - #sizes + position])
-  end
-  return is_idle and inputs[1] or if_shape_is_kept(sweep, node, inputs)
+  return expands_nothing(shape, sizes) and inputs[1] or if_shape_is_kept(sweep, node, inputs)
 end
 
 function IDLE.Slice(sweep, node, inputs)
@@ -431,15 +438,17 @@ end
 
 local simplify
 
----@param graph sg.Graph
-local function remove_dead_nodes(graph)
-  local nodes = graph:topological_sort()
+function Sweep:remove_dead_nodes()
+  local nodes = self.graph:topological_sort()
   for position = #nodes, 1, -1 do
     local is_needed = nodes[position].is_variable
     for _, output in ipairs(nodes[position].outputs) do
       is_needed = is_needed or output and (output.consumer_count > 0 or output.is_output)
     end
-    if not is_needed then graph:remove_node(nodes[position]) end
+    if not is_needed then
+      self.graph:remove_node(nodes[position])
+      self.has_changed = true
+    end
   end
 end
 
@@ -454,10 +463,7 @@ function Sweep:simplified(body)
       if output then originals[output] = old_nodes[position].outputs[index] end
     end
   end
-  local size = copy:size()
-  local has_changed = simplify(copy, self.growth, originals)
-  remove_dead_nodes(copy)
-  return copy, has_changed or copy:size() < size
+  return copy, simplify(copy, self.growth, originals)
 end
 
 ---@param branch sg.Graph
@@ -657,17 +663,15 @@ function Sweep:cover(trap)
   self.has_changed = true
 end
 
----@param is_left table<sg.Node, true>
-function Sweep:cover_traps(is_left)
-  if not quantizing_nodes(self.graph)[1] then return end
-  remove_dead_nodes(self.graph)
+---@param refused_traps table<sg.Node, true>
+function Sweep:cover_traps(refused_traps)
   local is_seen = {}
   for _, node in ipairs(quantizing_nodes(self.graph)) do
     -- Sum takes no integers.
     local takes_floats = QUANTIZES[node.op] and self:fact(node.inputs[1], "dtype") ~= "int32"
     local traps = takes_floats and { trap_before(node, is_seen) } or DEQUANTIZES[node.op] and self:traps_behind(node)
     for _, trap in ipairs(traps or {}) do
-      if not is_left[trap] then self:cover(trap) end
+      if not refused_traps[trap] then self:cover(trap) end
     end
   end
 end
@@ -753,12 +757,14 @@ function simplify(graph, growth, originals)
     sweep.input_names[input.name] = true
   end
   setmetatable(sweep, Sweep)
-  local refused_traps = sweep.is_onnx and sweep:refused_traps()
-  local is_left = sweep:index_makers()
+  local refused_traps, index_makers = sweep.is_onnx and sweep:refused_traps() or {}, sweep:index_makers()
   for _, node in ipairs(graph.nodes) do
-    if not is_left[node] then sweep:visit(node) end
+    if not index_makers[node] then sweep:visit(node) end
   end
-  if refused_traps then sweep:cover_traps(refused_traps) end
+  local is_quantized = sweep.is_onnx and quantizing_nodes(graph)[1]
+  -- The engine drops the dead nodes of the top level, but only after the pass, and they can hide a trap.
+  if originals or is_quantized then sweep:remove_dead_nodes() end
+  if is_quantized then sweep:cover_traps(refused_traps) end
   return sweep.has_changed
 end
 

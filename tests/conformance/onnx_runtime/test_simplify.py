@@ -96,6 +96,18 @@ def test_an_expand_to_no_elements_survives_the_runtime_s_optimizer(opset, tmp_pa
     original.assert_kept_by(simplify(tmp_path / "model.onnx", tmp_path, "--dim", "n=0"))
 
 
+def test_a_branch_that_gains_as_many_nodes_as_it_loses_counts_as_changed(tmp_path):
+    text = """<ir_version: 4, opset_import: ["" : 9]>
+        g (float[3, 1] x, float[3, n] w, float[2] v, bool c) => (float[3, n] y) {
+        y = If(c) <else_branch = b () => (float[3, n] r) { e = Sin(w) r = Abs(w) },
+            then_branch = a () => (float[3, n] p) {
+                dead = Neg(v) none = Constant<value = int64[1] {0}>() p = Expand(x, none) }> }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
+    column = np.ones((3, 1), np.float32)
+    feed = {"x": column, "w": column, "v": np.float32([1, 2]), "c": np.array(False)}
+    Original(tmp_path / "model.onnx", feed).assert_kept_by(simplify(tmp_path / "model.onnx", tmp_path))
+
+
 def branch_on(value):
     return f"""If(c) <then_branch = a () => (float[] p) {{ p = Neg({value}) }},
         else_branch = b () => (float[] r) {{ r = Abs({value}) }}>"""

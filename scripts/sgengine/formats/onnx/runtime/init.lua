@@ -87,7 +87,7 @@ local function has_false_rank(value)
 end
 
 ---@param node sg.Node
----@return boolean whether an output has one, here or at a node whose body holds this one
+---@return boolean whether it, or a node whose body holds it, has an output of false rank
 local function leads_to_false_rank(node)
   for _, output in ipairs(node.outputs) do
     if output and has_false_rank(output) then return true end
