@@ -14,6 +14,14 @@ static int set_stated(lua_State *L, const sgl_handle *value, sg_stated stated) {
     return 0;
 }
 
+/* For what no file holds, such as an assumed shape. */
+static int set_unsaved(lua_State *L, const sgl_handle *value, sg_stated stated) {
+    bool is_as_read = graph_of(value)->is_as_read;
+    set_stated(L, value, stated);
+    value->owner->editor.graph->is_as_read = is_as_read;
+    return 0;
+}
+
 /* core.weight(value) gives the tensor that its own graph has for it, and whether that is new. */
 static int weight(lua_State *L) {
     const sgl_handle *value = sgl_check_value(L, 1);
@@ -75,7 +83,7 @@ static int claim(lua_State *L) {
     sg_stated stated = stated_of(value);
     *check_claim(L, 2, &stated) = (sg_claim){type.dtype, shape};
     if (stated.recorded.shape) pool->facts.has_recorded_shapes = true;
-    return set_stated(L, value, stated);
+    return set_unsaved(L, value, stated);
 }
 
 /* core.record_seconds(value, seconds) */
@@ -84,7 +92,7 @@ static int record_seconds(lua_State *L) {
     sg_stated stated = stated_of(value);
     stated.seconds = luaL_checknumber(L, 2);
     stated.has_seconds = true;
-    return set_stated(L, value, stated);
+    return set_unsaved(L, value, stated);
 }
 
 /* core.claimed(value, "assumed" or "recorded") gives the shape and the dtype. */

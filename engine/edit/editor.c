@@ -4,8 +4,7 @@
 
 #include "graph/labels.h"
 
-bool sg_editor_begin(sg_editor *editor) {
-    if (editor->is_edited) return true;
+static bool make_private_copy(sg_editor *editor) {
     sg_copier copier;
     bool ok = sg_copier_init(&copier, editor->graph);
     for (uint32_t node = 0; ok && node < editor->graph->nodes.count; node++)
@@ -20,6 +19,12 @@ bool sg_editor_begin(sg_editor *editor) {
     private.given_weight_count = sg_graph_count_given_weights(private.graph);
     sg_editor_release(editor);
     *editor = private;
+    return true;
+}
+
+bool sg_editor_begin(sg_editor *editor) {
+    if (!editor->is_edited && !make_private_copy(editor)) return false;
+    editor->graph->is_as_read = false;
     return true;
 }
 
@@ -180,7 +185,12 @@ sg_status sg_editor_copy_node(sg_editor *editor, const sg_graph *from, uint32_t 
     sg_graph_hide_outputs(graph, id, sg_node_extras(from, node)->hidden_outputs);
     sg_node *copy = sg_graph_newest(graph);
     copy->is_subgraph = record.is_subgraph;
+    copy->is_flat = record.is_flat;
     copy->is_unnamed = record.is_unnamed;
+    if (record.is_flat) { /* Its labels name its strategy. There is room. */
+        uint32_t strategy = sg_node_extras(from, node)->strategy;
+        sg_graph_own_extras(graph, id)->strategy = strategy;
+    }
     for (uint32_t i = 0; i < record.outputs.count; i++)
         graph->values.items[copy->outputs.first + i].name =
             from->values.items[record.outputs.first + i].name;

@@ -25,6 +25,7 @@ bool sg_copy_bare_node(sg_copier *copier, uint32_t node) {
     sg_node *copy = sg_graph_newest(copier->to);
     copy->file_id = old->file_id;
     copy->is_subgraph = old->is_subgraph;
+    copy->is_flat = old->is_flat;
     copy->is_unnamed = old->is_unnamed;
     copier->nodes[node] = id;
     if (old->extras) {
@@ -98,6 +99,7 @@ sg_graph *sg_copier_finish(sg_copier *copier, bool succeeded) {
         to->source = from->source;
         to->has_new_shapes = from->has_new_shapes;
         to->has_new_outputs = from->has_new_outputs;
+        to->is_as_read = from->is_as_read;
     }
     free(copier->nodes);
     free(copier->values);

@@ -138,8 +138,9 @@ typedef struct {
     sg_span inputs;   /* In `edges`. */
     sg_span outputs;  /* In `values`. */
     sg_span attrs;
-    uint32_t extras : 29; /* From 1; see sg_node_extras. */
+    uint32_t extras : 28; /* From 1; see sg_node_extras. */
     bool is_subgraph : 1; /* It stands for its one body, input for input and output for output. */
+    bool is_flat : 1;     /* If so, a file has its members in its place; see graph/labels.h. */
     bool is_unnamed : 1;  /* Its file gives it no name, so it goes by that of an output. */
     bool is_removed : 1;  /* Only in an editor's private copy. */
 } sg_node;
@@ -162,6 +163,7 @@ struct sg_graph {
     bool is_packed;         /* See sg_graph_new_packed. */
     bool has_new_outputs;   /* They are not those of `source`, nor stand in for them. */
     bool has_new_shapes;    /* A runtime may infer more of it than of its file. */
+    bool is_as_read;        /* Saved, it is the model that was read, but for its labels. */
 };
 
 sg_pool *sg_pool_new(const sg_format *format);
