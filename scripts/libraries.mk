@@ -43,7 +43,7 @@ $(LUA_SHARED_LIBRARY): $(LUA_OBJECTS) $(ENGINE_OBJECTS)
 
 # In the wheel, the libraries that it needs lie beside it. Unlike a RUNPATH, an RPATH serves theirs too.
 BESIDE_ITSELF := -Wl,--disable-new-dtags,-rpath,'$$ORIGIN'
-$(MXNET_LIBRARY): $(call objects,bindings/mxnet/extension.c) $(LUA_OBJECTS) $(ENGINE_OBJECTS)
+$(MXNET_LIBRARY): $(call objects,$(call files,bindings/mxnet,c)) $(LUA_OBJECTS) $(ENGINE_OBJECTS)
 	$(call link_shared,initialize; _op*; _part*; _pass*; _msg*,$(HOST_LIBS) -ldl $(BESIDE_ITSELF))
 
 $(BUILD)/partition-example: $(call objects,scripts/examples/partition.c) $(C_LIBRARY)

@@ -6,6 +6,7 @@
 
 #include "formats/mxnet/mxnet.h"
 #include "host/host.h"
+#include "mxnet/caller.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): MXNet has chosen the names. */
 #pragma GCC visibility push(default)
@@ -117,6 +118,7 @@ int _passCallGraphPass(void *token, const char *json, char **out, const char *co
     size_t size;
     sg_status status = wait_for_arrays(allocate, err);
     if (!status) status = sg_lua_new(&lua, err);
+    if (!status) status = sgl_describe_caller(lua, err);
     if (!status) status = lend_arrays(lua, args, err);
     if (!status) status = lend_arrays(lua, aux, err);
     if (!status) status = run(lua, json, keys, values, option_count, err);

@@ -177,3 +177,50 @@ def test_faults_reach_python_as_text(code, message, write):
     strategy = write(f'sg.partitioner("b"):add_pass("p", function(g) {code} end)')
     with pytest.raises(mx.MXNetError, match=message):
         mx.sym.exp(mx.sym.var("x")).optimize_for("sgengine", {"x": mx.nd.ones(1)}, {}, strategy=strategy)
+
+
+def checkpoint():
+    """As Module makes it, so its variables have none of Gluon's marks."""
+    data = mx.sym.Convolution(mx.sym.var("image"), kernel=(1, 1, 1), num_filter=2, no_bias=True, name="c")
+    symbol = mx.sym.BatchNorm(data, eps=1e-9, name="n")
+    return symbol, make_inputs(symbol, {"image": (1, 3, 2, 2, 2)}, {}, 1, 0)
+
+
+@pytest.mark.parametrize("way", ["optimize_for", "hybridize"])
+@pytest.mark.parametrize("changed", ["c_weight", "n_moving_mean", None])
+def test_a_block_around_a_checkpoint_uses_the_new_weight(way, changed, write):
+    symbol, feed = checkpoint()
+    block = mx.gluon.SymbolBlock(symbol, mx.sym.var("image", dtype="float32"))
+    for name, parameter in block.collect_params().items():
+        parameter.shape = feed[name].shape
+        parameter.initialize()
+        parameter.set_data(mx.nd.array(feed[name]))
+    x, strategy = mx.nd.array(feed["image"]), write(DOUBLE % changed) if changed else "fold_batchnorm"
+    if way == "hybridize":
+        block.hybridize(backend="sgengine", strategy=strategy)
+    else:
+        block.optimize_for(x, backend="sgengine", strategy=strategy)
+    (expected,) = outputs_of(symbol, feed | ({changed: feed[changed] * 4} if changed else {}))
+    np.testing.assert_allclose(block(x).asnumpy(), expected, atol=1e-4)
+
+
+def test_what_a_block_is_called_with_is_data(write):
+    inputs = [mx.sym.var(name, dtype="float32") for name in ("query", "key")]
+    product = mx.sym.FullyConnected(*inputs, num_hidden=1, no_bias=True)
+    block = mx.gluon.SymbolBlock(product * mx.sym.var("scale", shape=(1, 1)), inputs)
+    block.initialize(mx.init.One())
+    with pytest.raises(mx.MXNetError, match=r"weights: \[scale\]"):
+        block.optimize_for(mx.nd.ones((1, 1)), mx.nd.ones((1, 1)), backend="sgengine", strategy=write(LIST_WEIGHTS))
+
+
+@pytest.mark.parametrize("declared", [None, "default"])
+@pytest.mark.parametrize(
+    ("stype", "shape"), [("csr", (900, 900)), ("row_sparse", (900, 900)), ("row_sparse", (9, 2, 2, 2, 2))]
+)
+def test_only_dense_arrays_are_read(declared, stype, shape, write):
+    symbol = mx.sym.var("x") + mx.sym.var("a_weight", stype=declared) + mx.sym.var("b_weight", stype=declared)
+    values = mx.nd.zeros(shape)
+    values[3] = 1
+    arrays = {"x": values, "a_weight": values.tostype(stype), "b_weight": values}
+    with pytest.raises(mx.MXNetError, match=r"weights: \[b_weight\]"):
+        symbol.optimize_for("sgengine", arrays, {}, strategy=write(LIST_WEIGHTS))

@@ -4,10 +4,16 @@ local core = require("sgengine.core")
 local host = require("sgengine.host")
 local inference = require("sgengine.inference")
 local jobs = require("sgengine.strategy.job")
+local json = require("sgengine.util.json")
 local tables = require("sgengine.util.tables")
 
 local DTYPES = core.format_traits("mxnet").dtypes_by_code
 local IS_OF_ARRAYS = tables.set({ "float32", "float64", "float16", "bfloat16", "uint8", "int8", "int32", "int64", "bool" })
+
+---What bindings/mxnet/caller.c has found out. It is empty unless Python has made the call.
+---@class sg.mxnet.Caller
+---@field stypes? table<string, string> the storage type of each array
+---@field gluon_data? string[] if Gluon is the caller, the inputs that are not its parameters
 
 ---MXNet leaves out the version here. The graph would be upgraded as an old one, and argmax would lose its axis.
 ---@param text string
@@ -65,16 +71,21 @@ local function is_gluon_parameter(input) return core.setting(input.node, "__lr_m
 ---Gluon gives the data among the arguments, and a pass must not take that for a constant.
 ---@param inputs sg.Value[]
 ---@param arrays table<string, sg.HostInput>
----@param data_names string? the keyword of that name
+---@param data_names string[]?
+---@param caller sg.mxnet.Caller
 ---@return fun(input: sg.Value): boolean
-local function data_test(inputs, arrays, data_names)
+local function data_test(inputs, arrays, data_names, caller)
   if data_names then
-    local is_named = tables.set(attr_text.read(data_names, "list") or {})
+    local is_named = tables.set(data_names)
     local known = tables.set(tables.map(inputs, function(input) return input.name end))
     for _, name in ipairs(tables.sorted_keys(is_named)) do
       if not known[name] then error(("data_names: the model has no input called '%s'"):format(name), 0) end
     end
     return function(input) return is_named[input.name] or false end
+  end
+  if caller.gluon_data then
+    local is_data = tables.set(caller.gluon_data)
+    return function(input) return is_data[input.name] or false end
   end
   local has_all = true
   for _, input in ipairs(inputs) do
@@ -87,21 +98,25 @@ local function data_test(inputs, arrays, data_names)
   end
 end
 
----Its array holds less than its shape says.
+---A sparse array holds less than its shape says, so only an array that is known to be dense may be read.
 ---@param input sg.Value
+---@param caller sg.mxnet.Caller
 ---@return boolean
-local function is_sparse(input) return (core.setting(input.node, "__storage_type__") or ""):find("^[12]$") ~= nil end
+local function is_dense(input, caller)
+  if caller.stypes then return caller.stypes[input.name] == "default" end
+  return core.setting(input.node, "__storage_type__") == "0"
+end
 
 ---@param graph sg.Graph
 ---@param arrays table<string, sg.HostInput>
 ---@param facts table
----@param data_names string?
+---@param is_readable fun(input: sg.Value): boolean
 ---@return table<string, sg.HostInput>
-local function describe_inputs(graph, arrays, facts, data_names)
-  local described, is_data = {}, data_test(graph.inputs, arrays, data_names)
+local function describe_inputs(graph, arrays, facts, is_readable)
+  local described = {}
   for _, input in ipairs(graph.inputs) do
     local entry = tables.merge({}, arrays[input.name] or facts[input] or {})
-    if is_data(input) or is_sparse(input) then entry.tensor = nil end
+    if not is_readable(input) then entry.tensor = nil end
     described[input.name] = entry
   end
   return described
@@ -145,22 +160,34 @@ local function check_new_weight(name, tensor)
   end
 end
 
+---@param keywords table<string, string>
+---@param key string one that is no option of the strategy
+---@return string?
+local function take(keywords, key)
+  local text = keywords[key]
+  keywords[key] = nil
+  return text
+end
+
 ---@param settings sg.HostSettings
 ---@param strategy string
 ---@param text string
 ---@return sg.HostOutcome
 return function(settings, strategy, text)
   local options, arrays = without_quotes(settings.options or {}), settings.inputs or {}
-  local data_names = options.data_names
-  -- The second is a keyword of MXNet's own partitioners; a strategy has the field dedup_inputs.
-  options.data_names, options.dedup_subgraph = nil, nil
+  ---@type sg.mxnet.Caller
+  local caller = json.decode(take(options, "python caller") or "{}")
+  local data_names = take(options, "data_names")
+  take(options, "dedup_subgraph") -- It is for MXNet's own partitioners; a strategy has the field dedup_inputs.
   local job = jobs.prepare(strategy, { options = options })
-  local graph, is_gluon = core.parse_graph(with_version(text)), false
+  local graph, is_gluon = core.parse_graph(with_version(text)), caller.gluon_data ~= nil
   local facts = take_facts(graph)
   for _, input in ipairs(graph.inputs) do
     is_gluon = is_gluon or is_gluon_parameter(input)
   end
-  host.give_inputs(graph, describe_inputs(graph, arrays, facts, data_names))
+  local is_data = data_test(graph.inputs, arrays, data_names and (attr_text.read(data_names, "list") or {}), caller)
+  local function is_readable(input) return is_dense(input, caller) and not is_data(input) end
+  host.give_inputs(graph, describe_inputs(graph, arrays, facts, is_readable))
   if next(facts) then fill_gaps(graph, facts) end
   local result = host.partition(graph, job)
   if is_gluon then adapt_to_gluon(result.graph, arrays) end
