@@ -16,7 +16,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-#define SG_VERSION "0.1.0"
+#define SG_VERSION "0.2.0"
 
 typedef enum {
     SG_OK,
@@ -114,7 +114,12 @@ typedef struct sg_partitioner sg_partitioner;
 sg_status sg_engine_add_partitioner(sg_engine *engine, const char *name, sg_partitioner **out,
                                     sg_error *err);
 
-/* `op` replaces each subgraph; NULL means _CachedOp, or a function in ONNX. */
+/* How its subgraphs are saved: "labels" on the nodes of a flat model, or "functions", which are
+ * subgraph nodes. By default, and with NULL, they are labels unless their strategy has an `op`. A
+ * graph in memory has subgraph nodes in either form. */
+sg_status sg_partitioner_set_form(sg_partitioner *partitioner, const char *form, sg_error *err);
+
+/* `op` is that of its subgraph nodes; NULL means _CachedOp, or a function in ONNX. */
 sg_status sg_partitioner_add_strategy(sg_partitioner *partitioner, const char *strategy,
                                       const char *op, sg_error *err);
 
@@ -143,7 +148,7 @@ sg_status sg_result_save_report(const sg_result *result, const char *path, sg_er
 void sg_result_free(sg_result *result);
 
 /* The test hooks of MXNet's c_api_test.h. Each list replaces what the back end's strategies select:
- * the first form's wins over that of _v2. */
+ * the first form's wins over that of _v2. As in MXNet, they make subgraph nodes by default. */
 
 /* Runs the back end with this list, and with one input for each edge. The caller frees *out. */
 sg_status sg_build_subgraph_by_op_names(const sg_engine *engine, const sg_graph *graph,

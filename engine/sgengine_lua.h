@@ -32,9 +32,10 @@ typedef struct {
 } sg_lua_array;
 
 /* The settings hold for every run from now on, until sg_lua_clear. Each is a flag of the command:
- * -O, --pass, --dim, and --shape with --dtype or --params. */
+ * -O, --pass, --form, --dim, and --shape with --dtype or --params. A NULL form is the default. */
 sg_status sg_lua_set_option(sg_lua *lua, const char *key, const char *value, sg_error *err);
 sg_status sg_lua_add_pass(sg_lua *lua, const char *pass, sg_error *err);
+sg_status sg_lua_set_form(sg_lua *lua, const char *form, sg_error *err);
 sg_status sg_lua_set_dim(sg_lua *lua, const char *symbol, int64_t size, sg_error *err);
 sg_status sg_lua_set_input(sg_lua *lua, const sg_lua_array *input, sg_error *err);
 sg_status sg_lua_clear(sg_lua *lua, sg_error *err);

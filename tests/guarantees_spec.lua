@@ -8,12 +8,14 @@ local strategies = require("support.strategies")
 
 local ROUNDS = tonumber(os.getenv("SGENGINE_ROUNDS")) or 300
 
-local function partition_at_random(graph, seed)
+-- Half of the runs have the default form, in which only some strategies make nodes.
+local function partition_at_random(graph, seed, form)
   local roll, partitioner = random.dice(seed), sg.partitioner("subgraph")
   for position = 1, roll(3) do
     partitioner:add_strategy("s" .. position, (strategies.random(roll)))
   end
-  return sg.partition(strategies.with_weights(sg, graph), partitioner)
+  form = form or ({ "labels", "functions" })[roll(4)]
+  return sg.partition(strategies.with_weights(sg, graph), partitioner, { form = form })
 end
 
 -- Calls check(graph, result, symbol) for each seed.
@@ -69,6 +71,44 @@ describe("a random run", function()
       assert.equal(graph:to_string(), result.graph:inline():to_string())
       assert.equal(graph:to_string(), sg.Graph.from_string(saved):inline():to_string())
       assert.equal(saved, sg.Graph.from_string(saved):to_string())
+    end)
+  end)
+
+  it("as labels, is its input once the labels are gone", function()
+    for_random_runs(function(graph, _, _, seed)
+      local once = partition_at_random(graph, seed, "labels").graph
+      local twice = partition_at_random(sg.Graph.from_string(once:to_string()), -seed, "labels").graph
+      for _, labelled in ipairs({ once, twice }) do
+        local symbol = graphs.saved(labelled)
+        symbol.attrs.sgengine_labels, symbol.attrs.sgengine_review_keys = nil, nil
+        for _, node in ipairs(symbol.nodes) do
+          local attrs = node.attrs or {}
+          attrs.__subgraph__, attrs.__strategy__, attrs.__size__ = nil, nil, nil
+          node.attrs = next(attrs) and attrs or nil
+        end
+        assert.same(graphs.saved(graph), symbol)
+      end
+    end)
+  end)
+
+  it("gives a second run the same subgraphs through a file of either form", function()
+    for_random_runs(function(graph, _, _, seed)
+      local roll = random.dice(seed)
+      local function some_ops()
+        local ops = {}
+        for _, op in ipairs({ "Op1", "Op2", "Op3", "elemwise_add", "_CachedOp" }) do
+          ops[#ops + 1] = roll(2) == 1 and op or nil
+        end
+        return { supported_ops = ops, grouping = roll(2) == 1 and "fewest" or nil }
+      end
+      local first, second = some_ops(), some_ops()
+      local function through(form)
+        local result = sg.partition(graph, first, { form = form })
+        local again = sg.partition(sg.Graph.from_string(result.graph:to_string()), second)
+        return graphs.groups(result), graphs.groups(again)
+      end
+      -- A _CachedOp cannot hold all that labels can.
+      if through() == through("functions") then assert.same({ through("functions") }, { through() }) end
     end)
   end)
 

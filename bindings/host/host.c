@@ -129,6 +129,21 @@ sg_status sg_lua_add_pass(sg_lua *lua, const char *pass, sg_error *err) {
     return protect(add_pass, &(call){lua, .text = pass}, err);
 }
 
+static int set_form(lua_State *L) {
+    const call *c = lua_touserdata(L, 1);
+    lua_getfield(L, LUA_REGISTRYINDEX, SETTINGS);
+    push_module(L);
+    lua_getfield(L, -1, "checked_form");
+    lua_pushstring(L, c->text);
+    lua_call(L, 1, 1);
+    lua_setfield(L, -3, "form");
+    return 0;
+}
+
+sg_status sg_lua_set_form(sg_lua *lua, const char *form, sg_error *err) {
+    return protect(set_form, &(call){lua, .text = form}, err);
+}
+
 static int set_dim(lua_State *L) {
     const call *c = push_setting(L, "dims");
     lua_pushinteger(L, c->number);

@@ -80,6 +80,15 @@ static int stands_for_body(lua_State *L) {
     return 1;
 }
 
+/* core.flat_strategy(node) gives the strategy of a subgraph that is saved as labels, or nil. */
+static int flat_strategy(lua_State *L) {
+    const sgl_handle *node = sgl_check_node(L, 1);
+    const sg_graph *graph = node->owner->editor.graph;
+    if (!sg_node_is_flat(graph, node->id)) return 0;
+    sgl_push_text(L, sg_graph_string(graph, sg_node_extras(graph, node->id)->strategy));
+    return 1;
+}
+
 /* core.body_sources(node, position) gives an sg.core.Source for each input that has one. */
 static int body_sources(lua_State *L) {
     static const char *const roles[] = {[SG_SEEN_SLICED] = "slice", [SG_SEEN_AT_START] = "state"};
@@ -105,5 +114,6 @@ const luaL_Reg sgl_body_functions[] = {{"bodies", bodies},
                                        {"body_owner", body_owner},
                                        {"has_bodies", has_bodies},
                                        {"stands_for_body", stands_for_body},
+                                       {"flat_strategy", flat_strategy},
                                        {"body_sources", body_sources},
                                        {0}};

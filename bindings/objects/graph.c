@@ -261,12 +261,25 @@ static int graph_attrs(lua_State *L) {
 /* core.order_facts(graph) gives, for the result of a run, whether its file will have the inputs in
  * another order, and whether it will need control dependencies for the sake of a state. */
 static int order_facts(lua_State *L) {
-    const sg_graph *graph = graph_at(L, 1);
-    bool needs_state_order;
-    if (!sg_graph_needs_state_order(graph, &needs_state_order)) sgl_out_of_memory(L);
-    lua_pushboolean(L, !sg_graph_inputs_follow_nodes(graph));
+    sg_graph *graph = graph_at(L, 1);
+    if (graph->is_as_read) return 0;
+    sg_graph *flat = sg_graph_flatten(graph), *sorted = flat ? sg_graph_sorted(flat, NULL) : NULL;
+    bool needs_state_order, ok = sorted && sg_graph_needs_state_order(sorted, &needs_state_order);
+    bool have_inputs_moved = ok && !sg_graph_inputs_follow_nodes(sorted);
+    sg_graph_free(flat);
+    sg_graph_free(sorted);
+    if (!ok) sgl_out_of_memory(L);
+    lua_pushboolean(L, have_inputs_moved);
     lua_pushboolean(L, needs_state_order);
     return 2;
+}
+
+/* core.take_warning(graph) gives, only once, any warning on its file. */
+static int take_warning(lua_State *L) {
+    sg_pool *pool = graph_at(L, 1)->pool;
+    sgl_push_text(L, pool->warning);
+    pool->warning = (sg_text){0};
+    return 1;
 }
 
 /* core.shared_of(graph) gives the table that core.shared is for its engine. */
@@ -335,21 +348,14 @@ static const luaL_Reg getters[] = {
 };
 
 static const luaL_Reg functions[] = {
-    {"inline", inline_subgraphs},
-    {"to_string", to_string},
-    {"parse_graph", parse_graph},
-    {"read_graph", read_graph},
-    {"graph_attrs", graph_attrs},
-    {"order_facts", order_facts},
-    {"shared_of", shared_of},
-    {"new_graph", new_graph},
-    {"versions", versions},
-    {"is_in_pass", is_in_pass},
-    {"edit_count", edit_count},
-    {"inputs_named", inputs_named},
-    {"has_node_named", has_node_named},
-    {"weight_facts", weight_facts},
-    {0},
+    {"inline", inline_subgraphs},   {"to_string", to_string},
+    {"parse_graph", parse_graph},   {"read_graph", read_graph},
+    {"graph_attrs", graph_attrs},   {"order_facts", order_facts},
+    {"take_warning", take_warning}, {"shared_of", shared_of},
+    {"new_graph", new_graph},       {"versions", versions},
+    {"is_in_pass", is_in_pass},     {"edit_count", edit_count},
+    {"inputs_named", inputs_named}, {"has_node_named", has_node_named},
+    {"weight_facts", weight_facts}, {0},
 };
 
 const sgl_type sgl_graph_type = {SGL_GRAPH, metamethods, methods, getters, .functions = functions};

@@ -28,7 +28,6 @@ static int format_traits(lua_State *L) {
     sgl_set_flag(L, "has_symbolic_sizes", format->has_symbolic_sizes);
     sgl_set_flag(L, "infers_backwards", format->infers_backwards);
     sgl_set_flag(L, "holds_weights", format->stored_tensors != NULL);
-    sgl_set_flag(L, "has_metadata", format->node_metadata != NULL);
     lua_newtable(L);
     for (uint32_t code = 0; code < format->dtype_code_count; code++) {
         lua_pushstring(L, sg_dtype_name(format->dtypes_by_code[code]));

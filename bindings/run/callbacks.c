@@ -336,6 +336,7 @@ static sg_strategy read_strategy(lua_State *L, call *c) {
         .dedup_inputs = read_flag(L, "dedup_inputs"),
         .recurse = read_flag(L, "recurse"),
         .fewest = read_flag(L, "fewest"),
+        .is_flat = read_flag(L, "is_flat"),
         .shares_functions = read_flag(L, "share_functions"),
         .user = c,
         .supports = call_supports,

@@ -146,14 +146,22 @@ static int subgraphs(lua_State *L) {
     return 1;
 }
 
-/* run:subgraph_count() counts the accepted ones. */
-static int subgraph_count(lua_State *L) {
+/* run:call_count() counts the accepted subgraphs that are saved as nodes: all of them, and then
+ * those with the format's own operator. */
+static int call_count(lua_State *L) {
     const sg_run *run = sgl_check_run(L, 1)->run;
-    lua_Integer count = 0;
-    for (uint32_t stage = 0; stage < run->stages.count; stage++)
-        if (run->stages.items[stage].common) count += run->stages.items[stage].common->accepted;
+    const sg_pool *pool = sg_run_last(run)->graph->pool;
+    lua_Integer count = 0, own = 0;
+    for (uint32_t stage = 0; stage < run->stages.count; stage++) {
+        const sg_plan_common *common = run->stages.items[stage].common;
+        if (!common || common->is_flat) continue;
+        count += common->accepted;
+        if (sg_text_is(sg_pool_op_bare_name(pool, common->op), pool->format->subgraph_op))
+            own += common->accepted;
+    }
     lua_pushinteger(L, count);
-    return 1;
+    lua_pushinteger(L, own);
+    return 2;
 }
 
 /* run:has_made(node) */
@@ -164,15 +172,15 @@ static int has_made(lua_State *L) {
     return 1;
 }
 
-/* run:labelled() gives the flat form of the latest graph. */
-static int labelled(lua_State *L) {
-    const sg_run *run = sgl_check_run(L, 1)->run;
-    const sg_graph *graph = sg_run_last(run)->graph;
-    luaL_argcheck(L, graph->pool->format->node_metadata, 1, "expected a format with metadata");
-    sgl_push_scope_graph(L, 1, last_stage(run), 0);
-    sgl_new_graph(L, -1);
-    sgl_adopt_graph(L, sg_graph_labelled(graph, run->number));
-    return 1;
+/* run:replaced_labels() gives how many labels of another program saving the latest graph would
+ * replace, and the name and the label of the first such node. */
+static int replaced_labels(lua_State *L) {
+    sg_replaced_labels found =
+        sg_graph_replaced_labels(sg_run_last(sgl_check_run(L, 1)->run)->graph);
+    lua_pushinteger(L, found.count);
+    sgl_push_text(L, found.first_node);
+    sgl_push_text(L, found.first_value);
+    return 3;
 }
 
 static int report(lua_State *L) {
@@ -238,9 +246,9 @@ static const luaL_Reg methods[] = {
     {"continue_from", continue_from},
     {"close", collect},
     {"subgraphs", subgraphs},
-    {"subgraph_count", subgraph_count},
+    {"call_count", call_count},
     {"has_made", has_made},
-    {"labelled", labelled},
+    {"replaced_labels", replaced_labels},
     {"report", report},
     {"tally", tally},
     {0},

@@ -18,11 +18,15 @@ typedef struct {
     sg_review_callback *review;
     void *review_user;
     sg_op_list hook_ops; /* From sg_set_op_names_v2. */
+    bool is_flat;        /* Set for a run. */
 } sg_api_strategy;
+
+typedef enum { SG_FORM_DEFAULT, SG_FORM_LABELS, SG_FORM_FUNCTIONS } sg_form;
 
 struct sg_partitioner {
     sg_engine *engine;
     const char *name;
+    sg_form form;
     SG_ARRAY(sg_api_strategy) strategies;
 };
 

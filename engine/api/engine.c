@@ -107,6 +107,15 @@ static sg_status find_strategy(const sg_partitioner *partitioner, const char *na
                    name);
 }
 
+sg_status sg_partitioner_set_form(sg_partitioner *partitioner, const char *form, sg_error *err) {
+    if (form && strcmp(form, "labels") != 0 && strcmp(form, "functions") != 0)
+        return SG_FAIL(err, SG_ERR_INVALID, "expected the form 'functions' or 'labels', got '%s'",
+                       form);
+    partitioner->form = SG_FORM_DEFAULT;
+    if (form) partitioner->form = strcmp(form, "labels") == 0 ? SG_FORM_LABELS : SG_FORM_FUNCTIONS;
+    return SG_OK;
+}
+
 sg_status sg_partitioner_add_strategy(sg_partitioner *partitioner, const char *strategy,
                                       const char *op, sg_error *err) {
     sg_registry *registry = &partitioner->engine->registry;

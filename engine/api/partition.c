@@ -159,6 +159,7 @@ static sg_status run_stage(sg_run *run, const sg_api_strategy *given, const sg_r
         .op = sg_text_of(given->op),
         .dedup_inputs = dedup_inputs,
         .recurse = true,
+        .is_flat = given->is_flat,
         .bounds = SG_NO_BOUNDS,
         .user = &call,
         .rules = rules ? rules : &ask_about_all,
@@ -198,6 +199,9 @@ static sg_status run_strategies(const sg_partitioner *partitioner, sg_run *run,
     for (uint32_t i = 0; i < count; i++) {
         strategies[i] = partitioner->strategies.items[i];
         if (hook_ops) strategies[i].hook_ops = hook_ops;
+        bool wants_nodes = forced || strategies[i].hook_ops || strategies[i].op;
+        strategies[i].is_flat =
+            partitioner->form ? partitioner->form == SG_FORM_LABELS : !wants_nodes;
     }
     sg_status status = SG_OK;
     for (uint32_t i = 0; status == SG_OK && i < count; i++) {

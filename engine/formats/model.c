@@ -1,6 +1,8 @@
 #include "formats/model.h"
 
 #include "formats/wrong_file.h"
+#include "graph/inline.h"
+#include "partition/restore.h"
 
 static const sg_format *format_of(const sg_registry *registry, sg_text content, const char *name) {
     for (const sg_format *const *format = registry->formats; *format; format++)
@@ -21,9 +23,14 @@ static void explain_wrong_file(sg_text content, const char *name, sg_error *err)
 static sg_status parse(const sg_registry *registry, sg_model_file file, sg_graph **out,
                        sg_error *err) {
     sg_text text = {file.content->bytes, file.content->length};
-    sg_status status = format_of(registry, text, file.name)->read(registry, file, out, err);
+    sg_graph *flat = NULL;
+    sg_status status = format_of(registry, text, file.name)->read(registry, file, &flat, err);
     if (status == SG_ERR_INVALID) explain_wrong_file(text, file.name, err);
     sg_storage_free(file.content);
+    SG_TRY(status);
+    flat->is_as_read = true;
+    status = sg_restore_subgraphs(registry, flat, out, err);
+    sg_graph_free(flat);
     return status;
 }
 
@@ -55,16 +62,25 @@ sg_status sg_model_new(const sg_registry *registry, const sg_format *format, uin
     return status;
 }
 
+static sg_status write_flat(const sg_registry *registry, sg_graph *graph, sg_destination to,
+                            sg_error *err) {
+    sg_graph *flat = sg_graph_flatten(graph);
+    if (!flat) return SG_OUT_OF_MEMORY(err);
+    sg_status status = graph->pool->format->write(registry, flat, to, err);
+    sg_graph_free(flat);
+    return status;
+}
+
 sg_status sg_model_write(const sg_registry *registry, sg_graph *graph, sg_sink *sink,
                          sg_error *err) {
-    return graph->pool->format->write(registry, graph, (sg_destination){.sink = sink}, err);
+    return write_flat(registry, graph, (sg_destination){.sink = sink}, err);
 }
 
 sg_status sg_model_write_file(const sg_registry *registry, sg_graph *graph, sg_file *file,
                               sg_batch *batch, sg_error *err) {
     if (!file->target) return sg_model_write(registry, graph, &file->sink, err);
     sg_destination to = {&file->sink, file->name, batch};
-    return graph->pool->format->write(registry, graph, to, err);
+    return write_flat(registry, graph, to, err);
 }
 
 sg_status sg_model_bring_side_files(const sg_graph *graph, const sg_file *file, sg_batch *batch,

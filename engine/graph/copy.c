@@ -58,7 +58,7 @@ bool sg_copy_attrs(sg_copier *copier, uint32_t node) {
     return true;
 }
 
-static bool copy_control_deps(sg_copier *copier, uint32_t node) {
+bool sg_copy_control_deps(sg_copier *copier, uint32_t node) {
     for (uint32_t i = 0; i < sg_node_extras(copier->from, node)->control_deps.count; i++) {
         uint32_t awaited = copier->nodes[sg_node_control_dep(copier->from, node, i)];
         if (awaited != SG_NONE && !sg_graph_add_control_dep(copier->to, awaited)) return false;
@@ -74,7 +74,7 @@ bool sg_copy_bodies(sg_copier *copier, uint32_t node) {
 
 bool sg_copy_all_but_bodies(sg_copier *copier, uint32_t node) {
     return sg_copy_bare_node(copier, node) && sg_copy_inputs(copier, node) &&
-           sg_copy_attrs(copier, node) && copy_control_deps(copier, node);
+           sg_copy_attrs(copier, node) && sg_copy_control_deps(copier, node);
 }
 
 bool sg_copy_node(sg_copier *copier, uint32_t node) {
@@ -100,6 +100,7 @@ sg_graph *sg_copier_finish(sg_copier *copier, bool succeeded) {
         to->has_new_shapes = from->has_new_shapes;
         to->has_new_outputs = from->has_new_outputs;
         to->is_as_read = from->is_as_read;
+        to->labels_host = from->labels_host;
     }
     free(copier->nodes);
     free(copier->values);

@@ -26,6 +26,7 @@ bool sg_copy_all_but_bodies(sg_copier *copier, uint32_t node);
 bool sg_copy_bare_node(sg_copier *copier, uint32_t node);
 bool sg_copy_inputs(sg_copier *copier, uint32_t node);
 bool sg_copy_attrs(sg_copier *copier, uint32_t node);
+bool sg_copy_control_deps(sg_copier *copier, uint32_t node);
 bool sg_copy_bodies(sg_copier *copier, uint32_t node);
 
 /* Makes the value `to` of the new graph stand for `from`, with its name and what is stated of it.

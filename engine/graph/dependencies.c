@@ -110,6 +110,37 @@ sg_graph *sg_graph_sorted(sg_graph *graph, uint32_t *places) {
     return sorted;
 }
 
+static int compare_keys(const void *a, const void *b) {
+    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+static bool walk_in_file_order(sg_dependencies *dependencies, sg_walk *walk) {
+    const sg_graph *graph = dependencies->graph;
+    uint32_t count = graph->nodes.count;
+    uint64_t *keys = SG_ALLOCATE(uint64_t, count);
+    bool ok = keys && sg_walk_init(walk, count, step, dependencies);
+    for (uint32_t node = 0; ok && node < count; node++) {
+        uint64_t rank = sg_node_is_variable(graph, node) ? 0 : sg_graph_node(graph, node)->file_id;
+        keys[node] = rank << 32 | node;
+    }
+    if (ok) qsort(keys, count, sizeof *keys, compare_keys);
+    for (uint32_t i = 0; ok && i < count; i++) ok = sg_walk_from(walk, (uint32_t)keys[i]);
+    free(keys);
+    return ok;
+}
+
+sg_graph *sg_graph_in_file_order(const sg_graph *graph) {
+    sg_dependencies dependencies;
+    sg_walk walk = {0};
+    bool ok =
+        sg_dependencies_init(&dependencies, graph) && walk_in_file_order(&dependencies, &walk);
+    sg_graph *ordered = ok ? copy_in_order(graph, &walk.order) : NULL;
+    sg_walk_release(&walk);
+    sg_dependencies_release(&dependencies);
+    return ordered;
+}
+
 bool sg_graph_needs_state_order(const sg_graph *sorted, bool *needed) {
     *needed = false;
     if (!has_state(sorted)) return true;

@@ -45,6 +45,10 @@ static inline uint32_t sg_producer_at(void *user, uint32_t node, uint32_t positi
  * outputs, and then from the nodes that they do not need. `places`, unless NULL, gets their ids. */
 sg_graph *sg_graph_sorted(sg_graph *graph, uint32_t *places);
 
+/* A copy in the order of the file, on which a runtime's fusions and its plan of memory depend. A
+ * node that was not in the file comes just before its first reader. */
+sg_graph *sg_graph_in_file_order(const sg_graph *graph);
+
 /* Sets *needed to whether a sorted graph owes its order to a state, so that a walk along its edges
  * and control dependencies alone would change it. */
 bool sg_graph_needs_state_order(const sg_graph *sorted, bool *needed);

@@ -77,7 +77,7 @@ typedef struct {
     void (*write)(const sg_params *params, sg_sink *sink);
 } sg_params_files;
 
-/* For a format whose nodes have metadata: pairs of texts, each kept as an SG_ATTR_FOREIGN. */
+/* For pairs of texts on a node, such as its metadata or labels. Each is an SG_ATTR_FOREIGN. */
 typedef struct {
     /* Gives false if that field is something else. The texts point into it. */
     bool (*read)(sg_text field, sg_text *key, sg_text *value);
@@ -132,6 +132,8 @@ typedef struct {
     const sg_node_metadata *node_metadata;
     const sg_stored_tensors *stored_tensors;
     const sg_params_files *params_files;
+    const sg_node_metadata *labels; /* See graph/labels.h. They may be among the metadata. */
+    bool labels_host;               /* Its runtime reads a label on the host's nodes too. */
 
     /* Nodes and bodies. */
     bool inputs_may_be_absent;

@@ -49,6 +49,7 @@ struct sg_pool {
     bool has_no_file;      /* Its graphs were built by a program. */
     bool names_values_elsewhere; /* See sg_stated. */
     uint32_t runs;               /* Numbers the runs on its graphs, from 1. */
+    sg_text warning;             /* On its file, if any. It is one of the strings. */
     sg_strings strings;
     sg_strings ops; /* Each as "domain:name". They are few, so tables indexed by them are small. */
     SG_ARRAY(const struct sg_op *) built_in_ops; /* For each of those; see sg_registry_find_id. */
@@ -164,6 +165,7 @@ struct sg_graph {
     bool has_new_outputs;   /* They are not those of `source`, nor stand in for them. */
     bool has_new_shapes;    /* A runtime may infer more of it than of its file. */
     bool is_as_read;        /* Saved, it is the model that was read, but for its labels. */
+    bool labels_host;       /* A strategy has asked for labels, so the host's nodes get one too. */
 };
 
 sg_pool *sg_pool_new(const sg_format *format);
@@ -284,10 +286,16 @@ static inline bool sg_node_fits_body(const sg_graph *graph, uint32_t node) {
            body->outputs.count == record->outputs.count;
 }
 
-/* Whether it is a subgraph node whose body is not one that its file defines for the operator. */
+/* Whether it is a subgraph node that a file has only as labels. */
+static inline bool sg_node_is_flat(const sg_graph *graph, uint32_t node) {
+    return sg_graph_node(graph, node)->is_flat && sg_node_fits_body(graph, node);
+}
+
+/* Whether it is saved as a subgraph node, with a body that its file does not define already. */
 static inline bool sg_node_is_new_call(const sg_graph *graph, uint32_t node) {
     const sg_node *record = sg_graph_node(graph, node);
-    return record->is_subgraph && sg_node_body(graph, node, 0)->defines != record->op;
+    return record->is_subgraph && !record->is_flat &&
+           sg_node_body(graph, node, 0)->defines != record->op;
 }
 
 /* A new output of `node`. */
@@ -327,6 +335,11 @@ uint32_t sg_value_name(const sg_graph *graph, uint32_t value);
 /* Adds ids that are equal for two nodes of a pool with the same operator, attributes, number of
  * outputs and absent inputs. Gives false if memory runs out. */
 bool sg_node_add_form(const sg_graph *graph, uint32_t node, sg_ids *form);
+
+/* Whether the key is spelled __name__, which an operator that parses its attributes ignores. */
+static inline bool sg_attr_key_is_hidden(sg_text key) {
+    return key.length > 4 && sg_text_starts_with(key, "__") && sg_text_ends_with(key, "__");
+}
 
 /* The index of the attribute `key`, or SG_NONE. */
 uint32_t sg_attrs_find(sg_attrs attrs, sg_text key);

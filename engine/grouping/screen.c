@@ -37,11 +37,13 @@ static sg_status ask(const sg_grouping *g, uint32_t node, uint32_t rule, sg_answ
 static const sg_exclusion *find_exclusion(const sg_op *holder, const sg_graph *graph, uint32_t node,
                                           const op_match *matches) {
     const sg_node *record = sg_graph_node(graph, node);
-    const sg_exclusion *found = record->op == SG_NONE ? NULL : matches[record->op].exclusion;
+    bool is_flat = sg_node_is_flat(graph, node); /* Then only its members are in a file. */
+    const sg_exclusion *found =
+        record->op == SG_NONE || is_flat ? NULL : matches[record->op].exclusion;
     if (found && found->unless_attr &&
         sg_attrs_get(sg_node_attrs(graph, node), found->unless_attr).bytes)
         found = NULL;
-    if (!holder->excludes_in_bodies || record->is_subgraph) return found;
+    if (!is_flat && (!holder->excludes_in_bodies || record->is_subgraph)) return found;
     for (uint32_t index = 0; index < sg_node_extras(graph, node)->bodies.count; index++) {
         const sg_graph *body = sg_node_body(graph, node, index);
         for (uint32_t inner = 0; !found && inner < body->nodes.count; inner++)
@@ -53,7 +55,7 @@ static const sg_exclusion *find_exclusion(const sg_op *holder, const sg_graph *g
 /* No text if the subgraph operator can hold the node. */
 static sg_text why_not_runnable(const sg_grouping *g, uint32_t node, const op_match *matches) {
     const sg_op *holder = g->plan->common->holder;
-    if (!holder || !holder->cannot_hold) return (sg_text){0};
+    if (g->plan->common->is_flat || !holder || !holder->cannot_hold) return (sg_text){0};
     const sg_exclusion *exclusion = find_exclusion(holder, g->plan->graph, node, matches);
     if (exclusion) return sg_text_of(exclusion->reason);
     const sg_obstacles *obstacles = &g->strategy->obstacles;

@@ -10,10 +10,8 @@ sg_status sg_plan_rename(sg_plan *plan, sg_text name, sg_error *err) {
 }
 
 static uint32_t intern_key(const sg_plan *plan, sg_text key) {
-    bool is_hidden =
-        key.length > 4 && sg_text_starts_with(key, "__") && sg_text_ends_with(key, "__");
     bool must_hide = plan->common->holder && plan->common->holder->hides_other_attrs &&
-                     !is_hidden && !sg_op_param(plan->common->holder, key, 0);
+                     !sg_attr_key_is_hidden(key) && !sg_op_param(plan->common->holder, key, 0);
     sg_text mark = sg_text_of(must_hide ? "__" : "");
     return sg_strings_join(&plan->graph->pool->strings, mark, key, mark);
 }
@@ -50,7 +48,8 @@ static sg_status dissolve(sg_plan *plan, uint32_t region, sg_reason reason, sg_t
 }
 
 static bool lacks_input(const sg_plan *plan, const sg_region *region) {
-    if (!plan->common->holder || !plan->common->holder->needs_input) return false;
+    const sg_op *holder = plan->common->holder;
+    if (plan->common->is_flat || !holder || !holder->needs_input) return false;
     for (uint32_t i = 0; i < region->inputs.count; i++)
         if (!plan->inputs.items[region->inputs.first + i].writes) return false;
     return true;

@@ -69,6 +69,7 @@ static bool add_subgraph_node(sg_plan *plan, sg_copier *copier, uint32_t id) {
     if (sg_graph_add_node(to, region->name, plan->common->op, output_count) == SG_NONE)
         return false;
     sg_graph_newest(to)->is_subgraph = true;
+    sg_graph_newest(to)->is_flat = plan->common->is_flat;
     sg_extras *extras = sg_graph_own_extras(to, to->nodes.count - 1);
     if (!extras) return false;
     extras->made_by = plan->common->run;

@@ -125,7 +125,13 @@ sg_status sg_run_end(sg_run *run, sg_error *err) {
     sg_graph **graphs = SG_ALLOCATE(sg_graph *, scopes->count);
     if (!graphs) return SG_OUT_OF_MEMORY(err);
     bool ok = rewrite_scopes(scopes, graphs);
-    if (!ok) sg_graph_free(graphs[0]);
+    const sg_plan_common *common = sg_run_last(run)->common;
+    if (!ok)
+        sg_graph_free(graphs[0]);
+    else if (common->is_flat)
+        graphs[0]->labels_host = true;
+    else if (common->accepted)
+        graphs[0]->is_as_read = false;
     ok = ok && add_stage(run, graphs[0]);
     free(graphs);
     return ok ? SG_OK : SG_OUT_OF_MEMORY(err);
@@ -176,5 +182,6 @@ sg_status sg_run_pass(sg_run *run, sg_text name, const sg_editor *editor, sg_err
     sg_graph *next = NULL;
     SG_TRY(sg_graph_check_outputs(editor->graph, err));
     SG_TRY(sg_editor_finish(editor, true, places, &next, err));
+    if (next->nodes.count != stage->graph->nodes.count) next->is_as_read = false;
     return add_stage(run, next) && list_arrivals(run) ? SG_OK : SG_OUT_OF_MEMORY(err);
 }

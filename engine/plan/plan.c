@@ -30,6 +30,7 @@ sg_status sg_plan_common_init(sg_plan_common *common, const sg_graph *model,
                               const sg_strategy *strategy, const sg_registry *registry,
                               sg_error *err) {
     common->strategy = sg_strings_intern(&common->words, strategy->name);
+    common->is_flat = strategy->is_flat;
     common->shares_functions = strategy->shares_functions;
     common->label = sg_strings_intern(&model->pool->strings, strategy->name);
     if (common->strategy == SG_NONE || common->label == SG_NONE ||

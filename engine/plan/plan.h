@@ -67,7 +67,7 @@ typedef struct {
     uint32_t op;         /* In the pool's operators. */
     const sg_op *holder; /* That operator's record, or NULL. */
     uint32_t run;        /* Its number. Nodes that it has made are not offered. */
-    bool shares_functions;
+    bool is_flat, shares_functions;
     uint32_t found, accepted; /* Counts of regions. */
     uint64_t search_steps;    /* See sg_search_steps. */
 

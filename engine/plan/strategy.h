@@ -70,6 +70,7 @@ typedef struct {
     bool dedup_inputs;
     bool recurse;          /* Into the bodies of control flow. */
     bool fewest;           /* Parts that share no edge are joined too. */
+    bool is_flat;          /* A file has its subgraphs as labels, and not as nodes. */
     bool shares_functions; /* Equal subgraphs may have one definition in a file. */
     void *user;
 

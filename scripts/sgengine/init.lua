@@ -117,11 +117,9 @@ function sg.partition(graph, strategy, settings)
   )
   settings = settings or {}
   fields.check("sg.partition", fields.list_fault("passes", settings.passes or {}))
-  if settings.form and settings.form ~= "functions" and settings.form ~= "labels" then
-    core.fail(("sg.partition: expected the form 'functions' or 'labels', got '%s'"):format(settings.form))
-  end
+  fields.check("sg.partition", jobs.form_fault(settings.form))
   local job = jobs.prepare(strategy, settings)
-  local result, run = jobs.run(graph, job, settings.form)
+  local result, run = jobs.run(graph, job)
   jobs.compile(result, run, job)
   return result
 end

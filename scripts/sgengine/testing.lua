@@ -32,7 +32,7 @@ end
 function testing.build_subgraph_by_op_names(graph, backend, names)
   local caller = "build_subgraph_by_op_names"
   fields.check(caller, fields.object_fault("the graph", graph, "sg.Graph"))
-  local job, list = jobs.prepare((find(caller, backend))), check_names(caller, names)
+  local job, list = jobs.prepare(find(caller, backend), { form = "functions" }), check_names(caller, names)
   if not list[1] then return graph:copy() end
   for _, step in ipairs(job.steps) do
     if not step.pass then
@@ -61,7 +61,9 @@ end
 local function set_on_strategies(found, names)
   for _, strategy in ipairs(found.strategies) do
     found.attrs_map[strategy] = found.attrs_map[strategy] or {}
-    found.attrs_map[strategy].op_names = names and tables.append({}, names)
+    local list = names and tables.append({}, names)
+    found.attrs_map[strategy].op_names = list
+    if list then partitioner.hook_lists[list] = true end
   end
 end
 

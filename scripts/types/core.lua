@@ -78,9 +78,9 @@
 ---@field unsupported fun(self: sg.core.Run, step: integer): table<string, integer>
 ---@field search_steps fun(self: sg.core.Run): integer
 ---@field subgraphs fun(self: sg.core.Run, only_saved: boolean?): sg.Subgraph[]
----@field subgraph_count fun(self: sg.core.Run): integer
+---@field call_count fun(self: sg.core.Run): integer, integer
 ---@field has_made fun(self: sg.core.Run, node: sg.Node): boolean
----@field labelled fun(self: sg.core.Run): sg.Graph
+---@field replaced_labels fun(self: sg.core.Run): integer, string?, string?
 ---@field report fun(self: sg.core.Run): string
 ---@field tally fun(self: sg.core.Run): sg.core.Tally
 ---@field begin_pass fun(self: sg.core.Run): sg.Graph
@@ -151,7 +151,6 @@ function Run:find(description) end
 ---@field has_symbolic_sizes boolean
 ---@field infers_backwards boolean
 ---@field holds_weights boolean its weights are in the graph's own file
----@field has_metadata boolean
 ---@field dtypes_by_code table<integer, string>
 
 ---@alias sg.core.Measurer fun(graph: sg.Graph, step: integer): sg.core.Measures
@@ -187,7 +186,8 @@ function Run:find(description) end
 ---@field find_nodes fun(graph: sg.Graph, filter: string): sg.Node[]
 ---@field has_new_calls fun(graph: sg.Graph): boolean
 ---@field graph_attrs fun(graph: sg.Graph): table<string, any>, table<string, true>
----@field order_facts fun(graph: sg.Graph): boolean, boolean
+---@field order_facts fun(graph: sg.Graph): boolean?, boolean?
+---@field take_warning fun(graph: sg.Graph): string?
 ---@field note_slip fun(kind: string, subject: any, name: any)
 ---@field watch_slips fun(watcher: function?): function?
 ---@field keep_caller fun(wrapped: function): function
@@ -210,6 +210,7 @@ function Run:find(description) end
 ---@field replaced_ids fun(node: sg.Node): integer[]
 ---@field is_from_file fun(node: sg.Node): boolean
 ---@field is_call fun(node: sg.Node): boolean
+---@field flat_strategy fun(node: sg.Node): string?
 ---@field is_new_call fun(node: sg.Node): boolean
 ---@field has_field fun(node: sg.Node, key: string): boolean
 ---@field imported_version fun(node: sg.Node): integer?

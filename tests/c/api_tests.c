@@ -148,6 +148,39 @@ static void test_review_and_saving(void) {
     sg_result_free(result);
 }
 
+static bool saves(const char *name, const char *text) {
+    sg_result *result = NULL;
+    char *bytes = NULL;
+    size_t size = 0;
+    DO(sg_partition(engine, graph, name, &result, &err));
+    DO(sg_graph_to_bytes(engine, sg_result_graph(result), &bytes, &size, &err));
+    bool has_text = strstr(bytes, text) != NULL;
+    sg_bytes_free(bytes);
+    sg_result_free(result);
+    return has_text;
+}
+
+static void test_forms(void) {
+    sg_partitioner *plain = NULL;
+    DO(sg_engine_add_partitioner(engine, "plain", &plain, &err));
+    DO(sg_partitioner_add_strategy(plain, "s", NULL, &err));
+    DO(sg_partitioner_set_op_list(plain, "s", LIST("exp", "log"), &err));
+    CHECK(gives("plain", "{ab}cd") && saves("plain", "__subgraph__") &&
+          !saves("plain", "_CachedOp"));
+    DO(sg_set_op_names(engine, "plain", LIST("exp"), &err));
+    CHECK(saves("plain", "_CachedOp"));
+    sg_remove_op_names(engine, "plain");
+    DO(sg_partitioner_set_form(plain, "functions", &err));
+    CHECK(saves("plain", "_CachedOp") && !saves("plain", "__subgraph__"));
+    FAILS(sg_partitioner_set_form(plain, "flat", &err), SG_ERR_INVALID, "'labels'");
+
+    CHECK(saves("p", "_device_op"));
+    DO(sg_partitioner_set_form(backend, "labels", &err));
+    CHECK(!saves("p", "_device_op") && saves("p", "\"__device__\":\"npu0\""));
+    DO(sg_partitioner_set_form(backend, NULL, &err));
+    CHECK(saves("p", "_device_op"));
+}
+
 static void test_hooks(void) {
     sg_graph *built = NULL;
     DO(sg_build_subgraph_by_op_names(engine, graph, "default", LIST("log", "No"), &built, &err));
@@ -178,6 +211,7 @@ int main(void) {
     test_supported_ops();
     test_selector();
     test_review_and_saving();
+    test_forms();
     test_hooks();
     sg_graph_free(graph);
     sg_engine_free(engine);

@@ -31,12 +31,19 @@ static void test_run(sg_lua *lua) {
     DO(sg_lua_set_input(lua, &(sg_lua_array){"f_weight", "float32", 2, sizes, weight, false},
                         &err));
     DO(sg_lua_run(lua, "double.lua", graph, graph_size, &err));
-    CHECK(strstr(sg_lua_graph(lua, &size), "_CachedOp") && size > graph_size);
+    CHECK(strstr(sg_lua_graph(lua, &size), "__subgraph__") && size > graph_size);
+    CHECK(!strstr(sg_lua_graph(lua, &size), "_CachedOp"));
     CHECK(strstr(sg_lua_report(lua), "\"flops_taken\": 4"));
     CHECK(strstr(sg_lua_warning(lua, 0), "sine") && !sg_lua_warning(lua, 1));
     const sg_lua_array *scaled = sg_lua_new_weight(lua, 0);
     CHECK(scaled && !strcmp(scaled->name, "f_weight") && !sg_lua_new_weight(lua, 1));
     CHECK(scaled && scaled->sizes[1] == 2 && ((const float *)scaled->data)[1] == 7.5);
+    CHECK(sg_lua_set_form(lua, "flat", &err) == SG_ERR_INVALID && strstr(err.message, "'labels'"));
+    DO(sg_lua_set_form(lua, "functions", &err));
+    DO(sg_lua_run(lua, "double.lua", graph, graph_size, &err));
+    CHECK(strstr(sg_lua_graph(lua, &size), "_CachedOp"));
+    CHECK(strstr(sg_lua_warning(lua, 1), "NaiveEngine"));
+    DO(sg_lua_set_form(lua, NULL, &err));
 }
 
 static void test_errors(sg_lua *lua) {

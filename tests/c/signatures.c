@@ -89,6 +89,7 @@ FUNCTION(void, sg_call_set_attr, sg_call *, const char *, const char *);
 
 FUNCTION(sg_status, sg_engine_add_partitioner, sg_engine *, const char *, sg_partitioner **,
          sg_error *);
+FUNCTION(sg_status, sg_partitioner_set_form, sg_partitioner *, const char *, sg_error *);
 FUNCTION(sg_status, sg_partitioner_add_strategy, sg_partitioner *, const char *, const char *,
          sg_error *);
 FUNCTION(sg_status, sg_partitioner_set_op_list, sg_partitioner *, const char *, size_t,
@@ -143,6 +144,7 @@ FUNCTION(sg_status, sg_lua_new, sg_lua **, sg_error *);
 FUNCTION(void, sg_lua_free, sg_lua *);
 FUNCTION(sg_status, sg_lua_set_option, sg_lua *, const char *, const char *, sg_error *);
 FUNCTION(sg_status, sg_lua_add_pass, sg_lua *, const char *, sg_error *);
+FUNCTION(sg_status, sg_lua_set_form, sg_lua *, const char *, sg_error *);
 FUNCTION(sg_status, sg_lua_set_dim, sg_lua *, const char *, int64_t, sg_error *);
 FUNCTION(sg_status, sg_lua_set_input, sg_lua *, const sg_lua_array *, sg_error *);
 FUNCTION(sg_status, sg_lua_clear, sg_lua *, sg_error *);

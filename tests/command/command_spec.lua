@@ -128,7 +128,8 @@ Attributes:
         "g.json",
         graphs.encode(graphs.sketch_symbol(table.concat(edges, ", ") .. "; heads: U20, b", changes))
       )
-      local summary = folder:shell("sgengine run s.lua g.json").err
+      assert.not_matches("order", folder:shell("sgengine run s.lua g.json").err)
+      local summary = folder:shell("sgengine run s.lua g.json --form functions").err:gsub("^.-NaiveEngine.-\n", "")
       assert.equal(12, select(2, summary:gsub("\n", "")))
       assert.matches(
         "Op\\x1b1 .*and 14 more nodes; %-v lists them\nThe order of the model's inputs has changed",
@@ -144,7 +145,8 @@ Attributes:
         "g.json",
         graphs.encode(graphs.sketch_symbol("x->a, y->U, s->U, a->b, s->b; heads: a, U, b", changes))
       )
-      local run = folder:shell("sgengine run s.lua g.json")
+      assert.not_matches("control", folder:shell("sgengine run s.lua g.json 2>&1").out:lower())
+      local run = folder:shell("sgengine run s.lua g.json --form functions")
       assert.matches('"control_deps":%[3%]', run.out)
       assert.matches("bind with MXNET_SUBGRAPH_BACKEND=NONE", run.err)
     end)
@@ -250,7 +252,13 @@ Attributes:
       "  1 Concat",
       "  1 elemwise_add  1 in bodies\n",
     }
-    assert.equal(table.concat(lines, "\n"), folder:shell("sgengine run s.lua g.json | sgengine info -").out)
+    assert.equal(table.concat(lines, "\n"),
+      folder:shell("sgengine run s.lua g.json --form functions | sgengine info -").out)
+  end)
+
+  it("info counts the subgraphs of a labelled file, and otherwise describes it as the original", function()
+    local function info(line) return (folder:shell(line .. " | sgengine info -").out:gsub("Outputs.-\n", "")) end
+    assert.equal(info("cat g.json"):gsub("Subgraphs: 0", "Subgraphs: 2"), info("sgengine run s.lua g.json"))
   end)
 
   describe("check", function()

@@ -1,69 +1,179 @@
+-- The flat form of a result. tests/guarantees_spec.lua tries it on random graphs.
+local cjson = require("cjson")
 local files = require("support.files")
 local graph = require("sgengine.busted").graph
+local graphs = require("support.graphs")
 local message_of = require("support.errors").message_of
 local onnx = require("support.onnx")
 local sg = require("sgengine")
+local testing = require("sgengine.testing")
 
 local load = sg.Graph.from_string
 
-local function labelled(g, strategy) return load(sg.partition(g, strategy, { form = "labels" }).graph:to_string()) end
+local function taking(...) return { supported_ops = { ... } } end
 
-local function labels_of(g)
-  local labels = {}
-  for _, node in ipairs(g.nodes) do
-    if not node.is_variable then labels[node.name] = node.metadata end
-  end
-  return labels
+local function reviewing(fields, attrs)
+  fields.review_subgraph = function() return true, attrs end
+  return fields
 end
 
-local function inside(strategy, subgraph) return { layer_ann = strategy, ["sgengine.subgraph"] = subgraph } end
-local HOST = { layer_ann = "host" }
+local function saved(g, strategy, form) return sg.partition(g, strategy, { form = form }).graph:to_string() end
 
-describe("the form 'labels'", function()
+-- "p_0{a b} c"
+local function outline(g)
+  local parts = {}
+  for _, node in ipairs(g.nodes) do
+    local is_subgraph = node:is("_CachedOp", "sgengine:Subgraph")
+    local part = is_subgraph and ("%s{%s}"):format(node.name, outline(node.bodies[1])) or node.name
+    parts[#parts + 1] = not node.is_variable and part or nil
+  end
+  return table.concat(parts, " ")
+end
+
+describe("labels in an ONNX file", function()
   local CHAIN = onnx.simple({ "a = Relu x", "b = Sin a", "c = Cos b", "y = Relu c" }, "y")
 
-  it("keeps the graph flat, and gives each node its strategy and its subgraph", function()
-    local board = sg.partitioner("p"):add_strategy("npu", { supported_ops = { "Relu" } })
-    local flat = labelled(load(CHAIN), board:add_strategy("dsp", { supported_ops = { "Sin" } }))
-    assert.same(
-      { a = inside("npu", "p_0"), b = inside("dsp", "p_2"), c = HOST, y = inside("npu", "p_1") },
-      labels_of(flat)
-    )
-    assert.same_graph(load(CHAIN), flat)
+  local function with(node, metadata)
+    for position = 1, #metadata, 2 do
+      node = node .. onnx.bytes(9, onnx.bytes(1, metadata[position]) .. onnx.bytes(2, metadata[position + 1]))
+    end
+    return node
+  end
+
+  local function inside(line, strategy, subgraph, ...)
+    return with(onnx.node(line), { "layer_ann", strategy, "sgengine.subgraph", subgraph, ... })
+  end
+
+  local function on_host(line) return with(onnx.node(line), { "layer_ann", "host" }) end
+
+  local function loop(line, body_nodes)
+    return onnx.node(line, { onnx.body("body", onnx.graph("i go x", body_nodes, "go u")) })
+  end
+
+  it("are the default, and all that changes", function()
+    local board = sg.partitioner("p"):add_strategy("npu", taking("Relu")):add_strategy("dsp", taking("Sin"))
+    local nodes = {
+      inside("a = Relu x", "npu", "p_0"),
+      inside("b = Sin a", "dsp", "p_2"),
+      on_host("c = Cos b"),
+      inside("y = Relu c", "npu", "p_1"),
+    }
+    assert.equal(onnx.simple(nodes, "y"), saved(load(CHAIN), board))
+    assert.equal("p_0{a} p_2{b} c p_1{y}", outline(load(onnx.simple(nodes, "y"))))
+    assert.equal(CHAIN, load(onnx.simple(nodes, "y")):inline():to_string())
   end)
 
-  it("reaches into bodies, also of a node that is taken whole", function()
-    local g = load(onnx.simple({ onnx.branches("i = If x", { "t = Sin x", "u = Cos t" }, "u") }, "i"))
-    local function body_labels(op) return labels_of(labelled(g, { supported_ops = { op } }):get_node("i").bodies[1]) end
-    local taken = inside("default", "subgraph_0")
-    assert.same({ t = taken, u = HOST }, body_labels("Sin"))
-    assert.same({ t = taken, u = taken }, body_labels("If"))
+  it("leave an odd file as odd as it was, also with assumed shapes", function()
+    local function model(sin, cos)
+      local stale = onnx.bytes(13, onnx.bytes(1, "gone")) .. onnx.bytes(13, onnx.bytes(1, "y"))
+      return onnx.model(onnx.graph("x", { cos, sin }, "y") .. stale) .. onnx.bytes(8, onnx.bytes(1, "unused"))
+    end
+    local folder = files.folder()
+    finally(function() folder:remove() end)
+    folder:write("m.onnx", model("a = ai.onnx:Sin x", "y = com.microsoft:Gelu a"))
+    local g = sg.load(folder.path .. "/m.onnx", { shapes = { x = { 3, 2 } } })
+    local expected = model(inside("a = ai.onnx:Sin x", "default", "subgraph_0"), on_host("y = com.microsoft:Gelu a"))
+    assert.equal(expected, saved(g, taking("Sin")))
   end)
 
-  it("keeps other metadata, replaces earlier labels, and adds a review's attributes", function()
-    local node = onnx.node("y = Relu x") .. onnx.bytes(9, onnx.bytes(1, "origin") .. onnx.bytes(2, "layer 1"))
-    local fields = { supported_ops = { "Relu" }, review_subgraph = function() return true, { core = 2 } end }
-    local first = labelled(load(onnx.simple({ node }, "y")), fields)
-    assert.equal("2", first:get_node("y").metadata["sgengine.attr.core"])
-    assert.same({ y = { origin = "layer 1", layer_ann = "host" } }, labels_of(labelled(first, { supported_ops = {} })))
+  it("reach into bodies, also of a node that is taken whole", function()
+    local g = load(onnx.simple({ loop("y = Loop - - x", { "t = Sin x", "u = Cos t" }) }, "y"))
+    local function labelled(outer, ...) return onnx.simple({ with(loop("y = Loop - - x", { ... }), outer) }, "y") end
+    local sin = inside("t = Sin x", "default", "subgraph_0")
+    local in_body = labelled({ "layer_ann", "host" }, sin, on_host("u = Cos t"))
+    assert.equal(in_body, saved(g, taking("Sin")))
+    assert.equal("subgraph_0{t} u", outline(load(in_body):get_node("y").bodies[1]))
+    local own = { "layer_ann", "default", "sgengine.subgraph", "subgraph_0" }
+    local whole = labelled(own, sin, inside("u = Cos t", "default", "subgraph_0"))
+    assert.equal(whole, saved(g, taking("Loop")))
+    assert.equal("t u", outline(load(whole):get_node("subgraph_0").bodies[1]:get_node("y").bodies[1]))
   end)
 
-  it("labels what a later pass adds as the host's", function()
-    local board = sg.partitioner("p"):add_strategy("npu", { supported_ops = { "@elementwise" } })
-    board:add_pass("negate", function(g) g:replace(g.outputs[1], g:add_node("last", "Neg", g.outputs)) end)
-    local labels = labels_of(labelled(load(CHAIN), board))
-    assert.same({ HOST, inside("npu", "p_0") }, { labels.last, labels.a })
+  it("keep the name of a body's input through a pass, unless the body needs the value that it hides", function()
+    local function input_after(edit)
+      local g = load(onnx.simple({ "w = Cos x", loop("y = Loop - - x", { "u = Add x w" }) }, "y"))
+      local node = load(sg.partition(g, taking(), { passes = { edit } }).graph:to_string()):get_node("y")
+      return node.bodies[1].inputs[3].name
+    end
+    assert.equal("x", input_after(function(g) g:get_node("y"):set_input(3, g:get_node("w").outputs[1]) end))
+    assert.equal("x_1", input_after(function(g) g:replace(g:get_node("w").outputs[1], g.inputs[1]) end))
   end)
 
-  it("is refused for an MXNet graph, and for a strategy called host", function()
-    assert.matches("an MXNet file does not have", message_of(labelled, graph("x -> relu"), { supported_ops = {} }))
-    local board = sg.partitioner("p"):add_strategy("host", { supported_ops = {} })
-    assert.matches("rename that strategy", message_of(labelled, load(CHAIN), board))
-    assert.matches("functions", message_of(sg.partition, load(CHAIN), { supported_ops = {} }, { form = "flat" }))
-    assert.same({}, graph("x -> r=relu"):get_node("r").metadata)
+  it("carry a review's attributes, and those that a pass adds", function()
+    local board = sg.partitioner("p"):add_strategy("npu", reviewing(taking("Relu"), { core = 2 }))
+    board:add_pass("mark", function(g) g:get_node("p_0"):set_attr("tiles", { -1, 4 }):set_attr("gain", 0.5) end)
+    local again = load(saved(load(onnx.simple({ "y = Relu x" }, "y")), board))
+    assert.same({ core = "2", tiles = "(-1, 4)", gain = "0.5" }, again:get_node("p_0").attrs)
+    assert.same({}, again:get_node("p_0").bodies[1]:get_node("y").metadata)
   end)
 
-  it("changes no report, summary, explanation, picture or piece", function()
+  it("spare another program's layer_ann on the host, and warn where they replace one", function()
+    local function foreign(line) return with(onnx.node(line), { "origin", "layer 1", "layer_ann", "gpu" }) end
+    local g = load(onnx.simple({ foreign("a = Sin x"), foreign("y = Cos a") }, "y"))
+    local result = sg.partition(g, taking("Sin"))
+    local taken = with(onnx.node("a = Sin x"),
+      { "origin", "layer 1", "layer_ann", "default", "sgengine.subgraph", "subgraph_0" })
+    assert.equal(onnx.simple({ taken, foreign("y = Cos a") }, "y"), result.graph:to_string())
+    assert.same({ "saving replaces the layer_ann of 1 node in subgraphs, such as 'gpu' on 'a'" }, result.warnings)
+    assert.same({}, sg.partition(g, taking()).warnings)
+    assert.same({}, sg.partition(load(saved(load(CHAIN), taking("Sin"))), taking("Cos")).warnings)
+  end)
+
+  it("are not added without a strategy, nor by one that makes nodes", function()
+    assert.equal(CHAIN, sg.partition(load(CHAIN), taking("Sin"), { backend = "NONE" }).graph:to_string())
+    assert.not_matches("layer_ann", saved(load(CHAIN), "simplify"))
+    assert.not_matches("layer_ann", saved(load(CHAIN), taking("Sin"), "functions"))
+    assert.not_matches("layer_ann", saved(load(CHAIN), { supported_ops = { "Sin" }, op = "acme:Kernel" }))
+    assert.not_matches("layer_ann", saved(load(CHAIN), { supported_ops = { "Sin" }, share_functions = true }))
+  end)
+
+  it("serve a strategy that is called host", function()
+    local board = sg.partitioner("p"):add_strategy("host", taking("Sin"))
+    assert.equal("a p_0{b} c y", outline(load(saved(load(CHAIN), board))))
+  end)
+
+  it("go on the members of an edited body, and call what a later pass adds the host's", function()
+    local board = sg.partitioner("p"):add_strategy("npu", taking("Sin"))
+    board:add_pass("negate", function(g)
+      local body = g:get_node("p_0").bodies[1]:copy()
+      body:replace(body.outputs[1], body:add_node("inner", "Abs", body.outputs))
+      g:get_node("p_0"):set_body(1, body)
+      g:replace(g.outputs[1], g:add_node("last", "Neg", g.outputs))
+    end)
+    local again = load(saved(load(CHAIN), board))
+    assert.equal("a p_0{b inner} c y_1 last", outline(again))
+    assert.same({ layer_ann = "host" }, again:get_node("last").metadata)
+  end)
+
+  it("stay for a subgraph that compile keeps, and make no subgraph of a compiled node", function()
+    local fields = taking("Relu")
+    function fields.compile(subgraph) return subgraph.id == 0 and "acme:Program" end
+
+    local again = load(saved(load(CHAIN), fields))
+    assert.equal("subgraph_0 b c subgraph_1{y}", outline(again))
+    assert.equal("acme:Program", again:get_node("subgraph_0").op)
+  end)
+
+  it("are dropped, with a warning, where they make no subgraph", function()
+    local function loaded(...)
+      local g = load(onnx.simple({ ... }, "y"))
+      return outline(g), sg.partition(g, taking()).warnings[1]
+    end
+    local function dropped(cause) return "the labels of the subgraph 's' were dropped, as " .. cause end
+    local a, y, other = inside("a = Relu x", "npu", "s"), inside("y = Cos b", "npu", "s"),
+      inside("b = Sin a", "npu", "t")
+    assert.same({ "s{a b y}" }, { loaded(a, inside("b = Sin a", "npu", "s"), y) })
+    assert.same({ "a b y", dropped("a path leaves it and comes back") }, { loaded(a, "b = Sin a", y) })
+    assert.same({ "t{b} y a", dropped("it has no output") }, { loaded(a, inside("b = Sin x", "npu", "t"), "y = Cos b") })
+    local differs = dropped("its nodes differ in their strategy or attributes")
+    assert.same({ "a b y", differs }, { loaded(a, inside("b = Sin a", "dsp", "s"), y) })
+    assert.same({ "a b y", differs }, { loaded(a, inside("b = Sin a", "npu", "s", "sgengine.attr.k", "1"), y) })
+    local shape, warning = loaded(a, other, inside("c = Cos b", "npu", "s"), inside("y = Cos c", "npu", "u"))
+    assert.equal("a b c u{y}", shape)
+    assert.matches("^2 subgraphs are no longer valid: ", warning)
+  end)
+
+  it("change no report, summary, explanation, picture or piece", function()
     local folder = files.folder()
     finally(function() folder:remove() end)
     local given = ("%s/scripts/examples/transformer.lua %s/tests/models/bert.onnx"):format(files.root, files.root)
@@ -75,5 +185,115 @@ describe("the form 'labels'", function()
     local expected = views("functions")
     assert.equal(0, expected.status)
     assert.same(expected, views("labels"))
+  end)
+end)
+
+describe("labels in an MXNet file", function()
+  local CHAIN = "x -> a=exp -> b=sin -> c=cos"
+
+  local function attrs_of(text, name)
+    for _, node in ipairs(cjson.decode(text).nodes) do
+      if node.name == name then return node.attrs end
+    end
+  end
+
+  it("are attributes of the members, which no strategy sees", function()
+    local text = saved(graph(CHAIN), reviewing(taking("exp", "sin"), { device = "npu", static_alloc = true }))
+    local labels = { __subgraph__ = "subgraph_0", __strategy__ = "default", __device__ = "npu", __static_alloc__ = "True" }
+    assert.same({ labels, labels }, { attrs_of(text, "a"), attrs_of(text, "b"), attrs_of(text, "c") })
+    local node = load(text):get_node("subgraph_0")
+    assert.same({ __device__ = "npu", static_alloc = "True" }, node.attrs)
+    assert.same({ {}, {} }, { node.bodies[1]:get_node("a").attrs, node.bodies[1]:get_node("a").metadata })
+    assert.equal(graph(CHAIN):to_string(), load(text):inline():to_string())
+  end)
+
+  it("never replace a node's own attribute, nor pass for one", function()
+    local g = graph('x -> a=exp{__ctx_group__="mine"} -> b=sin{__note__="own"} -> c=cos')
+    local given = { ctx_group = "npu", strategy = "fast", __x__ = "1" }
+    local text = saved(g, reviewing(taking("exp", "sin"), given))
+    assert.same({ "mine", "default" }, { attrs_of(text, "a").__ctx_group__, attrs_of(text, "a").__strategy__ })
+    assert.same({ __ctx_group__ = "npu", __strategy__ = "fast", __x__ = "1" }, load(text):get_node("subgraph_0").attrs)
+    assert.equal(g:to_string(), load(text):inline():to_string())
+  end)
+
+  it("are among the file's attributes for Custom, and count only while its node is where it was", function()
+    local g = graph('x -> a=exp -> b=Custom{op_type="mine"} -> c=cos')
+    local text = saved(g, reviewing(taking("exp", "Custom"), { device = "npu" }))
+    assert.same({ op_type = "mine" }, attrs_of(text, "b"))
+    assert.equal("subgraph_0{a b} c", outline(load(text)))
+    assert.same(g.attrs, load(text).attrs)
+    assert.equal("subgraph_0{a} other c", outline(load((text:gsub('"name":"b"', '"name":"other"')))))
+  end)
+
+  it("warn of nothing, unlike a _CachedOp", function()
+    local function warning(fields, form) return sg.partition(graph(CHAIN), fields, { form = form }).warnings[1] end
+    assert.is_nil(warning(taking("exp")))
+    assert.is_nil(warning({ supported_ops = { "exp" }, op = "_device_op" }))
+    assert.is_nil(warning(taking(), "functions"))
+    assert.matches("MXNET_ENGINE_TYPE=NaiveEngine", warning(taking("exp"), "functions"))
+    assert.matches("MXNET_ENGINE_TYPE=NaiveEngine", warning({ supported_ops = { "exp" }, op = "_CachedOp" }))
+  end)
+
+  it("give way to _CachedOp in the test hooks, but not under a strategy's own op_names", function()
+    finally(sg.reset)
+    local function has_node(result) return result:to_string():find("_CachedOp") ~= nil end
+    local function run() return sg.partition(graph(CHAIN), "p").graph end
+    sg.partitioner("p"):add_strategy("s", { attrs = { op_names = { "exp" } } })
+    assert.is_false(has_node(run()))
+    assert.is_true(has_node(testing.build_subgraph_by_op_names(graph(CHAIN), "p", { "exp" })))
+    testing.set_op_names("p", { "exp" })
+    assert.is_true(has_node(run()))
+    testing.remove_op_names("p")
+    testing.set_op_names_v2("p", { "exp" })
+    assert.is_true(has_node(run()))
+  end)
+end)
+
+for format, text in pairs({ mxnet = "x -> a=exp -> b=sin -> c=cos", onnx = "x:[2] -> a=Exp -> b=Sin -> c=Cos" }) do
+  describe("in " .. format .. ", a subgraph", function()
+    local g = graph(text, { format = format })
+    local function named(name, fields) return sg.partitioner(name):add_strategy(name, fields) end
+    local function first() return named("p", reviewing(taking(g:get_node("a").op), { core = 1 })) end
+    local ALL = { supported_ops = function() return true end }
+
+    it("keeps its form in a copy and in a further run", function()
+      local flat = sg.partition(g, first()).graph
+      assert.equal(flat:to_string(), flat:copy():to_string())
+      local mixed = load(saved(flat, named("q", taking(g:get_node("c").op)), "functions"))
+      assert.matches("^p_0{a} b q_0", outline(mixed))
+      assert.equal(graphs.names(g.nodes), graphs.names(mixed:inline().nodes))
+    end)
+
+    it("is left alone by a later strategy, or is held whole", function()
+      local once = load(saved(g, first()))
+      local ops = taking(g:get_node("a").op, g:get_node("b").op)
+      assert.equal("p_0{a} q_0{b} c", outline(load(saved(once, named("q", ops)))))
+      local thrice = load(saved(
+        load(saved(once, named("q", reviewing({ supported_ops = ALL.supported_ops }, { core = 2 })))), named("r", ALL)))
+      assert.equal("r_0{q_0{p_0{a} b c}}", outline(thrice))
+      local middle = thrice:get_node("r_0").bodies[1]:get_node("q_0")
+      assert.same({ "2", "1" },
+        { select(2, next(middle.attrs)), (select(2, next(middle.bodies[1]:get_node("p_0").attrs))) })
+      assert.equal(load(g:to_string()):to_string(), thrice:inline():to_string())
+    end)
+  end)
+end
+
+describe("the form", function()
+  it("labels takes a strategy's op away, but is an error with compile or share_functions", function()
+    local g = graph("x -> a=exp")
+    assert.not_matches("_device_op", saved(g, { supported_ops = { "exp" }, op = "_device_op" }, "labels"))
+    assert.matches("compile replaces", message_of(saved, g, { supported_ops = {}, compile = print }, "labels"))
+    assert.matches("share_functions", message_of(saved, g, { supported_ops = {}, share_functions = true }, "labels"))
+    assert.matches("'functions' or 'labels'", message_of(saved, g, taking(), "flat"))
+  end)
+
+  it("functions keeps out a flat subgraph that holds what a function cannot", function()
+    for _, g in ipairs({ graph("x -> n=argmax_channel"), graph("x -> n=Squeeze{axes=(1,0)}", { opset = 10 }) }) do
+      local all = { supported_ops = function() return true end }
+      local flat = sg.partition(g, all).graph
+      assert.refused({ node = "subgraph_0", reason = "not_runnable" }, sg.partition(flat, all, { form = "functions" }))
+      assert.equal(1, #sg.partition(flat, all).subgraphs)
+    end
   end)
 end)

@@ -135,7 +135,7 @@ describe("writing a symbol file", function()
   local graph = graphs.sketch("x->a, a->b; heads: b")
 
   it("gives a _CachedOp its body both as text and as subgraphs", function()
-    local region = graphs.saved(graphs.partition(graph).graph).nodes[2]
+    local region = graphs.saved(graphs.partition(graph, {}, "functions").graph).nodes[2]
     assert.equal("x a b", graphs.names(region.subgraphs[1].nodes))
     assert.same(region.subgraphs[1], cjson.decode(region.attrs.subgraph))
   end)
@@ -154,10 +154,10 @@ describe("writing a symbol file", function()
   it("refuses to nest deeper than can be read", function()
     local nested = graph
     for _ = 1, 8 do
-      nested = graphs.partition(nested, { supported_ops = { "relu", "_CachedOp" } }).graph
+      nested = graphs.partition(nested, { supported_ops = { "relu", "_CachedOp" } }, "functions").graph
     end
     assert.equal(graph:to_string(), sg.Graph.from_string(nested:to_string()):inline():to_string())
-    nested = graphs.partition(nested, { supported_ops = { "_CachedOp" } }).graph
+    nested = graphs.partition(nested, { supported_ops = { "_CachedOp" } }, "functions").graph
     assert.error_matches(function() nested:to_string() end, "_CachedOp at most 8 deep; inline the graph first")
   end)
 end)

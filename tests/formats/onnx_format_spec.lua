@@ -67,8 +67,10 @@ describe("an ONNX model", function()
     assert.same({ "constant", "data" }, { kind("Sin"), kind("RandomNormalLike") })
   end)
 
-  it("renames a value of a body that would hide an outer one", function()
+  it("renames a value of a body that would hide an outer one, once it has been edited", function()
     local g = load(onnx.simple({ onnx.branches("i = If x", { "t = Sin x" }, "t"), "t = Cos x", "y = Add t i" }, "y"))
+    assert.equal("t", reload(g):get_node("i").bodies[1].outputs[1].name)
+    g:replace(g.outputs[1], g:add_node("last", "Neg", g.outputs))
     assert.equal("t_1", reload(g):get_node("i").bodies[1].outputs[1].name)
   end)
 

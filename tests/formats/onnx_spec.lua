@@ -88,9 +88,9 @@ describe("in ONNX,", function()
   end)
 
   it("what ONNX Runtime cannot run in a function stays outside", function()
-    local function partition(text, opset)
-      return sg.partition(graph(text, opset), { supported_ops = function() return true end })
-    end
+    local ALL = { supported_ops = function() return true end }
+    local function partition(text, opset) return sg.partition(graph(text, opset), ALL, { form = "functions" }) end
+    assert.partitioned({ { "n" } }, sg.partition(graph("x -> n=LayerNormalization(w)", 14), ALL))
     assert.refused({ node = "n", reason = "not_runnable" }, partition("x -> n=LayerNormalization(w)", 14))
     assert.partitioned({ { "n" } }, partition("x -> n=LayerNormalization(w)", 17))
     assert.refused({ node = "k", reason = "not_runnable" }, partition("k=Constant{value_int=1}", 8))

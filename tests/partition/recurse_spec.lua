@@ -19,7 +19,7 @@ local OPS = { "exp", "elemwise_add" }
 describe("recurse", function()
   it("partitions a body, and its lists follow the new order of its variables", function()
     local g = loop_around(BODY)
-    local result = sg.partition(g, { supported_ops = OPS })
+    local result = sg.partition(g, { supported_ops = OPS }, { form = "functions" })
     local saved = sg.Graph.from_string(result.graph:to_string())
     assert.partitioned({ { "e" }, { "a", "b" } }, result)
     assert.same({ "[2]", "[1]" }, { saved:get_node("L").attrs.in_state_locs, saved:get_node("L").attrs.remain_locs })

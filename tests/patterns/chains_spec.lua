@@ -63,7 +63,8 @@ describe("a pattern", function()
 
   it("puts the chain first in a commutative operator, which inlining undoes", function()
     local text = "a=exp(x); b=elemwise_add(y, a)"
-    local saved = sg.Graph.from_string(match(text).graph:to_string())
+    local saved = sg.Graph.from_string(match(text, { op = "_fused" }).graph:to_string())
+    assert.same_graph(graph(text), sg.Graph.from_string(match(text).graph:to_string()):inline())
     assert.equal("x y", names(saved.outputs[1].node.inputs))
     assert.equal("a_output y", names(saved.outputs[1].node.bodies[1]:get_node("b").inputs))
     assert.same_graph(graph(text), saved:inline())

@@ -111,7 +111,7 @@ describe("share_functions", function()
   local function called(fields, text)
     fields.supported_ops = { "Exp", "Relu", "LeakyRelu", "Sub" }
     local original, ops = graph(text or LAYERS, { opset = 17 }), {}
-    local saved = sg.Graph.from_string(sg.partition(original, fields).graph:to_string())
+    local saved = sg.Graph.from_string(sg.partition(original, fields, { form = "functions" }).graph:to_string())
     for _, node in ipairs(saved.nodes) do
       ops[#ops + 1] = node.op:match("subgraph_(%d)")
     end

@@ -72,14 +72,15 @@ describe("supported_ops", function()
     }) do
       local odd = graphs.sketch("x->a, a->b, b->c; heads: c", { b = { op = op } })
       for _, result in ipairs({
-        partition(odd, { supported_ops = accept }),
-        graphs.select(odd, graphs.greedy_selector()),
+        partition(odd, { supported_ops = accept }, "functions"),
+        graphs.select(odd, graphs.greedy_selector(), "functions"),
       }) do
         assert.equal("{a} {c}", groups(result))
         assert.equal("not_runnable", graphs.refusals(result, "b")[1].reason)
         assert.matches(words, graphs.refusals(result, "b")[1].detail)
       end
       assert.equal("{a b c}", groups(partition(odd, { supported_ops = accept, op = "_device_op" })))
+      assert.equal("{a b c}", groups(partition(odd, { supported_ops = accept })))
     end
   end)
 end)

@@ -116,14 +116,14 @@ function graphs.refusals(result, name)
 end
 
 -- Partitions with the usual operators, and any further fields.
-function graphs.partition(graph, fields)
+function graphs.partition(graph, fields, form)
   fields = fields or {}
   if not fields.create_selector then fields.supported_ops = fields.supported_ops or graphs.SUPPORTED end
-  return sg.partition(graph, fields)
+  return sg.partition(graph, fields, { form = form })
 end
 
-function graphs.select(graph, selector)
-  return sg.partition(graph, { create_selector = function() return selector end })
+function graphs.select(graph, selector, form)
+  return sg.partition(graph, { create_selector = function() return selector end }, { form = form })
 end
 
 -- A selector that takes every node whose name is in lower case.

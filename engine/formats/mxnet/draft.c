@@ -10,23 +10,28 @@ sg_status sg_draft_blame(const sg_draft *draft, const sg_draft_node *node) {
     return reader->err->status;
 }
 
+bool sg_draft_add_attr(sg_draft *draft, sg_draft_node *node, sg_attr attr) {
+    if (!SG_RESERVE(draft->attrs, node->attrs.count + 1)) return false;
+    /* Only the span at the array's end can grow, so this one moves there. */
+    if (node->attrs.first + node->attrs.count != draft->attrs.count) {
+        memcpy(&draft->attrs.items[draft->attrs.count], &draft->attrs.items[node->attrs.first],
+               node->attrs.count * sizeof attr);
+        node->attrs.first = draft->attrs.count;
+        draft->attrs.count += node->attrs.count;
+    }
+    draft->attrs.items[draft->attrs.count++] = attr;
+    node->attrs.count++;
+    return true;
+}
+
 bool sg_draft_set_attr(sg_draft *draft, sg_draft_node *node, const char *key, sg_text value) {
     sg_strings *strings = &draft->reader->pool->strings;
     sg_attr attr = {.key = sg_strings_intern(strings, sg_text_of(key)), .type = SG_ATTR_STRING};
     attr.value = sg_strings_intern(strings, value);
     if (attr.key == SG_NONE || attr.value == SG_NONE) return false;
     uint32_t index = sg_attrs_find(sg_draft_attrs(draft, node), sg_text_of(key));
-    if (index != SG_NONE) {
-        draft->attrs.items[node->attrs.first + index] = attr;
-        return true;
-    }
-    /* Only the span at the array's end can grow, so this one moves there. */
-    if (!SG_RESERVE(draft->attrs, node->attrs.count + 1)) return false;
-    sg_attr *moved = &draft->attrs.items[draft->attrs.count];
-    memcpy(moved, &draft->attrs.items[node->attrs.first], node->attrs.count * sizeof *moved);
-    moved[node->attrs.count] = attr;
-    node->attrs = (sg_span){draft->attrs.count, node->attrs.count + 1};
-    draft->attrs.count += node->attrs.count;
+    if (index == SG_NONE) return sg_draft_add_attr(draft, node, attr);
+    draft->attrs.items[node->attrs.first + index] = attr;
     return true;
 }
 
@@ -123,5 +128,7 @@ void sg_draft_release(sg_draft *draft) {
     free(draft->control_deps.items);
     free(draft->bodies.items);
     free(draft->arg_nodes.items);
+    free(draft->review_keys.items);
+    free(draft->listed_labels.items);
     *draft = (sg_draft){0};
 }

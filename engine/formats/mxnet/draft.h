@@ -41,7 +41,8 @@ typedef struct {
     sg_ids control_deps;
     SG_ARRAY(sg_graph *) bodies;
     sg_ids arg_nodes;
-    sg_span heads; /* In `edges`. */
+    sg_ids review_keys, listed_labels; /* Strings; see labels.h. */
+    sg_span heads;                     /* In `edges`. */
     size_t heads_offset, arg_nodes_offset, own_attrs_offset;
 } sg_draft;
 
@@ -57,7 +58,8 @@ static inline sg_attrs sg_draft_attrs(const sg_draft *draft, const sg_draft_node
 /* Puts the node's place and name in front of the reader's error, and gives its status. */
 sg_status sg_draft_blame(const sg_draft *draft, const sg_draft_node *node);
 
-/* Gives false if memory runs out. Either may move the attributes of the draft. */
+/* Gives false if memory runs out. Each may move the attributes of the draft. */
+bool sg_draft_add_attr(sg_draft *draft, sg_draft_node *node, sg_attr attr);
 bool sg_draft_set_attr(sg_draft *draft, sg_draft_node *node, const char *key, sg_text value);
 void sg_draft_remove_attr(sg_draft *draft, sg_draft_node *node, uint32_t index);
 

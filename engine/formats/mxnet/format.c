@@ -20,6 +20,7 @@ const sg_format sg_mxnet_format = {
     .write = sg_mxnet_write,
     .write_empty = write_empty,
     .params_files = &sg_mxnet_params_files,
+    .labels = &sg_mxnet_labels,
     .drops_unread_inputs = true,
     .extra_inputs_attr = "__ext_extra_inputs__",
     .find_sources = sg_mxnet_find_sources,

@@ -30,6 +30,7 @@ bool sg_mxnet_is_numpy(const sg_graph *graph);
 /* The members of the format, which graph/format.h describes. */
 
 extern const sg_params_files sg_mxnet_params_files;
+extern const sg_node_metadata sg_mxnet_labels;
 
 sg_status sg_mxnet_read(const sg_registry *registry, sg_model_file file, sg_graph **out,
                         sg_error *err);

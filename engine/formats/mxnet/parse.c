@@ -1,6 +1,6 @@
 /* Takes the JSON of a symbol file down as a draft. There is a function for each part of the file;
  * read them from the bottom up. They recurse only into bodies, whose depth is limited. */
-#include "formats/mxnet/draft.h"
+#include "formats/mxnet/labels.h"
 
 typedef struct {
     sg_draft draft;
@@ -120,7 +120,24 @@ static sg_status parse_legacy_param(parser *p, sg_json_token key) {
     return parse_attr_into(p, key, false, &p->legacy_params);
 }
 
+static sg_status parse_strings(const parser *p, sg_ids *strings) {
+    static const char what[] = "[\"list_str\", a list of strings]";
+    SG_TRY(expect(p, next(p), SG_JSON_ARRAY, what));
+    SG_TRY(expect(p, next(p), SG_JSON_STRING, what));
+    SG_TRY(expect(p, next(p), SG_JSON_ARRAY, what));
+    for (sg_json_token token; (token = next(p)).type != SG_JSON_ARRAY_END;) {
+        uint32_t id;
+        SG_TRY(expect(p, token, SG_JSON_STRING, what));
+        SG_TRY(intern(p, token.text, &id));
+        SG_TRY(check_memory(p, SG_PUSH(*strings, id)));
+    }
+    return expect(p, next(p), SG_JSON_ARRAY_END, what);
+}
+
 static sg_status parse_graph_attr(parser *p, sg_json_token key) {
+    if (sg_text_is(key.text, SG_MXNET_REVIEW_KEYS)) return parse_strings(p, &p->draft.review_keys);
+    if (sg_text_is(key.text, SG_MXNET_LISTED_LABELS))
+        return parse_strings(p, &p->draft.listed_labels);
     return parse_attr_into(p, key, false, &p->draft.own_attrs);
 }
 
@@ -311,6 +328,7 @@ static sg_status read_graph(sg_mxnet_reader *reader, sg_json_token token, sg_gra
     if (status == SG_OK) status = sg_draft_order(&p.draft, &order);
     /* MXNet upgrades no body, whatever version it states. */
     if (status == SG_OK && reader->body_depth == 0) status = sg_draft_upgrade(&p.draft, &order);
+    if (status == SG_OK) status = sg_draft_read_labels(&p.draft);
     if (status == SG_OK) status = sg_draft_build(&p.draft, &order, out);
     free(order.items);
     free(p.attrs.items);

@@ -1,11 +1,13 @@
 /* Prints an arranged graph, one node to a line. */
 #include "formats/mxnet/arrange.h"
-#include "formats/mxnet/mxnet.h"
+#include "formats/mxnet/labels.h"
+#include "graph/labels.h"
 #include "support/json_writer.h"
 
 typedef struct {
     const bool *body_as_text; /* For each operator of the pool. */
     sg_sink *sink;
+    sg_label_writer *labels; /* For the graph in hand. */
 } writer;
 
 static void write_graph(writer w, const sg_graph *graph, bool is_body);
@@ -47,12 +49,18 @@ static void write_body_text(sg_sink *sink, sg_text json) {
 }
 
 /* Writes "attrs" unless it would be empty, and then the fields that the reader did not know. */
-static void write_attrs(sg_sink *sink, sg_attrs attrs, sg_text body) {
+static void write_attrs(sg_sink *sink, const sg_graph *graph, sg_span span, sg_text labels,
+                        sg_text body) {
+    sg_attrs attrs = sg_graph_attrs(graph, span);
     uint32_t written = 0;
     for (uint32_t i = 0; i < attrs.count; i++) {
         if (attrs.items[i].type == SG_ATTR_FOREIGN) continue;
         sg_sink_print(sink, written++ ? "," : ",\"attrs\":{");
         write_member(sink, attrs.strings, attrs.items[i]);
+    }
+    if (labels.length) {
+        sg_sink_print(sink, written++ ? "," : ",\"attrs\":{");
+        sg_sink_put(sink, labels);
     }
     if (body.bytes) {
         sg_sink_print(sink, written++ ? "," : ",\"attrs\":{");
@@ -60,7 +68,9 @@ static void write_attrs(sg_sink *sink, sg_attrs attrs, sg_text body) {
     }
     if (written) sg_sink_print(sink, "}");
     for (uint32_t i = 0; i < attrs.count; i++) {
-        if (attrs.items[i].type != SG_ATTR_FOREIGN) continue;
+        if (attrs.items[i].type != SG_ATTR_FOREIGN ||
+            sg_label_read(graph->pool, attrs.items[i]).key.bytes)
+            continue;
         sg_sink_print(sink, ",");
         write_member(sink, attrs.strings, attrs.items[i]);
     }
@@ -72,11 +82,11 @@ static void write_attrs_and_bodies(writer w, const sg_graph *graph, uint32_t id)
     sg_sink first_body = {0};
     sg_text text = {0};
     if (extras->bodies.count && w.body_as_text[node->op]) {
-        write_graph((writer){w.body_as_text, &first_body}, sg_node_body(graph, id, 0), true);
+        write_graph((writer){w.body_as_text, &first_body, NULL}, sg_node_body(graph, id, 0), true);
         if (first_body.failure) w.sink->failure = first_body.failure;
         text = sg_sink_text(&first_body);
     }
-    write_attrs(w.sink, sg_node_attrs(graph, id), text);
+    write_attrs(w.sink, graph, node->attrs, sg_label_writer_node(w.labels, id), text);
     for (uint32_t i = 0; i < extras->bodies.count; i++) {
         sg_sink_print(w.sink, i ? "," : ",\"subgraphs\":[");
         if (i == 0 && text.bytes)
@@ -123,6 +133,8 @@ static void write_node_row_ptr(sg_sink *sink, const sg_graph *graph) {
 }
 
 static void write_graph(writer w, const sg_graph *graph, bool is_body) {
+    sg_label_writer labels = {.graph = graph};
+    w.labels = &labels;
     sg_sink_print(w.sink, "{\"nodes\":[");
     for (uint32_t id = 0; id < graph->nodes.count; id++) {
         write_separator(w.sink, id);
@@ -141,7 +153,8 @@ static void write_graph(writer w, const sg_graph *graph, bool is_body) {
     }
     sg_sink_print(w.sink, "]");
     if (!is_body) write_node_row_ptr(w.sink, graph);
-    write_attrs(w.sink, sg_graph_attrs(graph, graph->own_attrs), (sg_text){0});
+    write_attrs(w.sink, graph, graph->own_attrs, sg_label_writer_graph(&labels), (sg_text){0});
+    sg_label_writer_finish(&labels, w.sink);
     sg_sink_print(w.sink, is_body ? "}" : "}\n");
 }
 
@@ -180,7 +193,7 @@ sg_status sg_mxnet_write(const sg_registry *registry, sg_graph *graph, sg_destin
         check_depth(body_as_text, graph, SG_MOST_BODY_DEPTH, SG_MXNET_MOST_TEXT_DEPTH, err);
     sg_graph *arranged = status == SG_OK ? sg_mxnet_arrange(graph) : NULL;
     if (arranged)
-        write_graph((writer){body_as_text, sink}, arranged, false);
+        write_graph((writer){body_as_text, sink, NULL}, arranged, false);
     else if (status == SG_OK)
         status = SG_OUT_OF_MEMORY(err);
     sg_graph_free(arranged);

@@ -136,12 +136,31 @@ static bool gives_way_to_output(const sg_onnx_writer *writer, const sg_graph *gr
                      KEPT_FOR_OUTPUT);
 }
 
+/* A body's input may hide a value of a graph around it, unless the body reads that too. Operators
+ * such as BeamSearch find the inputs of their bodies by name. */
+static bool hides_outer_value(const sg_onnx_writer *writer, const sg_graph *graph,
+                              const uint32_t *captured, uint32_t value) {
+    uint32_t name = sg_value_name(graph, value);
+    if (!captured || writer->function.bytes || sg_value_stated(graph, value).binding != SG_LISTED ||
+        !is_marked(&writer->file->scratch.is_in_sight, name, IN_SIGHT))
+        return false;
+    for (uint32_t i = 0; i < graph->inputs.count; i++) {
+        uint32_t other = graph->inputs.items[i];
+        bool is_captured = sg_value_stated(graph, other).binding == SG_CAPTURED;
+        if (other != value && (is_captured ? *captured++ : sg_value_name(graph, other)) == name)
+            return false;
+    }
+    return true;
+}
+
 static bool name_inputs(sg_onnx_writer *writer, const sg_graph *graph, const uint32_t *captured,
                         sg_onnx_naming *naming) {
-    for (uint32_t i = 0; i < graph->inputs.count; i++) {
+    for (uint32_t i = 0, next_captured = 0; i < graph->inputs.count; i++) {
         uint32_t value = graph->inputs.items[i];
         if (captured && sg_value_stated(graph, value).binding == SG_CAPTURED)
-            naming->values[value] = *captured++;
+            naming->values[value] = captured[next_captured++];
+        else if (hides_outer_value(writer, graph, captured, value))
+            naming->values[value] = sg_value_name(graph, value);
         else if (!gives_way_to_output(writer, graph, value) &&
                  !claim_for_value(writer, naming, sg_value_name(graph, value),
                                   &naming->values[value]))

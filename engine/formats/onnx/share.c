@@ -1,13 +1,16 @@
 /* Finds the calls that can have one function. Names, metadata and shapes do not count, so such a
  * function has the names and metadata of its first call, and declares no shapes. */
 #include "formats/onnx/writer.h"
+#include "graph/labels.h"
 
-/* Such as the overload that a call names. Metadata and doc strings have no key of their own. */
+/* Such as the overload that a call names, or the label of a subgraph within this one. Other
+ * metadata and doc strings have no key of their own. */
 static bool add_named_fields(const sg_graph *graph, uint32_t node, sg_ids *form) {
     sg_attrs attrs = sg_node_attrs(graph, node);
     for (uint32_t i = 0; i < attrs.count; i++)
         if (attrs.items[i].type == SG_ATTR_FOREIGN &&
-            !sg_text_is(sg_graph_string(graph, attrs.items[i].key), SG_UNKNOWN_FIELD) &&
+            (!sg_text_is(sg_graph_string(graph, attrs.items[i].key), SG_UNKNOWN_FIELD) ||
+             sg_label_read(graph->pool, attrs.items[i]).kind == SG_SUBGRAPH_LABEL) &&
             !SG_PUSH(*form, attrs.items[i].value))
             return false;
     return SG_PUSH(*form, SG_NONE);

@@ -70,7 +70,10 @@ static void write_functions(model_writer *m) {
 
 static void write_graph(sg_onnx_writer *writer) {
     sg_opening opening = sg_put_open(&writer->message, MODEL_GRAPH);
-    sg_onnx_write_graph(writer, writer->model, NULL);
+    if (writer->model->is_as_read)
+        sg_onnx_write_source(writer, writer->model);
+    else
+        sg_onnx_write_graph(writer, writer->model, NULL);
     sg_put_close(&writer->message, opening);
 }
 
@@ -92,6 +95,18 @@ static void write_fields(model_writer *m) {
     }
     write_functions(m);
     write_new_imports(m, MODEL_IMPORT);
+}
+
+static void write_as_read(sg_onnx_writer *writer) {
+    bool has_graph = false;
+    sg_text rest = sg_onnx_model(writer->file);
+    for (sg_field field; sg_wire_next(&rest, &field);) {
+        if (field.tag != MODEL_GRAPH)
+            sg_onnx_copy_field(writer, SG_MODEL, field);
+        else if (!has_graph)
+            write_graph(writer);
+        has_graph |= field.tag == MODEL_GRAPH;
+    }
 }
 
 static uint64_t choose_ir_version(const model_writer *m) {
@@ -143,7 +158,10 @@ static bool write_if_it_fits(const sg_registry *registry, sg_graph *graph, sg_de
                        .moves_data = must_hold_data || data_file,
                        .data_file = data_file},
                       .pool = graph->pool};
-    write_model(&m, registry);
+    if (graph->is_as_read)
+        write_as_read(&m.writer);
+    else
+        write_model(&m, registry);
     bool fits = sg_message_size(&m.writer.message) <= INT32_MAX;
     sg_message_finish(&m.writer.message, fits ? to.sink : NULL);
     release(&m);

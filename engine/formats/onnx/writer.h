@@ -104,6 +104,9 @@ void sg_onnx_copy_tensor(sg_onnx_writer *writer, sg_text tensor, bool keeps_name
 /* Puts a field of a message of that kind, with the data of its tensors moved if need be. */
 void sg_onnx_copy_field(sg_onnx_writer *writer, sg_message_kind kind, sg_field field);
 
+/* write_source.c: puts the fields of a GraphProto, for a model that `is_as_read`. */
+void sg_onnx_write_source(sg_onnx_writer *writer, const sg_graph *graph);
+
 /* write_graph.c */
 
 /* These put the fields of a GraphProto, and the inputs, outputs and nodes of a FunctionProto. */

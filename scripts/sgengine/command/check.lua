@@ -1,4 +1,5 @@
 -- sgengine check
+local bodies = require("sgengine.graph.bodies")
 local check = require("sgengine.graph.check")
 local formats = require("sgengine.formats")
 local input = require("sgengine.command.input")
@@ -21,5 +22,5 @@ return function(request)
     terminal.write(io.stderr, tables.map(shown, function(fault) return name .. ": " .. fault end))
     error(("%s: %s"):format(name, terminal.count(#faults, "fault")), 0)
   end
-  terminal.write(terminal.stdout, { ("%s: valid, %s"):format(name, terminal.count(graph:size(), "node")) })
+  terminal.write(terminal.stdout, { ("%s: valid, %s"):format(name, terminal.count(bodies.size_in_file(graph), "node")) })
 end

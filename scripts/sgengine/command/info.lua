@@ -55,20 +55,21 @@ end
 ---@param graph sg.Graph
 ---@param rows table<string, table>
 ---@param column "count"|"inner"
----@return integer subgraph_nodes at this level
+---@return integer subgraphs at this level
 local function count_ops(graph, rows, column)
-  local subgraph_nodes = 0
+  local subgraphs = 0
   for _, node in ipairs(graph.nodes) do
-    if not node.is_variable then
+    local is_flat = core.flat_strategy(node) -- Then the file has its members in its place.
+    if not (node.is_variable or is_flat) then
       local row = rows[node.op] or { name = node.op, count = 0, inner = 0, is_known = bodies.is_known_op(node, graph) }
       rows[node.op], row[column] = row, row[column] + 1
-      if core.fits_body(node) then subgraph_nodes = subgraph_nodes + 1 end
-      for _, body in ipairs(node.bodies) do
-        count_ops(body, rows, "inner")
-      end
+    end
+    if core.fits_body(node) then subgraphs = subgraphs + 1 end
+    for _, body in ipairs(bodies.of(node)) do
+      count_ops(body, rows, is_flat and column or "inner")
     end
   end
-  return subgraph_nodes
+  return subgraphs
 end
 
 ---@param by_op table<string, table>
@@ -104,8 +105,8 @@ end
 return function(request)
   local graph, name = input.read_graph(request)
   local by_op = {}
-  local subgraph_nodes = count_ops(graph, by_op, "count")
-  local lines = { ("%s: %s graph of %s"):format(name, graph.format, terminal.count(graph:size(), "node")) }
+  local subgraphs, size = count_ops(graph, by_op, "count"), bodies.size_in_file(graph)
+  local lines = { ("%s: %s graph of %s"):format(name, graph.format, terminal.count(size, "node")) }
   local mismatch = core.weight_facts(graph).has_types and inference.fault(graph) or nil
   -- One that comes of the flags is a fault of the command.
   local has_flags = next(request.shapes) or next(request.dtypes) or request.shapes_file or request.params
@@ -113,8 +114,8 @@ return function(request)
   if mismatch then terminal.warn({ name .. ": " .. mismatch }) end
   tables.append(lines, describe_ends(graph, request.params ~= nil, mismatch))
   tables.append(lines, {
-    "Subgraphs: " .. subgraph_nodes,
-    "Operator nodes: " .. graph:size() - #graph.inputs,
+    "Subgraphs: " .. subgraphs,
+    "Operator nodes: " .. size - #graph.inputs,
     "Operators, with those in bodies:",
   })
   terminal.write(terminal.stdout, lines)

@@ -53,11 +53,13 @@ function input.read_graph(request)
   core.progress(path and "reading")
   local graph = core.read_graph(path)
   core.progress("working")
+  local warning = core.take_warning(graph)
+  terminal.warn({ warning and ("%s: %s"):format(path or "standard input", warning) })
   check_shapes(graph, request.shapes or {})
   local unmatched = load_settings(graph, request)
   if unmatched[1] then
-    local warning = "sgengine: warning: %s: arrays that match no input are left out: %s"
-    terminal.write(io.stderr, { warning:format(request.params, terminal.list(unmatched, 4)) })
+    terminal.warn({ ("%s: arrays that match no input are left out: %s"):format(request.params,
+      terminal.list(unmatched, 4)) })
   end
   return graph, path or "standard input"
 end

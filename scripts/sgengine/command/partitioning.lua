@@ -50,7 +50,7 @@ function partitioning.run(request)
   local job, notes = partitioning.prepare(request)
   local graph = input.read_graph(request)
   core.progress("partitioning")
-  local result, run = jobs.run(graph, job, request.form)
+  local result, run = jobs.run(graph, job)
   -- A strategy that reads no shape would not notice one that the model cannot have.
   local has_sizes = next(request.shapes) or next(request.dims)
   local fault = has_sizes and require("sgengine.inference").fault(jobs.partitioned_graph(run, job))

@@ -24,7 +24,7 @@ local MOST_ADVICE = 30
 ---@return table[] advice all of it, of which the facts have the best
 local function explain(request, job, path, is_used)
   local graph = input.read_one_of_many(request, path, is_used)
-  local result, run = jobs.run(graph, job, request.form)
+  local result, run = jobs.run(graph, job)
   terminal.warn(tables.map(result.warnings, function(warning) return path .. ": " .. warning end))
   return overview.facts(result, run, job, MOST_ADVICE)
 end

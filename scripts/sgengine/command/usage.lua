@@ -59,7 +59,7 @@ local function add_strategy(command)
     :target("passes")
   command:option("--backend", "Choose among the partitioners of the file; NONE turns partitioning off."):argname("NAME")
   command
-    :option("--form", "Save ONNX subgraphs as 'functions', the default, or as 'labels' on a flat model.")
+    :option("--form", "Save all subgraphs as 'labels' on a flat model, or as 'functions', which are nodes.")
     :argname("FORM")
     :choices({ "functions", "labels" })
   return command:argument("strategy", help):argname("STRATEGY")

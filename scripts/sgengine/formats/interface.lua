@@ -110,9 +110,9 @@ function defaults.after_inline(graph) return graph end
 ---@type fun(run: sg.core.Run): sg.ObstacleFinder?
 function defaults.obstacle_finder() return nil end
 
----A warning for a result with that many subgraph nodes.
----@type fun(count: integer): string?
-function defaults.count_warning() return nil end
+---A warning for a result that is saved with that many new subgraph nodes, of which so many have its own operator.
+---@type fun(count: integer, own_count: integer): string?
+function defaults.calls_warning() return nil end
 
 ---What is wrong with a node of the file, but not with one that a pass adds.
 ---@type fun(node: sg.Node): string?

@@ -42,6 +42,17 @@ function bodies.outer_value(value)
 end
 
 ---@param graph sg.Graph
+---@return integer count of its nodes in a file, which has the members of a flat subgraph in its place
+function bodies.size_in_file(graph)
+  local size = graph:size()
+  for _, node in ipairs(core.has_bodies(graph) and graph.nodes or NONE) do
+    local body = core.flat_strategy(node) and bodies.of(node)[1]
+    if body then size = size - 1 + bodies.size_in_file(body) - #body.inputs end
+  end
+  return size
+end
+
+---@param graph sg.Graph
 ---@param filter string from core.op_filter
 ---@return boolean whether a node without bodies passes it, at any depth
 function bodies.holds_op(graph, filter)

@@ -30,6 +30,14 @@ local MOST_BYTES = 1000
 ---@field warnings string[]
 ---@field weights { name: string, tensor: sg.Tensor, is_aux: boolean }[]
 
+---@param form string?
+---@return sg.Form?
+function host.checked_form(form)
+  local fault = jobs.form_fault(form)
+  if fault then error(fault, 0) end
+  return form
+end
+
 ---@param graph sg.Graph that has just been read
 ---@param inputs table<string, sg.HostInput>
 ---@param dims table<string, integer>?

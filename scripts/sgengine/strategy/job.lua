@@ -13,7 +13,7 @@ local tables = require("sgengine.util.tables")
 -- The backend of this name turns partitioning off.
 local jobs = { NO_BACKEND = "NONE" }
 
----How a result holds its subgraphs: as nodes with bodies, by default, or as labels on a flat graph.
+---How a saved result holds its subgraphs: as nodes with bodies, or as labels on a flat graph.
 ---@alias sg.Form "functions"|"labels"
 
 ---@class sg.PartitionSettings
@@ -77,6 +77,27 @@ local function prepare_passes(settings, strategy_defaults, is_from_command)
   return all, left
 end
 
+---@param form any
+---@return string? fault
+function jobs.form_fault(form)
+  if form == nil or form == "functions" or form == "labels" then return nil end
+  return ("expected the form 'functions' or 'labels', got '%s'"):format(form)
+end
+
+---@param steps sg.Step[]
+---@param form sg.Form?
+local function give_form(steps, form)
+  for _, step in ipairs(steps) do
+    if form == "labels" and step.share_functions then
+      error(("strategy '%s': share_functions needs functions, which --form labels does not make"):format(step.name), 0)
+    end
+    if form == "labels" and step.compile then
+      error(("strategy '%s': compile replaces each subgraph, which --form labels keeps flat"):format(step.name), 0)
+    end
+    step.form = form or step.form
+  end
+end
+
 ---Raises for any fault that can be seen without a graph.
 ---@param strategy string|table|nil nil runs only the passes
 ---@param settings? sg.PartitionSettings
@@ -93,6 +114,7 @@ function jobs.prepare(strategy, settings, is_from_command)
   local steps, defaults = partitioner.unpack(found)
   if not steps then error(place .. defaults, 0) end
   ---@cast defaults table?
+  give_form(steps, settings.form)
   local passes, given = prepare_passes(settings, defaults, is_from_command)
   return { name = found.name, steps = tables.append(passes, steps), options = options.resolve(defaults, given) }
 end
@@ -154,46 +176,28 @@ local function explain(run, query)
   return require("sgengine.util.terminal").render(lines):sub(1, -2)
 end
 
----@param graph sg.Graph
----@param job sg.Job
-local function check_labels(graph, job)
-  local format = formats.of(graph)
-  if not format.has_metadata then
-    error(("the form 'labels' needs nodes with metadata, which an %s file does not have"):format(format.title), 0)
-  end
-  for _, step in ipairs(job.steps) do
-    if not step.pass and step.name == "host" then
-      error("the form 'labels' keeps the name 'host' for the nodes that are left out; rename that strategy", 0)
-    end
-    if step.share_functions then
-      error(("strategy '%s': share_functions needs functions, which --form labels does not make"):format(step.name), 0)
-    end
-    if step.compile then
-      error(("strategy '%s': compile replaces each subgraph, which --form labels keeps flat"):format(step.name), 0)
-    end
-  end
+---@param run sg.core.Run
+---@return string? warning
+local function replaced_labels_warning(run)
+  local count, node, label = run:replaced_labels()
+  if count == 0 then return nil end
+  local warning = "saving replaces the layer_ann of %s in subgraphs, such as '%s' on '%s'"
+  return warning:format(require("sgengine.util.terminal").count(count, "node"), label, node)
 end
 
 ---@param graph sg.Graph
 ---@param job sg.Job
----@param form sg.Form?
 ---@return sg.Result
 ---@return sg.core.Run run from which the command takes the summary and the report
-function jobs.run(graph, job, form)
-  if form == "labels" then check_labels(graph, job) end
+function jobs.run(graph, job)
   local run = core.new_run(graph, job.name)
-  local warnings = run_watched(run, job)
+  local warnings = tables.append({ core.take_warning(graph) }, run_watched(run, job))
   if core.has_recorded_shapes(graph) then
     tables.append(warnings, require("sgengine.explain.lost_shapes").warnings(jobs.partitioned_graph(run, job)))
   end
-  local final
-  if form == "labels" then
-    final = run:labelled()
-  else
-    final = job.steps[1] and run:graph() or graph:copy()
-    warnings[#warnings + 1] = formats.of(graph).count_warning(run:subgraph_count())
-  end
-  local result = { graph = final, warnings = warnings }
+  warnings[#warnings + 1] = formats.of(graph).calls_warning(run:call_count())
+  warnings[#warnings + 1] = replaced_labels_warning(run)
+  local result = { graph = job.steps[1] and run:graph() or graph:copy(), warnings = warnings }
   function result.report()
     require("sgengine.cost.work").add_to_report(run)
     return json.decode(run:report())

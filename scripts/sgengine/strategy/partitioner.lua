@@ -40,6 +40,10 @@ local MAPS = {
 
 local partitioner = {}
 
+---The `attrs.op_names` that a test hook has set. Like MXNet's, the hooks make subgraph nodes.
+---@type table<string[], true>
+partitioner.hook_lists = setmetatable({}, { __mode = "k" })
+
 ---@type table<string, sg.Partitioner> those of `shipped` that have been asked for
 local built_in = {}
 
@@ -297,6 +301,7 @@ local function unpack_strategy(self, name)
   strategy.pipeline, strategy.takes_all = role and role.pipeline, role and role.pipeline and true
   local names = core.hook_ops(self.name) or not fault and strategy.attrs and strategy.attrs.op_names
   if names then partitioner.select_only(strategy, names) end
+  if core.hook_ops(self.name) or partitioner.hook_lists[names] then strategy.form = "functions" end
   if not (fault or strategy.kernels or strategy.pipeline or schema.selecting_fields(strategy)[1]) then
     fault = "expected supported_ops, create_selector or patterns"
   end

@@ -157,6 +157,14 @@ local function bound_of(strategy, name, options)
 end
 
 ---@param strategy sg.Strategy
+---@param format sg.Format
+---@return boolean whether its subgraphs are saved as labels
+local function is_flat(strategy, format)
+  if strategy.form then return strategy.form == "labels" end
+  return not (strategy.op or strategy.share_functions and format.has_functions)
+end
+
+---@param strategy sg.Strategy
 ---@param options table
 ---@param format sg.Format
 ---@return sg.core.Stage description of all that is the same for every graph
@@ -165,6 +173,7 @@ local function describe(strategy, options, format)
   local description = {
     name = strategy.name,
     op = strategy.op,
+    is_flat = is_flat(strategy, format),
     dedup_inputs = strategy.dedup_inputs ~= false,
     recurse = strategy.recurse ~= false,
     fewest = strategy.grouping == "fewest",
@@ -259,7 +268,8 @@ end
 ---@param description sg.core.Stage
 ---@return sg.Graph[] graphs that it went into
 local function find_and_review(run, strategy, description)
-  local graphs, find_obstacles = {}, formats.of(run:graph()).obstacle_finder(run)
+  local graphs = {}
+  local find_obstacles = not description.is_flat and formats.of(run:graph()).obstacle_finder(run) or nil
   check_outcome(strategy, run:begin_strategy(description))
   -- The next graph stays the same until `find` has had it, and a review may bring up further ones.
   while run:next_graph() do

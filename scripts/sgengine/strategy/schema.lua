@@ -44,6 +44,7 @@ local op_list = require("sgengine.strategy.op_list")
 ---@field device? integer its position there
 ---@field rates? sg.Rates
 ---@field pipeline? sg.PipelineFields
+---@field form? sg.Form if the caller has chosen one
 ---@field takes_all? boolean in place of supported_ops
 ---@field choice? userdata which nodes a placement or a pipeline has given it
 ---@field names? string[] for its subgraphs

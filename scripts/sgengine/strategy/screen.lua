@@ -3,7 +3,8 @@ local core = require("sgengine.core")
 local run_strategy = require("sgengine.strategy.run_strategy")
 
 local KEPT = {
-  "name", "op", "supported_ops", "takes_all", "kernels", "keep_together", "cost_of", "max_cost", "max_weight_bytes",
+  "name", "op", "form", "share_functions", "supported_ops", "takes_all", "kernels", "keep_together", "cost_of",
+  "max_cost", "max_weight_bytes",
 }
 
 ---@param run sg.core.Run

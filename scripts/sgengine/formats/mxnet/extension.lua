@@ -51,6 +51,14 @@ end
 local function take_facts(graph)
   local facts = {}
   for _, node in ipairs(graph.nodes) do
+    if core.flat_strategy(node) then
+      local body = node.bodies[1]:copy()
+      local inner, outputs = take_facts(body), node.outputs
+      for index, output in ipairs(body.outputs) do
+        facts[outputs[index]] = inner[output]
+      end
+      if next(inner) then core.set_body(node, 1, body) end
+    end
     local shape_text, dtype_text = core.setting(node, "__ext_shape__"), core.setting(node, "__ext_dtype__")
     if shape_text or dtype_text then
       local shapes, next_code = read_shapes(shape_text or ""), (dtype_text or ""):gmatch("-?%d+")
@@ -179,7 +187,7 @@ return function(settings, strategy, text)
   local caller = json.decode(take(options, "python caller") or "{}")
   local data_names = take(options, "data_names")
   take(options, "dedup_subgraph") -- It is for MXNet's own partitioners; a strategy has the field dedup_inputs.
-  local job = jobs.prepare(strategy, { options = options })
+  local job = jobs.prepare(strategy, { form = host.checked_form(take(options, "form")), options = options })
   local graph, is_gluon = core.parse_graph(with_version(text)), caller.gluon_data ~= nil
   local facts = take_facts(graph)
   for _, input in ipairs(graph.inputs) do

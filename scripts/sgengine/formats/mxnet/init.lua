@@ -107,6 +107,13 @@ function mxnet.finish_piece(piece, inputs, stem)
   return stem .. "-symbol.json", has_weights and stem .. "-0000.params" or nil
 end
 
+---@param cached_ops integer
+---@return string?
+function mxnet.calls_warning(_, cached_ops)
+  if cached_ops == 0 then return nil end
+  return "run the result with MXNET_ENGINE_TYPE=NaiveEngine; in its default engine, MXNet gets a _CachedOp wrong at random"
+end
+
 ---@param graph sg.Graph
 ---@return string[]
 function mxnet.notes_on(graph)

@@ -137,7 +137,7 @@ function onnx.obstacle_finder(run) return require("sgengine.formats.onnx.runtime
 
 ---@param count integer
 ---@return string?
-function onnx.count_warning(count)
+function onnx.calls_warning(count)
   if count <= MOST_FUNCTIONS then return nil end
   local warning = "ONNX's checker refuses over %d functions, and ONNX Runtime is slow to load these %d; "
     .. "--form labels keeps the model flat"

@@ -127,9 +127,10 @@ end
 ---@param search sg.onnx.ObstacleSearch
 ---@return string? reason
 local function reason_for(node, search)
-  local obstacle = obstacle_of(node.op)
-  local reason = obstacle and obstacle(node, search)
-  if reason or core.fits_body(node) then return reason end
+  local is_flat = core.flat_strategy(node) -- Then only its members are in a file.
+  local obstacle = not is_flat and obstacle_of(node.op)
+  local reason = obstacle and obstacle(node, search) or nil
+  if reason or core.fits_body(node) and not is_flat then return reason end
   for _, body in ipairs(bodies.of(node)) do
     for _, inner in ipairs(core.find_nodes(body, assert(search.filter))) do
       reason = reason or reason_for(inner, search)
