@@ -1,9 +1,10 @@
 """Small graphs with what the models lack, run in MXNet before and after partitioning."""
 
 import json
+import sys
 
 import pytest
-from harness import assert_same, count_subgraphs, load, mx, partition, sgengine
+from harness import FORMS, assert_same, count_subgraphs, load, mx, partition, run, sgengine
 
 sym = mx.sym
 X, Y = sym.var("x"), sym.var("y")
@@ -64,12 +65,12 @@ GRAPHS = {
 
 
 @pytest.mark.parametrize("name", GRAPHS)
-@pytest.mark.parametrize("unsupported", ["cos", "sin"])
-def test_a_graph_still_runs(name, unsupported, tmp_path):
+@pytest.mark.parametrize(("unsupported", "form"), [("cos", "functions"), ("sin", "functions"), ("cos", "labels")])
+def test_a_graph_still_runs(name, unsupported, form, tmp_path):
     with mx.name.NameManager():
         graph = save(GRAPHS[name](), tmp_path)
     ops = {node["op"] for node in load(graph)["nodes"]} - {"null", unsupported}
-    result = partition(graph, tmp_path, sorted(ops))
+    result = partition(graph, tmp_path, sorted(ops), form=form)
     assert count_subgraphs(result) > 0
     assert_same(graph, result, SHAPES)
 
@@ -133,23 +134,73 @@ def locs(graph):
 def test_partitioned_bodies_give_the_same_numbers(name, fields, tmp_path):
     with mx.name.NameManager():
         graph = save(CONTROL_FLOW[name](), tmp_path)
-    result = partition(graph, tmp_path, [*SIMPLE, "BatchNorm"], fields)
+    result = partition(graph, tmp_path, [*SIMPLE, "BatchNorm"], fields, "functions")
     assert any("_CachedOp" in json.dumps(node.get("subgraphs")) for node in load(result)["nodes"])
     if name in ("foreach", "while_loop", "cond"):
         assert locs(load(result)) != locs(load(graph))
     assert_same(graph, result, SHAPES + " z=4,3")
 
 
-def test_nested_subgraphs_with_attributes_run_in_gluon(tmp_path):
+@pytest.mark.parametrize("name", CONTROL_FLOW)
+def test_labelled_bodies_give_the_same_numbers(name, tmp_path):
+    with mx.name.NameManager():
+        graph = save(CONTROL_FLOW[name](), tmp_path)
+    review = "review_subgraph = function() return true, { device = 0 } end"
+    result = partition(graph, tmp_path, [*SIMPLE, "BatchNorm"], review)
+    assert any("__device__" in json.dumps(node.get("subgraphs")) for node in load(result)["nodes"])
+    assert locs(load(result)) == locs(load(graph))
+    assert_same(graph, result, SHAPES + " z=4,3")
+
+
+RUN_CUSTOM = """
+import sys
+import mxnet as mx
+
+class Double(mx.operator.CustomOp):
+    def forward(self, is_train, req, inputs, outputs, aux):
+        self.assign(outputs[0], req[0], inputs[0] * 2)
+
+@mx.operator.register("double")
+class Property(mx.operator.CustomOpProp):
+    def __init__(self):  # It takes no attribute at all.
+        super().__init__()
+
+    def create_operator(self, ctx, shapes, dtypes):
+        return Double()
+
+if sys.argv[1] == "save":
+    mx.sym.relu(mx.sym.Custom(mx.sym.relu(mx.sym.var("x")), op_type="double")).save(sys.argv[2])
+else:
+    print(mx.sym.load(sys.argv[2]).eval(x=mx.nd.array([-1, 3]))[0].asnumpy())
+"""
+
+
+def test_custom_is_given_no_label(tmp_path):
+    run(sys.executable, "-c", RUN_CUSTOM, "save", tmp_path / "graph.json")
+    review = "review_subgraph = function() return true, { device = 0 } end"
+    result = partition(tmp_path / "graph.json", tmp_path, ["relu", "Custom"], review)
+    assert run(sys.executable, "-c", RUN_CUSTOM, "run", result) == "[0. 6.]\n"
+    assert "Subgraphs: 1" in sgengine("info", result)
+
+
+def test_labels_outlast_saving_in_mxnet(tmp_path):
+    result = partition(save(sym.sin(sym.cos(X - Y)), tmp_path), tmp_path, SIMPLE)
+    mx.sym.load(str(result)).save(str(result))
+    assert "Subgraphs: 2" in sgengine("info", result)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_nested_subgraphs_with_attributes_run_in_gluon(form, tmp_path):
     graph = save(sym.cos(sym.sin(X - Y) * X) + Y, tmp_path)
     review = r"""review_subgraph = function() return true, { note = 'é"\\/\t', static_alloc = true } end"""
-    result = partition(graph, tmp_path, SIMPLE, f"dedup_inputs = false, {review}")
-    result = partition(result, tmp_path, ["_CachedOp", "cos"], review)
+    result = partition(graph, tmp_path, SIMPLE, f"dedup_inputs = false, {review}", form)
+    result = partition(result, tmp_path, ["_CachedOp", "cos"], review, form)
     assert mx.sym.load(str(result)).attr("__note__") == 'é"\\/\t'
     assert_same(graph, result, SHAPES, "--gluon")
 
 
-def test_control_dependencies_run_in_and_across_subgraphs(tmp_path):
+@pytest.mark.parametrize("form", FORMS)
+def test_control_dependencies_run_in_and_across_subgraphs(form, tmp_path):
     awaited = sym.Group([sym.relu(Y, name="a"), sym.cos(X, name="U"), sym.sin(Y, name="b")])
     graph = save(sym.Group([awaited, sym.elemwise_sub(sym.tan(X, name="V"), Y, name="c")]), tmp_path)
 
@@ -158,12 +209,14 @@ def test_control_dependencies_run_in_and_across_subgraphs(tmp_path):
         symbol["nodes"][ids["V"]]["control_deps"] = [ids["a"]]
         symbol["nodes"][ids["c"]]["control_deps"] = [ids["U"], ids["b"]]
 
-    result = partition(edit(graph, wait), tmp_path, SIMPLE)
+    result = partition(edit(graph, wait), tmp_path, SIMPLE, form=form)
     assert count_subgraphs(result) == 2
-    assert_same(graph, result, SHAPES)
+    # By default, MXNet cannot bind the original either, as its own partitioner refuses control dependencies.
+    assert_same(graph, result, SHAPES, "--gluon")
 
 
-def test_a_state_is_read_and_written_in_the_original_order(tmp_path):
+@pytest.mark.parametrize("form", FORMS)
+def test_a_state_is_read_and_written_in_the_original_order(form, tmp_path):
     """Grouping moves the late read to the first head, ahead of the update, unless the file says to wait."""
     state, first = sym.var("state"), sym.relu(X)
     graph = save(sym.Group([first, sym.add_n(Y, Y, state, name="update"), first + state]), tmp_path)
@@ -171,7 +224,7 @@ def test_a_state_is_read_and_written_in_the_original_order(tmp_path):
     def write_state(symbol, ids):  # MXNet can load an update, but not compose one.
         symbol["nodes"][ids["update"]].update(op="sgd_mom_update", attrs={"lr": "0.5", "momentum": "0.9"})
 
-    result = partition(edit(graph, write_state), tmp_path, SIMPLE)
+    result = partition(edit(graph, write_state), tmp_path, SIMPLE, form=form)
     assert count_subgraphs(result) == 1
     assert_same(graph, result, SHAPES + " state=4,3")
 

@@ -2,9 +2,22 @@
 
 import json
 from collections import Counter
+from pathlib import Path
 
 import pytest
-from harness import CANONICAL, assert_same, check, count_subgraphs, load, lua, mx, oracle, partition, sgengine
+from harness import (
+    CANONICAL,
+    assert_same,
+    check,
+    count_subgraphs,
+    load,
+    lua,
+    mx,
+    oracle,
+    partition,
+    sgengine,
+    without_labels,
+)
 from models import MODELS, over
 
 LISTS = ("without Pooling", "without Activation", "every other operator")
@@ -20,7 +33,10 @@ def operator_list(graph, kind):
 @pytest.mark.parametrize("kind", LISTS)
 def test_the_result_is_the_same_computation(graph, kind, tmp_path):
     ops = operator_list(graph, kind)
-    subgraphs = check(load(graph), load(partition(graph, tmp_path, ops)))
+    plain, flat = json.loads(sgengine("run", "default", graph, "--backend", "NONE")), partition(graph, tmp_path, ops)
+    assert count_subgraphs(flat) and without_labels(load(flat)) == plain
+    check(load(graph), load(flat))
+    subgraphs = check(load(graph), load(partition(graph, tmp_path, ops, form="functions")))
     custom = partition(graph, tmp_path, ops, 'op = "_device_op", dedup_inputs = false')
     assert subgraphs
     assert len(check(load(graph), load(custom), "_device_op")) >= len(subgraphs)
@@ -28,14 +44,26 @@ def test_the_result_is_the_same_computation(graph, kind, tmp_path):
 
 
 @over([model for model in MODELS if model.shapes])
-@pytest.mark.parametrize("kind", LISTS)
-def test_mxnet_gives_the_same_numbers(model, graph, kind, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("kind", "flags"), [(LISTS[0], []), (LISTS[1], ["--gluon"])], ids=["bind", "gluon"])
+def test_mxnet_gives_the_same_numbers_with_nothing_set(model, graph, kind, flags, tmp_path):
+    result = partition(graph, tmp_path, operator_list(graph, kind))
+    assert_same(graph, result, model.shapes, "--runs=3", "--tolerance=0", *flags)
+
+
+@pytest.mark.parametrize("flags", [[], ["--gluon"]], ids=["bind", "gluon"])
+def test_the_demo_is_right_five_times_in_a_row(flags, tmp_path):
+    examples = Path(__file__).parents[2] / "scripts/examples"
+    graph, result = examples / "resnet18-symbol.json", tmp_path / "out.json"
+    sgengine("run", examples / "operators.lua", graph, "-o", result)
+    assert_same(graph, result, "data=1,3,224,224", "--runs=5", "--tolerance=0", *flags)
+
+
+@over([model for model in MODELS if model.shapes])
+def test_functions_give_the_same_numbers_in_the_naive_engine(model, graph, tmp_path, monkeypatch):
     # A cut changes MKLDNN's rounding, and a two-stage detector then picks other boxes for its second stage.
     if any(node["op"] == "_contrib_ROIAlign" for node in load(graph)["nodes"]):
-        if kind != LISTS[-1]:
-            pytest.skip("without MKLDNN a run takes minutes, so only the list that cuts most is tried")
         monkeypatch.setenv("MXNET_MKLDNN_ENABLED", "0")
-    assert_same(graph, partition(graph, tmp_path, operator_list(graph, kind)), model.shapes)
+    assert_same(graph, partition(graph, tmp_path, operator_list(graph, LISTS[2]), form="functions"), model.shapes)
 
 
 @over([model for model in MODELS if model.loads])

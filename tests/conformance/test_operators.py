@@ -66,11 +66,21 @@ def make_symbol(operator, attrs):
     return load_symbol(operator["name"], attrs, operator["sample"]["input_count"])
 
 
+def check_labels(op, symbol, folder):
+    """An operator that parses its own attributes must let the labels pass."""
+    graph = folder / "graph.json"
+    symbol.save(str(graph), remove_amp_cast=False)
+    flat = mx.sym.load(str(partition(graph, folder, [op], "review_subgraph = function() return true, { k = 1 } end")))
+    assert flat.attr_dict()["a"].keys() >= {"__subgraph__", "__strategy__", "__k__"}
+    assert (flat.list_inputs(), flat.list_outputs()) == (symbol.list_inputs(), symbol.list_outputs())
+
+
 def check_symbol(op, symbol, folder):
     graph = folder / "graph.json"
     symbol.save(str(graph), remove_amp_cast=False)
     assert "valid" in sgengine("check", graph)
-    assert mx.sym.load(str(partition(graph, folder, [op]))).list_auxiliary_states() == symbol.list_auxiliary_states()
+    cut = mx.sym.load(str(partition(graph, folder, [op], form="functions")))
+    assert cut.list_auxiliary_states() == symbol.list_auxiliary_states()
 
     # With one head and no versions, the file gives away nothing that the registry should know.
     bare = load(graph)
@@ -88,6 +98,7 @@ def check_symbol(op, symbol, folder):
 def test_inputs_outputs_and_states_agree_and_the_partitioned_file_loads(operator, tmp_path):
     symbols = [make_symbol(operator, attrs) for attrs in settings_of(operator)]
     assert symbols[0] is not None
+    check_labels(operator["name"], symbols[0], tmp_path)
     for symbol in symbols:
         if symbol is not None:
             check_symbol(operator["name"], symbol, tmp_path)

@@ -1,12 +1,17 @@
 """What the rest of the package knows of a model. Each format fills it in with its own runtime."""
 
+import os
+import re
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from sgengine._errors import Error, failing_as
+
+CACHED_OP = re.compile(rb'"op"\s*:\s*"_CachedOp"')
 
 Values = dict[str, Any]
 Shape = Sequence[int]
@@ -100,9 +105,28 @@ class Model(ABC):
         """From now on, a call of a function that the original has too is one step."""
 
 
-def open_model(path: Path, params: Path | None = None, runtime: Runtime | None = None) -> Model:
+def is_mxnet_file(path: Path) -> bool:
     with failing_as(f"{path}: cannot read"), path.open("rb") as file:
-        is_json = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{")
+        return file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{")
+
+
+def prepare_runtime(paths: Iterable[Path]) -> None:
+    """MXNet chooses its engine once, as it loads. So name all the models that will run before the first is opened."""
+    for path in paths:
+        if not (is_mxnet_file(path) and CACHED_OP.search(path.read_bytes())):
+            continue
+        if "mxnet" not in sys.modules:
+            os.environ.setdefault("MXNET_ENGINE_TYPE", "NaiveEngine")
+        if os.environ.get("MXNET_ENGINE_TYPE") != "NaiveEngine":
+            raise Error(
+                f"{path} has a _CachedOp, which only MXNet's NaiveEngine runs right; "
+                "set MXNET_ENGINE_TYPE=NaiveEngine before MXNet loads"
+            )
+
+
+def open_model(path: Path, params: Path | None = None, runtime: Runtime | None = None) -> Model:
+    prepare_runtime([path])
+    is_json = is_mxnet_file(path)
     extra = "mxnet" if is_json else "onnx"
     try:
         if is_json:

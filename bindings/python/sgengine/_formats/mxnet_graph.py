@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-SUBGRAPH_LABEL = "__sgengine_subgraph__"
+SUBGRAPH_LABEL = "__subgraph__"
 
 Json = dict[str, Any]
 Entry = list[int]  # A node's position, one of its outputs, and perhaps a version.

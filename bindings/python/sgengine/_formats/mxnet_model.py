@@ -11,8 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-# MXNet reads these when it loads. Its threaded engine gives wrong numbers in a _CachedOp, and binding would fuse nodes.
-os.environ.setdefault("MXNET_ENGINE_TYPE", "NaiveEngine")
+# MXNet reads these when it loads. Without the first, binding would fuse nodes.
 os.environ.setdefault("MXNET_SUBGRAPH_BACKEND", "NONE")
 os.environ.setdefault("MXNET_SUBGRAPH_VERBOSE", "0")
 

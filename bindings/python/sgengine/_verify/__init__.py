@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sgengine._errors import Error
 from sgengine._feed import make_trial
-from sgengine._formats import Model, Runtime, open_model
+from sgengine._formats import Model, Runtime, open_model, prepare_runtime
 from sgengine._pieces import Pieces
 from sgengine._request import Request
 from sgengine._streams import diverted
@@ -45,6 +45,8 @@ def of_pieces(original: Model, request: Request, runtime: Runtime) -> Verdict:
 
 
 def verify(request: Request) -> Verdict:
+    if not Path(request.result).is_dir():
+        prepare_runtime([Path(request.result)])
     original = open_model(Path(request.graph), optional_path(request.params))
     runtime = Runtime(request.provider, request.provider_options, request.provider_library, request.optimize)
     # Standard output is for the verdict, so what a runner or its compiler prints goes elsewhere.
