@@ -34,9 +34,9 @@ static void end_by_signal(int number) {
     raise(number);
 }
 
-/* The system raises this at a read of a mapped file that has since been cut short. */
+/* The system raises this if a file is cut short in the very moment at which it is parsed. */
 static void end_at_bus_error(int number) {
-    static const char message[] = "sgengine: " SG_INPUT_WAS_CUT "\n";
+    static const char message[] = "sgengine: an input file was cut short while it was read\n";
     (void)number;
     sgl_remove_temporary_files(); /* NOLINT(bugprone-signal-handler): as above. */
     (void)!write(STDERR_FILENO, message, sizeof message - 1);

@@ -6,7 +6,8 @@
 sg_sink *sgl_new_buffer(lua_State *L) { return sgl_new_object(L, SGL_BUFFER, sizeof(sg_sink), 0); }
 
 void sgl_push_buffer(lua_State *L, sg_sink *sink) {
-    if (sink->failure) sgl_out_of_memory(L);
+    sg_error err;
+    if (sg_sink_check(sink, &err) != SG_OK) sgl_raise(L, &err);
     sgl_push_text(L, sg_sink_text(sink));
     sg_sink_release(sink);
 }

@@ -2,10 +2,18 @@
 #include "binding.h"
 #include "tensor/arithmetic.h"
 
-sg_tensor *sgl_check_tensor(lua_State *L, int index) {
+/* For a caller that reads no bytes of it. */
+static sg_tensor *to_tensor(lua_State *L, int index) {
     sg_tensor **object = luaL_checkudata(L, index, SGL_TENSOR);
     if (!*object) sgl_fail(L, "the tensor has been collected");
     return *object;
+}
+
+sg_tensor *sgl_check_tensor(lua_State *L, int index) {
+    sg_tensor *tensor = to_tensor(L, index);
+    sg_error err;
+    if (sg_storage_check(tensor->storage, &err) != SG_OK) sgl_fail(L, "%s", err.message);
+    return tensor;
 }
 
 sg_tensor **sgl_new_tensor(lua_State *L) {
@@ -17,10 +25,27 @@ void sgl_push_tensor(lua_State *L, sg_tensor *tensor) {
     *object = sg_tensor_share(tensor);
 }
 
-/* Gives the object on top of the stack, once `status` says that it has its tensor. */
+/* Puts a tensor whose bytes are in memory in the place of that argument. */
+static const sg_tensor *fetch(lua_State *L, int index) {
+    sg_tensor *tensor = to_tensor(L, index);
+    if (!tensor->storage->file) return tensor;
+    sg_tensor **object = sgl_new_tensor(L);
+    sg_error err;
+    if (sg_tensor_fetch(tensor, object, &err) != SG_OK) sgl_fail(L, "%s", err.message);
+    lua_replace(L, index);
+    if (*object != tensor) sgl_note_memory(L, sg_tensor_bytes(*object).length);
+    return *object;
+}
+
+/* Gives the object on top of the stack, once `status` says that it has its tensor. It is as
+ * private as the tensors among the arguments. */
 static int give_made(lua_State *L, sg_status status, const sg_error *err) {
     if (status != SG_OK) sgl_fail(L, "%s", err->message);
-    sgl_note_memory(L, sg_tensor_bytes(sgl_check_tensor(L, -1)).length);
+    const sg_tensor *made = to_tensor(L, -1);
+    for (int index = 1; index < lua_gettop(L); index++)
+        if (luaL_testudata(L, index, SGL_TENSOR))
+            sg_access_narrow(&made->storage->access, to_tensor(L, index)->storage->access);
+    sgl_note_memory(L, sg_tensor_bytes(made).length);
     return 1;
 }
 
@@ -56,9 +81,8 @@ void sgl_push_shape(lua_State *L, const sg_shape *shape) {
     }
 }
 
-static void push_element(lua_State *L, const sg_tensor *tensor, size_t index) {
-    sg_element value = sg_tensor_get(tensor, index);
-    if (sg_dtype_is_float(tensor->dtype) || value > LUA_MAXINTEGER)
+static void push_element(lua_State *L, sg_dtype dtype, sg_element value) {
+    if (sg_dtype_is_float(dtype) || value > LUA_MAXINTEGER)
         lua_pushnumber(L, (lua_Number)value);
     else
         lua_pushinteger(L, (lua_Integer)value);
@@ -114,8 +138,8 @@ static int new_tensor(lua_State *L) {
 /* Makes a number at `index` a tensor, exactly. Gives the type that it asks of the result, which is
  * the other operand's unless that would lose a fraction. */
 static sg_dtype widen_operand(lua_State *L, int index, int other) {
-    if (lua_type(L, index) != LUA_TNUMBER) return sgl_check_tensor(L, index)->dtype;
-    sg_dtype beside = sgl_check_tensor(L, other)->dtype;
+    if (lua_type(L, index) != LUA_TNUMBER) return to_tensor(L, index)->dtype;
+    sg_dtype beside = to_tensor(L, other)->dtype;
     sg_dtype own = lua_isinteger(L, index) ? SG_INT64 : SG_FLOAT64;
     sg_tensor **object = sgl_new_tensor(L);
     sg_error err;
@@ -128,7 +152,7 @@ static sg_dtype widen_operand(lua_State *L, int index, int other) {
 
 static int combine(lua_State *L, sg_operation operation) {
     sg_dtype left = widen_operand(L, 1, 2), right = widen_operand(L, 2, 1);
-    const sg_tensor *a = sgl_check_tensor(L, 1), *b = sgl_check_tensor(L, 2);
+    const sg_tensor *a = fetch(L, 1), *b = fetch(L, 2);
     sg_dtype dtype = sg_dtype_common(left, right);
     sg_error err;
     return give_made(L, sg_tensor_combine(operation, a, b, dtype, sgl_new_tensor(L), &err), &err);
@@ -146,17 +170,18 @@ static int negate(lua_State *L) {
 }
 
 static int convert(lua_State *L) {
-    const sg_tensor *tensor = sgl_check_tensor(L, 1);
+    const sg_tensor *tensor = to_tensor(L, 1);
     lua_settop(L, 2);
     sg_dtype dtype = sgl_check_dtype(L, 2);
     lua_settop(L, 1);
     if (dtype == tensor->dtype) return 1;
+    tensor = fetch(L, 1);
     sg_error err;
     return give_made(L, sg_tensor_convert(tensor, dtype, sgl_new_tensor(L), &err), &err);
 }
 
 static int square_root(lua_State *L) {
-    const sg_tensor *tensor = sgl_check_tensor(L, 1);
+    const sg_tensor *tensor = fetch(L, 1);
     sg_error err;
     return give_made(L, sg_tensor_sqrt(tensor, sgl_new_tensor(L), &err), &err);
 }
@@ -174,46 +199,52 @@ static int reshape(lua_State *L) {
 }
 
 static int to_table(lua_State *L) {
-    const sg_tensor *tensor = sgl_check_tensor(L, 1);
+    const sg_tensor *tensor = fetch(L, 1);
     lua_createtable(L, tensor->count < INT32_MAX ? (int)tensor->count : 0, 0);
     for (size_t i = 0; i < tensor->count; i++) {
-        push_element(L, tensor, i);
+        push_element(L, tensor->dtype, sg_tensor_get(tensor, i));
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;
 }
 
 static int to_bytes(lua_State *L) {
-    sgl_push_text(L, sg_tensor_bytes(sgl_check_tensor(L, 1)));
+    sgl_push_text(L, sg_tensor_bytes(fetch(L, 1)));
     return 1;
 }
 
 static int get_element(lua_State *L) {
-    const sg_tensor *tensor = sgl_check_tensor(L, 1);
+    const sg_tensor *tensor = to_tensor(L, 1);
     lua_Unsigned index = (lua_Unsigned)lua_tointeger(L, 2) - 1;
     if (index >= tensor->count) return 0;
-    push_element(L, tensor, index);
+    char element[sizeof(uint64_t)];
+    size_t size = sg_dtype_size(tensor->dtype);
+    sg_error err;
+    if (sg_storage_read(tensor->storage, (sg_text){tensor->bytes + index * size, size}, element,
+                        &err) != SG_OK)
+        sgl_fail(L, "%s", err.message);
+    push_element(L, tensor->dtype, sg_element_read(tensor->dtype, element));
     return 1;
 }
 
 static int get_shape(lua_State *L) {
-    sgl_push_shape(L, &sgl_check_tensor(L, 1)->shape);
+    sgl_push_shape(L, &to_tensor(L, 1)->shape);
     return 1;
 }
 
 static int get_dtype(lua_State *L) {
-    lua_pushstring(L, sg_dtype_name(sgl_check_tensor(L, 1)->dtype));
+    lua_pushstring(L, sg_dtype_name(to_tensor(L, 1)->dtype));
     return 1;
 }
 
 static int length(lua_State *L) {
-    lua_pushinteger(L, (lua_Integer)sgl_check_tensor(L, 1)->count);
+    lua_pushinteger(L, (lua_Integer)to_tensor(L, 1)->count);
     return 1;
 }
 
 static int equals(lua_State *L) {
     if (!luaL_testudata(L, 1, SGL_TENSOR) || !luaL_testudata(L, 2, SGL_TENSOR)) return 0;
-    const sg_tensor *a = sgl_check_tensor(L, 1), *b = sgl_check_tensor(L, 2);
+    const sg_tensor *a = fetch(L, 1), *b = fetch(L, 2);
     lua_pushboolean(
         L, a->dtype == b->dtype && a->shape.rank == b->shape.rank &&
                memcmp(a->shape.sizes, b->shape.sizes, a->shape.rank * sizeof(int64_t)) == 0 &&
@@ -222,7 +253,7 @@ static int equals(lua_State *L) {
 }
 
 static int describe(lua_State *L) {
-    const sg_tensor *tensor = sgl_check_tensor(L, 1);
+    const sg_tensor *tensor = to_tensor(L, 1);
     lua_pushfstring(L, "%s tensor of shape %s", sg_dtype_name(tensor->dtype),
                     sg_shape_show(&tensor->shape).text);
     return 1;

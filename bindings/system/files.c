@@ -75,10 +75,17 @@ static sg_status fill_batch(const output *outputs, size_t count, const char *fol
     return named < count ? add_output(&outputs[named], batch, &other, err) : SG_OK;
 }
 
-static sg_status write_all(const output *outputs, size_t count, const char *folder, sg_error *err) {
+/* `copies` gets the paths of the side files that were copied, each with a NUL after it. */
+static sg_status write_all(const output *outputs, size_t count, const char *folder, sg_sink *copies,
+                           sg_error *err) {
     sg_batch batch = {0};
     unfinished = &batch;
     sg_status status = fill_batch(outputs, count, folder, &batch, err);
+    for (uint32_t i = 0; i < batch.copies.texts.count; i++) {
+        sg_text path = sg_strings_get(&batch.copies, i);
+        sg_sink_put(copies, (sg_text){path.bytes, path.length + 1});
+    }
+    if (status == SG_OK) status = sg_sink_check(copies, err);
     /* Ctrl-C must not come between a graph and its weights. */
     sigset_t all, before;
     sigfillset(&all);
@@ -91,7 +98,8 @@ static sg_status write_all(const output *outputs, size_t count, const char *fold
 
 /* core.save(list, folder or nil) takes in turn a graph, params, run or text, and its path or false.
  * It makes the folder first, and replaces no file until all are whole. Standard output, which
- * `false` means, cannot be taken back, so it should come last. */
+ * `false` means, cannot be taken back, so it should come last. It gives the paths of any side files
+ * that it has copied, each with a NUL after it. */
 static int save(lua_State *L) {
     enum { LIST = 1, FOLDER, OUTPUTS, KEPT, WHAT, WHERE };
     luaL_checktype(L, LIST, LUA_TTABLE);
@@ -107,8 +115,11 @@ static int save(lua_State *L) {
         lua_rawseti(L, KEPT, (lua_Integer)i + 1); /* It may be the owner of a finished graph. */
     }
     sg_error err;
-    if (write_all(outputs, count, folder, &err) != SG_OK) sgl_raise(L, &err);
-    return 0;
+    sg_sink *copies = sgl_new_buffer(L);
+    if (write_all(outputs, count, folder, copies, &err) != SG_OK) sgl_raise(L, &err);
+    if (!copies->length) return 0;
+    sgl_push_buffer(L, copies);
+    return 1;
 }
 
 /* core.quote(text) gives it as a JSON string. */
@@ -134,6 +145,13 @@ static int exists(lua_State *L) {
     return 1;
 }
 
+/* core.is_file(path) tells whether it leads to a regular file. */
+static int is_file(lua_State *L) {
+    struct stat status;
+    lua_pushboolean(L, stat(sgl_check_path(L, 1), &status) == 0 && S_ISREG(status.st_mode));
+    return 1;
+}
+
 /* core.set_env(name, value or nil) */
 static int set_env(lua_State *L) {
     sg_error err;
@@ -153,10 +171,6 @@ static int exec(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg sgl_file_functions[] = {{"exec", exec},
-                                       {"save", save},
-                                       {"real_path", real_path},
-                                       {"exists", exists},
-                                       {"quote", quote},
-                                       {"set_env", set_env},
-                                       {0}};
+const luaL_Reg sgl_file_functions[] = {
+    {"exec", exec},       {"save", save},   {"real_path", real_path}, {"exists", exists},
+    {"is_file", is_file}, {"quote", quote}, {"set_env", set_env},     {0}};

@@ -54,14 +54,48 @@ bool sg_batch_replaces(const sg_batch *batch, const char *path) {
            sg_strings_find(&batch->targets, sg_text_of(target)) != SG_NONE;
 }
 
+sg_file *sg_batch_find(const sg_batch *batch, const char *path) {
+    for (sg_batch_entry *entry = batch->newest; entry; entry = entry->older)
+        if (entry->file.target && strcmp(entry->path, path) == 0) return &entry->file;
+    return NULL;
+}
+
+/* Those that have got new names, from the newest entry up to `end`. */
+static void flush_folders(const sg_batch *batch, const sg_batch_entry *end) {
+    sg_text flushed = {0};
+    for (const sg_batch_entry *entry = batch->newest; entry != end; entry = entry->older) {
+        const char *path = entry->is_new_folder ? entry->path : entry->file.target;
+        if (!path || sg_text_equal(sg_folder_of(path), flushed)) continue;
+        sg_flush_folder_of(path);
+        flushed = sg_folder_of(path);
+    }
+}
+
+static sg_status commit(sg_batch *batch, sg_error *err) {
+    const sg_batch_entry *last = NULL;
+    for (const sg_batch_entry *entry = batch->newest; entry; entry = entry->older)
+        if (entry->file.target) last = entry;
+    for (sg_batch_entry *entry = batch->newest; entry; entry = entry->older) {
+        if (entry == last) flush_folders(batch, last);
+        sg_access_narrow(&entry->file.access, batch->access);
+        if (sg_file_commit(&entry->file, entry != last, err) == SG_OK) continue;
+        for (sg_batch_entry *done = batch->newest; done != entry->older; done = done->older)
+            sg_file_undo(&done->file);
+        return err->status;
+    }
+    flush_folders(batch, NULL);
+    return SG_OK;
+}
+
 sg_status sg_batch_close(sg_batch *batch, sg_status status, sg_error *err) {
+    if (status == SG_OK) status = commit(batch, err);
     for (sg_batch_entry *entry; (entry = batch->newest); free(entry)) {
-        if (status == SG_OK) status = sg_file_commit(&entry->file, err);
         batch->newest = entry->older;
         sg_file_release(&entry->file);
         if (status != SG_OK && entry->is_new_folder) rmdir(entry->path);
     }
     sg_strings_release(&batch->targets);
+    sg_strings_release(&batch->copies);
     return status;
 }
 

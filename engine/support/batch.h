@@ -11,6 +11,8 @@ typedef struct sg_batch_entry sg_batch_entry;
 typedef struct {
     sg_batch_entry *volatile newest; /* A list, which a signal handler may walk at any time. */
     sg_strings targets;
+    sg_strings copies; /* The paths of its files that nobody has asked for by name. */
+    sg_access access;  /* None of its files will be open to others than these. */
 } sg_batch;
 
 /* The batch owns *out. Write to its sink, and then call sg_file_finish. */
@@ -22,7 +24,12 @@ sg_status sg_batch_make_folder(sg_batch *batch, sg_text path, sg_error *err);
 /* Whether one of its files would replace the one at `path`, with links followed. */
 bool sg_batch_replaces(const sg_batch *batch, const char *path);
 
-/* Commits the files if `status` is SG_OK, from the newest, and releases the batch. */
+/* The finished file that will replace the one at `path`, or NULL. */
+sg_file *sg_batch_find(const sg_batch *batch, const char *path);
+
+/* Commits the files if `status` is SG_OK, and releases the batch. The oldest file gets its name
+ * last, once the others have theirs on the disk. If one cannot be committed, the old files are put
+ * back. */
 sg_status sg_batch_close(sg_batch *batch, sg_status status, sg_error *err);
 
 /* For a signal handler, as the process ends: removes all that the batch has made. */

@@ -1,8 +1,10 @@
 #include "support/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -76,29 +78,60 @@ bool sg_find_target(const char *path, char *target) {
 }
 
 static sg_status cannot_write(const sg_file *file, int failure, sg_error *err) {
-    /* The system says so when it is handed bytes of a mapped file that no longer has them. */
-    if (failure == EFAULT) return SG_FAIL(err, SG_ERR_IO, SG_INPUT_WAS_CUT);
     return SG_FAIL(err, SG_ERR_IO, "%s: cannot write: %s", file->name, strerror(failure));
 }
 
 /* The name does not build on the target's, which may already be as long as a name can be.
- * The address tells apart the files that are open at once. */
-static FILE *create_temporary(sg_file *file) {
-    const char *slash = strrchr(file->target, '/');
-    int folder_length = slash ? (int)(slash - file->target) + 1 : 0;
-    size_t size = (size_t)folder_length + 64;
+ * The address tells apart the files that are open at once. The caller frees it. */
+static char *name_beside(const sg_file *file, const char *purpose) {
+    sg_text folder = sg_folder_of(file->target);
+    struct timespec now = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    size_t size = folder.length + 96;
     char *path = malloc(size);
-    for (unsigned attempt = 0; path; attempt++) {
-        snprintf(path, size, "%.*s.sgengine-%ld-%p-%u", folder_length, file->target, (long)getpid(),
-                 (void *)file, attempt);
-        file->temporary = path; /* A signal may come the moment that the file is there. */
-        FILE *stream = fopen(path, "wbx");
-        if (stream) return stream;
-        file->temporary = NULL;
-        if (errno != EEXIST) break;
-    }
-    free(path);
-    return NULL;
+    if (path)
+        snprintf(path, size, "%.*s/.sgengine-%s-%ld-%p-%ld", (int)folder.length, folder.bytes,
+                 purpose, (long)getpid(), (const void *)file, now.tv_nsec);
+    return path;
+}
+
+static int create(const char *path, mode_t mode) {
+    return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+}
+
+/* Only making a file shows what mode and group the umask and the folder give to a new one. Anyone
+ * might open that file, so it is not the one that gets the content. */
+static bool find_usual_status(const char *path, struct stat *status) {
+    int probe = create(path, 0666);
+    if (probe < 0) return false;
+    bool ok = fstat(probe, status) == 0;
+    close(probe);
+    return unlink(path) == 0 && ok;
+}
+
+/* Only root can give a file away. If not even the group can be kept, the new one gains no right. */
+static void take_over(sg_file *file, int descriptor, const struct stat *old) {
+    file->mode = old->st_mode & 0777;
+    if (fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
+        fchown(descriptor, (uid_t)-1, old->st_gid) == 0)
+        file->group = old->st_gid;
+    else
+        file->mode &= S_IRWXU | (file->mode & S_IRWXO) << 3 | S_IRWXO;
+}
+
+/* `old` is NULL if it replaces no file. */
+static FILE *create_temporary(sg_file *file, const struct stat *old) {
+    struct stat usual;
+    file->temporary = name_beside(file, "new"); /* A signal may come once the file is there. */
+    if (!file->temporary || !find_usual_status(file->temporary, &usual)) return NULL;
+    int descriptor = create(file->temporary, 0600);
+    if (descriptor < 0) return NULL;
+    file->mode = usual.st_mode & 0777;
+    file->group = usual.st_gid;
+    if (old) take_over(file, descriptor, old);
+    FILE *stream = fdopen(descriptor, "wb");
+    if (!stream) close(descriptor);
+    return stream;
 }
 
 /* Gives -1 unless the path is one of the system's names for a file that is open already. */
@@ -133,9 +166,7 @@ static FILE *open_stream(sg_file *file, const char *path) {
     if (exists ? access(path, W_OK) != 0 : errno != ENOENT) return NULL;
     char target[PATH_MAX];
     file->target = sg_find_target(path, target) ? strdup(target) : NULL;
-    FILE *stream = file->target ? create_temporary(file) : NULL;
-    if (stream && exists) fchmod(fileno(stream), old.st_mode & 0777);
-    return stream;
+    return file->target ? create_temporary(file, exists ? &old : NULL) : NULL;
 }
 
 sg_status sg_file_open(sg_file *file, const char *path, sg_error *err) {
@@ -163,60 +194,113 @@ static bool is_all_zero(sg_text text) {
 }
 
 /* The last byte is written, so that the file has its whole length. */
-static void leave_hole(sg_sink *sink, sg_text zeros, bool is_last) {
+static void leave_hole(sg_sink *sink, size_t size, bool is_last) {
     sg_sink_flush(sink);
-    if (!sink->failure && fseeko(sink->stream, (off_t)zeros.length - is_last, SEEK_CUR) != 0)
+    if (!sink->failure && fseeko(sink->stream, (off_t)size - is_last, SEEK_CUR) != 0)
         sink->failure = errno;
-    if (is_last) sg_sink_put(sink, (sg_text){zeros.bytes, 1});
+    if (is_last) sg_sink_put(sink, (sg_text){"", 1});
+}
+
+void sg_file_put_zeros(sg_file *file, size_t count) {
+    if (file->temporary && count >= HOLE_SIZE)
+        leave_hole(&file->sink, count, true);
+    else
+        while (count--) sg_sink_put(&file->sink, (sg_text){"", 1});
 }
 
 /* No signal can interrupt a flush, so each must be short. */
 void sg_file_put_bulk(sg_file *file, const sg_storage *storage, sg_text bytes) {
-    for (size_t done = 0; done < bytes.length && !file->sink.failure;) {
-        size_t left = bytes.length - done;
-        sg_text block = {bytes.bytes + done, left < HOLE_SIZE ? left : HOLE_SIZE};
-        done += block.length;
-        if (file->temporary && block.length == HOLE_SIZE && is_all_zero(block))
-            leave_hole(&file->sink, block, done == bytes.length);
+    char *copy = malloc(HOLE_SIZE);
+    if (!copy) file->sink.failure = ENOMEM;
+    while (copy && bytes.length) {
+        size_t size = bytes.length < HOLE_SIZE ? bytes.length : HOLE_SIZE;
+        if (!sg_sink_fetch(&file->sink, storage, (sg_text){bytes.bytes, size}, copy)) break;
+        bytes = sg_text_after(bytes, size);
+        if (file->temporary && size == HOLE_SIZE && is_all_zero((sg_text){copy, size}))
+            leave_hole(&file->sink, size, !bytes.length);
         else
-            sg_sink_put(&file->sink, block);
-        file->unflushed += block.length;
-        if (file->unflushed < BULK_STEP && done < bytes.length) continue;
-        if (storage) sg_storage_page_out(storage);
+            sg_sink_put(&file->sink, (sg_text){copy, size});
+        file->unflushed += size;
         if (file->unflushed < BULK_STEP) continue;
         flush_to_disk(file);
         file->unflushed = 0;
     }
+    free(copy);
 }
 
 sg_status sg_file_finish(sg_file *file, sg_error *err) {
+    sg_sink *sink = &file->sink;
     flush_to_disk(file);
-    close_stream(&file->sink);
-    int failure = file->sink.failure;
-    sg_sink_release(&file->sink); /* Thousands of files may be waiting to be committed. */
-    return failure ? cannot_write(file, failure, err) : SG_OK;
+    close_stream(sink);
+    file->access = sink->access;
+    sg_status status = sink->unreadable ? sg_sink_check(sink, err) : SG_OK;
+    if (status == SG_OK && sink->failure) status = cannot_write(file, sink->failure, err);
+    sg_sink_release(sink); /* Thousands of files may be waiting to be committed. */
+    return status;
 }
 
-sg_status sg_file_commit(sg_file *file, sg_error *err) {
-    if (file->temporary && rename(file->temporary, file->target) != 0)
+/* A link leaves the old file in its place meanwhile, but not every file system has links. */
+static bool keep_previous(sg_file *file) {
+    char *path = name_beside(file, "old");
+    if (!path) return false;
+    if (link(file->target, path) == 0 || (errno != ENOENT && rename(file->target, path) == 0)) {
+        file->previous = path;
+        return true;
+    }
+    free(path);
+    return errno == ENOENT;
+}
+
+/* In a folder of another user's, the name might be a link by now. Not every file system has modes.
+ */
+static void set_mode(const sg_file *file) {
+    int descriptor = open(file->temporary, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0) return;
+    fchmod(descriptor, sg_access_limit(file->access, file->mode, file->group));
+    close(descriptor);
+}
+
+sg_status sg_file_commit(sg_file *file, bool is_undoable, sg_error *err) {
+    if (!file->temporary) return SG_OK;
+    set_mode(file);
+    if ((is_undoable && !keep_previous(file)) || rename(file->temporary, file->target) != 0)
         return cannot_write(file, errno, err);
     free(file->temporary);
     file->temporary = NULL;
     return SG_OK;
 }
 
+void sg_file_undo(sg_file *file) {
+    if (!file->previous && file->target && !file->temporary) unlink(file->target);
+    if (!file->previous || rename(file->previous, file->target) == 0) return;
+    free(file->previous); /* It may be all that is left of the old file, so it stays. */
+    file->previous = NULL;
+}
+
+void sg_flush_folder_of(const char *path) {
+    char folder[PATH_MAX];
+    if (!join_path(sg_folder_of(path), ".", folder)) return;
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0) return;
+    fsync(descriptor);
+    close(descriptor);
+}
+
 void sg_file_release(sg_file *file) {
     close_stream(&file->sink);
     if (file->temporary) remove(file->temporary);
+    if (file->previous) remove(file->previous);
     sg_sink_release(&file->sink);
     free(file->temporary);
+    free(file->previous);
     free(file->target);
     *file = (sg_file){0};
 }
 
 sg_status sg_file_close(sg_file *file, sg_status status, sg_error *err) {
     if (status == SG_OK) status = sg_file_finish(file, err);
-    if (status == SG_OK) status = sg_file_commit(file, err);
+    if (status == SG_OK) status = sg_file_commit(file, false, err);
+    if (status == SG_OK && file->target) sg_flush_folder_of(file->target);
     sg_file_release(file);
     return status;
 }

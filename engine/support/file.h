@@ -17,8 +17,6 @@ sg_text sg_folder_of(const char *path);
  * its folder must exist. A failure is left in errno. */
 bool sg_find_target(const char *path, char *target);
 
-#define SG_INPUT_WAS_CUT "an input file was cut short while it was in use"
-
 /* A file being written: open it, write to `sink`, finish, commit, and in any case release it.
  * A device or a pipe cannot be replaced, so it gets the bytes as they come. */
 typedef struct {
@@ -26,7 +24,11 @@ typedef struct {
     const char *name;         /* For messages. Borrowed. */
     char *target;             /* The path, with links followed. */
     char *volatile temporary; /* Beside the target; NULL once there is nothing to remove. */
+    char *previous;           /* A second name for the file that it has replaced, or NULL. */
     size_t unflushed;         /* Of what sg_file_put_bulk was given. */
+    mode_t mode;              /* Until it is committed, only its owner can read it. */
+    gid_t group;
+    sg_access access; /* Those of the sink, once it is finished. */
 } sg_file;
 
 sg_status sg_file_open(sg_file *file, const char *path, sg_error *err);
@@ -35,10 +37,18 @@ sg_status sg_file_open(sg_file *file, const char *path, sg_error *err);
  * holds them, or is NULL. */
 void sg_file_put_bulk(sg_file *file, const sg_storage *storage, sg_text bytes);
 
+/* Writes so many zeros, as a hole where it can. */
+void sg_file_put_zeros(sg_file *file, size_t count);
+
 /* Reports any failure to write. The target is still untouched. */
 sg_status sg_file_finish(sg_file *file, sg_error *err);
 
-sg_status sg_file_commit(sg_file *file, sg_error *err);
+/* Gives it its name. If `is_undoable`, sg_file_undo can put back what it has replaced. */
+sg_status sg_file_commit(sg_file *file, bool is_undoable, sg_error *err);
+void sg_file_undo(sg_file *file);
+
+/* Makes the names in the folder that holds `path` outlast a power cut, as far as the system can. */
+void sg_flush_folder_of(const char *path);
 
 /* Discards what was not committed. Accepts a zeroed file. */
 void sg_file_release(sg_file *file);

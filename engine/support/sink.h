@@ -6,12 +6,16 @@
 #include <stdio.h>
 
 #include "support/number.h"
+#include "support/storage.h"
 
 typedef struct {
     char *bytes;
     size_t length, capacity;
-    FILE *stream; /* Borrowed; NULL to keep everything in `bytes`. */
-    int failure;  /* The errno of the first failure, or 0. */
+    FILE *stream;                 /* Borrowed; NULL to keep everything in `bytes`. */
+    int failure;                  /* The errno of the first failure, or 0. */
+    const sg_storage *source;     /* Borrowed: the last that was added. */
+    const sg_storage *unreadable; /* Borrowed: the source that has caused that failure, if any. */
+    sg_access access;             /* Those who may read all its sources. */
 } sg_sink;
 
 /* The slow half of sg_sink_put. */
@@ -34,6 +38,18 @@ static inline void sg_sink_number(sg_sink *sink, uint64_t number) {
     sg_digits digits;
     sg_sink_put(sink, sg_number_text(number, &digits));
 }
+
+/* Notes that the sink gets bytes of this storage, and fails if their file has changed. */
+void sg_sink_add_source(sg_sink *sink, const sg_storage *storage);
+
+/* Puts bytes of the storage, in little memory however many they are. */
+void sg_sink_put_stored(sg_sink *sink, const sg_storage *storage, sg_text bytes);
+
+/* Copies bytes of the storage, or else leaves the failure in the sink and gives false. */
+bool sg_sink_fetch(sg_sink *sink, const sg_storage *storage, sg_text bytes, char *copy);
+
+/* Reports a source that could not be read. Of any other failure, it reports a lack of memory. */
+sg_status sg_sink_check(const sg_sink *sink, sg_error *err);
 
 /* A finite number with at most so many significant digits, in any locale. */
 void sg_sink_real(sg_sink *sink, double number, int digits);

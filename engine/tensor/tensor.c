@@ -31,9 +31,12 @@ sg_shape_text sg_shape_show(const sg_shape *shape) {
 }
 
 sg_tensor *sg_tensor_view(sg_dtype dtype, const sg_shape *shape, sg_storage *storage, char *bytes) {
-    sg_tensor *tensor = malloc(sizeof *tensor);
+    size_t count = sg_shape_count(shape), size = count * sg_dtype_size(dtype);
+    bool is_copied = storage->file && size <= SG_MOST_COPIED_BYTES;
+    sg_tensor *tensor = malloc(sizeof *tensor + (is_copied ? size : 0));
     if (!tensor) return NULL;
-    *tensor = (sg_tensor){1, dtype, *shape, sg_shape_count(shape), bytes, storage};
+    if (is_copied) bytes = memcpy(tensor + 1, bytes, size);
+    *tensor = (sg_tensor){1, dtype, *shape, count, bytes, storage};
     storage->references++;
     return tensor;
 }
@@ -48,6 +51,22 @@ sg_status sg_tensor_new(sg_dtype dtype, const sg_shape *shape, sg_tensor **out, 
                        sg_shape_show(shape).text);
     *out = tensor;
     return SG_OK;
+}
+
+sg_status sg_tensor_fetch(sg_tensor *tensor, sg_tensor **out, sg_error *err) {
+    sg_text bytes = sg_tensor_bytes(tensor);
+    if (!sg_storage_maps(tensor->storage, bytes)) {
+        SG_TRY(sg_storage_check(tensor->storage, err));
+        *out = sg_tensor_share(tensor);
+        return SG_OK;
+    }
+    sg_tensor *copy = NULL;
+    SG_TRY(sg_tensor_new(tensor->dtype, &tensor->shape, &copy, err));
+    copy->storage->access = tensor->storage->access;
+    sg_status status = sg_storage_read(tensor->storage, bytes, copy->bytes, err);
+    if (status == SG_OK) *out = sg_tensor_share(copy);
+    sg_tensor_free(copy);
+    return status;
 }
 
 sg_tensor *sg_tensor_share(sg_tensor *tensor) {

@@ -8,6 +8,9 @@
 
 enum { SG_MOST_RANK = 32 };
 
+/* Up to this size, a tensor has its bytes in memory. Call sg_tensor_fetch before reading more. */
+enum { SG_MOST_COPIED_BYTES = 1024 };
+
 typedef struct {
     uint32_t rank;
     int64_t sizes[SG_MOST_RANK];
@@ -18,7 +21,7 @@ typedef struct {
     sg_dtype dtype;
     sg_shape shape;
     size_t count; /* Of elements. */
-    char *bytes;  /* In `storage`. */
+    char *bytes;  /* In `storage`, or a copy of those. */
     sg_storage *storage;
 } sg_tensor;
 
@@ -37,6 +40,10 @@ sg_status sg_tensor_new(sg_dtype dtype, const sg_shape *shape, sg_tensor **out, 
 
 /* A tensor over bytes that `storage` is known to hold; NULL if memory runs out. */
 sg_tensor *sg_tensor_view(sg_dtype dtype, const sg_shape *shape, sg_storage *storage, char *bytes);
+
+/* Gives an equal tensor with its bytes in memory, or fails if their file has changed. The caller
+ * frees *out. */
+sg_status sg_tensor_fetch(sg_tensor *tensor, sg_tensor **out, sg_error *err);
 
 sg_tensor *sg_tensor_share(sg_tensor *tensor); /* Adds a reference. Accepts NULL. */
 void sg_tensor_free(sg_tensor *tensor);        /* Drops a reference. Accepts NULL. */

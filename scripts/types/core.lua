@@ -165,9 +165,10 @@ function Run:find(description) end
 ---@field fail fun(message: string): any
 ---@field set_own_folder fun(start_of_sources: string)
 ---system
----@field save fun(contents_and_paths: any[], folder: string?)
+---@field save fun(contents_and_paths: any[], folder: string?): string?
 ---@field quote fun(text: string): string
 ---@field real_path fun(path: string): string?
+---@field is_file fun(path: string): boolean
 ---@field exists fun(path: string): boolean
 ---@field exec fun(program: string, ...: string): string the fault; it returns only if it fails
 ---@field set_env fun(name: string, value: string?)
@@ -283,6 +284,8 @@ function Run:find(description) end
 ---@field set_op_text fun(name: string, field: string, text: string)
 ---@field add_op_alias fun(name: string, alias: string)
 ---@field add_op_group fun(name: string, group: string)
+---@field remove_op_group fun(name: string, group: string)
+---@field remove_op_param fun(name: string, key: string)
 ---@field add_op_param fun(name: string, key: string, type: string, ...: any)
 ---@field set_op_inputs fun(name: string, inputs: sg.core.OpInput[])
 ---@field set_op_outputs fun(name: string, count_or_parameter: integer|string)

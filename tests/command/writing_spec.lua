@@ -61,10 +61,28 @@ describe("writing a model with external data", function()
     end)
   end
 
-  it("flushes each file to the disk before any gets its name", function()
+  it("flushes each file to the disk before any gets its name, and names the model last", function()
     write_model(400)
     local run = folder:shell('"$SGENGINE-traced" inline in/m.onnx -o m.onnx')
-    assert.equal("fsync\nfsync\nrename\nrename\n", run.out)
+    assert.equal("fsync\nfsync\nrename\nfsync folder\nrename\nfsync folder\n", run.out)
+  end)
+
+  for _, mode in ipairs({ "600", "640", "644" }) do
+    for _, source in ipairs({ "in/m.onnx", "in/w1" }) do
+      it(("makes no output more open than %s with the mode %s"):format(source, mode), function()
+        write_model(400)
+        local run = folder:shell(([[umask 022; chmod 644 in/*; chmod %s %s; echo old > m.onnx
+          sgengine run s.lua in/m.onnx -o m.onnx --split p && stat -c %%a m.onnx w1 p/*.onnx]]):format(mode, source))
+        assert.equal((mode .. "\n"):rep(3), run.out)
+      end)
+    end
+  end
+
+  it("names the copies in the summary, and none that was there", function()
+    write_model(400, 400)
+    folder:shell("mkdir out; cp in/w1 out")
+    assert.matches("\nCopied external data to out/w2.\n", folder:shell("sgengine run s.lua in/m.onnx -o out/m.onnx").err)
+    assert.not_matches("Copied", folder:shell("sgengine run s.lua in/m.onnx -o out/m.onnx").err)
   end)
 
   it("follows a link to a file that is not there yet", function()
@@ -94,5 +112,44 @@ describe("writing a model with external data", function()
     folder:write("m.onnx", onnx.simple({ "y = Relu x" }, "y", weights))
     folder:shell("for i in $(seq 0 200); do printf 1234 > w$i; done")
     assert.matches("at most 50000 files of external data", folder:shell("sgengine check m.onnx").err)
+  end)
+end)
+
+describe("replacing a graph and its weights", function()
+  local folder
+  local FOLD = "run -q fold_batchnorm g.json --params g.params -o %s.json --params-out %s.params"
+  after_each(function() folder:remove() end)
+  before_each(function()
+    folder = files.folder()
+    local graph, given = require("sgengine.busted").graph("x -> c=Convolution{kernel=(1,1),num_filter=1} -> n=BatchNorm"),
+      {}
+    for _, input in ipairs(graph.inputs) do
+      given[input.name] = input.name ~= "x" and
+      sg.Tensor.new(input.name == "c_weight" and { 1, 1, 1, 1 } or { 1 }, "float32", 2) or nil
+    end
+    graph:set_params(given):save(folder.path .. "/g.json", { params = folder.path .. "/g.params" })
+  end)
+
+  for failing = 1, 2 do
+    for _, stem in ipairs({ "g", "new" }) do
+      it(("leaves all as it was if rename %d of %s.* fails"):format(failing, stem), function()
+        local graph, weights = folder:read("g.json"), folder:read("g.params")
+        local run = folder:shell(('FAILING_RENAME=%d "$SGENGINE-traced" ' .. FOLD):format(failing, stem, stem))
+        assert.matches("cannot write", run.err)
+        assert.same({ "g.json g.params", graph, weights },
+          { folder:list(), folder:read("g.json"), folder:read("g.params") })
+      end)
+    end
+  end
+
+  it("keeps their owner and group, as far as the user may", function()
+    local before = folder:shell("chown 1234:4321 g.*; chmod 660 g.*; stat -c '%u %g %a' g.*").out
+    assert.equal(before, folder:shell("sgengine " .. FOLD:format("g", "g") .. " && stat -c '%u %g %a' g.*").out)
+    assert.equal("g.json g.params", folder:list())
+  end)
+
+  it("keeps weights private that were computed from private ones", function()
+    local run = folder:shell("umask 022; chmod 600 g.params; sgengine " .. FOLD:format("n", "n") .. " && stat -c %a n.*")
+    assert.equal("644\n600\n", run.out)
   end)
 end)

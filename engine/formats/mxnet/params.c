@@ -169,7 +169,8 @@ static void write_array(sg_sink *sink, uint32_t magic, const sg_tensor *tensor) 
     write_number(sink, 4, CPU);
     write_number(sink, 4, 0); /* The device's id. */
     write_number(sink, 4, sg_format_dtype_code(&sg_mxnet_format, tensor->dtype));
-    sg_sink_put(sink, sg_tensor_bytes(tensor));
+    sg_sink_add_source(sink, tensor->storage);
+    sg_sink_put_stored(sink, tensor->storage, sg_tensor_bytes(tensor));
 }
 
 /* MXNet loads no file that mixes the two kinds of shape. */

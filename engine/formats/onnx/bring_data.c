@@ -1,25 +1,13 @@
 /* Sees to it that a model which is saved has its external data beside it, and that no output
  * replaces any. Start at the end. */
+#include <fcntl.h>
 #include <sys/stat.h>
 
-#include "formats/onnx/file.h"
-
-enum { COMPARED_AT_ONCE = 8 * 1024 * 1024 };
+#include "formats/onnx/used_data.h"
 
 static sg_status check_spared(const sg_batch *batch, const char *path, sg_error *err) {
     if (!sg_batch_replaces(batch, path)) return SG_OK;
     return SG_FAIL(err, SG_ERR_INVALID, "%s holds the model's weights; write elsewhere", path);
-}
-
-static bool hold_the_same(const sg_storage *a, const sg_storage *b) {
-    if (a->length != b->length) return false;
-    for (size_t done = 0; done < a->length; done += COMPARED_AT_ONCE) {
-        size_t size = a->length - done < COMPARED_AT_ONCE ? a->length - done : COMPARED_AT_ONCE;
-        if (memcmp(a->bytes + done, b->bytes + done, size) != 0) return false;
-        sg_storage_page_out(a);
-        sg_storage_page_out(b);
-    }
-    return true;
 }
 
 /* A runtime follows a link only if it ends in a folder of the model's, as the reader does. */
@@ -47,39 +35,67 @@ static bool has_link(const char *path, const char *model_path) {
     return false;
 }
 
-/* Another model may need what is there, so it is never replaced. */
 static sg_status check_place(const sg_onnx_data *data, const char *path, const char *model_path,
                              sg_error *err) {
-    struct stat status;
     sg_onnx_path real;
-    if (is_usable_link(data, path, model_path)) return SG_OK;
-    if (has_link(path, model_path) ||
-        (realpath(path, real.text) && strcmp(real.text, data->real_path) == 0))
-        return SG_FAIL(err, SG_ERR_INVALID,
-                       "%s: expected the model's external data here, not a link; write to "
-                       "another folder",
-                       path);
-    if (lstat(path, &status) != 0) return SG_OK;
-    sg_storage *other = NULL;
-    SG_TRY(sg_storage_map(path, &other, err));
-    bool is_same = hold_the_same(other, data->content);
-    sg_storage_free(other);
-    if (is_same) return SG_OK;
+    if (!has_link(path, model_path) &&
+        !(realpath(path, real.text) && strcmp(real.text, data->real_path) == 0))
+        return SG_OK;
+    return SG_FAIL(err, SG_ERR_INVALID,
+                   "%s: expected the model's external data here, not a link; write to another "
+                   "folder",
+                   path);
+}
+
+/* A copy that lacks some bytes has this time of modification. That tells its gaps from the zeros of
+ * another model's file, and any other program's write removes the mark. */
+static struct timespec mark_of_copy(const sg_storage *source) {
+    const struct stat *status = sg_storage_status(source);
+    uint64_t mixed = (uint64_t)status->st_mtim.tv_nsec + status->st_ino;
+    return (struct timespec){status->st_mtim.tv_sec, (long)(mixed % 1000000000)};
+}
+
+static bool is_partial_copy(const sg_storage *other, const sg_storage *source) {
+    struct timespec time = sg_storage_status(other)->st_mtim, mark = mark_of_copy(source);
+    return time.tv_sec == mark.tv_sec && time.tv_nsec == mark.tv_nsec;
+}
+
+/* `old` is the copy that is there already, or NULL. */
+static sg_status copy(sg_onnx_use use, const sg_storage *old, const char *path, sg_batch *batch,
+                      sg_error *err) {
+    sg_file *file = NULL;
+    SG_TRY(sg_batch_make_folder(batch, sg_folder_of(path), err));
+    SG_TRY(sg_batch_open(batch, path, &file, err));
+    if (sg_strings_intern(&batch->copies, sg_text_of(path)) == SG_NONE)
+        return SG_OUT_OF_MEMORY(err);
+    bool is_whole = sg_onnx_copy_used(use, old, file);
+    sg_sink_flush(&file->sink);
+    if (!is_whole)
+        futimens(fileno(file->sink.stream),
+                 (struct timespec[]){{.tv_nsec = UTIME_OMIT}, mark_of_copy(use.source)});
+    return sg_file_finish(file, err);
+}
+
+/* Another model may need what is there, so no byte that it holds is ever changed. */
+static sg_status complete(sg_onnx_use use, const sg_storage *old, const char *path, sg_batch *batch,
+                          sg_error *err) {
+    bool has_all;
+    SG_TRY(sg_onnx_has_used(use, old, &has_all, err));
+    if (has_all) return SG_OK;
+    if (is_partial_copy(old, use.source)) return copy(use, old, path, batch, err);
     return SG_FAIL(err, SG_ERR_INVALID,
                    "%s: the model's external data belongs here, but the file holds something else",
                    path);
 }
 
-/* Two locations may be spellings of one file, and then the batch has it already. */
-static sg_status copy_if_missing(const sg_onnx_data *data, const char *path, sg_batch *batch,
-                                 sg_error *err) {
+static sg_status bring(sg_onnx_use use, const char *path, sg_batch *batch, sg_error *err) {
     struct stat status;
-    if (lstat(path, &status) == 0 || sg_batch_replaces(batch, path)) return SG_OK;
-    sg_file *copy = NULL;
-    SG_TRY(sg_batch_make_folder(batch, sg_folder_of(path), err));
-    SG_TRY(sg_batch_open(batch, path, &copy, err));
-    sg_file_put_bulk(copy, data->content, (sg_text){data->content->bytes, data->content->length});
-    return sg_file_finish(copy, err);
+    if (lstat(path, &status) != 0) return copy(use, NULL, path, batch, err);
+    sg_storage *old = NULL;
+    SG_TRY(sg_storage_map(path, &old, err));
+    sg_status outcome = complete(use, old, path, batch, err);
+    sg_storage_free(old);
+    return outcome;
 }
 
 static sg_status place_of(const sg_onnx_file *file, uint32_t index, const char *model_path,
@@ -88,22 +104,45 @@ static sg_status place_of(const sg_onnx_file *file, uint32_t index, const char *
                              place, err);
 }
 
-sg_status sg_onnx_bring_data(const sg_graph *graph, const char *path, sg_batch *batch,
-                             sg_error *err) {
-    const sg_onnx_file *file = graph->pool->file;
+static sg_status bring_all(const sg_onnx_file *file, const sg_onnx_uses *uses, const char *path,
+                           sg_batch *batch, sg_error *err) {
     const sg_onnx_data *data = file->data.items;
-    for (uint32_t i = 0; i < file->data.count; i++)
-        SG_TRY(check_spared(batch, data[i].real_path, err));
-    if (!path || sg_onnx_is_piece(graph)) return SG_OK;
     sg_onnx_path place;
     for (uint32_t i = 0; i < file->data.count; i++) {
+        if (!uses->by_file[i].source) continue;
         SG_TRY(place_of(file, i, path, &place, err));
         SG_TRY(check_spared(batch, place.text, err));
-        SG_TRY(check_place(&data[i], place.text, path, err));
     }
     for (uint32_t i = 0; i < file->data.count; i++) {
+        if (!uses->by_file[i].source) continue;
         SG_TRY(place_of(file, i, path, &place, err));
-        SG_TRY(copy_if_missing(&data[i], place.text, batch, err));
+        /* Two locations may be spellings of one file, and then the batch has it already. */
+        if (is_usable_link(&data[i], place.text, path) || sg_batch_replaces(batch, place.text))
+            continue;
+        SG_TRY(check_place(&data[i], place.text, path, err));
+        SG_TRY(bring(uses->by_file[i], place.text, batch, err));
     }
     return SG_OK;
+}
+
+/* A pass or a compiler may have put the content of any of the model's files into any output. */
+static sg_status add_source(sg_batch *batch, const sg_storage *source, sg_error *err) {
+    sg_access_narrow(&batch->access, source->access);
+    return sg_storage_check(source, err);
+}
+
+sg_status sg_onnx_bring_data(const sg_graph *graph, const char *path, sg_batch *batch,
+                             sg_error *err) {
+    sg_onnx_file *file = graph->pool->file;
+    SG_TRY(add_source(batch, file->content, err));
+    for (uint32_t i = 0; i < file->data.count; i++) {
+        SG_TRY(check_spared(batch, file->data.items[i].real_path, err));
+        SG_TRY(add_source(batch, file->data.items[i].content, err));
+    }
+    if (!path || !file->data.count || sg_onnx_is_piece(graph)) return SG_OK;
+    sg_onnx_uses uses = {0};
+    sg_status status = sg_onnx_find_uses(file, sg_batch_find(batch, path)->temporary, &uses, err);
+    if (status == SG_OK) status = bring_all(file, &uses, path, batch, err);
+    sg_onnx_release_uses(&uses);
+    return status;
 }

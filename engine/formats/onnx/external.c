@@ -76,8 +76,8 @@ static size_t read_size(sg_text text, size_t otherwise) {
     return text.length ? size : otherwise;
 }
 
-sg_status sg_onnx_find_external(sg_onnx_file *file, sg_text tensor, sg_onnx_extent *out,
-                                sg_error *err) {
+sg_status sg_onnx_find_place(sg_onnx_file *file, sg_text tensor, sg_onnx_place *out,
+                             sg_error *err) {
     sg_text location = setting(tensor, "location");
     if (!location.length) return SG_FAIL(err, SG_ERR_INVALID, "expected a location for its data");
     uint32_t id = sg_strings_find(&file->locations, location);
@@ -88,12 +88,23 @@ sg_status sg_onnx_find_external(sg_onnx_file *file, sg_text tensor, sg_onnx_exte
     sg_storage *content = file->data.items[id].content;
     size_t offset = read_size(setting(tensor, "offset"), 0);
     size_t length = read_size(setting(tensor, "length"), 0), needed = sg_onnx_raw_size(tensor);
+    size_t stated_end = offset + length;
     if (!length) length = content->length - offset;
     if (offset > content->length || length > content->length - offset)
         return SG_FAIL(err, SG_ERR_INVALID,
                        "expected an offset and a length within the %zu bytes of '%.*s'",
                        content->length, SG_SHOWN(location));
     if (needed < length) length = needed;
-    *out = (sg_onnx_extent){content, {content->length ? content->bytes + offset : "", length}};
+    *out = (sg_onnx_place){id, offset, offset + length, stated_end};
+    return SG_OK;
+}
+
+sg_status sg_onnx_find_external(sg_onnx_file *file, sg_text tensor, sg_onnx_extent *out,
+                                sg_error *err) {
+    sg_onnx_place place;
+    SG_TRY(sg_onnx_find_place(file, tensor, &place, err));
+    sg_storage *content = file->data.items[place.file].content;
+    const char *start = content->length ? content->bytes + place.start : "";
+    *out = (sg_onnx_extent){content, {start, place.end - place.start}};
     return SG_OK;
 }

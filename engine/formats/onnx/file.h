@@ -78,7 +78,9 @@ void sg_onnx_put_string_value(sg_message *message, sg_text value);
 sg_type sg_onnx_read_type(sg_text declaration);
 void sg_onnx_put_type(sg_message *message, const sg_type *type);
 
-/* survey.c: checks the wire format, the nesting and the tensors, and maps external data. */
+/* survey.c: checks the wire format, the nesting and the tensors, and maps external data. It
+ * detaches the file's content, all but the data of tensors that have at least so many bytes. */
+enum { SG_ONNX_LEAST_LEFT_ON_DISK = 64 * 1024 };
 sg_status sg_onnx_survey(sg_onnx_file *file, sg_error *err);
 
 /* external.c */
@@ -97,6 +99,15 @@ typedef struct {
     sg_storage *storage;
     sg_text bytes;
 } sg_onnx_extent;
+
+/* The same, as a place in a file of `data`. */
+typedef struct {
+    uint32_t file;
+    size_t start, end;
+    size_t stated_end; /* A tensor may claim more bytes than its shape needs. */
+} sg_onnx_place;
+
+sg_status sg_onnx_find_place(sg_onnx_file *file, sg_text tensor, sg_onnx_place *out, sg_error *err);
 
 /* Maps the tensor's file if that is new, so it cannot fail once the survey has passed. */
 sg_status sg_onnx_find_external(sg_onnx_file *file, sg_text tensor, sg_onnx_extent *out,

@@ -122,6 +122,7 @@ static sg_status read_tensor(const sg_pool *pool, sg_text tensor, sg_tensor **ou
     sg_onnx_extent extent;
     if (header.dtype == SG_DTYPE_UNKNOWN) return SG_OK;
     SG_TRY(find_bytes(pool->file, tensor, &header, &extent, err));
+    SG_TRY(sg_storage_check(extent.storage, err));
     /* A tensor that a pass has set lies in the pool, which the new one may outlast. */
     size_t offset = (uintptr_t)extent.bytes.bytes - (uintptr_t)extent.storage->bytes;
     if (extent.bytes.bytes && offset < extent.storage->length) {
@@ -130,6 +131,7 @@ static sg_status read_tensor(const sg_pool *pool, sg_text tensor, sg_tensor **ou
         return *out ? SG_OK : SG_OUT_OF_MEMORY(err);
     }
     SG_TRY(sg_tensor_new(header.dtype, &header.shape, out, err));
+    (*out)->storage->access = extent.storage->access;
     if (extent.bytes.bytes)
         memcpy((*out)->bytes, extent.bytes.bytes, sg_tensor_bytes(*out).length);
     else
@@ -138,6 +140,7 @@ static sg_status read_tensor(const sg_pool *pool, sg_text tensor, sg_tensor **ou
 }
 
 void sg_onnx_put_tensor_type(sg_message *message, const sg_tensor *tensor) {
+    sg_sink_add_source(&message->own, tensor->storage);
     for (uint32_t axis = 0; axis < tensor->shape.rank; axis++)
         sg_put_number(message, TENSOR_SIZES, (uint64_t)tensor->shape.sizes[axis]);
     sg_put_number(message, TENSOR_TYPE, sg_format_dtype_code(&sg_onnx_format, tensor->dtype));
@@ -145,7 +148,8 @@ void sg_onnx_put_tensor_type(sg_message *message, const sg_tensor *tensor) {
 
 void sg_onnx_put_tensor(sg_message *message, const sg_tensor *tensor) {
     sg_onnx_put_tensor_type(message, tensor);
-    sg_put_text(message, TENSOR_RAW, sg_tensor_bytes(tensor));
+    sg_put_number(message, TENSOR_RAW, sg_tensor_bytes(tensor).length);
+    sg_put_stored(message, tensor->storage, sg_tensor_bytes(tensor));
 }
 
 sg_type sg_onnx_tensor_type(sg_text tensor, bool is_sparse) {

@@ -95,13 +95,20 @@ bool sg_numbers_next(sg_numbers *numbers, uint64_t *number) {
     return ok;
 }
 
+void sg_put_stored(sg_message *message, const sg_storage *storage, sg_text bytes) {
+    if (bytes.length < LEAST_UNCOPIED_SIZE)
+        sg_sink_put_stored(&message->own, storage, bytes);
+    else if (SG_PUSH(message->long_texts, ((sg_long_text){message->own.length, bytes, storage})))
+        message->long_size += bytes.length;
+    else
+        message->own.failure = ENOMEM;
+}
+
 void sg_put_raw(sg_message *message, sg_text text) {
     if (text.length < LEAST_UNCOPIED_SIZE)
         sg_sink_put(&message->own, text);
-    else if (SG_PUSH(message->long_texts, ((sg_long_text){message->own.length, text})))
-        message->long_size += text.length;
     else
-        message->own.failure = ENOMEM;
+        sg_put_stored(message, NULL, text);
 }
 
 static sg_text encode_varint(uint64_t number, pb_byte_t buffer[MOST_VARINT_SIZE]) {
@@ -158,14 +165,18 @@ static void write_message(const sg_message *message, sg_sink *sink) {
     for (uint32_t i = 0; i < message->long_texts.count; i++) {
         sg_long_text long_text = message->long_texts.items[i];
         sg_sink_put(sink, (sg_text){own.bytes + written, long_text.place - written});
-        sg_sink_put(sink, long_text.text);
+        sg_sink_put_stored(sink, long_text.storage, long_text.text);
         written = long_text.place;
     }
     sg_sink_put(sink, sg_text_after(own, written));
 }
 
 void sg_message_finish(sg_message *message, sg_sink *sink) {
-    if (sink && message->own.failure) sink->failure = message->own.failure;
+    if (sink && message->own.failure) {
+        sink->failure = message->own.failure;
+        sink->unreadable = message->own.unreadable;
+    }
+    if (sink) sg_access_narrow(&sink->access, message->own.access);
     if (sink && !sink->failure) write_message(message, sink);
     sg_sink_release(&message->own);
     free(message->long_texts.items);

@@ -15,8 +15,11 @@ static void put_setting(sg_message *out, const char *key, sg_text value) {
 void sg_onnx_put_data(sg_onnx_writer *writer, sg_onnx_extent data) {
     static const char padding[PAGE_SIZE];
     sg_message *out = &writer->message;
+    if (data.storage) sg_sink_add_source(&out->own, data.storage);
+    if (out->own.failure) return;
     if (!writer->data_file || data.bytes.length < LEAST_EXTERNAL_SIZE) {
-        sg_put_text(out, TENSOR_RAW, data.bytes);
+        sg_put_number(out, TENSOR_RAW, data.bytes.length);
+        sg_put_stored(out, data.storage, data.bytes);
         return;
     }
     size_t gap = (PAGE_SIZE - writer->data_size % PAGE_SIZE) % PAGE_SIZE;
@@ -29,6 +32,12 @@ void sg_onnx_put_data(sg_onnx_writer *writer, sg_onnx_extent data) {
     put_setting(out, "length", sg_number_text(data.bytes.length, &digits));
     sg_put_number(out, TENSOR_LOCATION, 1);
     writer->data_size += gap + data.bytes.length;
+}
+
+/* Only large fields can have been left on the disk; see survey.c. */
+static void copy_whole(sg_onnx_writer *writer, sg_field field) {
+    bool is_large = field.whole.length >= SG_ONNX_LEAST_LEFT_ON_DISK;
+    sg_put_stored(&writer->message, is_large ? writer->file->content : NULL, field.whole);
 }
 
 /* The data, if it is to go somewhere else than the tensor now has it. */
@@ -45,19 +54,21 @@ static sg_onnx_extent find_moving_data(const sg_onnx_writer *writer, sg_text ten
 
 void sg_onnx_copy_tensor(sg_onnx_writer *writer, sg_text tensor, bool keeps_name) {
     sg_onnx_extent data = find_moving_data(writer, tensor);
+    sg_sink_add_source(&writer->message.own, writer->file->content);
     for (sg_field field; sg_wire_next(&tensor, &field);) {
         bool is_data =
             field.tag == TENSOR_EXTERNAL || field.tag == TENSOR_LOCATION || field.tag == TENSOR_RAW;
         if (!(data.bytes.bytes && is_data) && (keeps_name || field.tag != TENSOR_NAME))
-            sg_put_raw(&writer->message, field.whole);
+            copy_whole(writer, field);
     }
     if (data.bytes.bytes) sg_onnx_put_data(writer, data);
 }
 
 void sg_onnx_copy_field(sg_onnx_writer *writer, sg_message_kind kind, sg_field field) {
     sg_message_kind inner = sg_onnx_inner_kind(kind, field.tag);
+    sg_sink_add_source(&writer->message.own, writer->file->content);
     if (!writer->moves_data || inner == SG_NO_MESSAGE) {
-        sg_put_raw(&writer->message, field.whole);
+        copy_whole(writer, field);
         return;
     }
     sg_opening opening = sg_put_open(&writer->message, field.tag);

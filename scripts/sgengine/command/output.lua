@@ -3,6 +3,7 @@ local core = require("sgengine.core")
 local formats = require("sgengine.formats")
 local json = require("sgengine.util.json")
 local loader = require("sgengine.strategy.loader")
+local summary = require("sgengine.explain.summary")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
 
@@ -43,7 +44,10 @@ function output.save(outputs, folder)
   if last[1] and core.is_terminal(terminal.stdout) then last[1] = for_terminal(last[1]) end
   core.progress(not last[1] and "writing" or nil) -- A pager may have the screen.
   core.erase_progress()
-  core.save(tables.append(list, last), folder)
+  local copies = core.save(tables.append(list, last), folder) or ""
+  for path in copies:gmatch("[^\0]+") do
+    summary.note_copy((path:gsub("^%./", "")))
+  end
 end
 
 return output

@@ -7,6 +7,7 @@ local work = require("sgengine.cost.work")
 
 -- With the headline, the heading and the line that counts the rest, that makes a dozen.
 local MOST_ROWS_AND_NOTES = 9
+local MOST_COPIES = 8
 
 local summary = {}
 
@@ -81,6 +82,18 @@ local function note_on_passes(tally)
   return ("Passes removed %s and added %d."):format(terminal.count(tally.removed, "operator node"), tally.added)
 end
 
+---@type string[] the files that the command has written without being given their names
+local copies = {}
+
+---@param path string
+function summary.note_copy(path) copies[#copies + 1] = path end
+
+---@param verbose boolean?
+---@return string?
+local function note_on_copies(verbose)
+  return copies[1] and ("Copied external data to %s."):format(terminal.list(copies, verbose and #copies or MOST_COPIES))
+end
+
 ---@param run sg.core.Run
 ---@param verbose boolean?
 ---@param more_notes string[]
@@ -91,6 +104,7 @@ function summary.lines(run, verbose, more_notes)
   local rows = MOST_ROWS_AND_NOTES + 1 - #lines
   if verbose then tables.append(lines, tables.map(run:subgraphs(true), describe)) end
   local notes = tables.append(tables.append({ note_on_passes(facts) }, formats.of(graph).notes_on(graph)), more_notes)
+  notes[#notes + 1] = note_on_copies(verbose)
   tables.append(lines, summary.left_out(facts, verbose and math.huge or rows - #notes, "-v"))
   return tables.append(lines, notes)
 end

@@ -139,3 +139,77 @@ def test_a_shared_dequantize_is_copied_and_kept_with_its_readers(tmp_path):
     left = [node["op"] for node in json.loads((tmp_path / "r.json").read_text())["nodes"] if not node["subgraph"]]
     assert left == ["DequantizeLinear", "Sin"]
     assert is_bit_equal(infer(model, FEED), infer(tmp_path / "cut.onnx", FEED))
+
+
+def stored(name, size, location, **keys):
+    tensor = onnx.TensorProto(name=name, dims=[size], data_type=onnx.TensorProto.FLOAT, data_location="EXTERNAL")
+    for key, value in {"location": location, **keys}.items():
+        tensor.external_data.add(key=key, value=str(value))
+    return tensor
+
+
+@pytest.fixture
+def scattered(tmp_path):
+    """Its data lies among bytes that are no part of it."""
+    model = parse("{ a = Add(x, first) y = Mul(a, second) }")
+    model.graph.initializer.append(stored("first", 2, "w.bin", offset=6, length=8))
+    model.graph.initializer.append(stored("second", 2, "./w.bin", offset=200000, length=8))
+    model.graph.initializer.append(stored("unused", 1, "private/notes.txt", length=4))
+    path = save(model, tmp_path / "in")
+    (path.parent / "private").mkdir()
+    (path.parent / "private/notes.txt").write_text("1234secret")
+    start = b"secret" + np.float32([1, 2]).tobytes()
+    (path.parent / "w.bin").write_bytes((start + b"secret" * 40000)[:200000] + np.float32([3, 4]).tobytes() + b"secret")
+    return path
+
+
+def test_only_the_bytes_that_the_result_names_are_copied(scattered, tmp_path):
+    out = tmp_path / "out.onnx"
+    assert "private/notes.txt" in sgengine("run", "pointwise", scattered, "-o", out).stderr
+    assert (tmp_path / "private/notes.txt").read_text() == "1234"
+    assert (tmp_path / "w.bin").read_bytes().replace(b"\0", b"") == np.float32([1, 2, 3, 4]).tobytes().replace(
+        b"\0", b""
+    )
+    onnx.checker.check_model(out)
+    assert onnx.load(out).graph.initializer == onnx.load(scattered).graph.initializer
+    assert is_bit_equal(infer(scattered, FEED), infer(out, FEED))
+
+
+def test_a_tensor_cannot_claim_more_than_its_shape(tmp_path):
+    model = parse("{ y = Relu(x) }")
+    model.graph.initializer.extend([stored("a", 1, "a", length=10), stored("b", 1, "b")])
+    path = save(model, tmp_path / "in")
+    for name in "ab":
+        (path.parent / name).write_text("1234secret")
+    sgengine("inline", path, "-o", tmp_path / "out.onnx")
+    assert [(tmp_path / name).read_bytes() for name in "ab"] == [b"1234\0\0\0\0\0\0", b"1234"]
+
+
+def keep_only(node, model, out):
+    """Saves the model with that node alone."""
+    code = """local sg = require("sgengine")
+    sg.partition(sg.load(arg[1]), sg.partitioner("p"):add_pass("keep", function(graph)
+      local kept = graph:get_node(arg[3])
+      kept:set_input(1, graph.inputs[1])
+      graph:set_outputs({ kept.outputs[1] })
+      for _, input in ipairs(graph.inputs) do
+        if input.name == "unused" then graph:remove_node(input.node) end
+      end
+    end)).graph:save(arg[2])"""
+    lua(code, model, out, node)
+
+
+def test_dropped_data_stays_behind_and_a_later_result_adds_its_own(scattered, tmp_path):
+    keep_only("a", scattered, tmp_path / "a.onnx")
+    assert not (tmp_path / "private").exists() and (tmp_path / "w.bin").stat().st_size == 14
+    keep_only("y", scattered, tmp_path / "y.onnx")
+    assert b"secret" not in (tmp_path / "w.bin").read_bytes()
+    for name, expected in (("a", FEED["x"] + [1, 2]), ("y", FEED["x"] * [3, 4])):
+        (got,) = infer(tmp_path / f"{name}.onnx", FEED).values()
+        assert got.tolist() == expected.tolist()
+
+
+def test_the_zeros_of_another_model_are_no_gaps(scattered, tmp_path):
+    (tmp_path / "w.bin").write_bytes(bytes(200008))
+    assert "holds something else" in sgengine("inline", scattered, "-o", tmp_path / "out.onnx", status=1).stderr
+    assert (tmp_path / "w.bin").read_bytes() == bytes(200008)
