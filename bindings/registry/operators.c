@@ -163,6 +163,25 @@ static int add_op_param(lua_State *L) {
     return 0;
 }
 
+/* core.remove_op_group(name, group) and the next are only for what was added, since the record then
+ * has a list of its own. */
+static int remove_op_group(lua_State *L) {
+    const char *name = luaL_checkstring(L, 2);
+    const char **group = (const char **)define(L)->groups;
+    while (*group && strcmp(*group, name) != 0) group++;
+    for (; *group; group++) group[0] = group[1];
+    return 0;
+}
+
+/* core.remove_op_param(name, key) */
+static int remove_op_param(lua_State *L) {
+    const char *key = luaL_checkstring(L, 2);
+    sg_param *param = (sg_param *)define(L)->params;
+    while (param->name && (param->opsets.last || strcmp(param->name, key) != 0)) param++;
+    for (; param->name; param++) param[0] = param[1];
+    return 0;
+}
+
 /* The field's string belongs to the table on top of the stack. */
 static const char *get_string(lua_State *L, const char *key) {
     lua_getfield(L, -1, key);
@@ -228,6 +247,8 @@ const luaL_Reg sgl_operator_functions[] = {
     {"add_op_alias", add_op_alias},
     {"add_op_group", add_op_group},
     {"add_op_param", add_op_param},
+    {"remove_op_group", remove_op_group},
+    {"remove_op_param", remove_op_param},
     {"set_op_inputs", set_op_inputs},
     {"set_op_outputs", set_op_outputs},
     {"output_types", output_types},

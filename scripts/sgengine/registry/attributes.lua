@@ -3,6 +3,7 @@
 local core = require("sgengine.core")
 local formats = require("sgengine.formats")
 local tables = require("sgengine.util.tables")
+local undo = require("sgengine.registry.undo")
 
 local attributes = { OP_LEVEL = 10, GROUP_LEVEL = 1, DEFAULT_LEVEL = 0 }
 
@@ -134,7 +135,12 @@ function attributes.set(owner, name, value, level)
       return fault
     end
   end
+  local type_before = types[name]
   types[name] = expected
+  undo.note(function()
+    attributes.unset(owner, name, level)
+    types[name] = type_before
+  end)
   return nil
 end
 

@@ -7,6 +7,7 @@ local fields = require("sgengine.util.fields")
 local signature = require("sgengine.registry.signature")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
+local undo = require("sgengine.registry.undo")
 
 local registry = {}
 
@@ -139,6 +140,7 @@ function Op:add_arguments(list)
   for _, it in ipairs(checked) do
     local hides_others = not is_built_in and not signature.is_tensor_type(it.type)
     core.add_op_param(self.name, it.name, it.type, it.default, it.description, it.required, hides_others)
+    undo.note(function() core.remove_op_param(self.name, it.name) end)
   end
   return changed(self)
 end
@@ -285,6 +287,7 @@ function Op:include(group)
   if tables.set(self.groups)[owner:sub(2)] then return self end
   check(self, attributes.joining_fault(self.name, owner))
   core.add_op_group(self.name, owner:sub(2))
+  undo.note(function() core.remove_op_group(self.name, owner:sub(2)) end)
   return changed(self)
 end
 
