@@ -3,7 +3,7 @@
 local core = require("sgengine.core")
 local formats = require("sgengine.formats")
 local tables = require("sgengine.util.tables")
-local undo = require("sgengine.registry.undo")
+local undo = require("sgengine.util.undo")
 
 local attributes = { OP_LEVEL = 10, GROUP_LEVEL = 1, DEFAULT_LEVEL = 0 }
 

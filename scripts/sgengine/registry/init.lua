@@ -7,7 +7,7 @@ local fields = require("sgengine.util.fields")
 local signature = require("sgengine.registry.signature")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
-local undo = require("sgengine.registry.undo")
+local undo = require("sgengine.util.undo")
 
 local registry = {}
 

@@ -1,7 +1,7 @@
 -- Runs strategy files, and the modules beside them, once for each path, and again after an edit.
 local core = require("sgengine.core")
 local sandbox = require("sgengine.util.sandbox")
-local undo = require("sgengine.registry.undo")
+local undo = require("sgengine.util.undo")
 
 local loader = {}
 
