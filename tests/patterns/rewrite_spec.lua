@@ -72,6 +72,51 @@ describe("graph:rewrite", function()
     assert.matches("a whole number beside a value of int32, got 0.5", fault(function(_, m) return m.x * 0.5 end))
   end)
 
+  for _, case in ipairs({
+    { "float16", fits = 65504, fails = 1e6 },
+    { "float16", fits = -math.huge, fails = -65520 },
+    { "float16", fits = 2 ^ -24, fails = 1e-12 },
+    { "bfloat16", fits = 2 ^ 127, fails = 1e39 },
+    { "float32", fits = 0, fails = 1e-50 },
+    { "int8", fits = -128, fails = 128 },
+    { "uint8", fits = 255, fails = -1 },
+    { "int32", fits = 2 ^ 31 - 1, fails = 2 ^ 31 },
+  }) do
+    it(("takes %s beside %s, but not %s"):format(case.fits, case[1], case.fails), function()
+      local text, function_of = ("x:%s[2] -> "):format(case[1]), function(_, x) return -x end
+      for _, g in ipairs({ onnx(text .. "Neg"), case[1] ~= "bfloat16" and graph(text .. "negative") or nil }) do
+        local fault = message_of(g.rewrite, g, function_of, function(_, m) return m.x * case.fails end)
+        assert.matches(case[1] .. " can%a* hold", fault)
+        g:rewrite(function_of, function(_, m) return m.x * case.fits end)
+        local node = g.outputs[1].node
+        assert.equal(case.fits, node:param("scalar") or node.inputs[2].tensor[1])
+      end
+    end)
+  end
+
+  it("refuses an attribute that would become infinite", function()
+    local g = onnx("x -> Exp -> Relu")
+    local function with(alpha) return function(op, m) return op.Elu(m.x, { alpha = alpha }) end end
+    assert.matches("'alpha' to fit in float32, got 1e%+39", message_of(g.rewrite, g, relu_of_exp, with(1e39)))
+    g:rewrite(relu_of_exp, with(2 ^ 127))
+    assert.equal(2 ^ 127, g.outputs[1].node:param("alpha"))
+  end)
+
+  for name, fail in pairs({
+    ["raises"] = function() error("no") end,
+    ["has a number that does not fit"] = function(op, m) return op["my:Op"](m.x) * 2 + 1e6 end,
+    ["gives a value of another graph"] = function() return onnx("x -> Neg").outputs[1] end,
+  }) do
+    it("leaves the graph as it was if the last replacement " .. name, function()
+      local g = onnx("x:float16[2] -> Exp -> a=Relu -> Exp -> b=Relu")
+      local before, nodes = g:to_string(), g.nodes
+      assert.error(function()
+        g:rewrite(relu_of_exp, function(op, m) return m.output.node.name == "b" and fail(op, m) or op.Abs(m.x) + 1 end)
+      end)
+      assert.same({ nodes, before }, { g.nodes, g:to_string() })
+    end)
+  end
+
   it("refuses a replacement that is no formula", function()
     local g = onnx("x -> Exp -> Relu")
     assert.matches("got string", message_of(g.rewrite, g, relu_of_exp, function() return "Gelu" end))

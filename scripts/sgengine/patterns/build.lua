@@ -50,10 +50,20 @@ end
 ---@return sg.Value
 function Builder:add_constant(tensor) return self.graph:add_param(self:new_name("constant"), tensor) end
 
+---A float may be rounded, but not to infinity or to 0. An integer that is out of range raises an error.
+---@param dtype string
+---@param number number
+---@return boolean
+local function holds(dtype, number)
+  local tensor = core.new_tensor({}, dtype, number)
+  if not dtype:find("float") then return tensor[1] == number end
+  return (tensor[1] == 0) == (number == 0) and (math.abs(tensor[1]) == math.huge) == (math.abs(number) == math.huge)
+end
+
 ---@param number number
 ---@param beside (sg.Value|false)[] the last that has a type gives it, as a condition comes first
----@return sg.Value
-function Builder:add_number(number, beside)
+---@return string dtype that holds the number
+function Builder:type_of_number(number, beside)
   local dtype
   for _, input in ipairs(beside) do
     local own = input and inference.if_known(input, "dtype")
@@ -63,7 +73,18 @@ function Builder:add_number(number, beside)
   if not (dtype:find("float") or math.tointeger(number)) then
     core.fail(("graph:rewrite: expected a whole number beside a value of %s, got %s"):format(dtype, number))
   end
-  return self:add_constant(core.new_tensor(self.notation.number_shape, dtype, number))
+  if not holds(dtype, number) then
+    core.fail(("graph:rewrite: expected a number that %s can hold, got %s"):format(dtype,
+      number))
+  end
+  return dtype
+end
+
+---@param number number
+---@param beside (sg.Value|false)[]
+---@return sg.Value
+function Builder:add_number(number, beside)
+  return self:add_constant(core.new_tensor(self.notation.number_shape, self:type_of_number(number, beside), number))
 end
 
 ---@param operands sg.Term[]
@@ -102,7 +123,9 @@ function Builder:add_arithmetic(term)
   for _, how in ipairs(self.notation.arithmetic) do
     local held = how.sign == term.sign and how.held and operands[how.held]
     if held and held.number then
-      return self:add_node(term, how.op, { self:value_of(operands[3 - how.held]) }, self.notation.holding(held.number))
+      local inputs = { self:value_of(operands[3 - how.held]) }
+      self:type_of_number(held.number, inputs) -- The runtime converts it, so it must fit all the same.
+      return self:add_node(term, how.op, inputs, self.notation.holding(held.number))
     end
     if how.sign == term.sign and not how.held then plain = plain or how end
   end
@@ -113,7 +136,9 @@ end
 ---@return sg.Value
 function Builder:add_given(given)
   if getmetatable(given) == "sg.Tensor" then return self:add_constant(given --[[@as sg.Tensor]]) end
-  return getmetatable(given) == "sg.Node" and given.outputs[1] or given --[[@as sg.Value]]
+  local value = getmetatable(given) == "sg.Node" and given.outputs[1] or given --[[@as sg.Value]]
+  if core.value_graph(value) ~= self.graph then core.fail("graph:rewrite: expected a value of this graph") end
+  return value
 end
 
 ---@param term sg.Term

@@ -31,18 +31,6 @@ function patterns.match(graph, pattern, options)
   return (patterns.finder("graph:match", graph, pattern, options):find(graph))
 end
 
----A variable may be the output of a match that has been replaced since.
----@param match sg.Match
----@param successors table<sg.Value, sg.Value>
-local function follow_replacements(match, successors)
-  for key, value in pairs(match) do
-    while successors[value] do
-      value = successors[value]
-    end
-    match[key] = value
-  end
-end
-
 ---@param node sg.Node
 ---@return boolean
 local function is_unread(node)
@@ -70,14 +58,16 @@ local function remove_unread(match)
   end
 end
 
+---What one match is replaced with. Its new nodes are in the graph, but nothing reads them yet.
+---@alias sg.Substitution { match: sg.Match, olds: sg.Value[], news: sg.Value[] }
+
 ---@param graph sg.Graph
 ---@param match sg.Match
----@param successors table<sg.Value, sg.Value>
 ---@param first any
 ---@param ... any
----@return boolean is_replaced
-local function replace(graph, match, successors, first, ...)
-  if not first then return false end
+---@return sg.Substitution?
+local function substitution_for(graph, match, first, ...)
+  if not first then return nil end
   local given, olds, results = table.pack(first, ...), {}, {}
   for position = 1, given.n do
     local old = position == 1 and match.output or match[position]
@@ -85,14 +75,47 @@ local function replace(graph, match, successors, first, ...)
       olds[#olds + 1], results[#results + 1] = old, terms.of(given[position], "the replacement")
     end
   end
-  for position, new in ipairs(build(graph, match, results)) do
-    if new ~= olds[position] then
-      graph:replace(olds[position], new)
-      successors[olds[position]] = new
+  return { match = match, olds = olds, news = build(graph, match, results) }
+end
+
+---@param graph sg.Graph
+---@param count integer of the nodes that it had; the new ones come after those
+local function remove_added(graph, count)
+  local nodes = graph.nodes
+  for position = #nodes, count + 1, -1 do
+    if is_unread(nodes[position]) then core.remove_node(nodes[position]) end
+  end
+end
+
+---All replacements are built before any is wired in, so an error in one leaves the graph as it was.
+---@param graph sg.Graph
+---@param matches sg.Match[]
+---@param replacement sg.Replacement
+---@return sg.Substitution[]
+local function build_all(graph, matches, replacement)
+  local substitutions, count = {}, graph:size()
+  local _ <close> = setmetatable({}, { __close = function(_, fault) if fault then remove_added(graph, count) end end })
+  for _, match in ipairs(matches) do
+    substitutions[#substitutions + 1] = substitution_for(graph, match, replacement(terms.op, match))
+  end
+  return substitutions
+end
+
+---@param graph sg.Graph
+---@param substitution sg.Substitution
+---@param successors table<sg.Value, sg.Value> a new value may be the output of a match that has been replaced since
+local function wire_in(graph, substitution, successors)
+  for position, old in ipairs(substitution.olds) do
+    local new = substitution.news[position]
+    while successors[new] do
+      new = successors[new]
+    end
+    if new ~= old then
+      graph:replace(old, new)
+      successors[old] = new
     end
   end
-  remove_unread(match)
-  return true
+  remove_unread(substitution.match)
 end
 
 ---@param graph sg.Graph
@@ -103,12 +126,11 @@ end
 function patterns.rewrite(graph, pattern, replacement, options)
   local finder = patterns.finder("graph:rewrite", graph, pattern, options)
   fields.check_argument("graph:rewrite", "the replacement", replacement, "function")
-  local count, successors = 0, {}
-  for _, match in ipairs((finder:find(graph))) do
-    follow_replacements(match, successors)
-    if replace(graph, match, successors, replacement(terms.op, match)) then count = count + 1 end
+  local substitutions, successors = build_all(graph, (finder:find(graph)), replacement), {}
+  for _, substitution in ipairs(substitutions) do
+    wire_in(graph, substitution, successors)
   end
-  return count
+  return #substitutions
 end
 
 return patterns

@@ -68,6 +68,18 @@ function attrs.fits(value, type_name)
   return given == "int" and type_name == "float" or given == "ints" and type_name == "floats"
 end
 
+---@param value number|number[]
+---@return number? number the first that is finite, but infinite as a float32
+local function overflowing(value)
+  for _, number in ipairs(type(value) == "table" and value or { value }) do
+    if math.abs(number) < math.huge and math.abs(core.new_tensor({}, "float32", number)[1]) == math.huge then
+      return
+        number
+    end
+  end
+  return nil
+end
+
 ---@param graph sg.Graph
 ---@param op string
 ---@param key string
@@ -82,7 +94,10 @@ function attrs.encode(graph, op, key, value)
     local expected = IS_OWN_TYPE[declared] and declared or "a number, string, tensor or list of numbers or strings"
     return nil, ("expected attribute '%s' to be %s"):format(key, expected)
   end
-  return core.encode_attr(graph, key, IS_OWN_TYPE[declared] and declared or assert(type_of(value)), value)
+  local type_name = IS_OWN_TYPE[declared] and declared or assert(type_of(value))
+  local too_large = type_name:find("^float") and overflowing(value)
+  if too_large then return nil, ("expected attribute '%s' to fit in float32, got %s"):format(key, too_large) end
+  return core.encode_attr(graph, key, type_name, value)
 end
 
 ---The tensor of a Constant node.
