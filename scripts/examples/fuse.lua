@@ -7,42 +7,40 @@ local IS_FUSED = { float32 = true, float16 = true }
 
 ---@param m sg.Match
 ---@param op string
----@return boolean
-local function has_op(m, op)
+---@return sg.Node? node the first of the match with that operator
+local function find(m, op)
   for _, node in ipairs(m.nodes) do
-    if node.op == op then return true end
+    if node.op == op then return node end
   end
-  return false
+  return nil
 end
 
----A constant of a higher rank, such as a weight of the shape (1, 1, 8), may add axes to the input.
+---A shipped pattern keeps the type and the shape of `x`, so only the limits of the fused operators are left to test.
+---`shape` may be only what the file declares, so a pass that changes the model goes by `certain_shape`.
 ---@param m sg.Match
----@return boolean
-local function keeps_type_and_rank(m)
-  local from, to = m.x.shape, m.output.shape
-  return IS_FUSED[m.x.dtype] and m.x.dtype == m.output.dtype and (not (from and to) or #from == #to)
+---@return integer|string|nil size nil if `x` may be a scalar
+local function row_size(m)
+  local shape = m.x.certain_shape or {}
+  return shape[#shape]
 end
 
 ---@type sg.Replacement
 local function gelu(op, m)
-  return keeps_type_and_rank(m) and op[has_op(m, "Tanh") and "com.microsoft:FastGelu" or "com.microsoft:Gelu"](m.x)
+  if not IS_FUSED[m.x.dtype] then return nil end
+  if not find(m, "Tanh") then return op["com.microsoft:Gelu"](m.x) end
+  return row_size(m) and op["com.microsoft:FastGelu"](m.x) -- It takes no scalar.
 end
 
 ---@type sg.Replacement
-local function silu(op, m) return keeps_type_and_rank(m) and op["com.microsoft:QuickGelu"](m.x, { alpha = 1.0 }) end
+local function silu(op, m) return IS_FUSED[m.x.dtype] and op["com.microsoft:QuickGelu"](m.x, { alpha = 1.0 }) end
 
----@param m sg.Match
----@return sg.Value|sg.Tensor|nil weight as the operator needs one, a formula without it gets ones
-local function weight_of(m)
-  local shape = m.x.shape or {}
-  return m.weight or math.type(shape[#shape] or "") and sg.Tensor.new({ shape[#shape] }, m.x.dtype, 1) or nil
-end
-
+---The operator takes its statistics in float32. It needs a weight, and refuses empty rows.
 ---@type sg.Replacement
 local function layer_norm(op, m)
-  local epsilon, weight = m.epsilon:evaluate(), weight_of(m)
-  if not (epsilon and weight and keeps_type_and_rank(m)) then return nil end
-  local attrs = { axis = -1, epsilon = epsilon[1] }
+  local epsilon, size = m.epsilon:evaluate(), row_size(m)
+  if not (epsilon and IS_FUSED[m.x.dtype] and math.type(size or "") and size > 0) then return nil end
+  if assert(find(m, "ReduceMean")).outputs[1].dtype ~= "float32" then return nil end
+  local weight, attrs = m.weight or sg.Tensor.new({ size }, m.x.dtype, 1), { axis = -1, epsilon = epsilon[1] }
   if m.bias then return op.LayerNormalization(m.x, weight, m.bias, attrs) end
   return op.LayerNormalization(m.x, weight, attrs)
 end

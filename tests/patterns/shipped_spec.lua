@@ -105,6 +105,13 @@ for name, formula in pairs(FORMULAS) do
   end)
 end
 
+local MXNET_FORMULAS = {
+  attention = "batch_dot(x, k) -> _mul_scalar{scalar=0.501} -> softmax -> Dropout -> batch_dot(x)",
+  gelu =
+  "x -> _div_scalar{scalar=1.4142135} -> erf -> _plus_scalar{scalar=1} -> elemwise_mul(x) -> _mul_scalar{scalar=0.5}",
+  rms_norm = "x -> square -> mean{axis=-1, keepdims=True} -> _plus_scalar{scalar=1e-5} -> r=rsqrt; broadcast_mul(x, r)",
+}
+
 describe("sg.patterns", function()
   it("leaves a residual sum after a normalization out of it", function()
     local m = onnx((FORMULAS.layer_norm:gsub("Add%(row%)", "Add(x)"))):match(sg.patterns.layer_norm)[1]
@@ -126,6 +133,22 @@ describe("sg.patterns", function()
     local renamed = { match = function(op, x, w, eps) return norm.match(op, x, w, eps) end, where = norm.where }
     assert.error_matches(function() onnx(FORMULAS.rms_norm):match(renamed) end, "keep their names")
   end)
+
+  for _, case in ipairs({
+    { "attention", "softmax", "softmax{temperature=2}" },
+    { "attention", "softmax", "softmax{dtype=float64}" },
+    { "attention", "Dropout", "Dropout{mode=always}" },
+    { "attention", "batch_dot%(x%)", "batch_dot{transpose_b=True}(k)" },
+    { "gelu", "scalar=0.5", "scalar=0.50004" },
+    { "rms_norm", "keepdims=True", "keepdims=True, exclude=True" },
+    { "rms_norm", "keepdims=True", "keepdims=False" },
+  }) do
+    it(("%s does not match MXNet's %s"):format(case[1], case[3]), function()
+      local text = "x:[4,4,4]; k:[4,4,4]; " .. MXNET_FORMULAS[case[1]]
+      local function count(formula) return #kit.graph(formula):match(sg.patterns[case[1]]) end
+      assert.same({ 1, 0 }, { count(text), count((text:gsub(case[2], case[3]))) })
+    end)
+  end
 
   it("matches MXNet's spellings", function()
     local graph = kit.graph([[

@@ -108,7 +108,8 @@ end
 ---@return sg.Term
 function Operator.__call(operator, ...)
   local inputs, operands, attrs = table.pack(...), {}, nil
-  if type(inputs[inputs.n]) == "table" and not getmetatable(inputs[inputs.n]) then
+  -- A formula's own tables have a name for their metatable. `node.attrs` has a plain one.
+  if type(inputs[inputs.n]) == "table" and type(getmetatable(inputs[inputs.n])) ~= "string" then
     attrs, inputs.n = inputs[inputs.n], inputs.n - 1
     for key in pairs(attrs) do
       fields.check("op." .. operator.names[1],
@@ -153,6 +154,7 @@ function terms.held_number(number)
     name = tostring(number),
     is_constant = true,
     shape = {},
+    certain_shape = {},
     dtype = tensor.dtype,
     tensor = tensor,
     elements = { number },

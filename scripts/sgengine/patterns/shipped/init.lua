@@ -1,6 +1,7 @@
 -- sg.patterns: the formulas of today's transformers, as their exporters spell them. They use only the public API.
 -- Where two operators are joined with `|`, each is that of one format.
 local norms = require("sgengine.patterns.shipped.norms")
+local numbers = require("sgengine.patterns.shipped.numbers")
 
 local patterns = {
   layer_norm = norms.layer_norm,
@@ -28,6 +29,7 @@ local function silu(op, x)
 end
 
 -- All have one form, so that a pattern of one's own can use the `match` and the `where` of any.
-patterns.gelu, patterns.silu = { match = gelu }, { match = silu }
+patterns.gelu = { match = gelu, where = numbers.are_right(0) }
+patterns.silu = { match = silu, where = numbers.are_right(0) }
 
 return patterns

@@ -1,11 +1,12 @@
 -- sg.patterns.layer_norm and rms_norm.
+local casts = require("sgengine.patterns.shipped.casts")
+local numbers = require("sgengine.patterns.shipped.numbers")
 local parts = require("sgengine.patterns.shipped.parts")
 
 local is = parts.is
 local last_size = parts.last_size
 local on_last_axis = parts.on_last_axis
 local is_absent_or_scalar = parts.is_absent_or_scalar
-local perhaps_cast = parts.perhaps_cast
 
 local norms = {}
 
@@ -17,14 +18,19 @@ local function averages_rows(node)
   return on_last_axis(node)
 end
 
+---@param node sg.Node
+---@return boolean, string
+local function gives_column(node)
+  local from, to = node.inputs[1], node.outputs[1]
+  local rank = parts.rank(from)
+  local is_column = rank ~= nil and parts.rank(to) == rank + 1 and last_size(to) == 1
+  return is_column and parts.start_alike(from, to, rank or 0), "it is not known just to add a last axis"
+end
+
 ---@param op sg.Operators
 ---@param x sg.Term
 ---@return sg.Term
 local function mean(op, x)
-  local function gives_column(node)
-    local from, to = node.inputs[1].shape, node.outputs[1].shape
-    return from and to and #to == #from + 1 and to[#to] == 1, "it does not add a last axis"
-  end
   local flat = op.ReduceMean(x, { keepdims = 0, where = on_last_axis })
   return (op.ReduceMean | op.mean)(x, { where = averages_rows }) | op.Reshape(flat, { where = gives_column })
 end
@@ -35,7 +41,7 @@ end
 ---@param twin sg.Term? the same as x, if the model computes that twice
 ---@return sg.Term
 local function normalized(op, x, epsilon, twin)
-  local wide = perhaps_cast(op, x)
+  local wide = casts.perhaps_widened(op, x)
   local power = mean(op, wide ^ 2 | wide * wide | op.square(wide)) + epsilon
   local root = (op.Sqrt | op.sqrt)(power) | power ^ 0.5
   local inverse = (op.Reciprocal | op.reciprocal)(root) | 1 / root | op.rsqrt(power) | power ^ -0.5
@@ -48,7 +54,7 @@ end
 ---@param normalize fun(x: sg.Term): sg.Term
 ---@return sg.Term
 local function in_any_precision(op, x, normalize)
-  return parts.cast(op, normalize(parts.cast(op, x))) | perhaps_cast(op, normalize(x))
+  return casts.narrowed(op, normalize(casts.widened(op, x))) | casts.perhaps_narrowed(op, normalize(x))
 end
 
 ---@param value sg.Value?
@@ -56,13 +62,12 @@ end
 ---@return boolean whether it is absent, or has one number for each place of the last axis
 local function is_absent_or_row(value, data)
   if not value then return true end
-  local shape, size = value.shape, last_size(data)
-  if not shape then return value.is_constant end
+  local shape, size = value.certain_shape, last_size(data)
+  if not (shape and size) or #shape > parts.rank(data) then return false end
   for axis = 1, #shape - 1 do
     if shape[axis] ~= 1 then return false end
   end
-  local fits = shape[1] ~= nil and (shape[#shape] == size or not math.type(size or "") and shape[#shape] ~= 1)
-  return fits and (value.is_constant or #shape == 1)
+  return shape[#shape] == size and (value.is_constant or #shape == 1)
 end
 
 ---Instance normalization over one axis has the same formula, but then scales each channel.
@@ -71,7 +76,8 @@ end
 local function is_scaled_by_channel(output)
   for _, reader in ipairs(output.consumers) do
     local factor = is(reader.node, "Mul", "broadcast_mul") and reader.node.inputs[3 - reader.position]
-    local channels = factor and last_size(factor) == 1 and last_size(factor, 2)
+    local shape = factor and factor.shape or {}
+    local channels = shape[#shape] == 1 and shape[#shape - 1]
     if math.type(channels or "") and channels > 1 then return true end
   end
   return false
@@ -89,14 +95,17 @@ end
 
 ---@param m sg.Match
 ---@return boolean, string?
-local function is_normalization(m)
+local function has_fitting_variables(m)
   parts.expect_variable(m, "epsilon")
   local data = averaged_in(m)
+  if not (data.dtype or "float"):find("float") then return false, "it works on integers" end
   if not is_absent_or_scalar(m.epsilon) then return false, "epsilon is not a constant scalar" end
-  if not is_absent_or_row(m.weight, data) then return false, "the weight is not a row along the last axis" end
-  if not is_absent_or_row(m.bias, data) then return false, "the bias is not a row along the last axis" end
+  if not is_absent_or_row(m.weight, data) then return false, "the weight is not known to be a row of the input" end
+  if not is_absent_or_row(m.bias, data) then return false, "the bias is not known to be a row of the input" end
   return m.weight ~= nil or not is_scaled_by_channel(m.output), "it is an instance normalization, scaled by channel"
 end
+
+local is_normalization = parts.all_of(has_fitting_variables, casts.restore_the_type, numbers.are_right(1))
 
 norms.layer_norm = {
   match = function(op, x, weight, bias, epsilon)
@@ -120,9 +129,9 @@ norms.rms_norm = {
     local y = in_any_precision(op, x, function(z) return normalized(op, z, epsilon) end)
     return y * weight | y
   end,
-  where = function(m)
+  where = function(m, options)
     if is_centred(m.x) then return false, "it is part of a layer normalization" end
-    return is_normalization(m)
+    return is_normalization(m, options)
   end,
 }
 

@@ -1,4 +1,5 @@
--- What several of the shipped patterns ask of nodes and values.
+-- What several of the shipped patterns ask of nodes and values. A declared or a recorded shape may be false in
+-- another run, so only certain shapes count here.
 local parts = {}
 
 ---`node:is` would warn of the operator that the graph's format lacks.
@@ -22,46 +23,102 @@ function parts.setting(node, ...)
 end
 
 ---@param value sg.Value
----@param from_end integer? 1 by default
+---@return integer? rank nil if it is not known
+function parts.rank(value)
+  local shape = value.certain_shape
+  return shape and #shape
+end
+
+---@param value sg.Value
 ---@return integer|string|nil size nil if it is not known
-function parts.last_size(value, from_end)
-  local shape = value.shape or {}
-  local size = shape[#shape + 1 - (from_end or 1)]
-  return size ~= "?" and size or nil
+function parts.last_size(value)
+  local shape = value.certain_shape or {}
+  return shape[#shape] ~= "?" and shape[#shape] or nil
+end
+
+---@param one sg.Value
+---@param other sg.Value
+---@param count integer
+---@return boolean whether their first so many sizes are known to be equal
+function parts.start_alike(one, other, count)
+  local first, second = one.certain_shape or {}, other.certain_shape or {}
+  for axis = 1, count do
+    if (first[axis] or "?") == "?" or first[axis] ~= second[axis] then return false end
+  end
+  return true
 end
 
 ---@param node sg.Node
 ---@return boolean, string
 function parts.on_last_axis(node)
   local axis = parts.setting(node, "axes", "axis", "dim")
-  local shape = axis ~= -1 and node.inputs[1].shape
-  return axis == -1 or axis == #(shape or {}) - 1, "it is not known to work along the last axis alone"
+  local is_last = axis == -1 or axis == (parts.rank(node.inputs[1]) or 0) - 1
+  return is_last, "it is not known to work along the last axis alone"
 end
 
 ---@param value sg.Value?
 ---@return boolean
 function parts.is_absent_or_scalar(value)
   if not value then return true end
-  for _, size in ipairs(value.shape or { "?" }) do
+  for _, size in ipairs(value.certain_shape or { "?" }) do
     if size ~= 1 then return false end
   end
   return value.is_constant or value.node.kind == "shape"
 end
 
----@param node sg.Node
----@return boolean, string
-local function gives_floats(node) return (node.outputs[1].dtype or ""):find("float") ~= nil, "it gives no floats" end
+---@param m sg.Match
+---@param operand sg.Value
+---@return sg.Value[] values that the match computes with it; each is the last other input of its node
+function parts.partners(m, operand)
+  local found = {}
+  for _, node in ipairs(m.nodes) do
+    local reads_it, partner = false, nil
+    for _, input in ipairs(node.inputs) do
+      reads_it = reads_it or input == operand
+      if input ~= operand and input ~= m.fill then partner = input end
+    end
+    if reads_it and partner then found[#found + 1] = partner end
+  end
+  return found
+end
 
----Models of 16 bits take their statistics in 32.
----@param op sg.Operators
----@param x sg.Term
----@return sg.Term
-function parts.cast(op, x) return (op.Cast | op.amp_cast)(x, { where = gives_floats }) end
+---@param shape sg.Shape
+---@param data sg.Shape
+---@return boolean
+local function widens(shape, data)
+  if #shape > #data then return true end
+  for from_end = 0, #shape - 1 do
+    local size = shape[#shape - from_end]
+    if data[#data - from_end] == 1 and size ~= 1 then return true end
+  end
+  return false
+end
 
----@param op sg.Operators
----@param x sg.Term
----@return sg.Term
-function parts.perhaps_cast(op, x) return parts.cast(op, x) | x end
+---@param name string of a variable that is broadcast to the data
+---@return sg.Guard guard that refuses it if it has more axes than the data, or stretches an axis of size 1
+function parts.fits_the_data(name)
+  return function(m)
+    local shape = m[name] and m[name].certain_shape
+    if not shape then return true end
+    for _, data in ipairs(parts.partners(m, m[name])) do
+      if widens(shape, data.certain_shape or shape) then return false, name .. " would change the shape" end
+    end
+    return true
+  end
+end
+
+---@param ... sg.Guard
+---@return sg.Guard guard that asks each of them in turn
+function parts.all_of(...)
+  local guards = { ... }
+  return function(m, options)
+    for _, guard in ipairs(guards) do
+      local holds, reason = guard(m, options)
+      if not holds then return false, reason end
+    end
+    return true
+  end
+end
 
 ---A guard would pass anything if a formula of the user's had renamed the variables that it looks at.
 ---@param m sg.Match

@@ -1,10 +1,11 @@
 -- sg.patterns.rotary. It turns pairs of numbers, which are in the two halves of a row or side by side.
+local casts = require("sgengine.patterns.shipped.casts")
 local parts = require("sgengine.patterns.shipped.parts")
 
 local setting = parts.setting
 local last_size = parts.last_size
 local on_last_axis = parts.on_last_axis
-local perhaps_cast = parts.perhaps_cast
+local perhaps_cast = casts.perhaps_widened
 
 ---@param op sg.Operators
 ---@param x sg.Term
@@ -15,8 +16,8 @@ local function half(op, x, second, step)
   local function takes_half(node)
     local whole, part = last_size(node.inputs[1]), last_size(node.outputs[1])
     if not (math.type(whole or "") and math.type(part or "")) then return false, "the size of its rows is not known" end
-    local start = whole > 0 and setting(node, "starts", "begin")
-    local is_half = math.type(start or "") and start % whole == second * (step == 1 and part or 1) and whole == 2 * part
+    local start, wanted = setting(node, "starts", "begin"), second * (step == 1 and part or 1)
+    local is_half = whole > 0 and whole == 2 * part and (start == wanted or start == wanted - whole)
     return is_half and (setting(node, "steps") or 1) == step, "it does not take the right half of the last axis"
   end
   return (op.Slice | op.slice_axis)(x, { where = takes_half })
@@ -33,15 +34,17 @@ end
 ---@param node sg.Node
 ---@return boolean, string
 local function adds_last_axis(node)
-  local axis, shape = setting(node, "axes", "axis"), node.outputs[1].shape
-  return axis == -1 or axis == #(shape or {}) - 1, "it does not add a last axis"
+  local axis = setting(node, "axes", "axis")
+  return axis == -1 or axis == (parts.rank(node.outputs[1]) or 0) - 1, "it does not add a last axis"
 end
 
 ---@param node sg.Node
 ---@return boolean, string
 local function joins_last_axes(node)
-  local from, to = node.inputs[1].shape, node.outputs[1].shape
-  return not (from and to) or #to == #from - 1, "it does not join the last two axes"
+  local from, to = node.inputs[1], node.outputs[1]
+  local rank = parts.rank(to)
+  local joins = rank ~= nil and parts.rank(from) == rank + 1 and parts.start_alike(from, to, rank - 1)
+  return joins, "it is not known just to join the last two axes"
 end
 
 return {
@@ -56,4 +59,5 @@ return {
     local turned = perhaps_cast(op, x) * cos + perhaps_cast(op, join(-right, left) | weave(-odd, even)) * sin
     return turned | by_parts(join, left, right) | by_parts(weave, even, odd)
   end,
+  where = parts.all_of(casts.restore_the_type, parts.fits_the_data("cos"), parts.fits_the_data("sin")),
 }
