@@ -58,6 +58,8 @@ _Noreturn void sgl_fail(lua_State *L, const char *format, ...);
 
 /* Reports what may be a strategy's slip. The last two are indices on the stack. It may raise. */
 void sgl_note_slip(lua_State *L, const char *kind, int subject, int name);
+/* Has the table on top of the stack report the keys that it lacks. `op` may be NULL. */
+void sgl_watch_attrs(lua_State *L, const sg_op *op);
 
 /* Raises an error of the engine as it is. */
 _Noreturn void sgl_raise(lua_State *L, const sg_error *err);

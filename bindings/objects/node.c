@@ -40,6 +40,7 @@ static int get_is_variable(lua_State *L) {
 static int get_attrs(lua_State *L) {
     node_view node = check_node(L);
     sgl_push_attrs(L, node.graph, sg_node_attrs(node.graph, node.id));
+    sgl_watch_attrs(L, find_op(node));
     return 1;
 }
 

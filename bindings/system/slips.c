@@ -5,6 +5,10 @@
 /* Its key in Lua's registry. */
 #define WATCHER "sg.slip_watcher"
 
+/* Its address is the key of a table that has, while something watches, a metatable for the
+ * `node.attrs` of each operator. */
+static const char attr_metatables;
+
 void sgl_note_slip(lua_State *L, const char *kind, int subject, int name) {
     subject = lua_absindex(L, subject);
     name = lua_absindex(L, name);
@@ -18,6 +22,40 @@ void sgl_note_slip(lua_State *L, const char *kind, int subject, int name) {
     lua_call(L, 3, 0);
 }
 
+/* An __index. Its upvalues are the operator's name, and the keys that it has reported. */
+static int note_missing_attr(lua_State *L) {
+    if (lua_type(L, 2) != LUA_TSTRING) return 0;
+    lua_pushvalue(L, 2);
+    if (lua_rawget(L, lua_upvalueindex(2)) != LUA_TNIL) return 0;
+    lua_pushvalue(L, 2);
+    lua_pushboolean(L, true);
+    lua_rawset(L, lua_upvalueindex(2));
+    sgl_note_slip(L, "attr", lua_upvalueindex(1), 2);
+    return 0;
+}
+
+static void push_attr_metatable(lua_State *L, const sg_op *op) {
+    lua_newtable(L);
+    lua_pushfstring(L, "%s:%s", op->domain, op->name);
+    lua_newtable(L);
+    lua_pushcclosure(L, note_missing_attr, 2);
+    lua_setfield(L, -2, "__index");
+}
+
+void sgl_watch_attrs(lua_State *L, const sg_op *op) {
+    if (!op) return;
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &attr_metatables) == LUA_TTABLE) {
+        if (lua_rawgetp(L, -1, op) == LUA_TNIL) {
+            lua_pop(L, 1);
+            push_attr_metatable(L, op);
+            lua_pushvalue(L, -1);
+            lua_rawsetp(L, -3, op);
+        }
+        lua_setmetatable(L, -3);
+    }
+    lua_pop(L, 1);
+}
+
 /* core.note_slip(kind, subject, name) */
 static int note_slip(lua_State *L) {
     lua_settop(L, 3);
@@ -28,6 +66,11 @@ static int note_slip(lua_State *L) {
 /* core.watch_slips(function or nil) gives the function that watched before. */
 static int watch_slips(lua_State *L) {
     lua_settop(L, 1);
+    if (lua_isnil(L, 1))
+        lua_pushnil(L);
+    else
+        lua_newtable(L);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &attr_metatables);
     lua_getfield(L, LUA_REGISTRYINDEX, WATCHER);
     lua_pushvalue(L, 1);
     lua_setfield(L, LUA_REGISTRYINDEX, WATCHER);

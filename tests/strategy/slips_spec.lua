@@ -19,6 +19,13 @@ describe("a slip draws one warning, and keeps its value:", function()
   for _, case in ipairs({
     { 'return node:param("num_groups")', "Convolution has no attribute 'num_groups'; did you mean 'num_group'?" },
     { 'return node:input("weights")', "Convolution has no input 'weights'; did you mean 'weight'?" },
+    { 'return node:param("strides")', "Convolution has no attribute 'strides'; did you mean 'stride'?" },
+    { 'return node:param("dilations")', "Convolution has no attribute 'dilations'; did you mean 'dilate'?" },
+    { 'return node:param("kernel_shape")', "Convolution has no attribute 'kernel_shape'; did you mean 'kernel'?" },
+    { 'return node:param("epsilon")', "BatchNorm has no attribute 'epsilon'; did you mean 'eps'?" },
+    { "return node.attrs.group", "Convolution has no attribute 'group'; did you mean 'num_group'?" },
+    { "return node.attrs.kernal", "Convolution has no attribute 'kernal'; did you mean 'kernel'?" },
+    { "return node.input_s", "a node has no field 'input_s'; did you mean 'inputs'?" },
     { "return node.op_type", "a node has no field 'op_type'; did you mean 'op'?" },
     { "return node.outputs[1].shap", "a value has no field 'shap'; did you mean 'shape'?" },
     { "return node.shape", "a node has no field 'shape'; its values have one, as in node.outputs[1].shape" },
@@ -30,6 +37,29 @@ describe("a slip draws one warning, and keeps its value:", function()
       assert.same({ { "s.lua:2: " .. case[2] }, case.taken or 0 }, { result.warnings, #result.subgraphs })
     end)
   end
+
+  for _, case in ipairs({
+    { 'local strides = node:param("stride") return not strides', "stride", "strides" },
+    { "return not node.attrs.stride", "stride", "strides" },
+    { "local attrs = node.attrs return not attrs.stride", "stride", "strides" },
+    { 'return not node:param("kernel")', "kernel", "kernel_shape" },
+    { 'return not node:param("pad")', "pad", "pads" },
+    { 'return not node:param("dilate")', "dilate", "dilations" },
+    { 'return not node:param("num_group")', "num_group", "group" },
+    { 'return node:param("stirdes") or node:param("strides")', "stirdes", "strides" },
+  }) do
+    it("in ONNX: " .. case[1], function()
+      local result = partition(supports(case[1]), graph("x -> Conv{strides=[2,2]}(w)", { opset = 17 }))
+      local warning = ("s.lua:2: Conv has no attribute '%s'; did you mean '%s'?"):format(case[2], case[3])
+      assert.same({ { warning }, 1 }, { result.warnings, #result.subgraphs })
+    end)
+  end
+
+  it("though another operator's function has the right spelling", function()
+    local code = 'return { supported_ops = { MaxPool = function(node) return not node:param("strides") end, '
+      .. 'Conv = function(node) return not node:param("stride") end } }'
+    assert.equal(1, #partition(code, graph("x -> MaxPool -> Conv(w)", { opset = 17 })).warnings)
+  end)
 
   it("in ONNX, in a pass and in a guard", function()
     local g = graph("x -> Conv(w)", { opset = 17 })
@@ -60,6 +90,9 @@ describe("a correct strategy draws no warning:", function()
     'return node:param("kernel") or node:param("kernel_shape") or node:param("strides") or node:param("stride")',
     'return node:param("global_pool") or node:param("my_own_mark") or node:param("pads") or node:param("pad")',
     'return node:input("W") or node:input("B") or node:input("weight") or node:input("bias")',
+    "return node.attrs.stride or node.attrs.strides",
+    'return node.attrs.strides or node:param("stride") or node.attrs.__mark__ or node.attrs[1]',
+    'local function get(a, b) return node:param(a) or node:param(b) end return get("pad", "pads") or false',
     "options.seen = options.seen or {} return true",
     'return node.name:match("^%a")',
     "return (node.node or node).op ~= nil",
@@ -69,6 +102,27 @@ describe("a correct strategy draws no warning:", function()
       assert.same({}, partition(supports(body), graph("x -> Conv(w) -> MaxPool", { opset = 17 })).warnings)
     end)
   end
+
+  it("both spellings in a table, or in the caller of a helper", function()
+    for _, code in ipairs({
+      'local NAMES = { step = { "stride", "strides" } } return { supported_ops = function(node) '
+      .. "for _, name in ipairs(NAMES.step) do if node:param(name) then return false end end return true end }",
+      "local function get(node, a, b) return node:param(a) or node:param(b) end "
+      .. 'return { supported_ops = function(node) return not get(node, "stride", "strides") end }',
+      "local function get(node, a, b) return node:param(a) or node:param(b) end "
+      .. 'return { supported_ops = function(node) return get(node, "stride", "strides") end }',
+    }) do
+      assert.same({}, partition(code).warnings)
+      assert.same({}, partition(code, graph("x -> Conv(w)", { opset = 17 })).warnings)
+    end
+  end)
+
+  it("a node's attributes, handed on in a replacement", function()
+    local pass = 'return sg.partitioner("b"):add_pass("p", function(g) g:rewrite(function(op, x) return op.Elu(x) end, '
+      .. "function(op, m) return op.LeakyRelu(m.x, m.nodes[1].attrs) end) end)"
+    local result = partition(pass, graph("x -> Elu{alpha=0.5}", { opset = 17 }))
+    assert.same({ {}, { alpha = 0.5 } }, { result.warnings, result.graph.outputs[1].node.attrs })
+  end)
 
   it("a common name that is asked of every node", function()
     assert.same({}, partition(supports('return node:param("axis") ~= 0'), graph("x -> transpose")).warnings)
@@ -84,6 +138,8 @@ describe("a correct strategy draws no warning:", function()
         assert.same({}, sg.partition(sg.load(model), name).warnings)
       end
     end
+    local windows = "x:[1,2,8,8]; w:[2,2,1,1]; Conv(x, w) -> MaxPool{kernel_shape=[2,2]} -> GlobalAveragePool"
+    assert.same({}, sg.partition(graph(windows, { opset = 17 }), "npu").warnings)
   end)
 end)
 

@@ -112,7 +112,7 @@ function Node.getters.bodies(node) return tables.append({}, bodies.of(node)) end
 ---@param key string
 ---@return any
 local function param(node, key)
-  fields.check_argument("node:param", "key", key, "string")
+  if type(key) ~= "string" then fields.check_argument("node:param", "key", key, "string") end
   local text, type_name, is_value = core.setting(node, key)
   if is_value then return text end
   if not (text or type_name) then core.note_slip("param", node, key) end

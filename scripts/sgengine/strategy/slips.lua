@@ -7,21 +7,21 @@ local tables = require("sgengine.util.tables")
 
 local slips = {}
 
+local function names() return require("sgengine.strategy.meant_names") end
+
 -- Code that takes a node or a value asks for these to tell which it has.
 local TELLING_FIELDS = { node = true, outputs = true }
 
--- Shorter names, such as ONNX's X and W, are all near each other.
-local SHORTEST_NAME = 3
-
--- A name that so many operators have, such as "axis", may well be asked of every node.
-local COMMON_NAME = 20
+-- A question passes through these files on its way here.
+local ON_THE_WAY = tables.set({ fields.OWN_FOLDER .. "strategy/slips.lua", fields.OWN_FOLDER .. "graph/objects.lua" })
 
 ---What is noticed during one run.
 ---@class sg.Slips
 ---@field found { text: string, option: string? }[]
 ---@field is_found table<string, true> by place and name
 ---@field is_own_option table<any, true>
----@field meant table<string, string|false> near spellings, by kind, operator and name
+---@field meant table<string, sg.MeantName|false> by kind, operator and name
+---@field is_judged table<string, true> by place, and the key in `meant`
 ---@field outer function? that watches the run around this one
 local Slips = {}
 Slips.__index = Slips
@@ -37,12 +37,16 @@ function Slips:add(place, name, words, option)
   table.insert(self.found, { text = place .. ": " .. words(), option = option })
 end
 
----@param level integer of the code that asked, as the caller counts
----@return string? place nil for sgengine's own code
-local function place_at(level)
-  local frame = debug.getinfo(level + 1, "Sl")
-  local is_users = frame and frame.currentline > 0 and not fields.is_own_source(frame.source)
-  return is_users and ("%s:%d"):format(frame.short_src, frame.currentline) or nil
+---@return string? place of the code that asked; nil for sgengine's own
+local function place_of_asker()
+  for level = 2, math.huge do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then break end
+    if frame.currentline > 0 and not ON_THE_WAY[frame.source] then
+      return not fields.is_own_source(frame.source) and ("%s:%d"):format(frame.short_src, frame.currentline) or nil
+    end
+  end
+  return nil
 end
 
 ---@param callback function
@@ -52,66 +56,34 @@ local function place_of(callback)
   return not fields.is_own_source(info.source) and ("%s:%d"):format(info.short_src, info.linedefined) or nil
 end
 
----@param op string
+---@param op string as the registry names it
 ---@param kind "params"|"inputs"
----@return table<string, true>
-local function names_of(op, kind)
-  return tables.set(tables.map(core.find_op(op)[kind], function(entry) return entry.name end))
+---@param name string that a node of that operator was asked for, and lacks
+function Slips:missing(op, kind, name)
+  local key = kind .. " " .. op .. " " .. name
+  if self.meant[key] == nil then self.meant[key] = not name:find("^__") and names().meant(op, kind, name) end
+  local meant = self.meant[key]
+  local place = meant and place_of_asker()
+  if not (meant and place) or self.is_judged[place .. key] then return end
+  self.is_judged[place .. key] = true
+  if meant.is_foreign and names().is_asked_too(meant.name) then return end
+  local noun = kind == "params" and "attribute" or "input"
+  self:add(place, noun .. " " .. name, function()
+    return ("%s has no %s '%s'; did you mean '%s'?"):format(op:match("[^:]*$"), noun, name, meant.name)
+  end)
 end
 
----One function may serve a whole group, or both formats, and ask each operator for the names of all.
----@param record sg.core.OpRecord
----@return string[] operators that share a group or a name with it
-local function kin_of(record)
-  local kin, name = {}, record.name:match("[^:]*$"):lower()
-  for _, group in ipairs(record.groups) do
-    tables.append(kin, core.op_names("@" .. group))
-  end
-  for _, op in ipairs(core.op_names()) do
-    if op:match("[^:]*$"):lower() == name then table.insert(kin, op) end
-  end
-  return kin
-end
-
----@param op string
----@param kind "params"|"inputs"
+---@param node sg.Node
 ---@param name string
----@return string|false meant
-local function find_meant(op, kind, name)
-  local record = #name >= SHORTEST_NAME and core.find_op(op)
-  local nearest = record and spelling.nearest(name, names_of(op, kind))
-  if not (record and nearest) or nearest == name then return false end
-  for _, other in ipairs(kin_of(record)) do
-    if names_of(other, kind)[name] then return false end
-  end
-  local owners = 0
-  for _, other in ipairs(core.op_names()) do
-    if names_of(other, kind)[name] then owners = owners + 1 end
-  end
-  return owners < COMMON_NAME and nearest
-end
+function Slips:param(node, name) self:missing(core.op_key(node), "params", name) end
 
--- The methods below are reached through core.note_slip. Above each lie the watcher, a function in C, and then the
--- code that asked, unless more of sgengine's functions come between.
-local ASKER = 4
+---@param node sg.Node
+---@param name string
+function Slips:input(node, name) self:missing(core.op_key(node), "inputs", name) end
 
----@param kind "params"|"inputs"
----@param noun string
----@param level integer of the code that asked
----@return fun(self: sg.Slips, node: sg.Node, name: string)
-local function name_checker(kind, noun, level)
-  return function(self, node, name)
-    local op = core.op_key(node)
-    local key = kind .. " " .. op .. " " .. name
-    if self.meant[key] == nil then self.meant[key] = find_meant(op, kind, name) end
-    if not self.meant[key] then return end
-    self:add(place_at(level), noun .. " " .. name, function()
-      return ("%s has no %s '%s'; did you mean '%s'?"):format(node.op, noun, name, self.meant[key])
-    end)
-  end
-end
-
-Slips.param, Slips.input = name_checker("params", "attribute", ASKER + 2), name_checker("inputs", "input", ASKER)
+---@param op string
+---@param name string
+function Slips:attr(op, name) self:missing(op, "params", name) end
 
 ---@param type_name string
 ---@param name string
@@ -121,8 +93,8 @@ local function field_advice(type_name, name)
     return ("its values have one, as in node.outputs[1].%s"):format(name)
   end
   local known = tables.merge(tables.merge({}, core.types[type_name].getters), core.types[type_name].methods)
-  local first_word = name:match("^[^_]*")
-  return spelling.advice(known[first_word] and first_word or name, known)
+  local joined, first_word = name:gsub("_", ""), name:match("^[^_]*")
+  return spelling.advice(known[joined] and joined or known[first_word] and first_word or name, known)
 end
 
 ---@param object userdata
@@ -130,7 +102,7 @@ end
 function Slips:field(object, name)
   local type_name = getmetatable(object) --[[@as string]]
   if type(name) ~= "string" or TELLING_FIELDS[name] or name:find("^_") or not core.types[type_name] then return end
-  self:add(place_at(ASKER), "field " .. name, function()
+  self:add(place_of_asker(), "field " .. name, function()
     return ("a %s has no field '%s'; %s"):format(type_name:match("%w*$"):lower(), name, field_advice(type_name, name))
   end)
 end
@@ -156,7 +128,7 @@ end
 function Slips:option(options, name)
   if type(name) ~= "string" then return end
   local function words() return ("the option '%s' is not declared; %s"):format(name, spelling.advice(name, options)) end
-  self:add(place_at(ASKER + 1), "option " .. name, words, name)
+  self:add(place_of_asker(), "option " .. name, words, name)
 end
 
 ---A strategy that writes to its options keeps something of its own there.
@@ -186,8 +158,7 @@ function Slips:__close() core.watch_slips(self.outer) end
 ---Starts to notice slips, until the result is closed.
 ---@return sg.Slips
 function slips.watch()
-  local noticed = setmetatable({ found = {}, is_found = {}, is_own_option = {}, meant = {} }, Slips)
-  -- This is no tail call, as the levels are counted.
+  local noticed = setmetatable({ found = {}, is_found = {}, is_own_option = {}, meant = {}, is_judged = {} }, Slips)
   noticed.outer = core.watch_slips(function(kind, ...) noticed[kind](noticed, ...) end)
   return noticed
 end
