@@ -13,12 +13,23 @@ local function remove_identities(graph)
   end
 end
 
+local PARAMETER_ENDINGS = { weight = true, bias = true, gamma = true, beta = true, mean = true, var = true }
+
+---Without `--params`, a variable that is read as a weight counts as constant, even if the caller feeds it in each run.
+---So it must also have a name that MXNet's initializers take for a parameter's.
+---@param value sg.Value
+---@return boolean
+local function is_fixed(value)
+  if not (value.is_constant and value.node.is_variable) then return value.is_constant end
+  return PARAMETER_ENDINGS[value.name:match("%l*$")] or value.tensor ~= nil
+end
+
 ---A fused node prepares its weights once, and would miss any change to them.
 ---@param node sg.Node
 ---@return boolean
 local function has_fixed_weights(node)
   for position, input in ipairs(node.inputs) do
-    if position > 1 and not input.is_constant then return false end
+    if position > 1 and not is_fixed(input) then return false end
   end
   return true
 end
@@ -26,7 +37,7 @@ end
 ---@param node sg.Node
 ---@return boolean?, string
 local function has_kernels(node)
-  if not has_fixed_weights(node) then return false, "its weights are not constant" end
+  if not has_fixed_weights(node) then return false, "its weights are not constant, or it takes --params to tell" end
   local dtype = node.inputs[1].dtype or "float32"
   return dtype == "float32" or dtype == "bfloat16", "MKLDNN has no kernel for " .. dtype
 end
@@ -56,7 +67,7 @@ end
 ---@return boolean
 local function is_fusable_activation(node, _, previous)
   if node:is("Activation") then return node:param("act_type") ~= "softsign" end
-  if node:is("clip") then return node:param("a_min") == 0 end
+  if node:is("clip") then return node:param("a_min") == 0 and node:param("a_max") >= 0 end
   if not node:is("LeakyReLU") then return true end
   local kind = node:param("act_type")
   return kind == "leaky" or kind == "gelu" or kind == "elu" and assert(previous):is("FullyConnected")
