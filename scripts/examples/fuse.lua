@@ -38,7 +38,7 @@ local function silu(op, m) return IS_FUSED[m.x.dtype] and op["com.microsoft:Quic
 ---@type sg.Replacement
 local function layer_norm(op, m)
   local epsilon, size = m.epsilon:evaluate(), row_size(m)
-  if not (epsilon and IS_FUSED[m.x.dtype] and math.type(size or "") and size > 0) then return nil end
+  if not (epsilon and IS_FUSED[m.x.dtype]) or type(size) ~= "number" or size == 0 then return nil end
   if assert(find(m, "ReduceMean")).outputs[1].dtype ~= "float32" then return nil end
   local weight, attrs = m.weight or sg.Tensor.new({ size }, m.x.dtype, 1), { axis = -1, epsilon = epsilon[1] }
   if m.bias then return op.LayerNormalization(m.x, weight, m.bias, attrs) end

@@ -20,9 +20,10 @@ end
 
 describe("sg.qdq_groups", function()
   local DQ, Q = "x -> d=DequantizeLinear(s)", "q=QuantizeLinear(s)"
+  local OF_RUNTIME = "x -> d=com.microsoft:DequantizeLinear(s) -> n=Exp -> q=com.microsoft:QuantizeLinear(s)"
   for _, case in ipairs({
     { "holds an operator with its quantizing nodes", "DQ -> n=Exp -> Q", "d n q" },
-    { "holds those of ONNX Runtime too", "x -> d=com.microsoft:DequantizeLinear(s) -> n=Exp -> q=com.microsoft:QuantizeLinear(s)", "d n q" },
+    { "holds those of ONNX Runtime too", OF_RUNTIME, "d n q" },
     { "leaves an operator that reads no dequantizer", "x -> n=Exp -> Q", "" },
     { "leaves a dequantizer that a quantizer reads", "DQ -> Q", "" },
     { "leaves a dequantizer that another reads", "DQ; e=DequantizeLinear(y, d)", "" },

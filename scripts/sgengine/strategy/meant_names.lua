@@ -61,7 +61,8 @@ local function owners_of(record, kind, name)
     if names_of(other, kind)[name] then
       local is_foreign, is_related = op:match("^.*:") ~= domain, are_related(record, other)
       owners.count, owners.is_foreign = owners.count + 1, owners.is_foreign or is_foreign
-      if is_related then owners[is_foreign and "is_related_foreign" or "is_related"] = true end
+      if is_related and is_foreign then owners.is_related_foreign = true end
+      if is_related and not is_foreign then owners.is_related = true end
     end
   end
   return owners

@@ -44,12 +44,15 @@ function forms.layer_norm(op, m)
   return m.bias and y + op.Reshape(m.bias, last) or y
 end
 
-function forms.rms_norm(op, m) return op.RMSNormalization(m.x, m.weight or ones(m), { epsilon = m.epsilon:evaluate()[1] }) end
+function forms.rms_norm(op, m)
+  return op.RMSNormalization(m.x, m.weight or ones(m), { epsilon = m.epsilon:evaluate()[1] })
+end
 
 function forms.rotary(op, m)
   local from = has(m, "Unsqueeze") and { 1, 0, 3, 2 } or { 2, 3, 0, 1 }
   local signs = has(m, "Unsqueeze") and { -1, 1, -1, 1 } or { -1, -1, 1, 1 }
-  local turned = op.Gather(m.x, sg.Tensor.new({ 4 }, "int64", from), { axis = -1 }) * sg.Tensor.new({ 4 }, m.x.dtype, signs)
+  local swapped = op.Gather(m.x, sg.Tensor.new({ 4 }, "int64", from), { axis = -1 })
+  local turned = swapped * sg.Tensor.new({ 4 }, m.x.dtype, signs)
   return op.Reshape(m.x * m.cos + turned * m.sin, op.Shape(m.x))
 end
 
@@ -138,7 +141,7 @@ def build(formula, changes, folder, opset=23):
         shape = [int(dim.dim_param[1:]) if dim.dim_param else dim.dim_value for dim in tensor.shape.dim]
         numbers = np.asarray(rng.standard_normal(shape) * 3)
         dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-        feed[each.name] = numbers > 0 if dtype == bool else numbers.astype(dtype)
+        feed[each.name] = numbers > 0 if dtype.kind == "b" else numbers.astype(dtype)
     return folder / "model.onnx", feed
 
 

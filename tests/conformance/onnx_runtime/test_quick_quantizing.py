@@ -22,7 +22,8 @@ CASES = {
     "another operator": (f"c = DequantizeLinear(w, s, z) d = Neg(c) {TWO_READERS}", "", 1),
     "a reader in a branch": (
         f"""{PLAIN} a = Mul(x, d) y = If(yes) <
-          then_branch = t () => (float[2,2] r) {{ r = Sub(a, d) }}, else_branch = e () => (float[2,2] r) {{ r = Neg(d) }}>""",
+          then_branch = t () => (float[2,2] r) {{ r = Sub(a, d) }},
+          else_branch = e () => (float[2,2] r) {{ r = Neg(d) }}>""",
         "",
         2,
     ),

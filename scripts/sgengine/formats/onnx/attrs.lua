@@ -68,7 +68,7 @@ function attrs.fits(value, type_name)
   return given == "int" and type_name == "float" or given == "ints" and type_name == "floats"
 end
 
----@param value number|number[]
+---@param value any a number, or a list of them
 ---@return number? number the first that is finite, but infinite as a float32
 local function overflowing(value)
   for _, number in ipairs(type(value) == "table" and value or { value }) do

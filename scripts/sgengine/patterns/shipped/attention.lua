@@ -51,9 +51,9 @@ local function undoes_its_reshapes(m)
   for _, node in ipairs(m.nodes) do
     if node.op == "Reshape" then before, after = before or node.inputs[1], node.outputs[1] end
   end
-  local rank = before and parts.rank(before)
-  local undoes = not before or rank == parts.rank(after) and parts.start_alike(before, after, rank)
-  return undoes, "it is not known to undo its reshapes"
+  if not before then return true end
+  local rank = parts.rank(before) or 0
+  return rank == parts.rank(after) and parts.start_alike(before, after, rank), "it is not known to undo its reshapes"
 end
 
 return {
