@@ -72,6 +72,16 @@ static bool doubt_old_input(sg_column *column, uint32_t value) {
     return stays_constant || doubt_value(column, value);
 }
 
+/* A node with many inputs is not looked at again for each one that is rewired. */
+static bool doubt_new_reads(sg_column *column, sg_change change) {
+    if (change.new_input == SG_NONE) return doubt_inputs(column, change.node);
+    if (!is_variable(column, change.new_input) || !goes_by_reads(column, change.new_input))
+        return true;
+    return column->facts.items[change.new_input] == SG_KIND_CONSTANT
+               ? doubt_inputs(column, change.node)
+               : doubt_value(column, change.new_input);
+}
+
 bool sg_doubt_variable_kinds(sg_column *column, const sg_change *changes, uint32_t count) {
     uint8_t *flags = column->flags.items;
     for (uint32_t i = 0; i < count; i++) flags[changes[i].node] &= (uint8_t)~SG_HAS_READS;
@@ -80,7 +90,7 @@ bool sg_doubt_variable_kinds(sg_column *column, const sg_change *changes, uint32
         bool is_done =
             flags[node] & SG_HAS_READS || sg_graph_node(sg_column_graph(column), node)->is_removed;
         if (!doubt_old_input(column, changes[i].old_input)) return false;
-        if (!is_done && !doubt_inputs(column, node)) return false;
+        if (!is_done && !doubt_new_reads(column, changes[i])) return false;
     }
     return true;
 }
