@@ -69,6 +69,33 @@ describe("an expression of sizes", function()
     assert.equal("broadcast(a, b)", spelling({ "broadcast", "b", { "broadcast", "a", "b" } }))
   end)
 
+  it("is read from its text again once the collector has taken it", function()
+    local texts = { sizes.min('a "b"\n\0\\1', sizes.divide(sizes.subtract("min", "end"), "x // 2")) }
+    for seed = 1, ROUNDS do
+      texts[#texts + 1] = work_out(random_tree(random.dice(seed), 4), sizes, {})
+    end
+    collectgarbage()
+    for _, text in ipairs(texts) do
+      assert.equal(text, polynomial.size(polynomial.of(text)))
+    end
+    assert.equal("?", sizes.add("\1=min(a", 1))
+  end)
+
+  it("keeps nothing of names that are no longer in use", function()
+    local function kilobytes_after(prefix)
+      for round = 1, 20 do
+        for index = 1, 100 do
+          sizes.min(sizes.add(prefix .. round .. "_" .. index, 1), "a")
+        end
+        collectgarbage()
+      end
+      collectgarbage()
+      return collectgarbage("count")
+    end
+    local before = kilobytes_after("first")
+    assert.is_true(kilobytes_after("second") - before < 100)
+  end)
+
   it("is unknown once it grows too long", function()
     local size = "a"
     for _ = 1, 70 do

@@ -1,6 +1,7 @@
 -- The normal form of sizes that are expressions: a polynomial with whole coefficients. Its *factors* are
 -- names, and calls such as min(a, b) that no polynomial can express. Equal polynomials have one text.
 -- sizes.lua does the arithmetic that rules need on top of this.
+local size_text = require("sgengine.inference.size_text")
 local tables = require("sgengine.util.tables")
 
 ---For each product of factors, its coefficient. A product is their sorted texts, joined by NUL; "" is 1.
@@ -18,11 +19,23 @@ local polynomial = {}
 local MARK = "\1="
 local MOST_TEXT_LENGTH, MOST_COEFFICIENT = 300, 2 ^ 53
 
----@type table<string, sg.Factor> by text
-local factors = {}
+---The engine keeps only texts. What the collector has taken from these two is read from its text again.
+---@type table<string, sg.Polynomial> by size
+local known = setmetatable({}, { __mode = "v" })
 
----@type table<string, sg.Polynomial> by size; the engine keeps only the texts
-local known = {}
+---@type table<string, sg.Factor> by text
+local factors = setmetatable({}, { __mode = "v" })
+
+---@param text string of one factor
+---@return sg.Factor
+local function factor_of(text)
+  local factor = factors[text]
+  if not factor then
+    factor = assert(size_text.read_factor(text, polynomial))
+    factors[text] = factor
+  end
+  return factor
+end
 
 ---@param product string
 ---@return string[] texts
@@ -36,9 +49,7 @@ end
 
 ---@param product string
 ---@return sg.Factor[]
-function polynomial.factors(product)
-  return tables.map(factors_of(product), function(text) return factors[text] end)
-end
+function polynomial.factors(product) return tables.map(factors_of(product), factor_of) end
 
 ---An order that multiplying keeps, as long division needs.
 ---@param a string
@@ -66,7 +77,8 @@ end
 local function show_term(product, coefficient)
   local texts = factors_of(product)
   for position, text in ipairs(texts) do
-    if factors[text].call == "quotient" and (texts[2] or coefficient ~= 1) then texts[position] = "(" .. text .. ")" end
+    local needs_brackets = (texts[2] or coefficient ~= 1) and factor_of(text).call == "quotient"
+    if needs_brackets then texts[position] = "(" .. text .. ")" end
   end
   if math.abs(coefficient) ~= 1 or not texts[1] then table.insert(texts, 1, tostring(math.abs(coefficient))) end
   return table.concat(texts, " * ")
@@ -95,20 +107,34 @@ end
 ---@return sg.Factor? factor if it is no more than that
 function polynomial.lone_factor(sum)
   local product, coefficient = next(sum)
-  return coefficient == 1 and next(sum, product) == nil and factors[product] or nil
+  local is_lone = coefficient == 1 and next(sum, product) == nil and product:find("^[^\0]+$")
+  return is_lone and factor_of(product) or nil
 end
 
----A name is opaque, whatever its characters, so an odd one is quoted inside an expression.
+---@param name string
+---@return sg.Polynomial
+function polynomial.symbol(name) return { [size_text.of_name(name)] = 1 } end
+
+---@param number integer
+---@return boolean whether sums of such numbers are safe from wrapping around
+local function is_moderate(number) return number >= -MOST_COEFFICIENT and number <= MOST_COEFFICIENT end
+
 ---@param size sg.Size|number
----@return sg.Polynomial? sum which the caller must not change; nil if the size is unknown
+---@return sg.Polynomial? sum which the caller must not change; nil if the size is unknown, or too large
 function polynomial.of(size)
-  if math.type(size) == "integer" then return { [""] = size ~= 0 and size or nil } end
-  if type(size) ~= "string" or size == "?" then return nil end
-  if not known[size] and size:sub(1, #MARK) ~= MARK then
-    local text = size:find("^[%a_][%w_]*$") and size or ("%q"):format(size):gsub("\n", "n")
-    factors[text], known[size] = { name = size, arguments = {} }, { [text] = 1 }
+  if math.type(size) == "integer" then
+    return is_moderate(size --[[@as integer]]) and { [""] = size ~= 0 and size or nil } or nil
   end
-  return known[size]
+  if type(size) ~= "string" or size == "?" then return nil end
+  local sum = known[size]
+  if sum then return sum end
+  if size:sub(1, #MARK) ~= MARK then
+    sum = polynomial.symbol(size)
+  elseif #size <= MOST_TEXT_LENGTH then
+    sum = size_text.read_sum(size:sub(#MARK + 1), polynomial)
+  end
+  known[size] = sum
+  return sum
 end
 
 ---@param sum sg.Polynomial?
@@ -118,7 +144,7 @@ function polynomial.size(sum)
   local simple = polynomial.constant(sum) or (polynomial.lone_factor(sum) or {}).name
   if simple then return simple end
   for _, coefficient in pairs(sum) do
-    if coefficient > MOST_COEFFICIENT or coefficient < -MOST_COEFFICIENT then return "?" end
+    if not is_moderate(coefficient) then return "?" end
   end
   local size = MARK .. show(sum)
   if #size > MOST_TEXT_LENGTH then return "?" end
@@ -144,14 +170,9 @@ end
 ---@param arguments sg.Polynomial[] in any order, unless it is a quotient
 ---@return sg.Polynomial
 function polynomial.call(call, arguments)
-  local text
-  if call == "quotient" then
-    text = show_operand(arguments[1]) .. " // " .. show_operand(arguments[2])
-  else
-    text = ("%s(%s)"):format(call, table.concat(tables.sorted_keys(tables.set(tables.map(arguments, show))), ", "))
-  end
-  factors[text] = factors[text] or { call = call, arguments = arguments }
-  return { [text] = 1 }
+  if call == "quotient" then return { [show_operand(arguments[1]) .. " // " .. show_operand(arguments[2])] = 1 } end
+  local texts = tables.sorted_keys(tables.set(tables.map(arguments, show)))
+  return { [("%s(%s)"):format(call, table.concat(texts, ", "))] = 1 }
 end
 
 ---A coefficient that would wrap around sticks at the largest integer, so that `size` refuses it.
