@@ -24,7 +24,8 @@ static bool add_context(sg_column *column) {
         if (!SG_PUSH(column->question, attrs.items[i].key) ||
             !SG_PUSH(column->question, attrs.items[i].value))
             return false;
-    return SG_PUSH(column->question, column->aspect == SG_DTYPE);
+    /* Rules say less where only what is certain counts. */
+    return SG_PUSH(column->question, column->aspect == SG_FILE_SHAPE ? SG_SHAPE : column->aspect);
 }
 
 static bool put_question(sg_column *column, uint32_t node) {

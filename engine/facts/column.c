@@ -30,6 +30,7 @@ void sg_column_free(sg_column *column) {
     free(column->question.items);
     free(column->answer.items);
     free(column->ends.items);
+    free(column->placeholders.items);
     sg_kind_finder_release(&column->finder);
     free(column->reads.items);
     free(column);

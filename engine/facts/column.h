@@ -53,6 +53,8 @@ struct sg_column {
     sg_ids ends;           /* The facts that it was last given. */
     uint64_t outer_rounds; /* For kinds: the outer graph's `rounds` at that time. */
 
+    sg_ids placeholders; /* For certain shapes: the inputs' symbols that are no real names. */
+
     /* For kinds. */
     bool has_weights;
     sg_kind_finder finder;

@@ -1,5 +1,6 @@
 /* Works facts out forwards, from a node's inputs to its outputs. Start at sg_settle. */
 #include "facts/column.h"
+#include "facts/symbols.h"
 
 /* Past so many steps for each node, a new start is the cheaper way. Only a cycle gets there. */
 enum { MOST_STEPS_PER_NODE = 4 };
@@ -24,6 +25,12 @@ static sg_status derive_variable(sg_column *column, uint32_t value, bool spreads
         SG_TRY(sg_stated_seed(sg_column_graph(column), value, column->aspect, &fact, column->err));
     else if (!sg_find_variable_kind(column, value, &fact))
         return SG_OUT_OF_MEMORY(column->err);
+    if (column->aspect == SG_CERTAIN_SHAPE) {
+        /* The input may be newer than the list. */
+        if (!sg_symbols_add_placeholders(sg_column_graph(column), value, &column->placeholders))
+            return SG_OUT_OF_MEMORY(column->err);
+        fact = sg_symbols_hide(sg_column_graph(column)->pool, &column->placeholders, fact);
+    }
     if (column->is_two_way) {
         column->origins.items[value] = (sg_origin){SG_NONE, 0};
         if (!fact && column->aspect == SG_DTYPE && !SG_PUSH(column->untyped, value))

@@ -78,6 +78,9 @@ static sg_status solve(sg_inference *inference, sg_aspect aspect, sg_rules rules
     sg_column *column = start_again(inference, aspect);
     if (!column || (aspect >= SG_SHAPE && !sg_symbols_note_inputs(inference->editor->graph)))
         return SG_OUT_OF_MEMORY(err);
+    if (aspect == SG_CERTAIN_SHAPE &&
+        !sg_symbols_find_placeholders(inference->editor->graph, &column->placeholders))
+        return SG_OUT_OF_MEMORY(err);
     column->has_weights = sg_editor_has_weights(column->editor);
     begin_work(column, rules, err);
     sg_status status = derive_all(column);

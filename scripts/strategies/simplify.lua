@@ -1,6 +1,6 @@
 -- Turns an exported graph into the one that a compiler would see. It goes once through the nodes, in order, and
 -- does the first of these that applies: fold, skip, keep only the live branch, shorten, or merge.
--- It goes by `certain_shape` and `elements`, so nothing that the file merely declares can make it wrong.
+-- It goes by `certain_shape` and `elements`, which hold in every run whose inputs obey their declarations.
 local sg = require("sgengine")
 
 -- Constants of up to so many elements are compared by content. Larger Constant nodes are weights, and stay.
@@ -9,6 +9,11 @@ local SMALL_BYTES = 8 * MOST_COMPARED
 
 -- All larger results together may add so many bytes to the file, or this share of its weights.
 local LEAST_GROWTH, GROWTH_SHARE = 262144, 0.1
+
+---What the work on the model and on its bodies has in common.
+---@class Shared
+---@field bytes_left number that folding may add
+---@field is_no_call table<string, true>? by operator; only if calls are to be replaced with their functions
 
 ---The work on one graph. A body can be edited only as a copy, which knows nothing of the graph around it. So the
 ---facts of a copy's values are read from the original.
@@ -23,7 +28,7 @@ local LEAST_GROWTH, GROWTH_SHARE = 262144, 0.1
 ---@field met table<string, sg.Node> by operator, inputs and attributes
 ---@field input_names table<string, true>
 ---@field has_changed boolean
----@field growth { bytes_left: number } shared by the model and its bodies
+---@field shared Shared
 local Sweep = {}
 Sweep.__index = Sweep
 
@@ -120,19 +125,24 @@ end
 ---@return boolean
 function Sweep:may_make_constants() return not self.originals or self.opset >= 9 end
 
----Asking about the reader of a node that could not be folded would go through all before it again.
+---@param value sg.Value
+---@return boolean whether it is an input or a Constant, here or in the graph that it comes from
+function Sweep:is_given(value)
+  local source = value.node.is_variable and self:fact(value, "outer") or value
+  while source.node.is_variable and source.outer do
+    source = source.outer
+  end
+  return source.node.is_variable or source.node.op == "Constant"
+end
+
+---The reader of a node that has not been folded would be evaluated through that node, and all before it.
 ---@param node sg.Node
 ---@return boolean
 function Sweep:may_fold(node)
-  if self.originals then
-    return self.originals[node].kind ~= "data" and node.op ~= "Constant" and self:may_make_constants()
-  end
-  if node.op == "Constant" then return true end
-  if node.kind == "data" then return false end
+  if node.op == "Constant" then return not self.originals end
+  if self:fact(node, "kind") == "data" or not self:may_make_constants() then return false end
   for _, input in ipairs(node.inputs) do
-    if input and not (input.node.is_variable or input.node.op == "Constant") then
-      return is_fixed(node.outputs[1] and node.outputs[1].elements)
-    end
+    if input and not self:is_given(input) then return is_fixed(self:fact(node.outputs[1], "elements")) end
   end
   return true
 end
@@ -159,7 +169,7 @@ end
 function Sweep:fold(node)
   if not (self.is_onnx and self:may_fold(node)) then return false end
   local outputs, tensors, growth = node.outputs, {}, self:growth_from(node)
-  if growth > self.growth.bytes_left then return false end
+  if growth > self.shared.bytes_left then return false end
   for index, output in ipairs(outputs) do
     tensors[index] = output and (output.tensor or (self.originals and self.originals[output] or output):evaluate())
     if not tensors[index] or #tensors[index] > MOST_MOVED then return false end
@@ -168,19 +178,19 @@ function Sweep:fold(node)
     self:replace(output, self:constant(tensors[index], output.name))
   end
   self.graph:remove_node(node)
-  self.growth.bytes_left = self.growth.bytes_left - growth
+  self.shared.bytes_left = self.shared.bytes_left - growth
   return true
 end
 
 -- Nodes that do nothing
 
 ---@param value sg.Value|false|nil
----@param number number
+---@param number number a float zero must have its sign too
 ---@return boolean
 function Sweep:is_all(value, number)
   local elements = self:fact(value, "elements")
   for _, element in ipairs(elements or {}) do
-    if element ~= number then return false end
+    if element ~= number or math.type(element) == "float" and 1 / element ~= 1 / number then return false end
   end
   return elements ~= nil
 end
@@ -200,14 +210,29 @@ local function if_shape_is_kept(sweep, node, inputs) return sweep:keeps_shape(no
 ---@type Idle
 local function if_alone(_, node, inputs) return #inputs == 1 and #node.outputs == 1 and inputs[1] end
 
+---A size of 1 leaves an axis as it is, even one of which nothing is known.
+---@param shape sg.Shape?
+---@param sizes any[]?
+---@return boolean
+local function expands_nothing(shape, sizes)
+  if not (sizes and is_known(sizes) and #sizes <= #(shape or {})) then return false end
+  for position, size in ipairs(sizes) do
+    if size ~= 1 and shape and size ~= shape[#shape - #sizes + position] then return false end
+  end
+  return true
+end
+
 ---@param neutral number
 ---@param is_commutative boolean?
 ---@return Idle
 local function if_other_is(neutral, is_commutative)
   return function(sweep, node, inputs)
     for position = 1, is_commutative and 2 or 1 do
-      local input = inputs[position]
-      if sweep:is_all(inputs[3 - position], neutral) and sweep:keeps_shape(node, input) then return input end
+      local input, other = inputs[position], inputs[3 - position]
+      if sweep:is_all(other, neutral) then
+        local is_small = expands_nothing(sweep:fact(input, "certain_shape"), sweep:fact(other, "certain_shape"))
+        if is_small or sweep:keeps_shape(node, input) then return input end
+      end
     end
   end
 end
@@ -226,11 +251,16 @@ local IDLE = {
   Mul = if_other_is(1, true),
   And = if_other_is(1, true),
   Div = if_other_is(1),
-  Pow = if_other_is(1),
-  Add = if_other_is(0, true),
+  -- Adding 0.0 turns -0.0 into 0.0, which a division or an arc tangent would show.
+  Add = if_other_is(-0.0, true),
   Or = if_other_is(0, true),
   Sub = if_other_is(0),
 }
+
+---ONNX Runtime computes a power of integers by way of a double, which rounds a large one.
+function IDLE.Pow(sweep, node, inputs)
+  return (sweep:fact(inputs[1], "dtype") or "int64") ~= "int64" and IDLE.Div(sweep, node, inputs)
+end
 
 function IDLE.Cast(sweep, node, inputs)
   local dtype = sweep:fact(inputs[1], "dtype")
@@ -238,18 +268,6 @@ function IDLE.Cast(sweep, node, inputs)
 end
 
 IDLE.CastLike = IDLE.Cast
-
----A size of 1 leaves an axis as it is, even one of which nothing is known.
----@param shape sg.Shape?
----@param sizes any[]?
----@return boolean
-local function expands_nothing(shape, sizes)
-  if not (shape and sizes and #sizes <= #shape and is_known(sizes)) then return false end
-  for position, size in ipairs(sizes) do
-    if size ~= 1 and size ~= shape[#shape - #sizes + position] then return false end
-  end
-  return true
-end
 
 function IDLE.Expand(sweep, node, inputs)
   local shape, sizes = sweep:fact(inputs[1], "certain_shape"), sweep:fact(inputs[2], "elements")
@@ -463,7 +481,7 @@ function Sweep:simplified(body)
       if output then originals[output] = old_nodes[position].outputs[index] end
     end
   end
-  return copy, simplify(copy, self.growth, originals)
+  return copy, simplify(copy, self.shared, originals)
 end
 
 ---@param branch sg.Graph
@@ -485,14 +503,11 @@ function Sweep:move_in(branch, moved)
   end
 end
 
----The dead branch must go, since it may be invalid for the shapes that are fixed now.
 ---@param node sg.Node
 ---@param original sg.Node
+---@param body sg.Graph? of the original
 ---@return boolean
-function Sweep:keep_live_branch(node, original)
-  local condition = node.op == "If" and self:fact(node.inputs[1], "elements")
-  if not (condition and is_fixed(condition) and #condition == 1) then return false end
-  local body = original.bodies[node:param(condition[1] ~= 0 and "then_branch" or "else_branch")]
+function Sweep:replace_with_body(node, original, body)
   if not body or #body.outputs ~= #node.outputs then return false end
   local branch, current, moved, inputs = self:simplified(body), {}, {}, node.inputs
   for position, input in ipairs(original.inputs) do
@@ -508,7 +523,19 @@ function Sweep:keep_live_branch(node, original)
   for index, output in ipairs(node.outputs) do
     if output then self:replace(output, moved[results[index]]) end
   end
+  self.graph:remove_node(node)
   return true
+end
+
+---The dead branch must go, since it may be invalid for the shapes that are fixed now.
+---@param node sg.Node
+---@param original sg.Node
+---@return boolean
+function Sweep:keep_live_branch(node, original)
+  local condition = node.op == "If" and self:fact(node.inputs[1], "elements")
+  if not (condition and is_fixed(condition) and #condition == 1) then return false end
+  local body = original.bodies[node:param(condition[1] ~= 0 and "then_branch" or "else_branch")]
+  return self:replace_with_body(node, original, body)
 end
 
 ---A node keeps its number of inputs. So one that no body reads any more is given a value that is needed anyway.
@@ -664,16 +691,20 @@ function Sweep:cover(trap)
 end
 
 ---@param refused_traps table<sg.Node, true>
-function Sweep:cover_traps(refused_traps)
-  local is_seen = {}
+---@return sg.Node[] traps the others
+function Sweep:open_traps(refused_traps)
+  local is_seen, open = {}, {}
   for _, node in ipairs(quantizing_nodes(self.graph)) do
     -- Sum takes no integers.
     local takes_floats = QUANTIZES[node.op] and self:fact(node.inputs[1], "dtype") ~= "int32"
     local traps = takes_floats and { trap_before(node, is_seen) } or DEQUANTIZES[node.op] and self:traps_behind(node)
     for _, trap in ipairs(traps or {}) do
-      if not refused_traps[trap] then self:cover(trap) end
+      if not (refused_traps[trap] or open[trap]) then
+        open[#open + 1], open[trap] = trap, true
+      end
     end
   end
+  return open
 end
 
 -- The sweep
@@ -688,36 +719,42 @@ local function touches_state(node)
   return false
 end
 
+---@param node sg.Node an Expand
+---@return integer[] axes on which it may go from 1 to 0
+function Sweep:emptied_axes(node)
+  local shape, sizes, axes = self:fact(node.inputs[1], "certain_shape"), self:fact(node.inputs[2], "elements"), {}
+  for position, size in ipairs(shape and sizes and #sizes <= #shape and sizes or {}) do
+    local axis = #shape - #sizes + position
+    if size == 0 and shape[axis] ~= 0 then axes[#axes + 1] = axis - 1 end
+  end
+  return axes
+end
+
 ---ONNX Runtime drops an Expand from 1 to 0 once its shape is a constant. A Slice to 0 before it makes that right.
 ---@param node sg.Node
 function Sweep:empty_before_expand(node)
-  local input = node.inputs[1]
-  local shape, sizes, axes, zeros = self:fact(input, "certain_shape"), self:fact(node.inputs[2], "elements"), {}, {}
-  if not (shape and sizes and #sizes <= #shape and self:may_make_constants()) then return end
-  for position, size in ipairs(sizes) do
-    local axis = #shape - #sizes + position
-    if size == 0 and shape[axis] == 1 then axes[#axes + 1], zeros[#axes + 1] = axis - 1, 0 end
-  end
+  local input, axes, zeros = node.inputs[1], self:emptied_axes(node), {}
   if not axes[1] then return end
+  for position in ipairs(axes) do
+    zeros[position] = 0
+  end
   local name, inputs, attrs = self.graph:unused_name(node.name), { input }, { starts = zeros, ends = zeros, axes = axes }
   if self.opset >= 10 then
     local function list(items) return self:constant(sg.Tensor.new({ #items }, "int64", items), name .. "_bounds") end
     inputs, attrs = { input, list(zeros), list(zeros), list(axes) }, {}
   end
   node:set_input(1, self.graph:add_node(name, "Slice", inputs, attrs))
+  self.has_changed = true
 end
 
----Before opset 11, ONNX refuses a negative index of OneHot if it can see that, as it can once sgengine or ONNX Runtime
----has folded it. The runtime takes one that it learns only in a run.
----@return table<sg.Node, true> nodes that compute such indices
-function Sweep:index_makers()
-  local makers, values = {}, {}
-  for _, node in ipairs(self.is_onnx and self.opset < 11 and self.graph.nodes or {}) do
-    if node.op == "OneHot" then values[#values + 1] = node.inputs[1] or nil end
-  end
+---@param values sg.Value[] it gets longer
+---@param stops_at table<string, true> operators
+---@return table<sg.Node, true> their nodes, and those before them that touch no data
+function Sweep:makers_of(values, stops_at)
+  local makers = {}
   for _, value in ipairs(values) do
     local node = value.node
-    if not makers[node] and node.op ~= "Constant" then
+    if not makers[node] and not stops_at[node.op] then
       makers[node] = true
       for _, input in ipairs(node.inputs) do
         if input and self:fact(input.node, "kind") ~= "data" then values[#values + 1] = input end
@@ -727,13 +764,65 @@ function Sweep:index_makers()
   return makers
 end
 
+---@param words string
+---@return table<string, true>
+local function set_of(words)
+  local set = {}
+  for word in words:gmatch("%S+") do
+    set[word] = true
+  end
+  return set
+end
+
+-- With floats, sgengine's last bit may differ from a runtime's. The second kind can make a whole step of that.
+local ROUGH = set_of("Cos CumSum Exp Log MatMul Pow ReduceMean ReduceProd ReduceSum Sigmoid Sin")
+local STEPPED = set_of([[ArgMax ArgMin Cast CastLike Ceil Equal Floor Greater GreaterOrEqual Hardmax Less LessOrEqual
+  Mod NonZero OneHot QuantizeLinear Range Round Sign TopK Unique]])
+
+---@param value sg.Value|false|nil
+---@return boolean
+function Sweep:is_float(value) return (self:fact(value, "dtype") or ""):find("float") ~= nil end
+
+---@param node sg.Node
+---@return boolean whether it may round a constant, or compare one
+function Sweep:may_step(node)
+  if node.bodies[1] then return true end
+  if not STEPPED[node.op] or self:fact(node, "kind") == "data" then return false end
+  return not (node.op:find("^Cast") and self:is_float(node.outputs[1]))
+end
+
+---Before opset 11, ONNX refuses a negative index of OneHot if it can see that, as it can once sgengine or ONNX Runtime
+---has folded it. The runtime takes one that it learns only in a run.
+---@return table<sg.Node, true> nodes that compute such indices, and rough ones that lead to a step
+function Sweep:nodes_to_leave()
+  local indices, stepped = {}, {}
+  for _, node in ipairs(self.is_onnx and self.graph.nodes or {}) do
+    if node.op == "OneHot" and self.opset < 11 then indices[#indices + 1] = node.inputs[1] or nil end
+    for _, input in ipairs(self:may_step(node) and node.inputs or {}) do
+      if input and self:fact(input.node, "kind") ~= "data" then stepped[#stepped + 1] = input end
+    end
+  end
+  -- What a body gives may be rounded outside.
+  for _, output in ipairs(self.originals and self.graph.outputs or {}) do
+    if self:fact(output.node, "kind") ~= "data" then stepped[#stepped + 1] = output end
+  end
+  local is_left = self:makers_of(indices, { Constant = true })
+  for node in pairs(self:makers_of(stepped, { Shape = true, Size = true })) do
+    local output = ROUGH[node.op] and node.outputs[1]
+    if output and self:is_float(output) and not self:fact(output, "elements") then is_left[node] = true end
+  end
+  return is_left
+end
+
 ---@param node sg.Node
 function Sweep:visit(node)
   if node.is_variable or not self.is_onnx and touches_state(node) or self:fold(node) then return end
   if node.bodies[1] then
     local original = self.originals and self.originals[node] or node
-    if self.is_onnx and node:is("@control_flow") and not self:keep_live_branch(node, original) then
-      self:enter_bodies(node, original)
+    if self.is_onnx and node:is("@control_flow") then
+      if not self:keep_live_branch(node, original) then self:enter_bodies(node, original) end
+    elseif self.shared.is_no_call and not self.shared.is_no_call[node.op] then
+      self:replace_with_body(node, original, original.bodies[1])
     end
     return
   end
@@ -744,28 +833,74 @@ function Sweep:visit(node)
 end
 
 ---@param graph sg.Graph
----@param growth table
+---@param shared Shared
 ---@param originals table?
----@return boolean has_changed
-function simplify(graph, growth, originals)
+---@return Sweep
+local function new_sweep(graph, shared, originals)
   local sweep = {
-    graph = graph, growth = growth, originals = originals, is_onnx = graph.format == "onnx", has_changed = false,
+    graph = graph, shared = shared, originals = originals, is_onnx = graph.format == "onnx", has_changed = false,
   }
   sweep.opset = sweep.is_onnx and graph.attrs.opset
   sweep.constants, sweep.ids, sweep.id_count, sweep.met, sweep.input_names = {}, {}, 0, {}, {}
   for _, input in ipairs(graph.inputs) do
     sweep.input_names[input.name] = true
   end
-  setmetatable(sweep, Sweep)
-  local refused_traps, index_makers = sweep.is_onnx and sweep:refused_traps() or {}, sweep:index_makers()
+  return setmetatable(sweep, Sweep)
+end
+
+---@param graph sg.Graph
+---@param shared Shared
+---@param originals table?
+---@return boolean has_changed
+function simplify(graph, shared, originals)
+  local sweep = new_sweep(graph, shared, originals)
+  local refused_traps, is_left = sweep.is_onnx and sweep:refused_traps() or {}, sweep:nodes_to_leave()
   for _, node in ipairs(graph.nodes) do
-    if not index_makers[node] then sweep:visit(node) end
+    if not is_left[node] then sweep:visit(node) end
   end
   local is_quantized = sweep.is_onnx and quantizing_nodes(graph)[1]
   -- The engine drops the dead nodes of the top level, but only after the pass, and they can hide a trap.
   if originals or is_quantized then sweep:remove_dead_nodes() end
-  if is_quantized then sweep:cover_traps(refused_traps) end
+  for _, trap in ipairs(is_quantized and sweep:open_traps(refused_traps) or {}) do
+    sweep:cover(trap)
+  end
   return sweep.has_changed
+end
+
+---@param graph sg.Graph
+---@param test fun(graph: sg.Graph, node: sg.Node): any
+---@return boolean whether a node passes it, at any depth
+local function holds_node(graph, test)
+  for _, node in ipairs(graph.nodes) do
+    if test(graph, node) then return true end
+    for _, body in ipairs(node.bodies) do
+      if holds_node(body, test) then return true end
+    end
+  end
+  return false
+end
+
+---ONNX Runtime inlines functions before it optimizes, so it can meet a trap or an Expand to 0 across a call. Those
+---can be dealt with only in a model without calls.
+---@param graph sg.Graph that has been simplified
+---@param shared Shared
+local function inline_if_needed(graph, shared)
+  local function may_be_call(_, node) return node.bodies[1] and not node:is("@control_flow") end
+  local function is_risky(_, node) return QUANTIZES[node.op] or DEQUANTIZES[node.op] or node.op == "Expand" end
+  if not (holds_node(graph, may_be_call) and holds_node(graph, is_risky)) then return end
+  new_sweep(graph, shared):remove_dead_nodes()
+  local sweeps, is_needed, is_no_call = {}, false, {}
+  holds_node(graph:inline(), function(scope, node)
+    if not sweeps[scope] then
+      sweeps[scope] = new_sweep(scope, shared)
+      is_needed = is_needed or sweeps[scope]:open_traps({})[1] ~= nil
+    end
+    is_needed = is_needed or node.op == "Expand" and sweeps[scope]:emptied_axes(node)[1] ~= nil
+    is_no_call[node.op] = true
+  end)
+  if not is_needed then return end
+  shared.is_no_call = is_no_call
+  simplify(graph, shared)
 end
 
 ---@param graph sg.Graph
@@ -778,11 +913,15 @@ local function allowed_growth(graph)
   return math.max(LEAST_GROWTH, GROWTH_SHARE * bytes)
 end
 
-return sg.partitioner("simplify"):add_pass("simplify", function(graph)
+---@param graph sg.Graph
+local function run(graph)
   known_ops = {}
+  local shared = { bytes_left = allowed_growth(graph) }
   -- A node that is skipped would take its control dependencies with it.
-  if graph.format == "onnx" or not graph:to_string():find('"control_deps"', 1, true) then
-    simplify(graph, { bytes_left = allowed_growth(graph) })
-  end
+  if graph.format == "onnx" or not graph:to_string():find('"control_deps"', 1, true) then simplify(graph, shared) end
+  if graph.format == "onnx" then inline_if_needed(graph, shared) end
   graph:declare_assumed()
-end)
+end
+
+-- Sizes that do not fit a node are the model's fault, and call for no traceback.
+return sg.partitioner("simplify"):add_pass("simplify", function(graph) return pcall(run, graph) end)

@@ -67,7 +67,7 @@ end)
 describe("the elements of a small tensor", function()
   it(
     "wrap around in a Cast",
-    function() assert.same({ 5, "n" }, graph("x:[4294967301,n] -> Shape -> Cast{to=6}", OPSET).outputs[1].elements) end
+    function() assert.same({ 5, "?" }, graph("x:[4294967301,n] -> Shape -> Cast{to=6}", OPSET).outputs[1].elements) end
   )
 
   it("are carried through more than one dimension", function()

@@ -1,5 +1,6 @@
 /* Declarations are written as the file had them, but for two slips. ONNX Runtime lets those pass in
- * a flat graph, and refuses them in a function or at a call. */
+ * a flat graph, and refuses them in a function or at a call. The checker refuses a size of -1 once
+ * it can infer the true one. */
 #include "formats/onnx/writer.h"
 
 /* The messages on the way from a ValueInfoProto to a size. */
@@ -95,7 +96,7 @@ void sg_onnx_put_declaration(sg_onnx_writer *writer, const sg_graph *graph, uint
             return;
         }
     }
-    if (writer->function.bytes)
+    if (writer->function.bytes || writer->model->has_new_shapes)
         put_without_negative_sizes(&writer->message, DECLARATION, declaration, 0);
     else
         sg_put_all_but(&writer->message, declaration, VALUE_NAME);

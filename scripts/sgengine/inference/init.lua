@@ -158,6 +158,22 @@ function inference.fault(graph, shapes)
   return nil
 end
 
+---Inference passes over a mismatch in a body that may never run. This finds it, once all has been inferred.
+---@param node sg.Node
+---@param graph sg.Graph that has it
+---@param aspect sg.Aspect
+---@return string? fault
+function inference.excused_fault(node, graph, aspect)
+  if core.bodies(node) or not formats.of(graph).excuses_mismatch(graph) then return nil end
+  local rule, inputs = find_rule(node, graph, aspect), core.standing_facts(node.inputs, aspect, true)
+  if not (rule and inputs[1]) then return nil end
+  local ok, given, reason = xpcall(rule, catch, node, inputs, {}, setmetatable({ aspect = aspect }, Solver))
+  if ok then return given == false and reason or nil end
+  local fault = type(given) == "table" and given.fault or given
+  if not is_mismatch(fault) then error(fault, 0) end
+  return not given.is_slip and tostring(fault) or nil
+end
+
 ---For code that can do without an answer, and must not fail on a graph with a mismatch.
 ---@param ask function that may infer
 ---@return any answer

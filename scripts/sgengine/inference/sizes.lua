@@ -32,6 +32,14 @@ function sizes.is_at_least(a, b)
   return first and second and bounds.is_at_least(first, second) or false
 end
 
+---@param a sg.Size
+---@param b sg.Size that is not fixed
+---@return boolean whether a is a multiple of b, and so is 0 if b is
+function sizes.is_multiple(a, b)
+  local first, second = polynomial.of(a), polynomial.of(b)
+  return first and second and polynomial.divide(first, second) ~= nil or false
+end
+
 ---@param call string
 ---@param sum sg.Polynomial
 ---@return sg.Polynomial[]

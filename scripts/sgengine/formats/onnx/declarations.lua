@@ -1,6 +1,7 @@
 -- Keeps the types that an ONNX file declares in step with its graph, and finds those that are not.
 local core = require("sgengine.core")
 local inference = require("sgengine.inference")
+local misfits = require("sgengine.formats.onnx.misfits")
 local rule = require("sgengine.inference.rule_helpers")
 local tables = require("sgengine.util.tables")
 
@@ -20,7 +21,10 @@ end
 
 ---@param graph sg.Graph
 ---@return string[] faults
-function declarations.faults(graph) return tables.map(core.misdeclared(graph, "shape"), describe_conflict) end
+function declarations.faults(graph)
+  local faults = tables.map(core.misdeclared(graph, "shape"), describe_conflict)
+  return tables.append(faults, { misfits.of_indices(graph) })
+end
 
 ---@param graph sg.Graph
 ---@return boolean
@@ -72,6 +76,18 @@ function declarations.declare_outputs(graph, outputs)
   end
 end
 
+---A size that rests on another declaration may be false too, or be one on which runtimes differ.
+---@param graph sg.Graph
+---@param value sg.Value
+local function declare_again(graph, value)
+  local dtype, shape = core.full_fact(value, "dtype"), shape_for_file(graph, value)
+  local certain = inference.if_known(value, "certain_shape") or {}
+  for axis, size in ipairs(shape or {}) do
+    if shape and math.type(size) and size ~= certain[axis] then shape[axis] = "?" end
+  end
+  if core.dtype_class(dtype) ~= "container" then core.declare(value, shape, dtype) end
+end
+
 ---A runtime would refuse a file that went on declaring what a pass has changed. A mismatch is left
 ---for the checks at the end of the pass.
 ---@param graph sg.Graph
@@ -84,7 +100,7 @@ function declarations.refresh(graph, before)
     if is_live and core.contradicts(output, old[position], "file_shape") then stale[#stale + 1] = output end
   end
   for _, value in ipairs(stale) do
-    declare_as_inferred(graph, value)
+    declare_again(graph, value)
   end
 end
 
@@ -104,13 +120,16 @@ local function declare_fixed_sizes(value)
   return has_gained
 end
 
+---It raises if a runtime could not load or run the model with those sizes.
 ---@param graph sg.Graph
 function declarations.declare_assumed(graph)
-  local has_changed = false
+  local has_changed, is_edited = false, core.edit_count(graph) > 0
   core.note_new_shapes(graph)
   for _, input in ipairs(graph.inputs) do
     has_changed = not core.has_weight(input) and declare_fixed_sizes(input) or has_changed
   end
+  local fault = has_changed and misfits.of_fixed_sizes(graph) or is_edited and misfits.of_bodies(graph)
+  if fault then error("the model's sizes do not fit: " .. fault, 0) end
   if not has_changed then return end
   for _, output in ipairs(graph.outputs) do
     if output.dtype then declare_fixed_sizes(output) end

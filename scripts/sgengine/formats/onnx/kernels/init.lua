@@ -29,6 +29,10 @@ end
 
 local READS_NO_ELEMENTS = { Shape = true, Size = true }
 
+-- With floats, a runtime's last bits may differ. For the second kind they do not if all numbers are whole.
+local IS_ROUGH = tables.set({ "Cos", "Exp", "Log", "Sigmoid", "Sin" })
+local IS_EXACT_IF_WHOLE = tables.set({ "CumSum", "MatMul", "Pow", "ReduceMean", "ReduceProd", "ReduceSum" })
+
 ---@param op string
 ---@return boolean
 function kernels.has(op) return BY_OP[op] ~= nil end
@@ -74,6 +78,38 @@ local function has_operands(node, inputs)
   return true
 end
 
+---@param values any[]
+---@return boolean
+local function are_small_and_whole(values)
+  for _, value in ipairs(values) do
+    if not math.type(value) or value % 1 ~= 0 or math.abs(value) > 2 ^ 20 then return false end
+  end
+  return true
+end
+
+---@param node sg.Node
+---@param inputs sg.onnx.Array[]
+---@param array sg.onnx.Array an output, which loses the elements that some run would not give
+local function keep_certain_elements(node, inputs, array)
+  if READS_NO_ELEMENTS[node.op] then return end
+  if not numbers.is_float(array.dtype) then return numbers.forget_overflows(array, inputs) end
+  local is_rough = IS_ROUGH[node.op]
+    or IS_EXACT_IF_WHOLE[node.op] and not (are_small_and_whole(inputs[1].values) and are_small_and_whole(array.values))
+  if is_rough then array.values = nil end
+end
+
+---Between two float16 nodes ONNX Runtime may keep float32, in which such a number stays finite.
+---@param node sg.Node
+---@param values any[]
+---@param dtype string?
+---@return boolean
+local function overflows_half(node, values, dtype)
+  for _, value in ipairs(dtype == "float16" and not node.op:find("^Cast") and values or {}) do
+    if math.type(value) and math.abs(value) >= 65520 and math.abs(value) < math.huge then return true end
+  end
+  return false
+end
+
 ---Gives the shapes of the outputs their `values` and `dtype`, where it can.
 ---@param node sg.Node
 ---@param inputs table[]
@@ -82,12 +118,14 @@ end
 function kernels.fill_in(node, inputs, outputs, most)
   if node.op == "Concat" then add_unknown_parts(node, inputs, most) end
   if not has_operands(node, inputs) then return end
+  ---@cast inputs table
   for _, shape in ipairs(outputs) do
     if kernels.is_within(shape, most) then
       local values, dtype = BY_OP[node.op](node, inputs, shape)
-      if values and #values == rule.count(shape) then
+      if values and #values == rule.count(shape) and not overflows_half(node, values, dtype) then
         shape.values, shape.dtype = numbers.fit(values, dtype)
       end
+      if shape.values and inputs.is_certain then keep_certain_elements(node, inputs, shape) end
     end
   end
 end

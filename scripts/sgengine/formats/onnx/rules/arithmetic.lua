@@ -71,9 +71,14 @@ local function loss(node, scores) return node:param("reduction") == "none" and r
 
 return {
   ["@broadcast StringConcat SwiGLU GeGLU"] = broadcast,
+  -- ONNX Runtime lets the slope widen the data too.
+  PRelu = function(node, inputs)
+    local may_widen = inputs.is_certain or inputs[2] and rule.opset(node) >= 7
+    return (may_widen and broadcast or rule.like_first)(node, inputs)
+  end,
   ["@reduction"] = reduction,
   ["@elementwise"] = rule.all_like(1),
-  ["PRelu Cast CastLike BitCast CumSum CumProd LogCumSumExp Trilu RegexFullMatch"] = rule.like_first,
+  ["Cast CastLike BitCast CumSum CumProd LogCumSumExp Trilu RegexFullMatch"] = rule.like_first,
   ["Bernoulli EyeLike RandomNormalLike RandomUniformLike"] = rule.like_first,
   ["MatMul MatMulInteger"] = products.matmul_with(2),
   QLinearMatMul = products.matmul_with(4),

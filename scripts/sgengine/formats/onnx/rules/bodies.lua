@@ -89,6 +89,17 @@ local function carry(run, count)
   return {}, through(run, 1, { {} })
 end
 
+---Without an iteration, ONNX Runtime takes the shape of a gathered output from the body's declaration.
+---@param run sg.onnx.BodyRun
+---@param place integer among the body's outputs
+---@param each sg.Size[]? its shape in an iteration
+---@return sg.Size[]? shape that also holds if there may be none
+local function gathered_item(run, place, each)
+  if not each or run.solver.aspect ~= "certain_shape" then return each end
+  local _, declared = core.declared_type(core.bodies(run.node)[1].outputs[place])
+  return declared and #declared == #each and rule.repeated("?", #each) or nil
+end
+
 ---@param run sg.onnx.BodyRun
 ---@return any[]
 local function loop(run)
@@ -98,11 +109,9 @@ local function loop(run)
     return table.move(through(run, 1, own), 2, output_count + 1, 1, {})
   end
   local outputs, results = carry(run, count)
-  -- Without an iteration, ONNX Runtime takes the sizes of a gathered output from the body's declaration.
   for index = count + 1, output_count do
-    local each = results[index + 1]
-    outputs[index] = each
-      and rule.join({ "?" }, run.solver.aspect == "certain_shape" and rule.repeated("?", #each) or each)
+    local each = gathered_item(run, index + 1, results[index + 1])
+    outputs[index] = each and rule.join({ "?" }, each)
   end
   return outputs
 end

@@ -4,8 +4,15 @@ local sizes = require("sgengine.inference.sizes")
 
 local forward = rule.forward
 
--- Exporters write "to the end" as one of the largest integers, of 32 or 64 bits. No symbol is taken to be as large.
+-- Exporters write "to the end" as one of the largest integers, of 32 or 64 bits. A symbol is rarely as large.
 local FAR = 2 ^ 31 - 1
+
+---@param number sg.Size
+---@return boolean whether it is far, though a size could be larger still
+local function may_be_reached(number)
+  if not math.type(number) then return false end
+  return number >= FAR and number < math.maxinteger or number <= -FAR and number > -math.maxinteger
+end
 
 ---@param index sg.Size from the end if it is negative
 ---@param size sg.Size
@@ -44,6 +51,18 @@ local function sliced(size, first, stop, step)
   return sizes.divide_up(sizes.max(0, span), stride), first
 end
 
+---ONNX Runtime takes the largest int32 for "to the end" even on a longer axis.
+---@param size sg.Size
+---@param first sg.Size
+---@param stop sg.Size
+---@param step sg.Size
+---@return boolean whether `sliced` is right only if the size is not far
+local function needs_small_size(size, first, stop, step)
+  if math.type(size) then return size > FAR and stop == FAR end
+  local is_long_step = math.type(step) ~= nil and (step >= FAR or step <= -FAR)
+  return is_long_step or may_be_reached(first) or stop ~= FAR and may_be_reached(stop)
+end
+
 ---@type sg.onnx.Rule
 local function slice(node, inputs)
   local data = inputs[1]
@@ -56,7 +75,9 @@ local function slice(node, inputs)
   for index = 1, math.min(count --[[@as integer]], #data) do
     local axis, step = rule.axis(axes and axes[index] or index - 1, #data), steps and steps[index] or "?"
     if step_count == 0 then step = 1 end
-    local length, start = sliced(data[axis], starts and starts[index] or "?", ends and ends[index] or "?", step)
+    local first, stop = starts and starts[index] or "?", ends and ends[index] or "?"
+    local length, start = sliced(data[axis], first, stop, step)
+    if inputs.is_certain and needs_small_size(data[axis], first, stop, step) then length = "?" end
     shape[axis], plan[axis] = length, { start = start, step = step }
   end
   return { rule.with_plan(shape, plan) }
@@ -76,7 +97,10 @@ end)
 ---@type sg.onnx.Rule
 local function top_k(node, inputs)
   local data = inputs[1]
-  local shape = rule.with(data, rule.axis(node:param("axis"), #data), node:param("k") or rule.scalar(inputs, 2))
+  local axis, count = rule.axis(node:param("axis"), #data), node:param("k") or rule.scalar(inputs, 2)
+  local is_too_short = math.type(count) and math.type(data[axis]) and data[axis] < count
+  rule.expect(not is_too_short, "at least %s elements on axis %d of %s", count, axis - 1, data)
+  local shape = rule.with(data, axis, count)
   return { shape, shape }
 end
 

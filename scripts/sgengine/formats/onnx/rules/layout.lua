@@ -1,5 +1,6 @@
 -- Operators that move elements about, or read a shape.
 local core = require("sgengine.core")
+local joining = require("sgengine.formats.onnx.rules.joining")
 local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
 local sizes = require("sgengine.inference.sizes")
 local tables = require("sgengine.util.tables")
@@ -27,7 +28,10 @@ local function missing_size(data, shape)
     end
   end
   local count, part = rule.count(dividend), rule.count(divisor)
-  if math.type(count) and math.type(part) and part ~= 0 and count % part ~= 0 then return "?" end
+  if math.type(count) and math.type(part) and part ~= 0 and count % part ~= 0 then
+    expect(not rule.integers(data) or not rule.integers(shape), "%s to fill whole blocks of %s", data, shape)
+    return "?"
+  end
   return sizes.divide(count, part)
 end
 
@@ -42,15 +46,43 @@ local function forget_doubtful_sizes(shape, data)
   end
 end
 
+---A computed size may be 0 in a run, which stands for the data's size on that axis, or -1.
+---@param size sg.Size
+---@param axis integer
+---@param data table?
+---@param zero_keeps boolean
+---@return boolean whether the result has that size in every run that succeeds
+local function is_taken_as_given(size, axis, data, zero_keeps)
+  if math.type(size) or sizes.is_at_least(size, 1) then return true end
+  if not (sizes.is_at_least(size, 0) or tables.set(data or {})[size]) then return false end
+  return not zero_keeps or data ~= nil and (not data[axis] or sizes.is_multiple(data[axis], size))
+end
+
+---@param shape table with the sizes of the operand
+---@param data table?
+---@param zero_keeps boolean
+---@return integer? axis whose size follows from the others, since it is the only one that is not certain
+local function keep_certain_sizes(shape, data, zero_keeps)
+  local open = {}
+  for axis, size in ipairs(shape) do
+    if size == "?" or not is_taken_as_given(size, axis, data, zero_keeps) then
+      shape[axis], open[#open + 1] = "?", axis
+    end
+  end
+  return #open == 1 and rule.is_never_empty(rule.without(shape, open[1])) and open[1] or nil
+end
+
 ---Its rank is the length of its operand, even where nothing is known of the data.
 ---@type sg.onnx.Rule
 local function reshape(node, inputs)
   local data, wanted, shape, free = inputs[1], rule.or_unknown(rule.operand(node, inputs, 2, "shape")), {}, nil
   if not wanted then return nil end
+  local zero_keeps = node:param("allowzero") ~= 1
   for axis, size in ipairs(wanted) do
-    shape[axis] = size == 0 and node:param("allowzero") ~= 1 and (data and data[axis] or "?") or size
+    shape[axis] = size == 0 and zero_keeps and (data and data[axis] or "?") or size
     if size == -1 then free = axis end
   end
+  if inputs.is_certain then free = keep_certain_sizes(shape, data, zero_keeps) or free end
   if free then
     shape[free] = data and missing_size(data, rule.without(shape, free)) or "?"
   else
@@ -85,6 +117,8 @@ local function squeeze(node, inputs)
   end
   local is_listed = axes and positions_of(axes, #data)
   for position, size in ipairs(data) do
+    local is_too_large = is_listed and is_listed[position] and not rule.may_be_equal({ size }, { 1 })
+    expect(not is_too_large, "the size 1 on each axis of %s in %s", axes, data)
     if is_listed and not is_listed[position] or not is_listed and size ~= 1 then shape[#shape + 1] = size end
   end
   return { shape }
@@ -117,22 +151,7 @@ local transpose = forward(1, function(node, data)
 end)
 
 ---@type sg.onnx.Rule
-local function concat(node, inputs)
-  local shape, length = nil, 0 ---@type table?, sg.Size
-  for position = 1, core.input_count(node) do
-    local part = inputs[position]
-    local axis = part and rule.axis(node:param("axis") or 1, #part)
-    if part then
-      shape = shape or rule.with(part, axis, "?")
-      expect(rule.may_be_equal(shape, part), "shapes that differ in one axis at most, got %s and %s", shape, part)
-      for other, size in ipairs(part) do
-        shape[other] = other == axis and "?" or rule.better(shape[other], size)
-      end
-    end
-    length = sizes.add(length, part and part[axis] or "?")
-  end
-  return { shape and rule.with(shape, rule.axis(node:param("axis") or 1, #shape), length) }
-end
+local function concat(node, inputs) return { joining.concat(inputs, core.input_count(node), node:param("axis") or 1) } end
 
 ---@param node sg.Node
 ---@param whole sg.Size
@@ -160,6 +179,7 @@ local function split(node, inputs)
     shapes[index] = rule.with_plan(rule.with(data, axis, length), { [axis] = { start = start, step = 1 } })
     start = sizes.add(start, length)
   end
+  expect(rule.may_be_equal({ start }, { data[axis] }), "parts that add up to %s, got %s", { data[axis] }, lengths)
   return shapes
 end
 

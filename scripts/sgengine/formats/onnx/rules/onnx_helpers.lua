@@ -1,6 +1,9 @@
 -- What the shape rules of ONNX's operators share. A rule is called with the node and the shapes of its
 -- inputs, and gives those of its outputs. The shape of a small tensor may also have its `values`, which are
 -- sizes too; that is how the operand of a Reshape is known. Rules read those, and ../kernels computes them.
+--
+-- If the list of inputs has `is_certain`, a rule gives only what holds in every run that succeeds. Otherwise it may
+-- leave aside rare runs, such as those with empty tensors or with sizes that overflow.
 local core = require("sgengine.core")
 local sizes = require("sgengine.inference.sizes")
 
@@ -49,6 +52,15 @@ function rule.count(shape)
     count = sizes.multiply(count, size)
   end
   return count
+end
+
+---@param shape sg.Size[]
+---@return boolean whether it has elements, whatever the symbols are
+function rule.is_never_empty(shape)
+  for _, size in ipairs(shape) do
+    if not sizes.is_at_least(size, 1) then return false end
+  end
+  return true
 end
 
 ---@param rank sg.Size?

@@ -1,11 +1,13 @@
 -- The shapes of the operators that ONNX Runtime's optimizer and quantizer write. A name without a domain
 -- is of com.microsoft. These operators are not in the registry, so their attributes have no defaults.
 local core = require("sgengine.core")
+local joining = require("sgengine.formats.onnx.rules.joining")
 local layers = require("sgengine.formats.onnx.rules.layers")
 local products = require("sgengine.formats.onnx.rules.products")
 local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
 local signals = require("sgengine.formats.onnx.rules.signals")
 local sizes = require("sgengine.inference.sizes")
+local tables = require("sgengine.util.tables")
 local windows = require("sgengine.formats.onnx.rules.windows")
 
 local forward = rule.forward
@@ -30,7 +32,7 @@ end
 local function channels_last(shape_rule, is_always)
   return function(node, inputs)
     if not (is_always or node:param("channels_last") == 1) then return shape_rule(node, inputs) end
-    local data, moved = inputs[1], table.move(inputs, 1, core.input_count(node), 1, {})
+    local data, moved = inputs[1], tables.merge({}, inputs)
     moved[1] = rule.join({ data[1], data[#data] }, rule.part(data, 2, #data - 1))
     local shape = assert(shape_rule(node, moved))[1]
     return { rule.join({ shape[1] }, rule.part(shape, 3), { shape[2] }) }
@@ -50,16 +52,12 @@ end
 
 ---@type sg.onnx.Rule
 local function quantized_concat(node, inputs)
-  local parts = {}
+  local parts = { is_certain = inputs.is_certain }
   for position = 3, core.input_count(node), 3 do
     if not inputs[position] then return nil end
     parts[#parts + 1] = inputs[position]
   end
-  local axis, shape = rule.axis(rule.required(node, "axis"), #parts[1]), rule.part(parts[1])
-  for index = 2, #parts do
-    shape[axis] = sizes.add(shape[axis], parts[index][axis] or "?")
-  end
-  return { shape }
+  return { joining.concat(parts, #parts, rule.required(node, "axis")) }
 end
 
 ---@type sg.onnx.Rule

@@ -40,6 +40,7 @@ local function full_shapes(node, given, aspect)
     local known, own = plain[position], given[position]
     if not (known and own and rule.are_equal(known, own)) then full[position] = own end
   end
+  full.is_certain = aspect == "certain_shape"
   return full
 end
 

@@ -8,13 +8,14 @@ local function as_float32(number) return (string.unpack("f", string.pack("f", nu
 
 ---@param size sg.Size
 ---@param scale number|string|nil
+---@param is_certain boolean?
 ---@return sg.Size
-local function scaled(size, scale)
+local function scaled(size, scale, is_certain)
   if not math.type(scale or "") or scale <= 0 then return "?" end
   -- Runtimes multiply in float32.
-  if math.type(size) then return math.tointeger(math.floor(as_float32(size * scale))) or "?" end
-  -- That is exact for a scale of few bits, such as 2, 1.5 or 0.25.
-  local sixteenths = scale <= 64 and math.tointeger(scale * 16)
+  if type(size) == "number" then return math.tointeger(math.floor(as_float32(as_float32(size) * scale))) or "?" end
+  -- That is exact for a scale of few bits, such as 2, 1.5 or 0.25, unless the size is in the millions.
+  local sixteenths = not is_certain and scale <= 64 and math.tointeger(scale * 16)
   return sixteenths and sizes.divide(sizes.multiply(size, sixteenths), 16) or "?"
 end
 
@@ -50,7 +51,7 @@ local function resized(node, inputs, old)
   local operand = inputs[node.inputs[3] == nil and 2 or 3]
   local scales, new = node:param("scales") or operand and operand.values or {}, {}
   for index, size in ipairs(old) do
-    new[index] = scaled(size, scales[index])
+    new[index] = scaled(size, scales[index], inputs.is_certain)
   end
   return new
 end

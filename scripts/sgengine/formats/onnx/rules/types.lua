@@ -69,7 +69,8 @@ end
 ---@type sg.onnx.Rule
 local function layer_normalization(node, inputs)
   local statistic = NAMES[node:param("stash_type") or 1]
-  return { inputs[1], statistic, statistic }
+  -- Before opset 17 the operator is ONNX Runtime's own, and gives the type of its scale.
+  return { inputs[rule.opset(node) < 17 and 2 or 1], statistic, statistic }
 end
 
 ---For an operator that a user has put in a group.

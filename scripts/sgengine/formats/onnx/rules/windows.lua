@@ -110,6 +110,9 @@ function windows.pooling(node, inputs)
     -- ONNX Runtime pads for the kernel without its dilation, and so gives fewer windows than the standard.
     if window.is_same and window.is_dilated then return "?" end
     local count = count_windows(size, window, rounds_up)
+    -- Runtimes round differently where the input turns out smaller than the window.
+    local always_fits = sizes.is_at_least(size, window.reach - window.before - window.after)
+    if inputs.is_certain and not (always_fits or window.is_same or window.stride == 1) then return "?" end
     -- It rounds towards zero, so an input that is a little smaller than the window still gives one.
     local may_be_smaller = window.reach - window.before - window.after > 1 and window.stride > 1
     return may_be_smaller and not (rounds_up or window.is_same) and sizes.max(1, count) or count

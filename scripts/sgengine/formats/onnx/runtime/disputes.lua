@@ -70,7 +70,7 @@ local function slice_sizes(node)
     local start, axis = numbers_of(inputs[2])[index], inputs[4] and numbers_of(inputs[4])[index]
     if not inputs[4] then axis = index - 1 end
     local size = shape and start and axis and shape[1] and shape[axis % #shape + 1]
-    if math.type(size or "") then
+    if math.type(size or "") and size > 0 then
       local first = math.max(0, math.min(size - 1, start < 0 and start + size or start))
       sizes[axis % #shape + 1] = { computed = math.ceil((first + 1) / -step), inferred = 0 }
     end

@@ -167,6 +167,29 @@ function true_sizes.add(graph)
   end)
 end
 
+---ONNX Runtime keeps no ratio on an axis that is counted from the end, and ONNX infers that it does.
+---@param node sg.Node
+---@return boolean
+local function keeps_no_ratio(node)
+  local keeps_ratio = node.op == "Resize" and (node:param("keep_aspect_ratio_policy") or "stretch") ~= "stretch"
+  return keeps_ratio and math.min(0, table.unpack(node:param("axes") or {})) < 0
+end
+
+---@param node sg.Node
+---@param graph sg.Graph that has it
+---@return string? fault if ONNX may infer a false size for it that no Reshape can correct
+function true_sizes.incurable_fault(node, graph)
+  local fault = "ONNX would infer other sizes for it than ONNX Runtime computes; %s"
+  if not (disputes_of[node.op] and node.inputs[1]) then return nil end
+  if keeps_no_ratio(node) then return fault:format("count its axes from the start") end
+  local differs, is_empty = false, false
+  for _, dispute in pairs(disputes_of[node.op](node)) do
+    differs, is_empty = differs or dispute.computed ~= dispute.inferred, is_empty or dispute.computed <= 0
+  end
+  if is_empty and (differs or node:param("ceil_mode") == 1) then return fault:format("its result is empty") end
+  return differs and core.versions(graph) < 9 and fault:format("convert the model to opset 9 or later") or nil
+end
+
 ---@param node sg.Node
 ---@param graph sg.Graph
 local function remove_reshape(node, graph)
