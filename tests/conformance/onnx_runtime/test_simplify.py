@@ -30,7 +30,8 @@ def test_with_fixed_shapes_it_leaves_what_a_compiler_sees(path, tmp_path):
     )
     for each in (*simple.graph.input, *simple.graph.output):
         assert all(dim.HasField("dim_value") for dim in each.type.tensor_type.shape.dim)
-    cut = onnx.load(partition(path, tmp_path, DATA_NODES, "--pass", "simplify", *shape_flags(feed)))
+    flags = ["--pass", "simplify", "--form", "functions", *shape_flags(feed)]
+    cut = onnx.load(partition(path, tmp_path, DATA_NODES, *flags))
     assert len(cut.graph.node) == len(cut.functions) == 1
 
 
