@@ -86,7 +86,7 @@ def feed_of(model, run):
             given = tuple(run[dim.dim_param] if dim.dim_param else dim.dim_value for dim in tensor.shape.dim)
         if isinstance(given, tuple):
             count = np.arange(np.prod(given), dtype=float).reshape(given)
-            given = count % 2 if dtype == bool else count * -1.3
+            given = count % 2 if dtype.kind == "b" else count * -1.3
         feed[each.name] = np.asarray(given).astype(dtype)
     return feed
 
