@@ -73,6 +73,39 @@ describe("sgengine draw", function()
     assert.is_true(count >= 4)
   end)
 
+  describe("on parallel branches", function()
+    local function write_branches(count)
+      local lines, ends = {}, {}
+      for branch = 1, count do
+        lines[branch], ends[branch] = ("x -> a%d=relu -> relu -> relu -> z%d=relu"):format(branch, branch), "z" .. branch
+      end
+      lines[#lines + 1] = ("(%s) -> add_n"):format(table.concat(ends, ", "))
+      folder:write("wide.json", graph(table.concat(lines, "\n")):to_string())
+    end
+
+    it("draws a hundred", function()
+      write_branches(100)
+      assert.is_true(texts("wide.json").z100)
+    end)
+
+    it("refuses 900, with remedies that work", function()
+      write_branches(900)
+      for _, file in ipairs({ "p.html", "p.svg" }) do
+        assert.matches("too many branches.*%-%-only", folder:shell("sgengine draw wide.json -o " .. file).err)
+      end
+      assert.equal(0, folder:shell("sgengine draw wide.json --only a7 -o p.html").status)
+      assert.equal(0, folder:shell("sgengine draw wide.json -o p.dot").status)
+    end)
+
+    it("leaves a subgraph of 900 folded", function()
+      write_branches(900)
+      folder:write("s.lua", "return { supported_ops = { 'relu', 'add_n' } }")
+      local run = folder:shell("sgengine draw s.lua wide.json -o p.html")
+      assert.matches("warning: subgraph_0 has too many branches", run.err)
+      assert.same({ 0, 1 }, { run.status, (select(2, folder:read("p.html"):gsub("<template>", ""))) })
+    end)
+  end)
+
   it("hides nodes by their kind", function()
     local text = "x -> size=shape_array; zeros=_zeros{shape=(1,)} -> one=exp; a=broadcast_add(x, one); return a, size"
     folder:write("kinds.json", graph(text):to_string())

@@ -125,7 +125,7 @@ describe("replacing a graph and its weights", function()
       {}
     for _, input in ipairs(graph.inputs) do
       given[input.name] = input.name ~= "x" and
-      sg.Tensor.new(input.name == "c_weight" and { 1, 1, 1, 1 } or { 1 }, "float32", 2) or nil
+        sg.Tensor.new(input.name == "c_weight" and { 1, 1, 1, 1 } or { 1 }, "float32", 2) or nil
     end
     graph:set_params(given):save(folder.path .. "/g.json", { params = folder.path .. "/g.params" })
   end)

@@ -7,6 +7,10 @@ local LEAST_ROWS = 22
 -- About how many times as wide as a row's height a column is, over the picture's shape.
 local COLUMN_WIDTH = 4
 
+-- Graphviz's time for a column grows with the squares of the numbers of arrows that run side by side in its rows.
+-- This sum of them, as of 400 branches of 5 boxes, takes a few seconds.
+local MOST_WORK = 1e6
+
 ---Sets `row` on each box. A side branch is put as late as it can be, next to what reads it.
 ---@param boxes sg.draw.Box[]
 ---@return integer rows
@@ -70,6 +74,30 @@ function columns.assign(boxes)
     box.column = column_of[box.row]
   end
   return column
+end
+
+---Call it after `assign`.
+---@param boxes sg.draw.Box[]
+---@return boolean
+function columns.are_too_wide(boxes)
+  local changes, column_of = {}, {}
+  local function add_arrow(first, last)
+    changes[first], changes[last] = (changes[first] or 0) + 1, (changes[last] or 0) - 1
+  end
+  for _, box in ipairs(boxes) do
+    column_of[box.row] = box.column
+    for _, arrow in ipairs(box.arrows) do
+      -- An arrow from an earlier column starts again just above its box.
+      add_arrow(arrow.from.column == box.column and arrow.from.row + 1 or box.row, box.row + 1)
+    end
+  end
+  local width, work = 0, {}
+  for row, column in ipairs(column_of) do
+    width = width + (changes[row] or 0)
+    work[column] = (work[column] or 0) + width ^ 2
+    if work[column] > MOST_WORK then return true end
+  end
+  return false
 end
 
 return columns

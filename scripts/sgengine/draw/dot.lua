@@ -212,6 +212,7 @@ return function(scene)
     'node [shape=box, style="rounded,filled", fillcolor=white, fontname="Helvetica", fontsize=12, height=0.3];',
     'edge [color="#555555", arrowsize=0.6, fontname="Helvetica", fontsize=10];',
   }
+  if columns.are_too_wide(scene.boxes) then table.insert(lines, 1, "// slow to lay out") end
   page:write_columns(lines)
   return table.concat(tables.append(lines, page.arrows), "\n") .. "\n}\n", #page.columns
 end

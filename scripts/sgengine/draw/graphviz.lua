@@ -8,6 +8,9 @@ local COMMAND_NOT_FOUND = 127
 ---@param ending string of the file that the user has asked for
 ---@return string pictures one after the other
 return function(text, format, ending)
+  if text:find("^// slow to lay out") then
+    error("too many branches run side by side to draw them quickly; choose a part with --only, or draw to a .dot file", 0)
+  end
   core.progress("running Graphviz")
   local path = os.tmpname()
   local file = assert(io.open(path, "wb"))

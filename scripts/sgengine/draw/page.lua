@@ -1,5 +1,6 @@
 -- Writes a page to explore. Graphviz lays out every view in advance: the overview, and each subgraph.
 local card_of = require("sgengine.draw.card")
+local columns = require("sgengine.draw.columns")
 local focus = require("sgengine.draw.focus")
 local graphviz = require("sgengine.draw.graphviz")
 local json = require("sgengine.util.json")
@@ -41,6 +42,17 @@ function Atlas:add_view(title, scene)
   table.insert(self.titles, terminal.visible(title))
 end
 
+---@param owner sg.Node
+---@param scene sg.draw.Scene
+function Atlas:add_subgraph(owner, scene)
+  columns.assign(scene.boxes)
+  if columns.are_too_wide(scene.boxes) then
+    return terminal.warn({ ("%s has too many branches to unfold; --only NODE draws a part"):format(owner.name) })
+  end
+  self.view_numbers[owner] = #self.scenes
+  self:add_view(owner.name, scene)
+end
+
 ---@param first sg.draw.Scene
 ---@param detail sg.draw.Scene
 function Atlas:add_subgraphs(first, detail)
@@ -54,9 +66,9 @@ function Atlas:add_subgraphs(first, detail)
   end
   for _, box in ipairs(first.boxes) do
     local owner = box.cluster and box.cluster.node
-    if owner and members[owner] and not self.view_numbers[owner] then
-      self.view_numbers[owner] = #self.scenes
-      self:add_view(owner.name, focus.around(detail, members[owner]))
+    if owner and members[owner] then
+      self:add_subgraph(owner, focus.around(detail, members[owner]))
+      members[owner] = nil
     end
   end
 end
