@@ -116,10 +116,17 @@ wheel() {
 
 pip_git_url() { use_with_pip "sgengine[onnx] @ git+file://localhost$work/sgengine"; }
 
+pip_editable() {
+    cd "$(mktemp -d -p "$work")"
+    python3 -m venv env
+    env/bin/pip install --quiet --editable "$work/source"
+    env/bin/python -c 'import ctypes, sgengine; assert ctypes.CDLL(sgengine.mxnet_library())._opVersion() == 11'
+}
+
 passed=0
 failed=0
 # The first case leaves the built source that others install from, and git_url leaves a repository.
-for case in source_archive make_install packed_rock wheel git_url pip_git_url; do
+for case in source_archive make_install packed_rock wheel git_url pip_git_url pip_editable; do
     # Inside a condition, set -e would have no effect.
     (set -e; "$case") >"$work/log" 2>&1
     status=$?

@@ -20,17 +20,23 @@ PREFIX = "sgengine: "
 WARNING_PREFIX = "sgengine: warning: "
 
 
+def find_installed(name: str, otherwise: str) -> str:
+    files = (file for each in metadata.distributions(name="sgengine") for file in each.files or [])
+    return next((str(file.locate()) for file in files if file.name == name), otherwise)
+
+
 def find_command() -> str:
     """The one that was installed with this package, even if its folder is not on the PATH."""
     if "SGENGINE" in os.environ:
         return os.environ["SGENGINE"]
-    files = (file for each in metadata.distributions(name="sgengine") for file in each.files or [])
-    return next((str(file.locate()) for file in files if file.name == "sgengine"), "sgengine")
+    return find_installed("sgengine", "sgengine")
 
 
 def mxnet_library() -> str:
     """The absolute path to give to mx.library.load."""
-    return str(Path(__file__).absolute().with_name("lib") / "libsgengine_mxnet.so")
+    beside = Path(__file__).absolute().with_name("lib") / "libsgengine_mxnet.so"
+    # After `pip install -e`, this file is in the checkout, and the library is not.
+    return str(beside) if beside.exists() else os.path.abspath(find_installed(beside.name, str(beside)))
 
 
 def text_of(value: object) -> str:
