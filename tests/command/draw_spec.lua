@@ -79,7 +79,7 @@ describe("sgengine draw", function()
       for branch = 1, count do
         lines[branch], ends[branch] = ("x -> a%d=relu -> relu -> relu -> z%d=relu"):format(branch, branch), "z" .. branch
       end
-      lines[#lines + 1] = ("(%s) -> add_n"):format(table.concat(ends, ", "))
+      lines[#lines + 1] = ("add_n(%s)"):format(table.concat(ends, ", "))
       folder:write("wide.json", graph(table.concat(lines, "\n")):to_string())
     end
 

@@ -4,11 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import ZOO, mx
+from harness import FOR_FUNCTIONS, ZOO, mx, run
 from mxnet_oracle import WEIGHT_GAINS, forward, is_tame, make_inputs
 
 ALL = "supported_ops = function() return true end"
@@ -39,7 +40,15 @@ def optimize(symbol, feed, **keywords):
 
 
 def outputs_of(symbol, feed):
-    return forward(symbol, feed, [], False)
+    return next(forward(symbol, feed, [], False))
+
+
+def subgraphs_of(symbol):
+    return {attrs["__subgraph__"] for attrs in symbol.attr_dict().values() if "__subgraph__" in attrs}
+
+
+def test_nothing_changes_how_mxnet_runs():
+    assert not set(os.environ) & {*FOR_FUNCTIONS, "MXNET_MKLDNN_ENABLED"}
 
 
 @pytest.mark.parametrize("name", ZOO)
@@ -51,8 +60,11 @@ def test_the_zoo_computes_the_same(name, zoo, write):
         if is_tame(expected):
             break
     cut, inputs = optimize(symbol, feed, strategy=write(f"{{ {ALL} }}"))
-    assert "_CachedOp" in cut.tojson() and "__ext_" not in cut.tojson()
-    np.testing.assert_array_equal(outputs_of(cut, inputs)[0], expected)
+    assert subgraphs_of(cut) and "_CachedOp" not in cut.tojson() and "__ext_" not in cut.tojson()
+    for in_gluon in (False, True):
+        original = next(forward(symbol, feed, ["data"], in_gluon))
+        for outputs in islice(forward(cut, inputs, ["data"], in_gluon), 3):
+            np.testing.assert_equal(outputs, original)
     for strategy, mark in (("fold_batchnorm", "_folded_weight"), ("mkldnn", "_sg_mkldnn_conv")):
         result, inputs = optimize(symbol, feed, strategy=strategy)
         assert mark in result.tojson() or "BatchNorm" not in symbol.tojson()
@@ -69,9 +81,61 @@ def test_loops_a_second_run_and_the_last_axis_of_argmax(write):
     feed = {"x": random.random((4, 2, 3), np.float32), "start": random.random((2, 3), np.float32)}
     once, _ = optimize(symbol, feed, strategy="default", op_names=["exp", "sin"])
     twice, _ = optimize(once, feed, strategy=write('{ supported_ops = { "cos", "elemwise_add" } }'))
-    assert 0 < once.tojson().count('"op": "_CachedOp"') < twice.tojson().count('"op": "_CachedOp"')
+    assert 0 < once.tojson().count("__subgraph__") < twice.tojson().count("__subgraph__")
+    assert subgraphs_of(once) < subgraphs_of(twice) and "__ext_" not in twice.tojson()
     for result in (once, twice):
         np.testing.assert_equal(outputs_of(result, feed), outputs_of(symbol, feed))
+
+
+RUN_RESNET = """
+import sys, mxnet as mx, numpy as np
+mx.library.load(sys.argv[1], verbose=False)
+net = mx.gluon.model_zoo.vision.resnet18_v1()
+net.initialize(mx.init.Xavier())
+x = mx.nd.random.normal(shape=(1, 3, 224, 224))
+expected = net(x).asnumpy()
+keywords = dict(word.split("=") for word in sys.argv[2:])
+net.optimize_for(x, backend="sgengine", strategy="scripts/examples/operators.lua", **keywords)
+for _ in range(5):
+    np.testing.assert_allclose(net(x).asnumpy(), expected, atol=1e-5 * np.abs(expected).max())
+print(net._cached_graph[1].tojson())
+"""
+
+
+@pytest.mark.parametrize(
+    ("keywords", "env", "mark"), [([], None, "__subgraph__"), (["form=functions"], FOR_FUNCTIONS, "_CachedOp")]
+)
+def test_a_block_is_right_in_every_run(keywords, env, mark):
+    result = run(sys.executable, "-", LIBRARIES / "libsgengine_mxnet.so", *keywords, stdin=RUN_RESNET, env=env)
+    assert [each for each in ("__subgraph__", "_CachedOp") if each in result] == [mark]
+
+
+def test_functions_draw_a_warning_and_another_form_is_an_error(capfd):
+    symbol = mx.sym.exp(mx.sym.sin(mx.sym.var("x")))
+    symbol.optimize_for("sgengine", strategy="pointwise")
+    assert "NaiveEngine" not in capfd.readouterr().err
+    symbol.optimize_for("sgengine", strategy="pointwise", form="functions")
+    assert "NaiveEngine" in capfd.readouterr().err
+    with pytest.raises(mx.MXNetError, match="expected the form 'functions' or 'labels', got 'flat'"):
+        symbol.optimize_for("sgengine", strategy="pointwise", form="flat")
+
+
+def test_a_labelled_block_can_be_trained(write):
+    net = mx.gluon.nn.Dense(1, "relu", use_bias=False)
+    net.initialize(mx.init.One())
+    x = mx.nd.array([[2, 3]])
+    net.optimize_for(x, backend="sgengine", strategy=write(f"{{ {ALL} }}"))
+    with mx.autograd.record():
+        y = net(x)
+    y.backward()
+    assert net.weight.grad().asnumpy().tolist() == [[2, 3]]
+
+
+def test_a_pass_after_a_strategy_sees_the_weights(write):
+    symbol, feed = checkpoint()
+    once, _ = optimize(symbol, feed, strategy=write(f"{{ {ALL} }}"))
+    with pytest.raises(mx.MXNetError, match=r"weights: \[c_weight n_gamma n_beta n_moving_mean n_moving_var\]"):
+        optimize(once, feed, strategy=write(LIST_WEIGHTS))
 
 
 def test_a_strategy_sees_keywords_shapes_types_and_weights(write):
