@@ -78,6 +78,22 @@ describe("writing a model with external data", function()
     end
   end
 
+  it("copies no data that compile has dropped", function()
+    write_model(400)
+    folder:write("s.lua", [[return { supported_ops = { 'acme:Any' }, compile = function(subgraph)
+      return 'acme:Program', {}, (select(2, subgraph:to_model())) end }]])
+    assert.equal(0, folder:shell("sgengine run s.lua in/m.onnx -o m.onnx").status)
+    assert.equal("in m.onnx s.lua", folder:list())
+  end)
+
+  it("notices a change to a file for which it could spare no descriptor", function()
+    write_model(MEGABYTE)
+    local limited = "ulimit -n 12; exec \"$SGENGINE\" run -q s.lua in/m.onnx -o %s"
+    assert.equal(0, folder:shell("mkdir out; (" .. limited:format("out/m.onnx") .. ")").status)
+    folder:write("s.lua", "return { supported_ops = function() os.execute('truncate -s 0 in/w1') return true end }")
+    assert.matches("w1: the file was cut short", folder:shell("(" .. limited:format("m.onnx") .. ")").err)
+  end)
+
   it("names the copies in the summary, and none that was there", function()
     write_model(400, 400)
     folder:shell("mkdir out; cp in/w1 out")
