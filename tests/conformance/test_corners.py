@@ -157,8 +157,8 @@ import sys
 import mxnet as mx
 
 class Double(mx.operator.CustomOp):
-    def forward(self, is_train, req, inputs, outputs, aux):
-        self.assign(outputs[0], req[0], inputs[0] * 2)
+    def forward(self, is_train, req, in_data, out_data, aux):
+        self.assign(out_data[0], req[0], in_data[0] * 2)
 
 @mx.operator.register("double")
 class Property(mx.operator.CustomOpProp):

@@ -29,10 +29,12 @@ static void write_new_imports(model_writer *m, uint32_t tag) {
             put_import(m, tag, needed->texts.items[i]);
 }
 
+/* Of several imports of a domain, ONNX Runtime goes by the last. The checker may go by another, and
+ * would then refuse a function. */
 static void write_old_import(model_writer *m, sg_field import) {
     sg_text domain = sg_onnx_domain(sg_wire_find(import.content, IMPORT_DOMAIN).content);
     if (sg_onnx_version_for(&m->needs, m->pool, domain) ==
-        sg_onnx_imported_version(m->pool, domain))
+        sg_wire_find(import.content, IMPORT_VERSION).number)
         sg_put_raw(&m->writer.message, import.whole);
     else
         put_import(m, MODEL_IMPORT, domain);

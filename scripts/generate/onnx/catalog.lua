@@ -87,6 +87,13 @@ local function mistyped(op)
   return { spelling = quote(op), reason = quote("ONNX Runtime gets the type of its output wrong in a function") }
 end
 
+---@param op string
+---@return table
+local function finding_inputs_by_name(op)
+  local reason = "it finds the inputs of its bodies by name, and ONNX Runtime renames those in a function"
+  return { spelling = quote("com.microsoft:" .. op), reason = quote(reason) }
+end
+
 -- ONNX Runtime runs these by themselves, but not in a function. The causes that take a node's facts to see
 -- are in scripts/sgengine/formats/onnx/runtime/obstacles.lua.
 local cannot_hold = {
@@ -101,6 +108,10 @@ local cannot_hold = {
   needing("com.microsoft:UnfoldTensor", "step", 0),
   mistyped("com.microsoft:QLinearConcat"),
   mistyped("com.microsoft:QEmbedLayerNormalization"),
+  finding_inputs_by_name("BeamSearch"),
+  finding_inputs_by_name("GreedySearch"),
+  finding_inputs_by_name("Sampling"),
+  finding_inputs_by_name("WhisperBeamSearch"),
 }
 local call = {
   description = quote("A call of a model-local function that holds a subgraph."),

@@ -1,7 +1,9 @@
 -- The nodes that ONNX Runtime runs by themselves but not in a function, where it takes their facts to see
--- that. scripts/generate/onnx/catalog.lua has those where the operator is enough.
+-- that. scripts/generate/onnx/catalog.lua has those where the operator is enough, and distant_obstacles.lua those where
+-- the cause is another node.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
+local distant = require("sgengine.formats.onnx.runtime.distant_obstacles")
 local inference = require("sgengine.inference")
 local tables = require("sgengine.util.tables")
 local types = require("sgengine.formats.onnx.runtime.types")
@@ -78,9 +80,30 @@ local function needs_sorted_axes(node)
   return nil
 end
 
+---@type sg.onnx.Obstacle
+local function needs_no_sum(node)
+  return node.outputs[3] and "ONNX Runtime gets the type of its third output wrong in a function" or nil
+end
+
+---A state may grow, though the body declares its first shape. That is checked only in a function.
+---@type sg.onnx.Obstacle
+local function needs_steady_states(node)
+  local body = bodies.of(node)[1]
+  for _, value in ipairs(body and inference.unless_mismatched(core.misdeclared, body, "file_shape") or {}) do
+    -- A declaration that is false in every run is dropped on saving.
+    local certain = inference.if_known(value, "certain_shape") or { "?" }
+    for _, size in ipairs(certain) do
+      if not math.type(size) then return "in a function, ONNX Runtime refuses the shapes that its body declares" end
+    end
+  end
+  return nil
+end
+
 ---@type table<string, sg.onnx.Obstacle>
 local BY_OP = {
+  Loop = needs_steady_states,
   Squeeze = needs_sorted_axes,
+  ["com.microsoft:EmbedLayerNormalization"] = needs_no_sum,
   MeanVarianceNormalization = needs_float32(1),
   ["com.microsoft:DequantizeLinear"] = needs_float32(2),
   ["com.microsoft:MultiHeadAttention"] = needs_open_length(7),
@@ -139,13 +162,6 @@ local function reason_for(node, search)
   return reason
 end
 
----@param graph sg.Graph
----@return boolean
-local function is_in_sequence_map(graph)
-  local owner = core.body_owner(graph)
-  return owner ~= nil and (owner.op == "SequenceMap" or is_in_sequence_map((assert(core.node_place(owner)))))
-end
-
 ---@param op string
 ---@return boolean
 local function is_foreign(op) return (op:find(EXTENSIONS) or op:find("^com%.microsoft:")) ~= nil end
@@ -155,17 +171,17 @@ local function is_foreign(op) return (op:find(EXTENSIONS) or op:find("^com%.micr
 return function(run)
   local filter = core.op_filter(run:graph(), obstacle_of)
   local search = { filter = filter, foreign = filter and core.op_filter(run:graph(), is_foreign), known_types = {} }
+  local resizes = core.op_filter(run:graph(), function(op) return op == "Resize" end)
+  local reason_for_all = distant.for_whole_graphs(run:graph())
   return function(graph)
-    local found = {}
-    if is_in_sequence_map(graph) then
-      for _, node in ipairs(graph.nodes) do
-        tables.append(found, { node, "ONNX Runtime fails on a call in the body of SequenceMap" })
-      end
-    elseif filter then
-      for _, node in ipairs(core.find_nodes(graph, filter)) do
-        local reason = not run:has_made(node) and reason_for(node, search)
-        if reason then tables.append(found, { node, reason }) end
-      end
+    local found, for_all = {}, reason_for_all(graph)
+    local reasons = resizes and distant.constants_before_resize(graph, resizes) or {}
+    for _, node in ipairs(filter and core.find_nodes(graph, filter) or {}) do
+      reasons[node] = not run:has_made(node) and reason_for(node, search) or nil
+    end
+    for _, node in ipairs((for_all or next(reasons)) and graph.nodes or {}) do
+      local reason = for_all or reasons[node]
+      if reason then tables.append(found, { node, reason }) end
     end
     return found
   end
