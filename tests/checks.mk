@@ -41,7 +41,8 @@ test-page: all
 # The gate for each step of a change. It leaves out the slow linters, the sanitizers and most of conformance.
 quick: test lint-quick $(ONNX_VENV)/ready
 	$(PYTEST_ENV) $(ONNX_VENV)/bin/pytest -q -p no:cacheprovider \
-		$(patsubst %,$(ONNX_TESTS)/test_%.py,bodies files functions hard_shapes labels ordinary_files)
+		$(patsubst %,$(ONNX_TESTS)/test_%.py,bodies files functions hard_shapes labels ordinary_files) \
+		$(ONNX_TESTS)/test_quick_*.py
 
 check-deps: deps
 	$(call install,clang-format clang-tidy lua-check python3-venv libgomp1 libquadmath0 libonnx-testdata \

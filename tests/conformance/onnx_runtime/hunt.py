@@ -12,7 +12,7 @@ from pathlib import Path
 import onnx
 from exported import shape_flags
 from fragility import depends_on_order, fails, has_false_sizes, reads_freed_memory
-from judge import FORMS, Original, partition, sgengine, write_strategy
+from judge import FORMS, Original, partition, sgengine, without_labels, write_strategy
 from random_onnx import random_model
 
 SHAPING = [
@@ -29,7 +29,7 @@ SHAPING = [
 ]
 
 # The exit statuses of a child that tries one seed.
-PASSED, FAILED, NO_ORIGINAL, RAN_BY_LUCK = range(4)
+PASSED, FAILED, NO_ORIGINAL, RAN_BY_LUCK, FAILED_AS_FUNCTIONS = range(5)
 
 
 def random_strategy(rng):
@@ -55,13 +55,13 @@ def make_original(seed, folder):
 
 def cut_at_random(rng, model, folder, form):
     """Only the default `op` keeps out what no function can hold, so another is tried where there is no such node."""
-    fields, report = random_strategy(rng), folder / "report.json"
-    sgengine("run", "-q", write_strategy(folder, fields), model, "-o", os.devnull, "--report", report)
+    fields, report, flags = random_strategy(rng), folder / "report.json", ("--form", form)
+    sgengine("run", "-q", write_strategy(folder, fields), model, "-o", os.devnull, "--report", report, *flags)
     if rng.random() < 0.2 and "not_runnable" not in report.read_text():
         fields += ", op = 'local:F'"
     if form == "functions" and rng.random() < 0.3:
         fields += ", share_functions = true"
-    return partition(model, folder, fields, "--form", form)
+    return partition(model, folder, fields, *flags)
 
 
 def with_fixed_shapes(original, folder):
@@ -89,42 +89,65 @@ def try_simplifying(original, folder):
     (folder / "is-fixed").unlink(missing_ok=True)
 
 
-def try_strategies(seed, original, folder):
-    """Simplifies. Partitions in each form, then partitions the result again, and then inlines that."""
-    rng, model = random.Random(seed), folder / "model.onnx"
-    try_simplifying(original, folder)
-    for form in reversed(FORMS):
-        cut = cut_at_random(rng, model, folder, form)
+def try_default_form(rng, original, folder):
+    """Partitions, and then partitions the result again. Each result must be the model itself, with labels."""
+    cut = model = folder / "model.onnx"
+    for _ in range(2):
+        cut = partition(cut, folder, random_strategy(rng))
+        assert without_labels(onnx.load(cut)) == onnx.load(model), "more than its labels has changed"
         original.assert_kept_by(cut)
+    assert not sgengine("info", cut).stderr.count("dropped"), "its labels make no subgraphs"
+
+
+def try_functions(rng, original, folder):
+    """Partitions into functions, then partitions the result again in either form, and then inlines that."""
+    cut = cut_at_random(rng, folder / "model.onnx", folder, "functions")
+    original.assert_kept_by(cut)
     original.assert_kept_by(cut_at_random(rng, cut, folder, rng.choice(FORMS)))
     sgengine("inline", cut, "-o", cut)
     original.assert_kept_by(cut)
 
 
-def classify(seed, fault, folder):
+def try_strategies(seed, original, folder):
+    """The file `stage` outlasts a crash."""
+    rng = random.Random(seed)
+    (folder / "stage").write_text("default")
+    try_default_form(rng, original, folder)
+    (folder / "stage").write_text("simplify")
+    try_simplifying(original, folder)
+    (folder / "stage").write_text("functions")
+    try_functions(rng, original, folder)
+
+
+def reason_for_luck(seed, fault, folder):
     original, model = make_original(seed, folder), folder / "model.onnx"
     if depends_on_order(model, original):
-        print(f"seed {seed}: the original fails too, with its nodes in another order", flush=True)
-        return RAN_BY_LUCK
+        return "the original fails too, with its nodes in another order"
     if fault.startswith("signal") and reads_freed_memory(model):
-        print(f"seed {seed}: the runtime reads freed memory in the original too", flush=True)
-        return RAN_BY_LUCK
+        return "the runtime reads freed memory in the original too"
     if (folder / "is-fixed").exists():
         # What was simplified then is the model with fixed shapes, in which ONNX infers more.
         model = folder / "fixed.onnx"
         onnx.save(with_fixed_shapes(original, folder), model)
     if re.search("OutputMLValue|ShapeInferenceError", fault) and has_false_sizes(model, original):
-        print(f"seed {seed}: the runtime went by a size that ONNX infers falsely in the original too", flush=True)
+        return "the runtime went by a size that ONNX infers falsely in the original too"
+    return None
+
+
+def classify(seed, fault, folder):
+    """Luck excuses nothing in the default form, which must behave just as the original does."""
+    stage = (folder / "stage").read_text()
+    luck = stage != "default" and reason_for_luck(seed, fault, folder)
+    print(f"seed {seed}, {stage}: {luck or fault}", flush=True)
+    if luck:
         return RAN_BY_LUCK
-    print(f"seed {seed}: {fault}", flush=True)
-    return FAILED
+    return FAILED_AS_FUNCTIONS if stage == "functions" else FAILED
 
 
 def try_seed(seed, folder):
     original = make_original(seed, folder)
     if not original:
         return NO_ORIGINAL
-    (folder / "has-original").touch()
     try:
         try_strategies(seed, original, folder)
     except Exception:
@@ -146,7 +169,7 @@ def try_in_child(seed):
         status = in_child(try_seed, seed, Path(name))
         if status >= 0:
             return status
-        if not (Path(name) / "has-original").exists():
+        if not (Path(name) / "stage").exists():
             return NO_ORIGINAL
         outcome = in_child(classify, seed, f"signal {-status}", Path(name))
         return FAILED if outcome < 0 else outcome
@@ -159,8 +182,10 @@ def main(seed, count):
         seed += 1
     print(f"{outcomes[NO_ORIGINAL]} originals did not run, and are not counted")
     print(f"{outcomes[RAN_BY_LUCK]} originals ran only by luck")
-    print(f"{outcomes[PASSED]} passed, {outcomes[FAILED]} failed")
-    return outcomes[FAILED] > 0
+    failed = outcomes[FAILED] + outcomes[FAILED_AS_FUNCTIONS]
+    print(f"{outcomes[FAILED_AS_FUNCTIONS]} of the failures were only as functions")
+    print(f"{outcomes[PASSED]} passed, {failed} failed")
+    return failed > 0
 
 
 if __name__ == "__main__":

@@ -45,6 +45,22 @@ def partition(model, folder, fields, *flags):
     return result
 
 
+def as_functions(model, folder, fields, *flags):
+    return partition(model, folder, fields, "--form", "functions", *flags)
+
+
+def without_labels(model):
+    """Takes them off in place, in bodies too."""
+    graphs = [model.graph]
+    for graph in graphs:
+        for node in graph.node:
+            own = [each for each in node.metadata_props if not each.key.startswith(("layer_ann", "sgengine."))]
+            del node.metadata_props[:]
+            node.metadata_props.extend(own)
+            graphs += [body for attr in node.attribute for body in (*attr.graphs, *[attr.g][: attr.HasField("g")])]
+    return model
+
+
 def listing(ops):
     return f"supported_ops = {{ {', '.join(map(json.dumps, ops))} }}"
 

@@ -2,12 +2,29 @@
 
 import json
 
+import c_hosts
 import numpy as np
 import onnx
 import onnx.parser
 import pytest
-from judge import ALL, EACH, FORMS, Original, feed_for, infer, listing, lua, partition, sgengine
+from judge import (
+    ALL,
+    EACH,
+    FORMS,
+    Original,
+    as_functions,
+    feed_for,
+    infer,
+    listing,
+    lua,
+    partition,
+    sgengine,
+    without_labels,
+    write_strategy,
+)
 from onnx_faults import MICROSOFT, header
+
+from sgengine import run as run_in_python
 
 EVERY_OTHER = "supported_ops = function() N = (N or 0) + 1 return N % 2 == {} end"
 STRATEGIES = [ALL, EACH, EVERY_OTHER.format(0), EVERY_OTHER.format(1)]
@@ -34,8 +51,59 @@ def branch(output, nodes, more=""):
     )
 
 
+def embedding(outputs):
+    return (
+        MICROSOFT
+        + f"""g (int32[1,2] ids) => (float[1,2,2] y) <float[2,2] w = {{1, 2, 3, 5}}, float[2] g = {{1, 2}}> {{
+        {outputs} = com.microsoft.EmbedLayerNormalization<epsilon=0.001>(ids, "", w, w, "", g, g)  y = Neg(n) }}"""
+    )
+
+
+def growing_loop(declared):
+    return (
+        header(17)
+        + f"""g (float[1,2] x) => (float[?,2] y) <int64 n = {{3}}> {{ a = Relu(x)
+        y = Loop(n, "", a) <body = b (int64 i, bool c, float[1,2] s) => (bool d, float[{declared}] t) {{
+            d = Identity(c)  t = Concat<axis=0>(s, a) }}> }}"""
+    )
+
+
+def resizing(operands):
+    """As PyTorch spells interpolate(size=...)."""
+    return (
+        header(13)
+        + f"""g (float[1,1,n,m] x) => (float[?,?,?,?] y) <int64[2] wanted = {{3, 4}}, int64[4] fixed = {{1, 1, 3, 4}}> {{
+        from = Constant<value = int64[1] {{0}}>()  to = Constant<value = int64[1] {{2}}>()  all = Shape(x)
+        front = Slice(all, from, to)  sizes = Concat<axis = 0>(front, wanted)  zero = ConstantOfShape(sizes)
+        r = Resize(x, , , {operands})  y = Add(r, zero) }}"""
+    )
+
+
+def two_imports(first, second):
+    return f"""<ir_version: 8, opset_import: [{first}, {second}]>
+        g (float[2,2,2] x) => (float[2,2,2] y) {{ a = Softmax<axis=1>(x)  y = Neg(a) }}"""
+
+
+def upsampled(scale, size):
+    return mean_of(8, "1,1,10,10", f"1,1,{size},{size}", f"a = Upsample<scales = [1.0, 1.0, {scale}, {scale}]>(x)")
+
+
 # The same kinds of fault, with other operators and types.
 TWINS = {
+    "embedding-sum": embedding("n, m, s"),
+    "embedding": embedding("n, m"),
+    "growing-state": growing_loop("1,2"),
+    "open-state": growing_loop("?,2"),
+    "computed-resize": resizing("sizes"),
+    "fixed-resize": resizing("fixed"),
+    "older-import": two_imports('"" : 17', '"ai.onnx" : 11'),
+    "newer-import": two_imports('"" : 11', '"ai.onnx" : 17'),
+    "false-size-at-8": upsampled(1.3, 13),
+    "true-size-at-8": upsampled(1.5, 15),
+    "hidden-name": header(18)
+    + """g (float[2] x) => (float[2] y) <int64 n = {3}> {
+        y = Loop(n, "", x) <body = b (int64 i, bool c, float[2] x) => (bool d, float[2] t) {
+            d = Identity(c)  t = Neg(x) }> }""",
     "ceil-average": mean_of(13, "1,1,12", "1,1,6", "a = AveragePool<kernel_shape=[1], strides=[2], ceil_mode=1>(x)"),
     "ceil-lp": mean_of(18, "1,1,5", "1,1,3", "a = LpPool<kernel_shape=[2], strides=[2], pads=[1,1], ceil_mode=1>(x)"),
     "ceil-indices": mean_of(14, "2,1,4", "2,1,2", "a, i = MaxPool<kernel_shape=[1], strides=[2], ceil_mode=1>(x)"),
@@ -128,7 +196,8 @@ def test_the_result_runs_as_the_original_did(model, form, tmp_path):
     for fields in STRATEGIES:
         cut = partition(model, tmp_path, fields, "--form", form)
         original.assert_kept_by(onnx.load(cut))
-        original.assert_kept_by(onnx.load(partition(cut, tmp_path, ALL)))
+        assert form == "functions" or without_labels(onnx.load(cut)) == onnx.load(model)
+        original.assert_kept_by(onnx.load(partition(cut, tmp_path, ALL, "--form", form)))
         sgengine("inline", cut, "-o", cut)
         original.assert_kept_by(onnx.load(cut))
 
@@ -147,10 +216,10 @@ def test_the_result_runs_as_the_original_did(model, form, tmp_path):
 )
 def test_no_node_stays_out_where_there_is_a_cure(name, fields, faults, tmp_path):
     original = original_of(faults / f"{name}.onnx")
-    cut = partition(faults / f"{name}.onnx", tmp_path, fields, "--report", tmp_path / "report.json")
+    cut = as_functions(faults / f"{name}.onnx", tmp_path, fields, "--report", tmp_path / "report.json")
     assert onnx.load(cut).functions and "not_runnable" not in (tmp_path / "report.json").read_text()
     original.assert_kept_by(onnx.load(cut))
-    original.assert_kept_by(onnx.load(partition(cut, tmp_path, ALL)))
+    original.assert_kept_by(onnx.load(as_functions(cut, tmp_path, ALL)))
 
 
 @pytest.mark.parametrize(
@@ -163,14 +232,54 @@ def test_no_node_stays_out_where_there_is_a_cure(name, fields, faults, tmp_path)
     ],
 )
 def test_a_node_that_no_function_can_hold_has_that_reason(name, op, words, faults, tmp_path):
-    partition(faults / f"{name}.onnx", tmp_path, listing([op]), "--report", tmp_path / "report.json")
+    as_functions(faults / f"{name}.onnx", tmp_path, listing([op]), "--report", tmp_path / "report.json")
     nodes = json.loads((tmp_path / "report.json").read_text())["nodes"]
     (refusal,) = next(node["refusals"] for node in nodes if node["op"] == op)
     assert refusal["reason"] == "not_runnable" and words in refusal["detail"]
 
 
+@pytest.mark.parametrize(
+    ("failing", "near_miss", "op"),
+    [
+        ("embedding-sum", "embedding", "com.microsoft:EmbedLayerNormalization"),
+        ("growing-state", "open-state", "Loop"),
+        ("computed-resize", "fixed-resize", "Constant"),
+        ("false-size-at-8", "true-size-at-8", "Div"),
+    ],
+)
+def test_a_node_stays_out_only_where_a_function_would_fail(failing, near_miss, op, tmp_path):
+    def kept_out(name, cut):
+        onnx.save(onnx.parser.parse_model(TWINS[name]), tmp_path / "model.onnx")
+        cut(tmp_path / "model.onnx", tmp_path, ALL, "--report", tmp_path / "report.json")
+        nodes = json.loads((tmp_path / "report.json").read_text())["nodes"]
+        return {node["op"] for node in nodes if not node["subgraph"] and "within" not in node}
+
+    assert op in kept_out(failing, as_functions)
+    assert not kept_out(near_miss, as_functions) and not kept_out(failing, partition)
+
+
+IN_LUA = """
+local sg = require("sgengine")
+sg.partition(sg.load(arg[1]), arg[2]).graph:save(arg[3])
+"""
+
+
+def test_every_host_gives_the_model_itself_with_labels(model, tmp_path):
+    expected, strategy = onnx.load(model), write_strategy(tmp_path, ALL)
+    paths = [tmp_path / f"{host}.onnx" for host in ("command", "lua", "python", "lua-in-c", "c")]
+    sgengine("run", strategy, model, "-o", paths[0])
+    lua(IN_LUA, model, strategy, paths[1])
+    run_in_python(strategy, model, output=paths[2])
+    paths[3].write_bytes(c_hosts.run_lua(strategy, model))
+    c_hosts.take_all(model, paths[4])
+    original = original_of(model)
+    for path in paths:
+        assert b"sgengine.subgraph" in path.read_bytes() and without_labels(onnx.load(path)) == expected
+    original.assert_kept_by(onnx.load(paths[4]))
+
+
 def test_the_mean_after_a_ceil_pool_is_true_and_inline_gives_back_its_nodes(faults, tmp_path):
-    cut = partition(faults / "ceil-mean.onnx", tmp_path, ALL)
+    cut = as_functions(faults / "ceil-mean.onnx", tmp_path, ALL)
     assert infer(cut, {"x": np.ones((1, 1, 12, 12), np.float32)}, optimized=True)["y"] == 1
     sgengine("inline", cut, "-o", cut)
     wiring = [
@@ -212,9 +321,9 @@ def test_a_new_domain_is_imported_at_a_version_that_has_the_node(faults, tmp_pat
 
 
 def test_a_function_with_declarations_raises_the_ir_version(faults, tmp_path):
-    cut = onnx.load(partition(faults / "ceil-mean.onnx", tmp_path, ALL))
+    cut = onnx.load(as_functions(faults / "ceil-mean.onnx", tmp_path, ALL))
     assert cut.functions[0].value_info and cut.ir_version == 10
-    assert onnx.load(partition(faults / "batch.onnx", tmp_path, ALL)).ir_version == 8
+    assert onnx.load(as_functions(faults / "batch.onnx", tmp_path, ALL)).ir_version == 8
 
 
 def test_values_that_annotations_and_training_name_stay_in_the_graph(faults, tmp_path):
@@ -222,7 +331,7 @@ def test_values_that_annotations_and_training_name_stay_in_the_graph(faults, tmp
     model.graph.quantization_annotation.add(tensor_name="a")
     model.training_info.add().algorithm.node.append(onnx.helper.make_node("Abs", ["b"], ["loss"]))
     onnx.save(model, tmp_path / "model.onnx")
-    cut = onnx.load(partition(tmp_path / "model.onnx", tmp_path, ALL))
+    cut = onnx.load(as_functions(tmp_path / "model.onnx", tmp_path, ALL))
     assert [sorted(node.output) for node in cut.graph.node] == [["a", "b", "y"]]
 
 

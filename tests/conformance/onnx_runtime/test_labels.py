@@ -14,7 +14,7 @@ STRATEGY = Path(__file__).parents[3] / "scripts/examples/transformer.lua"
 
 @pytest.fixture(params=MODELS, ids=lambda path: path.stem)
 def labelled(request, tmp_path):
-    flags = "--form", "labels", "-o", tmp_path / "flat.onnx", "--report", tmp_path / "report.json"
+    flags = "-o", tmp_path / "flat.onnx", "--report", tmp_path / "report.json"
     sgengine("run", STRATEGY, request.param, *flags)
     return request.param, tmp_path / "flat.onnx", json.loads((tmp_path / "report.json").read_text())
 

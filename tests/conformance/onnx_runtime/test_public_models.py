@@ -2,7 +2,7 @@ import json
 
 import onnx
 import pytest
-from judge import FORMS, Original, all_values, infer, is_bit_equal, listing, partition, sgengine
+from judge import FORMS, Original, all_values, as_functions, infer, is_bit_equal, listing, partition, sgengine
 from public_models import MODELS, NPU_OPS, WANTED, download
 from shape_judge import check_types, record
 
@@ -39,14 +39,14 @@ def test_partitioned_model_stays_equal(model, fields, form, tmp_path):
 def test_shipped_npu_stays_equal(model, tmp_path):
     path, _, original = model
     sgengine("run", "npu", path, "-o", tmp_path / "cut.onnx")
-    original.assert_kept_by(tmp_path / "cut.onnx", tolerance(original, "functions"))
+    original.assert_kept_by(tmp_path / "cut.onnx")
 
 
 def test_inline_gives_back_every_node(model, tmp_path):
     def by_name(items):
         return {item.name: item for item in items}
 
-    sgengine("inline", partition(model[0], tmp_path, listing(NPU_OPS)), "-o", tmp_path / "back.onnx")
+    sgengine("inline", as_functions(model[0], tmp_path, listing(NPU_OPS)), "-o", tmp_path / "back.onnx")
     before, after = onnx.load(model[0]), onnx.load(tmp_path / "back.onnx")
     for node in before.graph.node:
         if not node.domain:
