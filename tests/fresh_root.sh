@@ -61,6 +61,6 @@ python3 -m venv ~/mxnet && ~/mxnet/bin/pip install "$wheel[mxnet]"
 import mxnet as mx, sgengine
 mx.library.load(sgengine.mxnet_library())
 network = mx.sym.exp(mx.sym.sin(mx.sym.var("x")))
-assert "_CachedOp" in network.optimize_for("sgengine", strategy="pointwise").tojson()'
+assert "__subgraph__" in network.optimize_for("sgengine", strategy="pointwise").tojson()'
 END
 echo "4 passed, 0 failed"

@@ -1,6 +1,7 @@
 """optimize_for inside MXNet, with sgengine's library and with MXNet's own partitioner, in one process."""
 
 import json
+import re
 import sys
 
 from timing import HERE, Bench, heading, ms, output_of, row
@@ -18,7 +19,8 @@ check_call(_LIB.MXSetSubgraphPropertyOpNamesV2(b"default", len(ops), c_str_array
 def timed(backend, **keywords):
     start = time.process_time()
     result = symbol.optimize_for(backend, **keywords)
-    return time.process_time() - start, result.tojson().count('"op": "_CachedOp"')
+    seconds, text = time.process_time() - start, result.tojson()
+    return seconds, text.count('"op": "_CachedOp"') + len(set(re.findall(r'"__subgraph__": "(.*?)"', text)))
 
 print(json.dumps([timed("default"), min(timed("sgengine", strategy="default", op_names=ops) for _ in range(5))]))
 """

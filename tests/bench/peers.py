@@ -67,7 +67,7 @@ def onnx_models(bench: Bench) -> None:
     setting = json.loads(output_of(*peer))
     for name, path in setting["models"].items():
         outputs = [bench.folder / f"{name}-{run}.onnx" for run in range(3)]
-        command = bench.sgengine("run", "-q", write_list(bench, setting["ops"]), path, "-o")
+        command = bench.sgengine("run", "-q", write_list(bench, setting["ops"]), path, "--form=functions", "-o")
         report = bench.folder / "report.json"
         time_once([*command, "/dev/null", "--report", report])
         theirs, ours = [], []

@@ -188,6 +188,25 @@ describe("labels in an ONNX file", function()
   end)
 end)
 
+describe("a labelled file", function()
+  it("is drawn with its subgraphs and their strategies, and warns each verb of labels that are dropped", function()
+    local folder = files.folder()
+    finally(function() folder:remove() end)
+    local board = sg.partitioner("p"):add_strategy("npu", taking("exp")):add_strategy("dsp", taking("cos"))
+    local text = saved(graph("x -> a=exp -> b=sin -> c=cos"), board)
+    folder:write("g.json", text)
+    local picture = folder:shell("sgengine draw g.json").out
+    assert.same({ 1, 1 }, { select(2, picture:gsub("p_0", "")), (select(2, picture:gsub("p_1", ""))) })
+    assert.matches("npu.*dsp", picture)
+    folder:write("g.json", (text:gsub("p_1", "p_0"):gsub("dsp", "npu")))
+    for _, verb in ipairs({ "info", "check", "draw", "inline", "run default" }) do
+      local warnings = folder:shell(("sgengine %s g.json"):format(verb)).err
+      assert.equal(1, select(2, warnings:gsub("warning: g.json: the labels of the subgraph 'p_0' were dropped", "")),
+        verb)
+    end
+  end)
+end)
+
 describe("labels in an MXNet file", function()
   local CHAIN = "x -> a=exp -> b=sin -> c=cos"
 

@@ -33,12 +33,27 @@ local function count_operators(graph)
   return count
 end
 
+---@param graph sg.Graph
+---@param strategies table<string, string> gets that of each subgraph which the file has as labels
+---@return sg.Graph graph
+local function note_strategies(graph, strategies)
+  for _, node in ipairs(core.has_bodies(graph) and graph.nodes or {}) do
+    strategies[node.name] = strategies[node.name] or core.flat_strategy(node)
+    for _, body in ipairs(core.is_call(node) and {} or bodies.of(node)) do
+      note_strategies(body, strategies)
+    end
+  end
+  return graph
+end
+
 ---@param request sg.command.Request
 ---@return sg.Graph graph
 ---@return table settings for its scene
 local function read(request)
   local settings = { reasons = {}, strategies = {}, loads = {}, notes = {} }
-  if not (request.strategy or request.passes[1]) then return (input.read_graph(request)), settings end
+  if not (request.strategy or request.passes[1]) then
+    return note_strategies(input.read_graph(request), settings.strategies), settings
+  end
   local outcome = require("sgengine.command.partitioning").run(request)
   terminal.write(io.stderr, outcome.notes)
   for _, subgraph in ipairs(outcome.result.subgraphs) do
@@ -54,7 +69,7 @@ local function read(request)
     local fate = outcome.run:fate(node)
     if not fate.subgraph then settings.reasons[fate.node] = node_words.reason(fate.refusals) end
   end
-  return outcome.run:graph(), settings
+  return note_strategies(outcome.run:graph(), settings.strategies), settings
 end
 
 ---@param request sg.command.Request
