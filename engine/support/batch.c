@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,6 +47,13 @@ sg_status sg_batch_make_folder(sg_batch *batch, sg_text path, sg_error *err) {
         if (path.bytes[end - 1] != '/' && (end == path.length || path.bytes[end] == '/'))
             SG_TRY(make_one_folder(batch, (sg_text){path.bytes, end}, err));
     return SG_OK;
+}
+
+void sg_batch_lock_folder_of(sg_batch *batch, const char *path) {
+    if (batch->has_lock) return;
+    batch->lock = sg_open_folder_of(path);
+    batch->has_lock = batch->lock >= 0;
+    while (batch->has_lock && flock(batch->lock, LOCK_EX) != 0 && errno == EINTR) continue;
 }
 
 bool sg_batch_replaces(const sg_batch *batch, const char *path) {
@@ -94,6 +102,7 @@ sg_status sg_batch_close(sg_batch *batch, sg_status status, sg_error *err) {
         sg_file_release(&entry->file);
         if (status != SG_OK && entry->is_new_folder) rmdir(entry->path);
     }
+    if (batch->has_lock) close(batch->lock);
     sg_strings_release(&batch->targets);
     sg_strings_release(&batch->copies);
     return status;

@@ -12,7 +12,9 @@ typedef struct {
     sg_batch_entry *volatile newest; /* A list, which a signal handler may walk at any time. */
     sg_strings targets;
     sg_strings copies; /* The paths of its files that nobody has asked for by name. */
-    sg_access access;  /* None of its files will be open to others than these. */
+    bool has_lock;
+    int lock;
+    sg_access access; /* None of its files will be open to others than these. */
 } sg_batch;
 
 /* The batch owns *out. Write to its sink, and then call sg_file_finish. */
@@ -20,6 +22,10 @@ sg_status sg_batch_open(sg_batch *batch, const char *path, sg_file **out, sg_err
 
 /* Makes the folder, and those above it that are missing. */
 sg_status sg_batch_make_folder(sg_batch *batch, sg_text path, sg_error *err);
+
+/* Waits until no other batch has the folder that holds `path`, and keeps it until this one closes.
+ * Only the first call counts. It does nothing where the system cannot lock a folder. */
+void sg_batch_lock_folder_of(sg_batch *batch, const char *path);
 
 /* Whether one of its files would replace the one at `path`, with links followed. */
 bool sg_batch_replaces(const sg_batch *batch, const char *path);

@@ -277,10 +277,14 @@ void sg_file_undo(sg_file *file) {
     file->previous = NULL;
 }
 
-void sg_flush_folder_of(const char *path) {
+int sg_open_folder_of(const char *path) {
     char folder[PATH_MAX];
-    if (!join_path(sg_folder_of(path), ".", folder)) return;
-    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (!join_path(sg_folder_of(path), ".", folder)) return -1;
+    return open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+void sg_flush_folder_of(const char *path) {
+    int descriptor = sg_open_folder_of(path);
     if (descriptor < 0) return;
     fsync(descriptor);
     close(descriptor);

@@ -47,6 +47,9 @@ sg_status sg_file_finish(sg_file *file, sg_error *err);
 sg_status sg_file_commit(sg_file *file, bool is_undoable, sg_error *err);
 void sg_file_undo(sg_file *file);
 
+/* Gives a descriptor, or -1. */
+int sg_open_folder_of(const char *path);
+
 /* Makes the names in the folder that holds `path` outlast a power cut, as far as the system can. */
 void sg_flush_folder_of(const char *path);
 

@@ -119,6 +119,8 @@ static sg_status bring_all(const sg_onnx_file *file, const sg_onnx_uses *uses, c
         /* Two locations may be spellings of one file, and then the batch has it already. */
         if (is_usable_link(&data[i], place.text, path) || sg_batch_replaces(batch, place.text))
             continue;
+        /* Another run may be about to put other bytes of the file there. */
+        sg_batch_lock_folder_of(batch, path);
         SG_TRY(check_place(&data[i], place.text, path, err));
         SG_TRY(bring(uses->by_file[i], place.text, batch, err));
     }

@@ -1,6 +1,7 @@
 """External data, fields that sgengine does not know, functions, and edits."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -207,6 +208,16 @@ def test_dropped_data_stays_behind_and_a_later_result_adds_its_own(scattered, tm
     for name, expected in (("a", FEED["x"] + [1, 2]), ("y", FEED["x"] * [3, 4])):
         (got,) = infer(tmp_path / f"{name}.onnx", FEED).values()
         assert got.tolist() == expected.tolist()
+
+
+def test_runs_at_once_keep_each_others_data(scattered, tmp_path):
+    for trial in range(20):
+        folder = tmp_path / str(trial)
+        folder.mkdir()
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(keep_only, "ay", [scattered] * 2, [folder / "a.onnx", folder / "y.onnx"]))
+        held = (folder / "w.bin").read_bytes()
+        assert np.frombuffer(held[6:14] + held[200000:], np.float32).tolist() == [1, 2, 3, 4]
 
 
 def test_the_zeros_of_another_model_are_no_gaps(scattered, tmp_path):
