@@ -35,10 +35,11 @@ def external(tmp_path):
     return save(model, tmp_path / "in", save_as_external_data=True, **settings)
 
 
-def test_external_data_follows_the_model(external, tmp_path):
+@pytest.mark.parametrize("form", ["labels", "functions"])
+def test_external_data_follows_the_model(form, external, tmp_path):
     expected = infer(external, FEED)
     for folder in (external.parent, tmp_path, tmp_path):
-        cut = partition(external, folder, listing(["MatMul", "Mul", "Constant"]))
+        cut = partition(external, folder, listing(["MatMul", "Mul", "Constant"]), "--form", form)
         onnx.checker.check_model(cut)
         assert is_bit_equal(expected, infer(cut, FEED))
         assert onnx.load(cut, load_external_data=False).graph.initializer[0].external_data
@@ -71,17 +72,17 @@ def test_no_data_goes_through_a_linked_folder(external, tmp_path):
     assert "not a link" in done.stderr and not done.stdout and not any((tmp_path / "elsewhere").iterdir())
 
 
-def test_what_is_not_understood_is_kept(tmp_path):
+@pytest.mark.parametrize("form", ["labels", "functions"])
+def test_what_is_not_understood_is_kept(form, tmp_path):
     model = parse("{ a = Relu(x) b = Sin(a) y = Neg(b) }", ir_version=10)
     model.graph.value_info.append(onnx.helper.make_tensor_value_info("a", 1, ["n", 2], doc_string="inner"))
     for message in (model, model.graph, model.graph.node[0], model.graph.input[0], model.graph.output[0]):
         message.doc_string = "words"
         message.metadata_props.add(key="k", value="v")
         message.MergeFromString(b"\xf8\x7f\x2a")
-    sgengine(
-        "inline", partition(save(model, tmp_path), tmp_path, listing(["Relu", "Sin"])), "-o", tmp_path / "back.onnx"
-    )
-    for node in model.graph.node:
+    cut = partition(save(model, tmp_path), tmp_path, listing(["Relu", "Sin"]), "--form", form)
+    sgengine("inline", cut, "-o", tmp_path / "back.onnx")
+    for node in model.graph.node if form == "functions" else []:
         node.ClearField("domain")
     assert onnx.load(tmp_path / "back.onnx") == model
 
@@ -97,7 +98,8 @@ FUNCTIONS = """
 
 def test_functions_are_taken_whole_and_inlined_where_they_can_be(tmp_path):
     model = parse("{ a = local.Plain(x) b = local.Plain(a) c = Sub(b, x) y = local.Leaky<slope = 0.5>(c) }", FUNCTIONS)
-    cut = partition(save(model, tmp_path), tmp_path, listing(["local:Plain", "local:Leaky"]), "--split", tmp_path)
+    flags = "--form", "functions", "--split", tmp_path
+    cut = partition(save(model, tmp_path), tmp_path, listing(["local:Plain", "local:Leaky"]), *flags)
     assert [node.op_type for node in onnx.load(cut).functions[3].node] == ["Plain", "Plain"]
     assert [each.name for each in onnx.load(tmp_path / "0-subgraph_0.onnx").functions] == ["Plain"]
     sgengine("inline", cut, "-o", tmp_path / "flat.onnx")

@@ -60,5 +60,5 @@ def test_a_quantized_unit_is_one_group(name, faults, tmp_path):
     one_group = f"{ALL}, keep_together = sg.qdq_groups"
     nodes = len(onnx.load(faults / f"{name}.onnx").graph.node)
     for most, functions in ((nodes, 1), (nodes - 1, 0)):
-        cut = partition(faults / f"{name}.onnx", tmp_path, f"{one_group}, max_cost = {most}")
+        cut = partition(faults / f"{name}.onnx", tmp_path, f"{one_group}, max_cost = {most}", "--form", "functions")
         assert len(onnx.load(cut).functions) == functions
