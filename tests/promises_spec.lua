@@ -134,7 +134,8 @@ describe("the released", function()
       partitioner_set_selector partitioner_set_review_subgraph partition result_graph result_save_report result_free
       build_subgraph_by_op_names set_op_names remove_op_names set_op_names_v2 remove_op_names_v2
       graph_from_bytes graph_to_bytes bytes_free result_subgraph_of lua_new lua_free lua_set_option lua_add_pass
-      partitioner_set_form lua_set_form lua_set_dim lua_set_input lua_clear lua_run lua_graph lua_report lua_warning lua_new_weight]]
+      partitioner_set_form lua_set_form
+      lua_set_dim lua_set_input lua_clear lua_run lua_graph lua_report lua_warning lua_new_weight]]
     local header = files.read("engine/sgengine.h") .. files.read("engine/sgengine_lua.h")
     local symbols = folder:shell('nm "${SGENGINE%/*}"/lib/libsgengine*.a').out
     for name in names:gmatch("%S+") do
