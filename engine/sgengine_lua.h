@@ -40,9 +40,10 @@ sg_status sg_lua_set_dim(sg_lua *lua, const char *symbol, int64_t size, sg_error
 sg_status sg_lua_set_input(sg_lua *lua, const sg_lua_array *input, sg_error *err);
 sg_status sg_lua_clear(sg_lua *lua, sg_error *err);
 
-/* `strategy` is the path of a Lua file, which a state runs only once, or the name of a shipped one.
- * `graph` has the bytes of a model's file. An error in Lua gives SG_ERR_CALLBACK, with its file and
- * line. A fault in the graph, the settings or the name of the strategy gives SG_ERR_INVALID. */
+/* `strategy` is the path of a Lua file, which a state runs again only after an edit, or the name of
+ * a shipped one. `graph` has the bytes of a model's file. An error in Lua gives SG_ERR_CALLBACK,
+ * with its file and line. A fault in the graph, the settings or the name of the strategy gives
+ * SG_ERR_INVALID. */
 sg_status sg_lua_run(sg_lua *lua, const char *strategy, const void *graph, size_t size,
                      sg_error *err);
 

@@ -33,7 +33,7 @@ sg_status sg_graph_to_bytes(const sg_engine *engine, const sg_graph *graph, char
     sg_sink sink = {0};
     sg_status status = sg_model_write(&engine->registry, (sg_graph *)graph, &sink, err);
     sg_sink_put(&sink, (sg_text){"", 1});
-    if (status == SG_OK && sink.failure) status = SG_OUT_OF_MEMORY(err);
+    if (status == SG_OK) status = sg_sink_check(&sink, err);
     if (status != SG_OK) {
         sg_sink_release(&sink);
         return status;

@@ -1,13 +1,12 @@
 """optimize_for inside MXNet, with sgengine's library and with MXNet's own partitioner, in one process."""
 
 import json
-import re
 import sys
 
 from timing import HERE, Bench, heading, ms, output_of, row
 
 PROGRAM = """
-import json, sys, time
+import json, re, sys, time
 sys.path.insert(0, sys.argv[1])
 from mxnet_oracle import _LIB, c_str_array, check_call, mx
 
