@@ -61,6 +61,18 @@ describe("node.flops", function()
     ["a:[3,5]; b:[2,5,7]; MatMul(a, b)"] = 2 * 2 * 3 * 5 * 7,
     ["a:uint8[3,5]; b:uint8[5,7]; MatMulInteger(a, b)"] = 2 * 3 * 5 * 7,
     ["a:[2,3,5]; b:[2,5,7]; Einsum{equation='bij,bjk->bik'}(a, b)"] = 2 * 2 * 3 * 5 * 7,
+    ["a:[3,5]; b:[5,7]; Einsum{equation='ij,jk'}(a, b)"] = 2 * 3 * 5 * 7,
+    ["a:[3,5]; b:[3,5]; Einsum{equation='ij,ij->ij'}(a, b)"] = 15,
+    ["a:[2,3]; b:[2,5]; Einsum{equation='...i,...j'}(a, b)"] = 30,
+    ["a:[3,5] -> Einsum{equation='ij->ji'}"] = 0,
+    ["a:[3,5] -> Einsum{equation='ij->j'}"] = 15,
+    ["a:[4,4] -> Einsum{equation='ii->i'}"] = 0,
+    ["a:[4,4] -> Einsum{equation='ii'}"] = 4,
+    ["x:[1,3,16,2] -> DFT"] = 3 * 5 * 16 * 4,
+    ["x:[1,3,16,1] -> DFT{onesided=1}"] = 3 * 5 * 9 * 4,
+    ["x:[1,16,3,2]; axis=Constant{value_int=-3}; n=Constant{value_int=32}; DFT(x, n, axis)"] = 3 * 5 * 32 * 5,
+    ["x:[4,3]; i:int64[2,3]; u:[2,3]; ScatterElements(x, i, u)"] = 0,
+    ["x:[4,3]; i:int64[2,3]; u:[2,3]; ScatterElements{reduction=add}(x, i, u)"] = 6,
     ["q:[1,2,3,4]; k:[1,2,5,4]; v:[1,2,5,6]; Attention(q, k, v)"] = 2 * 2 * 3 * 5 * (4 + 6),
     ["x:[7,2,3]; w:[1,16,3]; r:[1,16,4]; LSTM{hidden_size=4}(x, w, r)"] = 2 * 7 * 2 * 16 * (3 + 4),
     ["x:[1,1,4,4] -> MaxPool{kernel_shape=[2,2]}"] = 9 * 4,
@@ -70,6 +82,11 @@ describe("node.flops", function()
   }) do
     it("counts " .. text, function() assert.equal(count, flops(onnx(text))) end)
   end
+
+  it("counts a transform along the axis that an attribute names", function()
+    assert.equal(2 * 5 * 1024 * 10, flops(graph("x:[1,1024,2,2] -> DFT", { opset = 17 })))
+    assert.equal(2 * 5 * 1024 * 10, flops(graph("x:[1,2,1024,2] -> DFT{axis=2}", { opset = 17 })))
+  end)
 
   it("counts MXNet's products and ONNX Runtime's", function()
     assert.equal(2 * 2 * 3 * 5 * 7, flops(graph("a:[2,5,3]; b:[2,5,7]; batch_dot{transpose_a=True}(a, b)")))

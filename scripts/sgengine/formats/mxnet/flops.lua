@@ -14,7 +14,14 @@ end
 ---@type sg.FlopsRule
 local function batch_dot(node, inputs, outputs)
   local first = inputs[1]
-  return 2 * elements(outputs[1]) * first[node:param("transpose_a") and #first - 1 or #first]
+  local row_axis = (node:param("axis") or -2) % #first + 1
+  return 2 * elements(outputs[1]) * first[node:param("transpose_a") and row_axis or #first]
+end
+
+---With a scalar, it multiplies element by element.
+---@type sg.FlopsRule
+local function numpy_dot(node, inputs, outputs)
+  return (inputs[1][1] and inputs[2][1] and counting.product or counting.each_output)(node, inputs, outputs)
 end
 
 local GATES = { lstm = 4, gru = 3 }
@@ -66,7 +73,8 @@ return counting.by_name({
   ["FullyConnected _contrib_quantized_fully_connected"] = dense,
   dot = dot,
   ["batch_dot _linalg_gemm _linalg_gemm2"] = batch_dot,
-  ["_np_dot _npi_matmul"] = counting.product,
+  _np_dot = numpy_dot,
+  _npi_matmul = counting.product,
   ["RNN _contrib_quantized_rnn"] = recurrent,
   _contrib_interleaved_matmul_selfatt_qk = attention_scores(3),
   _contrib_interleaved_matmul_encdec_qk = attention_scores(1),

@@ -12,16 +12,20 @@ local function transposable_product(node, inputs, outputs)
   return 2 * elements(outputs[1]) * first[is_transposed and row_axis or #first]
 end
 
+---An equation that sums over no label is a product of elements, or with one operand only moves data.
 ---@type sg.FlopsRule
 local function einsum(node, inputs)
-  if not node.inputs[2] then return elements(inputs[1]) end
   if node.inputs[3] then return nil end -- The order of the products would decide.
-  local count = 2
-  for _, sizes in pairs(assert(products.einsum_labels(node, inputs))) do
-    count = count * elements(sizes)
+  local labels, result = products.einsum_labels(node, inputs)
+  local terms, has_sum = 1, false
+  for label, sizes in pairs(assert(labels)) do
+    terms, has_sum = terms * elements(sizes), has_sum or sizes[1] ~= nil and not result:find(label, 1, true)
   end
-  return count
+  return terms * ((node.inputs[2] and 1 or 0) + (has_sum and 1 or 0))
 end
+
+---@type sg.FlopsRule
+local function scatter(node, inputs) return (node:param("reduction") or "none") == "none" and 0 or elements(inputs[3]) end
 
 ---Each step of each sequence meets both weights.
 ---@type sg.FlopsRule
@@ -61,16 +65,29 @@ local function attention_with_weights(past)
 end
 
 ---The usual count for a fast transform, whose outputs have two numbers for each complex one.
+---@param node sg.Node
+---@param shape integer[] of its output
+---@param axis integer as the operator counts
+---@return number
+local function fourier(node, shape, axis)
+  local length = shape[axis % #shape + 1]
+  if node:param("onesided") == 1 and node:param("inverse") ~= 1 then length = 2 * (length - 1) end
+  return math.ceil(2.5 * elements(shape) * math.log(math.max(2, length), 2))
+end
+
+---From opset 20, the axis is an input.
 ---@type sg.FlopsRule
-local function fourier(_, _, outputs)
-  local shape = outputs[1]
-  return math.ceil(2.5 * elements(shape) * math.log(math.max(2, shape[#shape - 1]), 2))
+local function dft(node, _, outputs)
+  local operand = node.inputs[3]
+  if not operand then return fourier(node, outputs[1], node:param("axis") or -2) end
+  local axis = operand:evaluate()
+  return axis and fourier(node, outputs[1], axis:to_table()[1])
 end
 
 local LAYOUT = [[
   @reshape @shape BitCast CenterCropPad Compress Concat ConcatFromSequence Constant ConstantOfShape DepthToSpace Dropout
   Expand EyeLike Gather GatherElements GatherND Identity MaxUnpool MemcpyFromHost MemcpyToHost Optional
-  OptionalGetElement OptionalHasElement Pack Pad ReverseSequence Scatter ScatterElements ScatterND SequenceAt
+  OptionalGetElement OptionalHasElement Pack Pad ReverseSequence Scatter SequenceAt
   SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength Slice SpaceToDepth Split SplitToSequence
   TensorScatter Tile Transpose Trilu Unpack .QLinearConcat .Trilu .nchwc:ReorderInput .nchwc:ReorderOutput
 ]]
@@ -114,7 +131,9 @@ return counting.by_name({
   ConvTranspose = counting.transposed_convolution,
   Einsum = einsum,
   ["GRU LSTM RNN .DynamicQuantizeLSTM"] = recurrent,
-  ["DFT STFT"] = fourier,
+  DFT = dft,
+  STFT = function(node, _, outputs) return fourier(node, outputs[1], -2) end,
+  ["ScatterElements ScatterND"] = scatter,
   Attention = attention(5),
   [".MultiHeadAttention"] = attention(7),
   [".GroupQueryAttention"] = function(_, _, outputs) return 4 * outputs[2][3] * elements(outputs[1]) end,
