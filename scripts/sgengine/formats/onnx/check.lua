@@ -7,6 +7,9 @@ local terminal = require("sgengine.util.terminal")
 
 local check = {}
 
+-- ONNX Runtime imports these by itself.
+local RUNTIME_DOMAINS = tables.set({ "ai.onnx.ml", "com.microsoft", "com.microsoft.nchwc" })
+
 ---@param node sg.Node
 ---@param record sg.core.OpRecord
 ---@param opset integer
@@ -52,18 +55,36 @@ local function add_attr_faults(node, record, opset, faults)
 end
 
 ---@param node sg.Node
+---@return boolean
+local function is_early_layer_norm(node)
+  return node.op == "LayerNormalization" and (core.imported_version(node) or 17) < 17
+end
+
+---@param node sg.Node
+---@return string? domain that the file should import for it; "" is ONNX's own
+local function missing_domain(node)
+  if node.is_variable or core.imported_version(node) then return nil end
+  return node.op:match("^(.-):") or ""
+end
+
+---@param node sg.Node
 ---@return string? warning
 function check.warning(node)
-  if node.op ~= "LayerNormalization" or (core.imported_version(node) or 17) >= 17 then return nil end
-  return "ONNX has LayerNormalization only from opset 17, though ONNX Runtime runs it earlier"
+  if is_early_layer_norm(node) then
+    return "ONNX has LayerNormalization only from opset 17, though ONNX Runtime runs it earlier"
+  end
+  local domain = core.is_from_file(node) and missing_domain(node)
+  if not RUNTIME_DOMAINS[domain] then return nil end
+  return ("ONNX wants the model to import the domain '%s', though ONNX Runtime runs it without"):format(domain)
 end
 
 ---@param node sg.Node
 ---@return string? fault
 function check.import_fault(node)
-  if node.is_variable or core.imported_version(node) then return nil end
-  local domain = node.op:match("^(.-):")
-  return ("expected the model to import %s"):format(domain and ("the domain '%s'"):format(domain) or "ONNX's own opset")
+  local domain = missing_domain(node)
+  if not domain or RUNTIME_DOMAINS[domain] then return nil end
+  if domain == "" then return "expected the model to import ONNX's own opset" end
+  return ("expected the model to import the domain '%s'"):format(domain)
 end
 
 ---@param node sg.Node
@@ -72,7 +93,7 @@ end
 ---@return string[] faults
 function check.faults(node, record, graph)
   local opset, faults, version = attrs.opset_for(record, graph), {}, core.imported_version(node)
-  if check.warning(node) then return faults end
+  if is_early_layer_norm(node) then return faults end
   if version and version >= (record.removed_in or math.huge) then
     return { ("expected an opset before %d, which removed the operator, got %d"):format(record.removed_in, version) }
   end
