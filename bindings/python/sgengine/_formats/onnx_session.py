@@ -22,6 +22,8 @@ TYPES_THAT_NUMPY_LACKS = ("bfloat16", "float8", "float4", "int4", "int2")
 
 @functools.cache
 def register_library(provider: str, path: str) -> None:
+    if not hasattr(onnxruntime, "register_execution_provider_library"):
+        raise Error(f"--provider-library needs ONNX Runtime 1.23 or later, but this is {onnxruntime.__version__}")
     onnxruntime.register_execution_provider_library(provider, os.path.abspath(path))
 
 
