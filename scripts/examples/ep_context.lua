@@ -6,19 +6,30 @@ local sg = require("sgengine")
 
 local OP = "com.microsoft:EPContext"
 
+---@param path string
+---@return string word for the shell
+local function quoted(path) return "'" .. path:gsub("'", [['\'']]) .. "'" end
+
+---The folder goes when its variable does, with all that the compiler has left in it.
+---@return { path: string }
+local function temporary_folder()
+  local pipe <close> = assert(io.popen("mktemp -d"))
+  local path = assert(pipe:read("l"), "cannot make a temporary folder")
+  return setmetatable({ path = path }, { __close = function() os.execute("rm -r " .. quoted(path)) end })
+end
+
 ---@param model sg.Graph
 ---@param command string
 ---@return sg.Node
 local function run_compiler(model, command)
-  local piece, result = os.tmpname(), os.tmpname()
+  local folder <close> = temporary_folder()
+  local piece, result = folder.path .. "/piece.onnx", folder.path .. "/compiled.onnx"
   model:save(piece)
-  local ok = os.execute(("%s '%s' '%s'"):format(command, piece, result))
-  local compiled = ok and sg.load(result)
-  os.remove(piece)
-  os.remove(result)
-  assert(compiled, "the compiler failed")
+  assert(os.execute(("%s %s %s"):format(command, quoted(piece), quoted(result))), "the compiler failed")
+  local compiled = sg.load(result)
   local node = compiled.outputs[1].node
   assert(node.op == OP and compiled:size() == #compiled.inputs + 1, "the compiler did not take the whole subgraph")
+  assert(node.attrs.embed_mode ~= 0, "the compiler left its code in a temporary file; make it write embed_mode=1")
   return node
 end
 
