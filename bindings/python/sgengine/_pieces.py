@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,9 @@ from typing import Any
 
 from sgengine._errors import Error, failing_as, listed
 from sgengine._formats import Model, Values, open_model
+
+# The command has this file in the folder while it replaces the pieces.
+LOCK_NAME = ".unfinished-split"
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class End:
     key: Hashable  # Equal for the ends that stand for one value.
     shape: tuple[int | str, ...] | None
     dtype: str | None
+    is_overridable: bool = False  # For a weight: whether a feed may replace it.
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ def read_ends(entries: list[dict[str, Any]]) -> tuple[End, ...]:
             key=entry.get("value_id", (entry["value"], *entry["source"])),
             shape=None if entry["shape"] is None else tuple(entry["shape"]),
             dtype=entry["dtype"],
+            is_overridable=entry.get("overridable", False),
         )
         for entry in entries
     )
@@ -82,12 +88,19 @@ def call_runner(runner: Runner, piece: Piece, inputs: Values) -> list[Any]:
     return list(given)
 
 
+def version_of(path: Path) -> tuple[int, int]:
+    """Each run writes a new manifest, even if its text is the same."""
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns
+
+
 class Pieces:
     """The pieces in a folder. Those in the body of a loop or a branch are left out, since they run with that node."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         path = Path(folder, "manifest.json")
         with failing_as(f"{path}: expected a manifest of --split"):
+            self._manifest, self._version = path.absolute(), version_of(path)
             manifest = json.loads(path.read_bytes())
             if manifest["format"] != 1:
                 raise Error(f"{path}: expected the format 1, got {manifest['format']}")
@@ -97,6 +110,15 @@ class Pieces:
             self.output_ends = read_ends(manifest.get("outputs", []))
         self.needed_ends = self._find_needed()
         self._models: dict[Piece, Model] = {}
+        self.check_unchanged()
+
+    def check_unchanged(self) -> None:
+        """Raises unless all that has been read from the folder so far is from the run that wrote the manifest."""
+        folder = self._manifest.parent
+        if (folder / LOCK_NAME).exists():
+            raise Error(f"{folder}: a run of --split is replacing its pieces, or was killed at that; split it again")
+        if not self._manifest.exists() or version_of(self._manifest) != self._version:
+            raise Error(f"{folder}: its manifest has changed since it was opened; open it again")
 
     def _find_needed(self) -> list[End]:
         made = {end.key for piece in self.pieces for end in piece.outputs}
@@ -108,16 +130,31 @@ class Pieces:
         """The names of the values that no piece makes. With `--host`, those are inputs of the model."""
         return list(dict.fromkeys(end.value for end in self.needed_ends))
 
-    def _model_of(self, piece: Piece) -> Model:
-        if piece not in self._models:
-            self._models[piece] = open_model(piece.path, piece.params)
-        return self._models[piece]
+    def _run_piece(self, piece: Piece, inputs: Values, feed: Mapping[str, Any], runner: Runner | None) -> list[Any]:
+        overrides = {end.name: feed[end.value] for end in piece.weights if end.value in feed}
+        if not runner and piece in self._models:
+            return self._models[piece].run(inputs | overrides)
+        try:
+            if runner:
+                replaced = {end.name for end in piece.weights if end.is_overridable} & overrides.keys()
+                return call_runner(runner, piece, inputs | {name: overrides[name] for name in replaced})
+            model = open_model(piece.path, piece.params)
+            made = model.run(inputs | overrides)
+        finally:
+            self.check_unchanged()
+        self._models[piece] = model
+        return made
 
     def _check(self, feed: Mapping[str, Any], runners: Mapping[str, Runner]) -> None:
         missing = [name for name in self.needs if name not in feed]
         if missing:
             advice = "" if self.is_whole else "; --split with --host writes pieces for the whole model"
             raise Error(f"no piece makes {listed(missing)}, and the feed does not have it{advice}")
+        for ends in () if self.is_whole else (self.needed_ends, [end for each in self.pieces for end in each.outputs]):
+            names = Counter({end.key: end.value for end in ends}.values())
+            repeated = [name for name, count in names.items() if count > 1]
+            if repeated:
+                raise Error(f"several values are called {listed(repeated)}, so only pieces with --host can run")
         unknown = runners.keys() - {piece.strategy for piece in self.pieces}
         if unknown:
             raise Error(f"a runner is given for {listed(sorted(unknown))}, but no piece has that strategy")
@@ -134,9 +171,7 @@ class Pieces:
         values = {end.key: feed[end.value] for end in self.needed_ends}
         for piece in self.pieces:
             inputs = {end.name: values[end.key] for end in piece.inputs}
-            runner = runners.get(piece.strategy or "")
-            overrides = {end.name: feed[end.value] for end in piece.weights if end.value in feed}
-            made = call_runner(runner, piece, inputs) if runner else self._model_of(piece).run(inputs | overrides)
+            made = self._run_piece(piece, inputs, feed, runners.get(piece.strategy or ""))
             values.update(zip((end.key for end in piece.outputs), made))
             for key in {end.key for end in piece.inputs if last_readers[end.key] is piece} - kept:
                 del values[key]
