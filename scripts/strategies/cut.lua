@@ -69,20 +69,43 @@ local function readers_outside(value, is_inside)
   return readers
 end
 
----A constant that other nodes read too would become an output. A piece gets a copy of it anyway.
----@param graph sg.Graph
+---@param node sg.Node
 ---@param is_inside table<sg.Node, true>
----@param is_output table<sg.Value, true>
-local function leave_shared_constants(graph, is_inside, is_output)
-  local nodes = graph.nodes
-  for position = #nodes, 1, -1 do
-    local node = nodes[position]
-    if is_inside[node] and node.kind == "constant" then
-      for _, value in ipairs(node.outputs) do
-        if value and not is_output[value] and readers_outside(value, is_inside)[1] then is_inside[node] = nil end
-      end
+---@param is_shared table<sg.Node, true>
+---@return boolean inside whether it has a reader there
+---@return boolean outside the same, or one that will get a copy there
+local function where_read(node, is_inside, is_shared)
+  local inside, outside = false, false
+  for _, value in ipairs(node.outputs) do
+    for _, consumer in ipairs(value and value.consumers or {}) do
+      inside = inside or is_inside[consumer.node] or false
+      outside = outside or not is_inside[consumer.node] or is_shared[consumer.node] or false
     end
   end
+  return inside, outside
+end
+
+---A constant that other nodes read too would become an output, so they are to get a copy of its node. But a piece gets
+---its own copy of a Constant, and an operator that is not known may be random. Those two leave the cut.
+---@param graph sg.Graph
+---@param is_inside table<sg.Node, true>
+---@param outputs sg.Value[]
+---@return table<sg.Node, true> is_shared the nodes to copy
+local function find_shared_constants(graph, is_inside, outputs)
+  local nodes, is_shared, gives_output = graph.nodes, {}, {}
+  for _, output in ipairs(outputs) do
+    gives_output[output.node] = true
+  end
+  for position = #nodes, 1, -1 do
+    local node = nodes[position]
+    if is_inside[node] and node.kind == "constant" and not gives_output[node] then
+      local inside, outside = where_read(node, is_inside, is_shared)
+      local is_known = sg.find_op(node.op) or sg.find_op(graph.format .. ":" .. node.op)
+      is_shared[node] = inside and outside and is_known and node.op ~= "Constant" or nil
+      if outside and not is_shared[node] then is_inside[node] = nil end
+    end
+  end
+  return is_shared
 end
 
 ---@param values sg.Value[]
@@ -99,6 +122,7 @@ end
 ---@param options { inputs: string, outputs: string }
 ---@return table<sg.Node, true> is_inside
 ---@return sg.Value[] inputs those that are named
+---@return table<sg.Node, true> is_shared the constants inside that the rest of the model needs too
 local function find_cut(graph, options)
   local inputs, outputs = find_values(graph, options.inputs), find_values(graph, options.outputs) or graph.outputs
   local is_inside, reached = find_between(outputs, set_of(inputs or {}))
@@ -112,8 +136,7 @@ local function find_cut(graph, options)
     if not is_inside[output.node] then error(("the output '%s' is an input too"):format(output.name), 0) end
     if not is_needed[output.node] then error(("no output of the model needs '%s'"):format(output.name), 0) end
   end
-  leave_shared_constants(graph, is_inside, set_of(outputs))
-  return is_inside, inputs or {}
+  return is_inside, inputs or {}, find_shared_constants(graph, is_inside, outputs)
 end
 
 ---@param graph sg.Graph
@@ -137,7 +160,7 @@ end
 ---layers read one mask, so the layers outside get a copy of the mask's nodes.
 ---@type sg.Pass
 local function copy_shared_nodes(graph, options)
-  local ok, is_inside, inputs = pcall(find_cut, graph, options)
+  local ok, is_inside, inputs, is_shared = pcall(find_cut, graph, options)
   if not ok then return false, is_inside --[[@as string]] end
   local is_before, is_named = find_between(inputs, {}), set_of(find_values(graph, options.outputs) or {})
   local copies = {}
@@ -145,7 +168,7 @@ local function copy_shared_nodes(graph, options)
     is_named[input] = true
   end
   for _, node in ipairs(graph.nodes) do
-    if is_inside[node] and is_before[node] then
+    if is_shared[node] or is_inside[node] and is_before[node] then
       for _, value in ipairs(node.outputs) do
         if is_named[value] or node:is("@random") then
           return false, ("%s is needed both inside the cut and before its inputs"):format(node)

@@ -10,7 +10,7 @@ import pytest
 from harness import mx, partition, sgengine
 from mxnet_oracle import forward, make_inputs
 
-from sgengine import Pieces
+from sgengine import Error, Pieces
 
 MODELS = Path(__file__).parents[1] / "models"
 RESNET = Path(__file__).parents[2] / "scripts/examples/resnet18-symbol.json"
@@ -99,3 +99,58 @@ def test_a_record_gives_the_hosts_times(params, tmp_path):
     )
     facts = json.loads(sgengine("explain", tmp_path / "s.lua", RESNET, "--shapes", tmp_path / "shapes.json", "--json"))
     assert (len(times), facts["estimates"][0]["host_only"]) == (68, pytest.approx(sum(times)))
+
+
+def split_symbol(symbol, folder, ops, *flags):
+    symbol.save(str(folder / "m.json"))
+    partition(folder / "m.json", folder, ops)
+    sgengine("run", "-q", folder / "strategy.lua", folder / "m.json", "-o", os.devnull, "--split", folder / "p", *flags)
+    return Pieces(folder / "p")
+
+
+@pytest.mark.parametrize(
+    ("shape", "flag", "expected"),
+    [
+        ((2, 3), "-q", ["elemwise_add"]),
+        ((0, 3), "--shape=data=2,3", ["elemwise_add"]),
+        ((0, 3), "-q", ["_ones", "exp", "elemwise_add"]),
+    ],
+    ids=["its own shape", "a known shape", "the shape of its reader"],
+)
+def test_the_host_gives_a_refused_constant_if_its_shape_is_known(shape, flag, expected, tmp_path):
+    symbol, data = mx.sym.elemwise_add(mx.sym.var("data"), mx.sym.exp(mx.sym.ones(shape))), np.ones((2, 3), "float32")
+    pieces = split_symbol(symbol, tmp_path, ["elemwise_add"], "--host", flag)
+    nodes = json.loads(pieces.pieces[-1].path.read_text())["nodes"]
+    assert [node["op"] for node in nodes if node["op"] != "null"] == expected
+    np.testing.assert_allclose(*pieces.run({"data": data}).values(), data + np.e, rtol=1e-6)
+
+
+def test_recorded_sizes_stay_out_of_pieces(tmp_path):
+    (tmp_path / "shapes.json").write_text('{"data": {"shape": [5, 3], "dtype": "float32"}}')
+    symbol, data = mx.sym.sin(mx.sym.exp(mx.sym.var("data"))), np.ones((2, 3), "float32")
+    pieces = split_symbol(symbol, tmp_path, ["sin"], "--host", "--shapes", tmp_path / "shapes.json")
+    assert not any("__shape__" in piece.path.read_text() or piece.inputs[0].shape for piece in pieces.pieces)
+    np.testing.assert_allclose(*pieces.run({"data": data}).values(), np.sin(np.exp(data)), rtol=1e-6)
+
+
+def test_namesakes_are_not_fed_as_one(tmp_path):
+    data = mx.sym.var("data")
+    symbol = mx.sym.elemwise_sub(mx.sym.sin(data, name="twin"), mx.sym.cos(data, name="twin"))
+    with pytest.raises(Error, match="several values are called 'twin_output'"):
+        split_symbol(symbol, tmp_path, ["elemwise_sub"]).run({"twin_output": np.ones(2, "float32")})
+
+
+def test_a_product_counts_along_its_row_axis(tmp_path):
+    product = mx.sym.linalg.gemm2(mx.sym.var("a"), mx.sym.var("b"), transpose_a=True, axis=0)
+    mx.sym.elemwise_add(product, mx.sym.var("c")).save(str(tmp_path / "m.json"))
+    flags = (
+        "--shape=a=5,2,3",
+        "--shape=b=5,2,7",
+        "--shape=c=3,2,7",
+        "--report",
+        tmp_path / "report.json",
+        "-o",
+        os.devnull,
+    )
+    sgengine("run", "-q", "npu", tmp_path / "m.json", *flags)
+    assert json.loads((tmp_path / "report.json").read_text())["flops"] == (2 * 5 + 1) * 3 * 2 * 7

@@ -31,11 +31,11 @@ describe("extraction", function()
     assert.same({ "float16", { 2, "n" } }, { saved.inputs[2].dtype, saved.inputs[2].shape })
   end)
 
-  it("brings the constants that an ONNX node reads, with their weights", function()
+  it("folds a constant that an ONNX node reads", function()
     local g = graph("w -> t=Neg; x:[2] -> m=Mul(t)", { opset = 17 })
     local weight = sg.Tensor.new({ 2 }, "float32", 3)
     local saved = sg.Graph.from_string(take(g:set_params({ w = weight }):copy(), "m").graph:to_string())
-    assert.same({ "Neg", weight }, { saved:get_node("t").op, saved:get_node("w").outputs[1].tensor })
+    assert.same({ 3, { -3, -3 } }, { saved:size(), saved:get_node("t_output").outputs[1].tensor:to_table() })
   end)
 
   it("gives an MXNet graph the shapes that its inputs had", function()

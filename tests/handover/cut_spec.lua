@@ -33,6 +33,16 @@ describe("cut", function()
       { #subgraphs, names(subgraphs[1].inputs), names(subgraphs[1].outputs) })
   end)
 
+  it("keeps a constant that the rest reads too, unless its operator may be random", function()
+    local text = "x:[2]; Constant{value_float=2} -> e=%s -> f=Exp; a=Add(x, f); b=Mul(a, f); Sub(b, e)"
+    for op, inputs in pairs({ Erf = { "a_output" }, ["acme:Draw"] = { "a_output", "e_output" } }) do
+      local subgraph = cut({ inputs = "a", outputs = "b" }, text:format(op)).subgraphs[1]
+      local needed = names(select(2, subgraph:to_model()))
+      table.sort(needed)
+      assert.same({ inputs, { "b_output" } }, { needed, names(subgraph.outputs) })
+    end
+  end)
+
   it("says what is wrong with the names", function()
     assert.matches("do not close off the cut: its outputs also need 'mask'", message_of(cut, { inputs = "a" }))
     assert.matches("no value is called 'z'", message_of(cut, { outputs = "z" }))

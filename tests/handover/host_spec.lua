@@ -31,7 +31,7 @@ describe("--host", function()
     assert.equal(manifest.outputs[1].value_id, manifest.pieces[2].outputs[1].value_id)
   end)
 
-  it("makes no piece for constants, since their readers get copies", function()
+  it("makes no piece for constants that their readers get as weights", function()
     local text = "x:[2]; Constant{value_float=2} -> c=Neg; Add(x, c) -> Sin"
     assert.equal("device host", kinds(manifest_of(text, 'return { supported_ops = { "Add" } }', 17)))
   end)

@@ -1,9 +1,19 @@
 -- Makes a typed graph of its own out of any set of nodes.
 local core = require("sgengine.core")
 local formats = require("sgengine.formats")
+local piece_constants = require("sgengine.graph.piece_constants")
+local piece_shapes = require("sgengine.graph.piece_shapes")
 local tables = require("sgengine.util.tables")
 
 local extract = {}
+
+---@param inner sg.Value that has got its type
+---@param outer sg.Value
+local function declare_sizes(inner, outer)
+  local dtype, shape = core.declared_type(inner)
+  if not (dtype and shape) or core.has_weight(inner) or core.dtype_class(outer.dtype) == "container" then return end
+  core.declare(inner, piece_shapes.of(outer) or shape, dtype)
+end
 
 ---Gives the inputs and outputs of a new graph the types and weights of the values that they stand for.
 ---@param graph sg.Graph
@@ -11,60 +21,52 @@ local extract = {}
 ---@param outputs sg.Value[]
 ---@return string[] unknown such as "the rank of 'x'"
 function extract.type_ends(graph, inputs, outputs)
-  local type_end, unknown = formats.of(graph).type_end, {}
+  local format, unknown = formats.of(graph), {}
   local outer = tables.append(tables.append({}, inputs), outputs)
   for position, inner in ipairs(tables.append(graph.inputs, graph.outputs)) do
-    local lacks = type_end(inner, outer[position], position <= #inputs)
+    local lacks = format.type_end(inner, outer[position], position <= #inputs)
+    if format.has_symbolic_sizes then declare_sizes(inner, outer[position]) end
     if lacks then unknown[#unknown + 1] = ("the %s of '%s'"):format(lacks, inner.name) end
   end
   return unknown
 end
 
----@param node sg.Node
----@param is_stored table<sg.Node, true> has all the nodes before it
----@return boolean
-local function follows_from_weights(node, is_stored)
-  if node.kind ~= "constant" then return false end
-  if node.is_variable then return core.has_weight(node.outputs[1]) end
-  for _, input in ipairs(node.inputs) do
-    if input and not is_stored[input.node] then return false end
-  end
-  -- An unknown operator may be random, so each piece must not run it for itself.
-  return core.is_known(node) or core.fits_body(node)
-end
-
----For each graph, the nodes that follow from its own weights alone.
----@type table<sg.Graph, table<sg.Node, true>>
-local stored_nodes = setmetatable({}, { __mode = "k" })
-
----From now on, the constants that nodes read come along with them, whatever the format. Where weights have a file of
----their own, that is only those made from nothing, such as zeros. Such a node may get its shape from its readers.
----@param graph sg.Graph
----@return table<sg.Node, true> is_stored the nodes that come along
-function extract.copy_constants(graph)
-  if stored_nodes[graph] then return stored_nodes[graph] end
-  local is_stored, holds_weights = {}, formats.of(graph).holds_weights
-  for _, node in ipairs(graph.nodes) do
-    is_stored[node] = (holds_weights or not node.is_variable) and follows_from_weights(node, is_stored) or nil
-  end
-  stored_nodes[graph] = is_stored
-  return is_stored
-end
-
----@param graph sg.Graph
 ---@param nodes sg.Node[]
----@return sg.Node[] nodes with those that compute the constants which they read
-local function with_constants(graph, nodes)
-  local is_stored, all, is_listed = extract.copy_constants(graph), tables.append({}, nodes), tables.set(nodes)
+---@param is_copied table<sg.Node, true>
+---@return sg.Node[] nodes with the copied ones that they read
+local function with_copies(nodes, is_copied)
+  local all, is_listed = tables.append({}, nodes), tables.set(nodes)
   for _, node in ipairs(all) do
     for _, input in ipairs(node.inputs) do
       local producer = input and input.node
-      if is_stored[producer] and not is_listed[producer] then
+      if is_copied[producer] and not is_listed[producer] then
         is_listed[producer], all[#all + 1] = true, producer
       end
     end
   end
   return all
+end
+
+---@param nodes sg.Node[]
+---@return sg.Node[] those that read nothing and have a shape as an attribute, in the order of their graph
+local function sized_sources(nodes)
+  local found = {}
+  for node in pairs(tables.set(nodes)) do
+    if not (node.is_variable or node.inputs[1]) and node.attrs.shape then found[#found + 1] = node end
+  end
+  table.sort(found, function(a, b) return select(2, core.node_place(a)) < select(2, core.node_place(b)) end)
+  return found
+end
+
+---A node that got a size from its readers may have none of them in the piece.
+---@param piece sg.Graph
+---@param nodes sg.Node[] of which it was made
+local function fix_sources(piece, nodes)
+  local copies = sized_sources(piece.nodes)
+  for position, node in ipairs(sized_sources(nodes)) do
+    local shape = piece_shapes.of(node.outputs[1])
+    if shape and shape[1] then copies[position]:set_attr("shape", shape) end
+  end
 end
 
 ---@param value sg.Value
@@ -104,7 +106,7 @@ end
 ---@field outputs sg.Value[]
 ---@field unknown string[] what its ends lack
 
----In a format that holds its weights, the constants that the nodes read come along.
+---piece_constants.lua says which of the constants that the nodes read come along.
 ---@param graph sg.Graph without edits
 ---@param nodes sg.Node[]
 ---@param settings? sg.ExtractSettings
@@ -112,8 +114,14 @@ end
 function extract.nodes(graph, nodes, settings)
   settings = settings or {}
   local outputs = settings.outputs or leaving_values(nodes)
-  if formats.of(graph).holds_weights or stored_nodes[graph] then nodes = with_constants(graph, nodes) end
+  local constants = piece_constants.of(graph)
+  nodes = with_copies(nodes, constants.is_copied)
   local made, inputs = core.extract(graph, nodes, settings.inputs or {}, settings.names or {}, outputs)
+  for position, inner in ipairs(made.inputs) do
+    local value = inputs[position]
+    if constants:is_folded(value.node) then core.set_weight(inner, assert(value:evaluate()), false, false) end
+  end
+  if formats.of(graph).infers_backwards then fix_sources(made, nodes) end
   local function typed(value) return settings.typed_as and settings.typed_as[value] or value end
   local unknown = extract.type_ends(made, tables.map(inputs, typed), tables.map(outputs, typed))
   return { graph = made, inputs = inputs, outputs = outputs, unknown = unknown }

@@ -2,6 +2,7 @@
 local core = require("sgengine.core")
 local formats = require("sgengine.formats")
 local json = require("sgengine.util.json")
+local piece_shapes = require("sgengine.graph.piece_shapes")
 local pieces = require("sgengine.graph.pieces")
 local tables = require("sgengine.util.tables")
 
@@ -35,7 +36,7 @@ end
 local function describe_end(name, value, in_result, numbers)
   local dtype, shape
   if in_result then
-    dtype, shape = in_result.dtype, in_result.shape
+    dtype, shape = in_result.dtype, piece_shapes.of(in_result)
   else
     dtype, shape = core.declared_type(value)
   end
@@ -46,6 +47,7 @@ local function describe_end(name, value, in_result, numbers)
     source = { core.file_id(value.node) or json.NULL, value.index - 1 },
     shape = shape or json.NULL,
     dtype = dtype or json.NULL,
+    overridable = core.is_overridable(value) or nil,
   }
 end
 
@@ -100,7 +102,10 @@ end
 local function make_piece(place, stem, numbers)
   local piece, in_result = pieces.extract(place)
   local entry = describe_ends(piece, in_result, numbers)
-  local inputs = tables.map(piece.inputs, function(value) return in_result[value] or value end)
+  local inputs = tables.map(piece.inputs, function(value)
+    local typed = in_result[value] or value
+    return { shape = piece_shapes.of(typed), dtype = typed.dtype }
+  end)
   entry.graph, entry.params = formats.of(piece.graph).finish_piece(piece.graph, inputs, stem)
   entry.name, entry.in_body_of, entry.host = place.name, place.loop and place.loop.name, place.is_host
   return piece, entry

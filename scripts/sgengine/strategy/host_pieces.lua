@@ -1,25 +1,25 @@
 -- Groups the nodes that a run has left on the host into as few pieces as the order allows. A further strategy
 -- does that, in a run of its own, so that no report sees it.
 local core = require("sgengine.core")
-local extract = require("sgengine.graph.extract")
+local piece_constants = require("sgengine.graph.piece_constants")
 local pieces = require("sgengine.graph.pieces")
 local run_strategy = require("sgengine.strategy.run_strategy")
 
----Each piece gets a copy of the constants that it reads, so their nodes need no piece of their own.
+---A constant that comes along with its readers needs no piece of its own.
 ---@param run sg.core.Run
 ---@return table<integer, true> is_copied by the positions of the nodes in the run's last graph
 local function find_copied(run)
   local graph = run:graph()
   local flat, expansions = run:expand(graph)
-  local is_stored, flat_nodes, is_copied, flat_position = extract.copy_constants(flat), flat.nodes, {}, 1
+  local constants, flat_nodes, is_copied, flat_position = piece_constants.with_shapeless(flat), flat.nodes, {}, 1
   for position, node in ipairs(graph.nodes) do
-    is_copied[position] = is_stored[flat_nodes[flat_position]]
+    is_copied[position] = not expansions[node] and constants:comes_along(flat_nodes[flat_position]) or nil
     flat_position = flat_position + (expansions[node] and #expansions[node].nodes or 1)
   end
   return is_copied
 end
 
----An output that is a weight or a copied constant has no piece yet.
+---An output that is a weight or a constant that comes along has no piece yet.
 ---@param places sg.Place[]
 ---@param flat sg.Graph
 local function add_constant_outputs(places, flat)
@@ -58,7 +58,7 @@ return function(run)
   for _, place in ipairs(places) do
     place.is_host = is_host[place.name]
   end
-  extract.copy_constants(flat)
+  piece_constants.with_shapeless(flat)
   add_constant_outputs(places, flat)
   return { places = places, flat = flat, result = whole:graph() }
 end
