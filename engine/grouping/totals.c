@@ -21,15 +21,31 @@ void sg_totals_clear(sg_totals *totals) {
     totals->cost = totals->bytes = 0;
 }
 
-static sg_status add_weight(sg_totals *totals, uint32_t node, uint32_t value, bool joins) {
-    sg_value_weight *weight = value == SG_NONE ? NULL : &totals->values[value];
-    if (!weight || weight->trial == totals->trial || weight->region == totals->region) return SG_OK;
+sg_status sg_totals_cost_of(sg_totals *totals, uint32_t node, double *cost) {
+    if (totals->costs && totals->costs[node] < 0)
+        SG_TRY(totals->strategy->cost_of(totals->strategy->user, node, &totals->costs[node],
+                                         totals->err));
+    *cost = totals->costs ? totals->costs[node] : 1;
+    return SG_OK;
+}
+
+sg_status sg_totals_bytes_of(sg_totals *totals, uint32_t node, uint32_t value, double *bytes) {
+    sg_value_weight *weight = &totals->values[value];
     if (!weight->is_weighed)
         SG_TRY(totals->strategy->weigh(totals->strategy->user, node, value, &weight->bytes,
                                        totals->err));
-    *weight =
-        (sg_value_weight){weight->bytes, joins ? totals->region : 0, totals->trial, true, true};
-    totals->bytes += weight->bytes;
+    weight->is_weighed = true;
+    *bytes = weight->bytes;
+    return SG_OK;
+}
+
+static sg_status add_weight(sg_totals *totals, uint32_t node, uint32_t value, bool joins) {
+    sg_value_weight *weight = value == SG_NONE ? NULL : &totals->values[value];
+    if (!weight || weight->trial == totals->trial || weight->region == totals->region) return SG_OK;
+    double bytes = 0;
+    SG_TRY(sg_totals_bytes_of(totals, node, value, &bytes));
+    *weight = (sg_value_weight){bytes, joins ? totals->region : 0, totals->trial, true, true};
+    totals->bytes += bytes;
     return SG_OK;
 }
 
@@ -56,10 +72,9 @@ static sg_status add_weights(sg_totals *totals, uint32_t node, bool joins) {
 static sg_status add_nodes(sg_totals *totals, uint32_t atom, bool joins) {
     totals->trial++;
     for (uint32_t i = 0, node; (node = sg_atom_node(totals->atoms, atom, i)) != SG_NONE; i++) {
-        if (totals->costs && totals->costs[node] < 0)
-            SG_TRY(totals->strategy->cost_of(totals->strategy->user, node, &totals->costs[node],
-                                             totals->err));
-        totals->cost += totals->costs ? totals->costs[node] : 1;
+        double cost = 0;
+        SG_TRY(sg_totals_cost_of(totals, node, &cost));
+        totals->cost += cost;
         if (totals->values) SG_TRY(add_weights(totals, node, joins));
     }
     return SG_OK;

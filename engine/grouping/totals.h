@@ -30,6 +30,10 @@ bool sg_totals_init(sg_totals *totals, const sg_atoms *atoms, const sg_strategy 
                     sg_error *err);
 void sg_totals_release(sg_totals *totals);
 
+/* These ask the strategy only once. The second needs one that weighs, and a node at the value. */
+sg_status sg_totals_cost_of(sg_totals *totals, uint32_t node, double *cost);
+sg_status sg_totals_bytes_of(sg_totals *totals, uint32_t node, uint32_t value, double *bytes);
+
 /* Starts an empty region. */
 void sg_totals_clear(sg_totals *totals);
 
