@@ -11,6 +11,7 @@
 #include "report/report.h"
 #include "support/file.h"
 #include "support/json_writer.h"
+#include "system/folder_lock.h"
 
 /* It has one of `graph`, `params`, `run` and `text`. */
 typedef struct {
@@ -90,7 +91,10 @@ static sg_status write_all(const output *outputs, size_t count, const char *fold
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
+    sgl_folder_lock lock = {0};
+    if (folder && status == SG_OK) status = sgl_lock_folder(&lock, folder, err);
     status = sg_batch_close(&batch, status, err);
+    sgl_unlock_folder(&lock, status == SG_OK);
     unfinished = NULL;
     sigprocmask(SIG_SETMASK, &before, NULL);
     return status;
