@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sgengine._errors import Error, failing_as, listed
-from sgengine._formats import Model, Values, open_model
+from sgengine._formats import Model, Values, open_model, prepare_runtime
 
 # The command has this file in the folder while it replaces the pieces.
 LOCK_NAME = ".unfinished-split"
@@ -163,6 +163,7 @@ class Pieces:
         """Gives the model's outputs; without `--host`, those of every piece. `runners` goes by strategy."""
         runners = runners or {}
         self._check(feed, runners)
+        prepare_runtime(each.path for each in self.pieces if each not in self._models and each.strategy not in runners)
         outputs = [(end.name, end.key) for end in self.output_ends]
         if not self.is_whole:
             outputs = [(end.value, end.key) for piece in self.pieces for end in piece.outputs]
