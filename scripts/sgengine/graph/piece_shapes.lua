@@ -57,7 +57,7 @@ end
 local function name_sizes(value, stated, rank)
   local names = names_of(core.value_graph(value))
   if names.shapes[value] then return names.shapes[value] end
-  local shape = sizes_by(value, "certain_shape", rank)
+  local shape = sizes_by(value, "certain_shape", rank) ---@type (integer|string)[]
   for axis = 1, rank do
     if not math.type(shape[axis] or "?") and math.type(stated[axis] or "?") then shape[axis] = stated[axis] end
     if (shape[axis] or "?") == "?" then shape[axis] = new_name(names) end
