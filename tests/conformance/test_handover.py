@@ -48,7 +48,7 @@ def test_pieces_run(path, shape, tmp_path):
     result = partition(path, tmp_path, ["Convolution", "FullyConnected", "@elementwise"])
     sgengine("run", "-q", tmp_path / "strategy.lua", path, "-o", os.devnull, "--split", tmp_path / "pieces", "--host")
     outputs = Pieces(tmp_path / "pieces").run(feed)
-    for actual, expected in zip(outputs.values(), forward(symbol, feed, ["data"], False), strict=True):
+    for actual, expected in zip(outputs.values(), next(forward(symbol, feed, ["data"], False)), strict=True):
         np.testing.assert_allclose(actual, expected, atol=1e-5)
     for each in (result, tmp_path / "pieces"):
         assert verify(path, each, "--inputs", tmp_path / "in.npz")["equal"]
@@ -70,10 +70,7 @@ def test_a_right_result_passes_and_a_fault_is_traced(passes, params, tmp_path):
         5
     ]
     graph = json.loads(result.read_text())
-    holder = next(each for each in graph["nodes"] if each["name"] == node["subgraph"])
-    body = json.loads(holder["attrs"]["subgraph"])
-    next(each for each in body["nodes"] if each["name"] == node["name"])["attrs"]["act_type"] = "tanh"
-    holder["attrs"]["subgraph"], holder["subgraphs"] = json.dumps(body), [body]
+    next(each for each in graph["nodes"] if each["name"] == node["name"])["attrs"]["act_type"] = "tanh"
     result.write_text(json.dumps(graph))
     facts = verify(RESNET, result, *weights, "--result-params", tmp_path / "out.params")
     assert (facts["subgraph"], facts["node"], facts["value"]) == (
