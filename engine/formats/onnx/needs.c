@@ -46,11 +46,11 @@ static void need_node(search *s, const sg_graph *graph, uint32_t node) {
     const sg_node *record = sg_graph_node(graph, node);
     need_op(s, record->op);
     bool is_added = record->file_id == SG_NONE || s->pool->has_no_file;
-    if (s->imports_default && !is_added) return;
     const sg_op *op = sg_registry_find_id(s->registry, s->pool, record->op);
     if (!op) return;
     bool is_default = strcmp(op->domain, sg_onnx_format.name) == 0;
-    if (is_default ? !s->imports_default : is_added)
+    if (is_default ? !s->imports_default
+                   : is_added || !sg_onnx_imported_version(s->pool, sg_text_of(op->domain)))
         need_version(s, record->op, least_version(op, sg_node_attrs(graph, node)));
 }
 

@@ -11,6 +11,8 @@ from judge import infer, is_bit_equal, listing, open_session, partition, sgengin
 from sgengine import Error, Pieces
 
 EP_CONTEXT = Path(__file__).parents[3] / "scripts/examples/ep_context.lua"
+# Its attributes came with version 2 of its domain.
+LABEL_ENCODER = "ai.onnx.ml.LabelEncoder<keys_floats = [2.0], values_floats = [9.0]>(a)"
 X = {"x": np.float32([[1, -2, 3], [4, 5, -6]])}
 
 
@@ -144,11 +146,11 @@ def test_a_compiler_must_embed_its_code(embed_mode, tmp_path, monkeypatch):
     assert not any((tmp_path / "it's temporary").iterdir())
 
 
-@pytest.mark.parametrize("node", ["com.microsoft.Gelu(a)", "ai.onnx.ml.Binarizer(a)"])
+@pytest.mark.parametrize("node", ["com.microsoft.Gelu(a)", LABEL_ENCODER])
 def test_a_domain_that_only_the_runtime_imports_draws_a_warning(node, tmp_path):
     model = save(tmp_path, f"g (float[2,3] x) => (float[2,3] y) {{ a = Neg(x) y = {node} }}")
     assert "runs it without" in sgengine("check", model).stderr
-    for ops in (["Neg"], ["Neg", "com.microsoft:Gelu", "ai.onnx.ml:Binarizer"]):
+    for ops in (["Neg"], ["Neg", "com.microsoft:Gelu", "ai.onnx.ml:LabelEncoder"]):
         assert is_bit_equal(infer(model, X), split(model, ops, "--host").run(X))
         assert is_bit_equal(infer(model, X), infer(tmp_path / "cut.onnx", X))
 

@@ -107,6 +107,7 @@ def verify_pieces(
     verdict = comparison.check_pieces()
     if runner:
         comparison.add_device(verdict, runner)
+    pieces.check_unchanged()
     if comparison.skipped:
         verdict.notes.append(
             f"The original lacks an input of {listed(comparison.skipped)}, so that did not run; use --host."
