@@ -20,6 +20,7 @@ end
 
 describe("sg.qdq_groups", function()
   local DQ, Q = "x -> d=DequantizeLinear(s)", "q=QuantizeLinear(s)"
+  local WEIGHT = "c=Constant{value_int=1} -> d=DequantizeLinear(c)"
   local OF_RUNTIME = "x -> d=com.microsoft:DequantizeLinear(s) -> n=Exp -> q=com.microsoft:QuantizeLinear(s)"
   for _, case in ipairs({
     { "holds an operator with its quantizing nodes", "DQ -> n=Exp -> Q", "d n q" },
@@ -32,7 +33,7 @@ describe("sg.qdq_groups", function()
     { "leaves a dequantizer with another reader", "DQ; n=Add(d, y) -> Q; m=Neg(d)", "n q" },
     { "leaves a dequantizer that gives an output", "DQ -> n=Exp -> Q", "n q", outputs = { "d", "q" } },
     { "holds each quantizer of each output", "DQ -> n=Exp -> Q; p=QuantizeLinear(n, s)", "d n p q" },
-    { "leaves a quantizer that reads only a scale", "DQ -> n=Exp; q=QuantizeLinear(y, n)", "d n" },
+    { "leaves a quantizer that reads only a scale", "WEIGHT -> n=Exp; q=QuantizeLinear(y, n)", "d n" },
     { "leaves a quantizer whose scale follows from the data", "DQ -> n=Exp -> m=ReduceMax; q=QuantizeLinear(n, m)", "d n" },
     { "holds a quantizer whose scale is a constant", "c=Constant{value_float=0.5}; DQ -> n=Exp -> q=QuantizeLinear(c)", "d n q" },
     { "holds a Relu before the quantizer", "DQ -> n=Exp -> r=Relu -> Q", "d n q r" },
@@ -41,11 +42,11 @@ describe("sg.qdq_groups", function()
     { "leaves a Relu without a quantizer", "DQ -> n=Exp -> r=Relu", "d n" },
     { "leaves a Relu whose input has another reader", "DQ -> n=Exp -> r=Relu -> Q; m=Neg(n)", "d n" },
     { "leaves a Relu whose input is an output", "DQ -> n=Exp -> r=Relu -> Q", "d n", outputs = { "n", "q" } },
-    { "leaves a Clip that reads only a bound", "DQ -> n=Exp; r=Clip(y, n) -> Q", "d n" },
+    { "leaves a Clip that reads only a bound", "WEIGHT -> n=Exp; r=Clip(y, n) -> Q", "d n" },
     { "leaves a Clip whose bound follows from the data", "b=Neg(y); DQ -> n=Exp -> r=Clip(b) -> Q", "d n" },
   }) do
     it(case[1], function()
-      local g = onnx((case[2]:gsub("%f[%w]D?Q%f[%W]", { DQ = DQ, Q = Q })))
+      local g = onnx((case[2]:gsub("%w+", { DQ = DQ, Q = Q, WEIGHT = WEIGHT })))
       if case.outputs then g:set_outputs({ g:get_node(case.outputs[1]), g:get_node(case.outputs[2]) }) end
       assert.equal(case[3], groups_of(g))
     end)

@@ -30,13 +30,13 @@ local function quantizes(node) return node.op == "QuantizeLinear" or node.op == 
 local function dequantizes(node) return node.op == "DequantizeLinear" or node.op == "com.microsoft:DequantizeLinear" end
 
 ---A scale or a bound that is computed from the data may depend on the group, which would then lie on a cycle.
----@param consumer { node: sg.Node, position: integer }
----@return boolean whether the value is the node's first input, and the others are constants or inputs of the model
-local function reads_as_data(consumer)
-  for position, input in ipairs(consumer.node.inputs) do
+---@param node sg.Node
+---@return boolean whether its inputs after the first are constants or inputs of the model
+local function has_fixed_settings(node)
+  for position, input in ipairs(node.inputs) do
     if position > 1 and input and not (input.is_constant or input.node.is_variable) then return false end
   end
-  return consumer.position == 1
+  return true
 end
 
 ---@param value sg.Value
@@ -44,7 +44,10 @@ end
 local function quantizers_of(value)
   local found = {}
   for _, consumer in ipairs(value.consumers) do
-    if quantizes(consumer.node) and reads_as_data(consumer) then found[#found + 1] = consumer.node end
+    if consumer.position == 1 and quantizes(consumer.node) and has_fixed_settings(consumer.node) then
+      found[#found + 1] =
+        consumer.node
+    end
   end
   return found
 end
@@ -54,8 +57,8 @@ end
 ---@param value sg.Value
 local function add_quantizers(group, value)
   local found, first = quantizers_of(value), value.consumers[1]
-  local reader = first and has_one_reader(value) and first.node
-  if reader and (reader.op == "Relu" or reader.op == "Clip") and reads_as_data(first) and reader.outputs[1] then
+  local reader = first and first.position == 1 and has_one_reader(value) and first.node
+  if reader and (reader.op == "Relu" or reader.op == "Clip") and has_fixed_settings(reader) and reader.outputs[1] then
     found = quantizers_of(reader.outputs[1])
     if found[1] then group[#group + 1] = reader end
   end

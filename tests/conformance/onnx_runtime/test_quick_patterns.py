@@ -59,6 +59,8 @@ end
 function forms.attention(op, m)
   local product = op.MatMul(m.q, m.k)
   local scores = m.scale and product * m.scale:evaluate()[1] or product
+  if m.key_scale then scores = scores * m.key_scale:evaluate()[1] end
+  if m.cap then scores = op.Tanh(scores / m.cap:evaluate()[1]) * m.cap:evaluate()[1] end
   if m.bias then scores = scores + m.bias end
   if m.condition then scores = op.Where(m.condition, scores, m.fill) end
   if m.mask then scores = scores + m.mask end
@@ -169,7 +171,7 @@ PAIRS = """float[3,3,4] x, float[4] cos, float[4] sin || a = Slice(x, i0, i4, im
     n = Neg(b) f = Unsqueeze(n, i3) g = Unsqueeze(a, i3) j = Concat<axis = -1>(f, g) t = Reshape(j, i3_3_4)
     c = Mul(x, cos) s = Mul(t, sin) y = Add(c, s)"""
 ATTENTION = """float[2,3,4] q, float[2,4,3] k, float[2,3,4] v, float[3,3] mask || p = MatMul(q, k) s = Mul(p, scale)
-    m = Add(s, mask) w = Softmax<axis = 2>(m) y = MatMul(w, v)"""
+    m = Add(s, mask) w = Softmax<axis = -1>(m) y = MatMul(w, v)"""
 
 SCALAR = "float[2,3,4] x -> float x"
 OPEN = "[2,3,4] x -> [n2,n3,n4] x"
@@ -197,13 +199,15 @@ def with_column(sizes):
 
 
 def reshaped(there, back):
-    return f"w = Softmax<axis = 2>(m) -> f = Reshape(m, {there}) g = Softmax<axis = -1>(f) w = Reshape(g, {back})"
+    return f"w = Softmax<axis = -1>(m) -> f = Reshape(m, {there}) g = Softmax<axis = -1>(f) w = Reshape(g, {back})"
 
 
 def softmax_in(to, back):
-    return f"w = Softmax<axis = 2>(m) -> f = Cast<to = {to}>(m) g = Softmax(f) w = Cast<to = {back}>(g)"
+    return f"w = Softmax<axis = -1>(m) -> f = Cast<to = {to}>(m) g = Softmax(f) w = Cast<to = {back}>(g)"
 
 
+KEY_SCALE = "p = MatMul(q, k) s = Mul(p, scale) -> j = Mul(k, scale) s = MatMul(q, j)"
+CAP = "m = Add(s -> a = Div(s, two) b = Tanh(a) c = Mul(b, two) m = Add(c"
 WHERE = "float[3,3] mask -> bool[3,3] mask", "Add(s, mask) -> Where(mask, s, fill)"
 
 # The number of nodes in matches, the formula, and its changes.
@@ -241,6 +245,12 @@ MATCHES = {
             0,
             NORM,
             "[2,3,4] x || -> [1,3,4] x, float[n3,1,1] like | float[1,3,1] m | sizes = Shape(like)",
+            with_column("sizes"),
+        ),
+        "a mean whose leading sizes are only declared": (
+            0,
+            NORM,
+            "[2,3,4] x || -> [2,3,4] x, float[n2,n3,1] like | float[2,3,1] m | sizes = Shape(like)",
             with_column("sizes"),
         ),
         "float32 for float16": (11, *in_half(NORM)),
@@ -314,10 +324,15 @@ MATCHES = {
     "attention": {
         "plain": (5, ATTENTION),
         "open sizes": (5, ATTENTION, "[2, -> [n2,", "3 -> n3"),
-        "another axis": (0, ATTENTION, "axis = 2 -> axis = 1"),
+        "the last axis by its number": (5, ATTENTION, "axis = -1 -> axis = 2"),
+        "another axis": (0, ATTENTION, "axis = -1 -> axis = 1"),
         "keys that are a weight": (0, ATTENTION, "(q, k) -> (q, matrix)"),
         "values that are a vector": (0, ATTENTION, "[2,3,4] v -> [3] v"),
         "a scale for each row": (0, ATTENTION, "scale -> column"),
+        "a scale for the keys": (5, ATTENTION, KEY_SCALE),
+        "a scale for each place of the keys": (4, ATTENTION, KEY_SCALE, "scale -> matrix"),
+        "a cap": (8, ATTENTION, CAP),
+        "a cap for each row": (0, ATTENTION, CAP, "two -> column"),
         "a scale that adds an axis": (0, ATTENTION, "scale -> scale1111"),
         "a mask that adds an axis": (0, ATTENTION, "[3,3] mask -> [5,1,3,3] mask"),
         "a mask that stretches an axis": (0, ATTENTION, "[2,3,4] q -> [2,1,4] q"),
@@ -379,6 +394,13 @@ FUSIONS = {
     "norm of rows of an open size": (None, NORM, NARROW_ROWS),
     "norm of empty rows": (None, NORM, "[2,3,4] -> [2,3,0]", "row -> one"),
     "norm in float32 for float16": ("LayerNormalization", *in_half(NORM)),
+    "norm in float32 for bfloat16": (
+        None,
+        NORM,
+        "[2,3,4] x || -> [2,3,4] given || x = Cast<to = 16>(given) z = Cast<to = 1>(x)",
+        "(x, i2) d = Sub(x -> (z, i2) d = Sub(z",
+        "w = Mul(u -> n = Cast<to = 16>(u) f = Cast<to = 1>(n) w = Mul(f",
+    ),
     "norm in float16": (None, NORM, "_16"),
     "norm in float64": (None, NORM, "_64"),
     "norm in float64 for float32": (None, NORM, *normalized_in(11, 1, "_64")),
