@@ -110,7 +110,8 @@ static int protected_supports(lua_State *L) {
     /* In MXNet the function gives the id, and -2 for no. Taking that as true would be silent. */
     if (lua_type(L, -2) == LUA_TNUMBER)
         return luaL_error(L, "expected true or false, got a number; an id goes after true");
-    if (!c->answer->yes) return 1;
+    /* An id after false counts too, as the node may be in a kernel. */
+    if (!c->answer->yes && !lua_isinteger(L, -1)) return 1;
     if (!lua_toboolean(L, -1) || lua_type(L, -1) == LUA_TSTRING) return 1;
     int is_integer = 0;
     c->answer->id = lua_tointegerx(L, -1, &is_integer);

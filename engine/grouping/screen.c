@@ -68,9 +68,9 @@ static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
     sg_plan *plan = g->plan;
     sg_answer answer = {0};
     bool is_in_kernel = plan->kernel_of && plan->kernel_of[node] != SG_NONE;
-    if (!g->strategy->selector && !is_in_kernel) {
+    if (!g->strategy->selector) { /* A node of a kernel is asked only for its id. */
         SG_TRY(ask(g, node, matches[sg_graph_node(plan->graph, node)->op].rule, &answer));
-        if (!answer.yes)
+        if (!answer.yes && !is_in_kernel)
             return sg_plan_refuse(plan, node, SG_REASON_UNSUPPORTED, answer.reason, g->err);
     }
     if (!is_needed) /* Its subgraph might have no output. */

@@ -26,11 +26,31 @@ describe("a kernel", function()
     assert.same({ { name = "Swish", nodes = { 2, 3 } } }, result:report().subgraphs[1].kernels)
   end)
 
-  it("is never asked about", function()
-    local asked = {}
-    with_kernel({ supported_ops = function(node) asked[#asked + 1] = node.name end })
-    assert.same({ "a", "b", "t" }, asked)
-  end)
+  for _, grouping in ipairs({ "connected", "fewest" }) do
+    describe("with the grouping " .. grouping, function()
+      local function with_ids(ids, supports_all)
+        local function supported_ops(node) return supports_all or node:is("exp"), ids[node.name] end
+        return with_kernel({ supported_ops = supported_ops, grouping = grouping })
+      end
+
+      it("has the id of its nodes, whether or not they are supported alone", function()
+        local ids = { a = 1, s = 2, m = 2, b = 2, t = 2 }
+        assert.partitioned({ { "a" }, { "s", "m", "b", "t" } }, with_ids(ids, true))
+        assert.partitioned({ { "a" }, { "s", "m", "b" } }, with_ids(ids))
+        assert.partitioned({ { "a" }, { "s", "m" }, { "b" } }, with_ids({ a = 1, m = 2, b = 3 }))
+      end)
+
+      it("joins a neighbour if it has no id", function()
+        assert.partitioned({ { "a", "s", "m" }, { "b" } }, with_ids({ a = 1, b = 2 }))
+      end)
+
+      it("is left out if its nodes have different ids", function()
+        local result = with_ids({ a = 1, s = 1, m = 2, b = 2 })
+        assert.partitioned({ { "a" }, { "b" } }, result)
+        assert.refused({ node = "s", reason = "kept_together", detail = "different ids" }, result)
+      end)
+    end)
+  end
 
   it("stays whole under bounds, trimming and either grouping", function()
     for _, grouping in ipairs({ "connected", "fewest" }) do
