@@ -273,6 +273,12 @@ FOLDED = {
         "k = Neg(two) y = Mul(x, k)", "Mul Neg", "float[2, 3] x, float two", [{"two": 5}]
     ),
     "too large a result": Case("k = Expand(two, i400_400) y = Mul(x, k)", "Expand Mul", "float[1] x"),
+    "more results than the budget holds": Case(
+        " ".join(f"k{rows} = Expand(two, i{rows}_128) s{rows} = Mul(x, k{rows})" for rows in range(120, 125))
+        + " y = Concat<axis = 0>(s120, s121, s122, s123, s124)",
+        "Concat Expand Mul Mul Mul Mul Mul",
+        "float[128] x",
+    ),
     "an exact power before a Cast": Case("k = Pow(two, two) y = Cast<to = 7>(k)", ""),
     "a logarithm": Case("k = Log(one) y = Mul(x, k)", "Mul"),
     "a logarithm before a Cast": Case(
@@ -525,6 +531,7 @@ MISFITS = {
         4,
         "Scan",
     ),
+    "a pool without channels": ("y = MaxPool<kernel_shape = [1, 1]>(x)", "float[0, n, 2, 2] x", 1, 0, "MaxPool"),
     "an empty pool": (
         "y = MaxPool<kernel_shape = [3], strides = [2], ceil_mode = 1>(x)",
         "float[1, 1, n] x",

@@ -69,13 +69,24 @@ local function scan_fault(node)
   return nil
 end
 
+---ONNX Runtime runs such a pool, but its optimizer refuses one that it can see.
+---@param node sg.Node
+---@return string? fault
+local function pool_fault(node)
+  local shape = node.inputs[1] and inference.if_known(node.inputs[1], "certain_shape")
+  return shape and shape[2] == 0 and ("expected an input with channels, got %s"):format(rule.show(shape)) or nil
+end
+
 ---@param node sg.Node
 ---@param graph sg.Graph
 ---@return string? fault
 local function load_fault(node, graph)
   local fault = inference.excused_fault(node, graph, "certain_shape")
     or inference.excused_fault(node, graph, "file_shape")
-  return fault or node.op == "Scan" and scan_fault(node) or true_sizes.incurable_fault(node, graph)
+  return fault
+    or node.op == "Scan" and scan_fault(node)
+    or node.op:find("Pool$") and pool_fault(node)
+    or true_sizes.incurable_fault(node, graph)
 end
 
 ---A runtime checks a branch or a loop as it loads the model, even one that no run will take. It may have let this

@@ -28,6 +28,7 @@ for _, family in ipairs({ "arithmetic", "layout", "making", "reducing" }) do
 end
 
 local READS_NO_ELEMENTS = { Shape = true, Size = true }
+local ONLY_CHOOSES = tables.set({ "Clip", "Max", "Min", "ReduceMax", "ReduceMin", "Relu" })
 
 -- With floats, a runtime's last bits may differ. For the second kind they do not if all numbers are whole.
 local IS_ROUGH = tables.set({ "Cos", "Exp", "Log", "Sigmoid", "Sin" })
@@ -91,7 +92,7 @@ end
 ---@param inputs sg.onnx.Array[]
 ---@param array sg.onnx.Array an output, which loses the elements that some run would not give
 local function keep_certain_elements(node, inputs, array)
-  if READS_NO_ELEMENTS[node.op] then return end
+  if READS_NO_ELEMENTS[node.op] or ONLY_CHOOSES[node.op] then return end
   if not numbers.is_float(array.dtype) then return numbers.forget_overflows(array, inputs) end
   local is_rough = IS_ROUGH[node.op]
     or IS_EXACT_IF_WHOLE[node.op] and not (are_small_and_whole(inputs[1].values) and are_small_and_whole(array.values))
