@@ -107,8 +107,8 @@ end
 ---@return sg.Factor? factor if it is no more than that
 function polynomial.lone_factor(sum)
   local product, coefficient = next(sum)
-  local is_lone = coefficient == 1 and next(sum, product) == nil and product:find("^[^\0]+$")
-  return is_lone and factor_of(product) or nil
+  if not product or coefficient ~= 1 or next(sum, product) ~= nil then return nil end
+  return product:find("^[^\0]+$") and factor_of(product) or nil
 end
 
 ---@param name string
@@ -126,7 +126,7 @@ function polynomial.of(size)
     return is_moderate(size --[[@as integer]]) and { [""] = size ~= 0 and size or nil } or nil
   end
   if type(size) ~= "string" or size == "?" then return nil end
-  local sum = known[size]
+  local sum = known[size] ---@type sg.Polynomial?
   if sum then return sum end
   if size:sub(1, #MARK) ~= MARK then
     sum = polynomial.symbol(size)

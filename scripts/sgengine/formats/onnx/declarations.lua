@@ -82,8 +82,9 @@ end
 local function declare_again(graph, value)
   local dtype, shape = core.full_fact(value, "dtype"), shape_for_file(graph, value)
   local certain = inference.if_known(value, "certain_shape") or {}
-  for axis, size in ipairs(shape or {}) do
-    if shape and math.type(size) and size ~= certain[axis] then shape[axis] = "?" end
+  local sizes = shape or {} ---@type sg.Size[]
+  for axis, size in ipairs(sizes) do
+    if math.type(size) and size ~= certain[axis] then sizes[axis] = "?" end
   end
   if core.dtype_class(dtype) ~= "container" then core.declare(value, shape, dtype) end
 end

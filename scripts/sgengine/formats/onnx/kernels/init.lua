@@ -113,13 +113,12 @@ end
 
 ---Gives the shapes of the outputs their `values` and `dtype`, where it can.
 ---@param node sg.Node
----@param inputs table[]
+---@param inputs sg.onnx.Inputs
 ---@param outputs table[]
 ---@param most integer of elements in an output
 function kernels.fill_in(node, inputs, outputs, most)
   if node.op == "Concat" then add_unknown_parts(node, inputs, most) end
   if not has_operands(node, inputs) then return end
-  ---@cast inputs table
   for _, shape in ipairs(outputs) do
     if kernels.is_within(shape, most) then
       local values, dtype = BY_OP[node.op](node, inputs, shape)

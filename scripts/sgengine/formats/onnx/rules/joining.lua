@@ -22,7 +22,7 @@ local function certain_sizes(parts, count)
   return has_all and shape or nil
 end
 
----@param parts table[] of which some may be missing
+---@param parts sg.onnx.Inputs of which some may be missing
 ---@param count integer
 ---@param axis integer as files count
 ---@return table? shape
@@ -40,7 +40,6 @@ function joining.concat(parts, count, axis)
     end
     length = sizes.add(length, part and part[joined] or "?")
   end
-  ---@cast parts table
   if parts.is_certain then shape = certain_sizes(parts, count) end
   return shape and rule.with(shape, rule.axis(axis, #shape), length)
 end

@@ -16,7 +16,8 @@ local sizes = require("sgengine.inference.sizes")
 ---@field repeated fun(item: any, count: sg.Size?): any[]
 local rule = setmetatable({}, { __index = require("sgengine.inference.rule_helpers") })
 
----@alias sg.onnx.Rule fun(node: sg.Node, inputs: table[]): table[]?
+---@alias sg.onnx.Inputs table<integer|string, any> the shapes by position, and `is_certain`
+---@alias sg.onnx.Rule fun(node: sg.Node, inputs: sg.onnx.Inputs): table[]?
 
 ---@param a any[]
 ---@param b any[]

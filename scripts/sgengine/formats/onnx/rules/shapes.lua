@@ -32,7 +32,7 @@ end
 ---@param node sg.Node
 ---@param given table[]
 ---@param aspect sg.Aspect
----@return table[]
+---@return sg.onnx.Inputs
 local function full_shapes(node, given, aspect)
   local values = node.inputs
   local full, plain = core.standing_facts(values, aspect), core.standing_facts(values, aspect, true)
@@ -40,6 +40,7 @@ local function full_shapes(node, given, aspect)
     local known, own = plain[position], given[position]
     if not (known and own and rule.are_equal(known, own)) then full[position] = own end
   end
+  ---@cast full table
   full.is_certain = aspect == "certain_shape"
   return full
 end

@@ -37,7 +37,7 @@ local function keep_aspect_ratio(old, wanted, policy)
 end
 
 ---@param node sg.Node
----@param inputs table[]
+---@param inputs sg.onnx.Inputs
 ---@param old sg.Size[] the sizes of the axes that change
 ---@return sg.Size[] new some may be missing
 local function resized(node, inputs, old)
