@@ -12,7 +12,6 @@ sys.path.insert(0, str(TOOLS))
 from check_partition import CANONICAL, OPERATORS, check, load  # noqa: E402, F401
 from mxnet_oracle import ZOO, mx  # noqa: E402, F401
 
-
 FORMS = ("labels", "functions")
 # What a _CachedOp needs. A flat result is run with nothing set.
 FOR_FUNCTIONS = {"MXNET_ENGINE_TYPE": "NaiveEngine", "MXNET_SUBGRAPH_BACKEND": "NONE"}

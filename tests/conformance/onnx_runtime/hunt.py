@@ -78,14 +78,26 @@ def takes_fixed_shapes(original, folder):
     return not fails(with_fixed_shapes(original, folder), original)
 
 
+def simplifies(folder, flags):
+    """It may refuse sizes at which ONNX's inference is false, or at which a branch that did not run cannot work."""
+    try:
+        sgengine("run", "-q", "simplify", folder / "model.onnx", "-o", folder / "cut.onnx", *flags)
+    except AssertionError as fault:
+        if "the model's sizes do not fit" not in str(fault):
+            raise
+        print(f"refused: {str(fault).splitlines()[0]}", flush=True)
+        return False
+    return True
+
+
 def try_simplifying(original, folder):
     """Without fixed shapes, and with them. Folding may change the last bits."""
     for flags in ([], shape_flags(original.feed)):
         if not flags or takes_fixed_shapes(original, folder):
             if flags:
                 (folder / "is-fixed").touch()
-            sgengine("run", "-q", "simplify", folder / "model.onnx", "-o", folder / "cut.onnx", *flags)
-            original.assert_kept_by(folder / "cut.onnx", is_exact=False)
+            if simplifies(folder, flags):
+                original.assert_kept_by(folder / "cut.onnx", is_exact=False)
     (folder / "is-fixed").unlink(missing_ok=True)
 
 

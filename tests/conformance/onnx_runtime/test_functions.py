@@ -72,7 +72,8 @@ def resizing(operands):
     """As PyTorch spells interpolate(size=...)."""
     return (
         header(13)
-        + f"""g (float[1,1,n,m] x) => (float[?,?,?,?] y) <int64[2] wanted = {{3, 4}}, int64[4] fixed = {{1, 1, 3, 4}}> {{
+        + f"""g (float[1,1,n,m] x) => (float[?,?,?,?] y)
+        <int64[2] wanted = {{3, 4}}, int64[4] fixed = {{1, 1, 3, 4}}> {{
         from = Constant<value = int64[1] {{0}}>()  to = Constant<value = int64[1] {{2}}>()  all = Shape(x)
         front = Slice(all, from, to)  sizes = Concat<axis = 0>(front, wanted)  zero = ConstantOfShape(sizes)
         r = Resize(x, , , {operands})  y = Add(r, zero) }}"""
