@@ -1,5 +1,7 @@
 #include "grouping/grouping.h"
 
+#include "grouping/weight_makers.h"
+
 /* Lists the atoms of each region. */
 static bool list_regions(const sg_atoms *atoms, sg_lists *out) {
     uint32_t *regions = sg_ids_new(atoms->count);
@@ -95,6 +97,7 @@ static sg_status search_regions(sg_grouping *g) {
     bool grows = strategy->selector || !strategy->fewest;
     SG_TRY(sg_keep_together(g));
     if (!sg_totals_init(&g->totals, &g->atoms, strategy, g->err)) return SG_OUT_OF_MEMORY(g->err);
+    SG_TRY(sg_join_weight_makers(g));
     SG_TRY(grows ? sg_grow(g) : sg_group_fewest(g, false));
     if (strategy->trim_count) SG_TRY(sg_trim(g, grows));
     if (grows && strategy->fewest) SG_TRY(join_regions(g));
