@@ -32,6 +32,8 @@ sg_status sg_file_read(const char *path, sg_storage **out, sg_error *err) {
     if (!content) return SG_OUT_OF_MEMORY(err);
     FILE *stream = path ? fopen(path, "rb") : stdin;
     int failure = stream ? read_stream(stream, content) : errno;
+    if (stream && fstat(fileno(stream), &status) == 0 && S_ISREG(status.st_mode))
+        content->access = sg_access_of(&status);
     if (stream && path) fclose(stream);
     if (!failure) {
         *out = content;

@@ -78,6 +78,36 @@ describe("writing a model with external data", function()
     end
   end
 
+  it("takes the mode of a file on standard input, but not that of a pipe", function()
+    folder:write("m.onnx", onnx.simple({ "y = acme:Any x w" }, "y", { onnx.tensor("w", 1, onnx.bytes(9, "1234")) }))
+    local run = folder:shell([[umask 022; chmod 600 m.onnx; sgengine run s.lua - -o a.onnx < m.onnx
+      cat m.onnx | sgengine run s.lua - -o b.onnx; chmod 644 m.onnx; sgengine run s.lua - -o c.onnx < m.onnx
+      stat -c %a a.onnx b.onnx c.onnx]])
+    assert.equal("600\n644\n644\n", run.out)
+  end)
+
+  for kind, fields in pairs({
+    ["an unknown type"] = onnx.number(2, 99),
+    ["no type"] = onnx.number(2, 0),
+    ["a segment"] = onnx.bytes(3, onnx.number(2, 1)),
+    strings = onnx.number(2, 8) .. onnx.bytes(6, "s"),
+  }) do
+    it(("copies no more for a tensor of %s than its shape can hold"):format(kind), function()
+      folder:shell("mkdir in; seq 100 > in/notes")
+      local function copied(length)
+        local tensor = onnx.tensor("w", 1, fields .. onnx.external("notes", length and { "length", length }))
+        folder:write("in/m.onnx", onnx.simple({ "y = acme:Any x" }, "y", { tensor }))
+        local run = folder:shell("sgengine run s.lua in/m.onnx -o m.onnx")
+        if run.status == 0 then return #folder:read("notes") end
+        assert.matches("expected a type of known size for its data in 'notes'", run.err)
+        assert.equal("in s.lua", folder:list())
+      end
+      assert.is_nil(copied())
+      assert.is_nil(copied("17"))
+      assert.equal(kind ~= "strings" and 16 or nil, (copied("16")))
+    end)
+  end
+
   it("copies no data that compile has dropped", function()
     write_model(400)
     folder:write("s.lua", [[return { supported_ops = { 'acme:Any' }, compile = function(subgraph)

@@ -89,6 +89,12 @@ sg_status sg_onnx_find_place(sg_onnx_file *file, sg_text tensor, sg_onnx_place *
     size_t offset = read_size(setting(tensor, "offset"), 0);
     size_t length = read_size(setting(tensor, "length"), 0), needed = sg_onnx_raw_size(tensor);
     size_t stated_end = offset + length;
+    /* Otherwise a whole file, whatever it holds, would go along with the result. */
+    if (needed == SIZE_MAX && !sg_onnx_could_fill(tensor, length))
+        return SG_FAIL(err, SG_ERR_INVALID,
+                       "expected a type of known size for its data in '%.*s', or else a length "
+                       "that fits its shape",
+                       SG_SHOWN(location));
     if (!length) length = content->length - offset;
     if (offset > content->length || length > content->length - offset)
         return SG_FAIL(err, SG_ERR_INVALID,

@@ -63,6 +63,7 @@ static size_t count_listed(sg_text tensor, sg_dtype dtype) {
 static size_t raw_size(const tensor_header *header) {
     size_t bits = sg_dtype_bits(sg_format_dtype(&sg_onnx_format, header->code));
     size_t count = sg_shape_count(&header->shape);
+    if (!count) return 0;
     if (!bits || header->is_segment || count > SIZE_MAX / (2 * bits)) return SIZE_MAX;
     return (count * bits + 7) / 8;
 }
@@ -70,6 +71,12 @@ static size_t raw_size(const tensor_header *header) {
 size_t sg_onnx_raw_size(sg_text tensor) {
     tensor_header header = read_header(tensor);
     return raw_size(&header);
+}
+
+bool sg_onnx_could_fill(sg_text tensor, size_t length) {
+    tensor_header header = read_header(tensor);
+    return length && sg_format_dtype(&sg_onnx_format, header.code) != SG_STRING &&
+           (length - 1) / sg_dtype_size(SG_COMPLEX128) < sg_shape_count(&header.shape);
 }
 
 /* In a list, a number holds half of a complex element, or a byte of small ones. */

@@ -10,6 +10,9 @@ sg_status sg_onnx_check_tensor(sg_onnx_file *file, sg_text tensor, sg_error *err
 /* The bytes that its elements take when they are raw, or SIZE_MAX if that is not fixed. */
 size_t sg_onnx_raw_size(sg_text tensor);
 
+/* Where it is not: whether its elements could take so many, were they of the widest type. */
+bool sg_onnx_could_fill(sg_text tensor, size_t length);
+
 /* The type of a TensorProto, or of a SparseTensorProto. */
 sg_type sg_onnx_tensor_type(sg_text tensor, bool is_sparse);
 
