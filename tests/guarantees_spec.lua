@@ -80,10 +80,10 @@ describe("a random run", function()
       local twice = partition_at_random(sg.Graph.from_string(once:to_string()), -seed, "labels").graph
       for _, labelled in ipairs({ once, twice }) do
         local symbol = graphs.saved(labelled)
-        symbol.attrs.sgengine_labels, symbol.attrs.sgengine_review_keys = nil, nil
+        symbol.attrs.sgengine_labels = nil
         for _, node in ipairs(symbol.nodes) do
           local attrs = node.attrs or {}
-          attrs.__subgraph__, attrs.__strategy__, attrs.__size__ = nil, nil, nil
+          attrs.__subgraph__, attrs.__strategy__, attrs.__review_keys__, attrs.__size__ = nil, nil, nil, nil
           node.attrs = next(attrs) and attrs or nil
         end
         assert.same(graphs.saved(graph), symbol)

@@ -89,6 +89,24 @@ static int flat_strategy(lua_State *L) {
     return 1;
 }
 
+static bool holds_subgraph_from_labels(const sg_graph *graph) {
+    for (uint32_t node = 0; graph->bodies.count && node < graph->nodes.count; node++) {
+        if (sg_node_is_from_labels(graph, node)) return true;
+        for (uint32_t i = 0; i < sg_node_extras(graph, node)->bodies.count; i++) {
+            const sg_graph *body = sg_node_body(graph, node, i);
+            if (body->defines == SG_NONE && holds_subgraph_from_labels(body)) return true;
+        }
+    }
+    return false;
+}
+
+/* core.has_subgraphs_from_labels(graph), at any depth. */
+static int has_subgraphs_from_labels(lua_State *L) {
+    const sg_graph *graph = sgl_check_graph(L, 1)->editor.graph;
+    lua_pushboolean(L, graph->pool->restoring_run && holds_subgraph_from_labels(graph));
+    return 1;
+}
+
 /* core.body_sources(node, position) gives an sg.core.Source for each input that has one. */
 static int body_sources(lua_State *L) {
     static const char *const roles[] = {[SG_SEEN_SLICED] = "slice", [SG_SEEN_AT_START] = "state"};
@@ -115,5 +133,6 @@ const luaL_Reg sgl_body_functions[] = {{"bodies", bodies},
                                        {"has_bodies", has_bodies},
                                        {"stands_for_body", stands_for_body},
                                        {"flat_strategy", flat_strategy},
+                                       {"has_subgraphs_from_labels", has_subgraphs_from_labels},
                                        {"body_sources", body_sources},
                                        {0}};

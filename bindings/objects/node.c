@@ -181,9 +181,7 @@ static int describe(lua_State *L) {
     }
     node_view node = check_node(L);
     lua_pushfstring(L, "node '%s' (%s)", sg_graph_string(node.graph, node.record->name).bytes,
-                    node.record->op == SG_NONE
-                        ? "variable"
-                        : sg_pool_op_name(node.graph->pool, node.record->op).bytes);
+                    sg_node_shown_op(node.graph, node.id).bytes);
     return 1;
 }
 

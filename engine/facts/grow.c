@@ -126,7 +126,7 @@ static sg_status grow_at(sg_column *column, uint32_t node) {
     if (status == SG_ERR_INVALID)
         sg_error_prefix(column->err, "node '%.*s' (%.*s)",
                         SG_SHOWN(sg_graph_string(graph, record->name)),
-                        SG_SHOWN(sg_pool_op_name(graph->pool, record->op)));
+                        SG_SHOWN(sg_node_shown_op(graph, node)));
     return status;
 }
 

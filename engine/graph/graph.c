@@ -233,11 +233,21 @@ uint32_t sg_value_name(const sg_graph *graph, uint32_t value) {
     const sg_node *node = sg_graph_node(graph, record->node);
     if (record->name != SG_NONE) return record->name;
     if (node->op == SG_NONE) return node->name;
+    if (sg_node_is_from_labels(graph, record->node)) {
+        const sg_graph *body = sg_node_body(graph, record->node, 0);
+        return sg_value_name(body, body->outputs.items[sg_value_index(graph, value)]);
+    }
     sg_digits digits;
     sg_text index = {0};
     if (node->outputs.count > 1) index = sg_number_text(sg_value_index(graph, value), &digits);
     return sg_strings_join(&graph->pool->strings, sg_graph_string(graph, node->name),
                            sg_text_of("_output"), index);
+}
+
+sg_text sg_node_shown_op(const sg_graph *graph, uint32_t node) {
+    if (sg_node_is_variable(graph, node)) return sg_text_of("variable");
+    if (sg_node_is_from_labels(graph, node)) return sg_text_of("labelled subgraph");
+    return sg_pool_op_name(graph->pool, sg_graph_node(graph, node)->op);
 }
 
 bool sg_node_add_form(const sg_graph *graph, uint32_t node, sg_ids *form) {

@@ -49,6 +49,7 @@ struct sg_pool {
     bool has_no_file;      /* Its graphs were built by a program. */
     bool names_values_elsewhere; /* See sg_stated. */
     uint32_t runs;               /* Numbers the runs on its graphs, from 1. */
+    uint32_t restoring_run;      /* The one that made subgraphs of its file's labels, or 0. */
     sg_text warning;             /* On its file, if any. It is one of the strings. */
     sg_strings strings;
     sg_strings ops; /* Each as "domain:name". They are few, so tables indexed by them are small. */
@@ -291,6 +292,12 @@ static inline bool sg_node_is_flat(const sg_graph *graph, uint32_t node) {
     return sg_graph_node(graph, node)->is_flat && sg_node_fits_body(graph, node);
 }
 
+/* Whether it is a flat subgraph that was read from labels, and so is no node of the user's file. */
+static inline bool sg_node_is_from_labels(const sg_graph *graph, uint32_t node) {
+    return graph->pool->restoring_run && sg_node_is_flat(graph, node) &&
+           sg_node_extras(graph, node)->made_by == graph->pool->restoring_run;
+}
+
 /* Whether it is saved as a subgraph node, with a body that its file does not define already. */
 static inline bool sg_node_is_new_call(const sg_graph *graph, uint32_t node) {
     const sg_node *record = sg_graph_node(graph, node);
@@ -329,8 +336,12 @@ static inline uint32_t sg_value_index(const sg_graph *graph, uint32_t value) {
 }
 
 /* The value's own name, or else its variable's, or else `conv_output` (`split_output1` where there
- * are several). Gives a string id, or SG_NONE if memory runs out. */
+ * are several). A subgraph that was read from labels leaves the names to its members, as its file
+ * does. Gives a string id, or SG_NONE if memory runs out. */
 uint32_t sg_value_name(const sg_graph *graph, uint32_t value);
+
+/* What a message puts in brackets after the node's name: mostly its operator. */
+sg_text sg_node_shown_op(const sg_graph *graph, uint32_t node);
 
 /* Adds ids that are equal for two nodes of a pool with the same operator, attributes, number of
  * outputs and absent inputs. Gives false if memory runs out. */

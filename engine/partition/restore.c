@@ -247,7 +247,7 @@ static sg_graph *rewrite(regions *found) {
         plan->graph = plain;
         next = plan->regions.count ? sg_plan_rewrite(plan, places) : sg_graph_share(plain);
     }
-    for (uint32_t id = 0; next && id < plan->regions.count; id++) {
+    for (uint32_t id = 0; next && id < found->strategies.count; id++) {
         if (!plan->regions.items[id].accepted) continue;
         uint32_t node = places[sg_lists_at(&plan->members, id, 0)];
         sg_graph_own_extras(next, node)->strategy = found->strategies.items[id]; /* It has some. */
@@ -303,7 +303,8 @@ sg_status sg_restore_subgraphs(const sg_registry *registry, sg_graph *graph, sg_
         *out = sg_graph_share(graph);
         return SG_OK;
     }
-    restorer r = {.common.run = ++graph->pool->runs};
+    graph->pool->restoring_run = ++graph->pool->runs;
+    restorer r = {.common.run = graph->pool->restoring_run};
     const sg_strategy any = {.name = sg_text_of(""), .is_flat = true};
     sg_status status = sg_plan_common_init(&r.common, graph, &any, registry, err);
     sg_graph *restored = status == SG_OK ? restore(&r, graph, 0) : NULL;

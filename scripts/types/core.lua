@@ -188,6 +188,7 @@ function Run:find(description) end
 ---@field has_new_calls fun(graph: sg.Graph): boolean
 ---@field graph_attrs fun(graph: sg.Graph): table<string, any>, table<string, true>
 ---@field order_facts fun(graph: sg.Graph): boolean?, boolean?
+---@field has_subgraphs_from_labels fun(graph: sg.Graph): boolean
 ---@field take_warning fun(graph: sg.Graph): string?
 ---@field note_slip fun(kind: string, subject: any, name: any)
 ---@field watch_slips fun(watcher: function?): function?

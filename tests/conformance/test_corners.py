@@ -246,3 +246,16 @@ def test_inlining_inside_a_loop_keeps_its_numbers(tmp_path):
     sgengine("inline", edit(graph, replace_body), "-o", inlined)
     assert load(inlined)["nodes"][-1]["attrs"]["in_data_locs"] == "[0]"
     assert_same(graph, inlined, SHAPES)
+
+
+def test_labels_outlast_a_save_by_mxnet(tmp_path):
+    def reviewed(graph, device):
+        review = f'review_subgraph = function() return true, {{ device = "{device}" }} end'
+        return mx.sym.load(str(partition(graph, tmp_path, SIMPLE, review)))
+
+    symbol = sym.sin(sym.relu(X, name="a", attr={"__note__": "own"}), name="b")
+    graph = save(reviewed(save(symbol, tmp_path), "npu"), tmp_path)
+    assert symbol.list_outputs()[0] in sgengine("info", graph)
+    sgengine("inline", graph, "-o", tmp_path / "plain.json")
+    assert mx.sym.load(str(tmp_path / "plain.json")).attr_dict() == symbol.attr_dict()
+    assert reviewed(tmp_path / "plain.json", "dsp").attr_dict()["a"]["__device__"] == "dsp"

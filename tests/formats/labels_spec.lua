@@ -219,6 +219,7 @@ describe("labels in an MXNet file", function()
   it("are attributes of the members, which no strategy sees", function()
     local text = saved(graph(CHAIN), reviewing(taking("exp", "sin"), { device = "npu", static_alloc = true }))
     local labels = { __subgraph__ = "subgraph_0", __strategy__ = "default", __device__ = "npu", __static_alloc__ = "True" }
+    labels.__review_keys__ = "__device__,static_alloc"
     assert.same({ labels, labels }, { attrs_of(text, "a"), attrs_of(text, "b"), attrs_of(text, "c") })
     local node = load(text):get_node("subgraph_0")
     assert.same({ __device__ = "npu", static_alloc = "True" }, node.attrs)
@@ -233,6 +234,58 @@ describe("labels in an MXNet file", function()
     assert.same({ "mine", "default" }, { attrs_of(text, "a").__ctx_group__, attrs_of(text, "a").__strategy__ })
     assert.same({ __ctx_group__ = "npu", __strategy__ = "fast", __x__ = "1" }, load(text):get_node("subgraph_0").attrs)
     assert.equal(g:to_string(), load(text):inline():to_string())
+  end)
+
+  it("are told from a node's own attributes without those of the file, which MXNet drops", function()
+    local function resaved(text)
+      local symbol = cjson.decode(text)
+      symbol.attrs = { mxnet_version = symbol.attrs.mxnet_version }
+      return load((cjson.encode(symbol):gsub('"inputs":{}', '"inputs":[]')))
+    end
+    local g = graph('x -> a=exp{__note__="own"} -> b=sin')
+    local again = resaved(saved(g, reviewing(taking("exp"), { device = "npu" })))
+    assert.same({ __device__ = "npu" }, again:get_node("subgraph_0").attrs)
+    assert.same({ __note__ = "own" }, again:inline():get_node("a").attrs)
+    assert.equal("dsp", attrs_of(saved(again:inline(), reviewing(taking("exp"), { device = "dsp" })), "a").__device__)
+  end)
+
+  it("are a review's only on a node that lists their keys", function()
+    local text = saved(graph(CHAIN), reviewing(taking("exp", "cos"), { device = "npu" }))
+    local plain = load((text:gsub('(.*),"__review_keys__":"__device__"', "%1"))):inline()
+    assert.same({ {}, { __device__ = "npu" } }, { plain:get_node("a").attrs, plain:get_node("c").attrs })
+  end)
+
+  it("come back whole though a key has a comma, or is one of theirs", function()
+    for _, key in ipairs({ "__review_keys__", "__strategy__", "__subgraph__", "__other__" }) do
+      local g = graph(('x -> a=exp{%s="own"} -> b=sin'):format(key))
+      local given = { ["__a,b__"] = "1", __review_keys__ = "2", __c__ = "3" }
+      local again = load(saved(g, reviewing(taking("exp", "sin"), given)))
+      assert.same(given, again:get_node("subgraph_0").attrs, key)
+      assert.equal(g:to_string(), again:inline():to_string(), key)
+    end
+  end)
+
+  it("leave each value the name that MXNet gives it", function()
+    local function names(g) return graphs.names(g.outputs) end
+    local g = graph("x -> a=exp -> b=SliceChannel{num_outputs=2}")
+    local ALL = { supported_ops = function() return true end }
+    local once = load(saved(g, ALL))
+    assert.equal(names(g), names(once))
+    assert.equal(names(g), names(load(saved(once, ALL))))
+    assert.matches("^subgraph_0_output", names(load(saved(g, ALL, "functions"))))
+
+    local folder = files.folder()
+    finally(function() folder:remove() end)
+    folder:write("g.json", saved(graph(CHAIN), taking("exp", "cos")))
+    for _, line in ipairs({
+      "info g.json",
+      "run -q default g.json -O op_names=sin -o o.json --split p --host && cat p/manifest.json",
+      "run -q cut g.json -O inputs=a_output -O outputs=c_output -o o.json --split q && cat q/manifest.json",
+    }) do
+      local out = folder:shell("sgengine " .. line).out
+      assert.matches("c_output", out)
+      assert.not_matches("subgraph_%d+_output", out)
+    end
   end)
 
   it("are among the file's attributes for Custom, and count only while its node is where it was", function()
@@ -281,6 +334,38 @@ for format, text in pairs({ mxnet = "x -> a=exp -> b=sin -> c=cos", onnx = "x:[2
       local mixed = load(saved(flat, named("q", taking(g:get_node("c").op)), "functions"))
       assert.matches("^p_0{a} b q_0", outline(mixed))
       assert.equal(graphs.names(g.nodes), graphs.names(mixed:inline().nodes))
+    end)
+
+    it("from labels hides its members from a pass, which draws one warning", function()
+      local function idle() end
+      local function warnings(given, ...) return sg.partition(given, taking(), { passes = { ... } }).warnings end
+      local once = load(saved(g, first()))
+      assert.equal(1, #warnings(once, idle, idle))
+      assert.matches("^pass 'pass_1' sees each labelled subgraph .*'sgengine inline'", warnings(once, idle)[1])
+      assert.matches("\nhint: .*sgengine inline", message_of(warnings, once, function() error("no such node") end))
+      assert.same({}, warnings(once))
+      assert.same({}, warnings(once:inline(), idle))
+      assert.same({}, warnings(load(saved(g, first(), "functions")), idle))
+      assert.same({}, sg.partition(g, first():add_pass("later", idle)).warnings)
+    end)
+
+    it("from labels is not called by an operator that its file lacks", function()
+      local function described(form) return tostring(load(saved(g, first(), form)):get_node("p_0")) end
+      assert.equal("node 'p_0' (labelled subgraph)", described("labels"))
+      assert.not_matches("labelled", described("functions"))
+    end)
+
+    it("from labels takes the recorded time of all its members", function()
+      local folder = files.folder()
+      finally(function() folder:remove() end)
+      local times = {}
+      for name, seconds in pairs({ a = 1, b = 2, c = 4 }) do
+        times[g:get_node(name).outputs[1].name] = { seconds = seconds }
+      end
+      folder:write("times.json", cjson.encode(times))
+      folder:write("g", saved(g, taking(g:get_node("a").op, g:get_node("b").op)))
+      local timed = sg.load(folder.path .. "/g", { shapes_file = folder.path .. "/times.json" })
+      assert.same({ 0, 3, 4 }, require("sgengine.core").all_seconds(timed))
     end)
 
     it("is left alone by a later strategy, or is held whole", function()

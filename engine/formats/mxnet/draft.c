@@ -128,7 +128,6 @@ void sg_draft_release(sg_draft *draft) {
     free(draft->control_deps.items);
     free(draft->bodies.items);
     free(draft->arg_nodes.items);
-    free(draft->review_keys.items);
     free(draft->listed_labels.items);
     *draft = (sg_draft){0};
 }

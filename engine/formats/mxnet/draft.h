@@ -41,8 +41,8 @@ typedef struct {
     sg_ids control_deps;
     SG_ARRAY(sg_graph *) bodies;
     sg_ids arg_nodes;
-    sg_ids review_keys, listed_labels; /* Strings; see labels.h. */
-    sg_span heads;                     /* In `edges`. */
+    sg_ids listed_labels; /* Strings; see labels.h. */
+    sg_span heads;        /* In `edges`. */
     size_t heads_offset, arg_nodes_offset, own_attrs_offset;
 } sg_draft;
 

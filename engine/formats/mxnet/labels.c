@@ -7,6 +7,7 @@
 
 #define STRATEGY_ATTR "__strategy__"
 #define SUBGRAPH_ATTR "__subgraph__"
+#define REVIEW_KEYS_ATTR "__review_keys__"
 
 /* The strings of one entry among the listed labels. */
 enum { POSITION, NAME, KEY, VALUE, ENTRY_SIZE };
@@ -42,29 +43,42 @@ static bool map_key(sg_ids *label_keys, uint32_t attr_key, uint32_t label_key) {
     return true;
 }
 
-static bool map_keys(const sg_draft *draft, sg_ids *label_keys) {
-    sg_strings *strings = &draft->reader->pool->strings;
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < draft->review_keys.count; i++) {
-        sg_text key = sg_strings_get(strings, draft->review_keys.items[i]);
+/* Maps the keys that one node lists or, unless they `are_labels`, forgets them again. */
+static bool map_review_keys(sg_strings *strings, sg_text list, bool are_labels,
+                            sg_ids *label_keys) {
+    while (list.bytes && list.length) {
+        const char *comma = memchr(list.bytes, ',', list.length);
+        sg_text key = {list.bytes, comma ? (size_t)(comma - list.bytes) : list.length};
+        list = sg_text_after(list, key.length + (comma != NULL));
         uint32_t attr_key = hidden_key(strings, key);
-        ok =
-            map_key(label_keys, attr_key,
-                    sg_strings_join(strings, sg_text_of(SG_ATTRIBUTE_PREFIX), key, sg_text_of("")));
+        if (!map_key(
+                label_keys, attr_key,
+                sg_strings_join(strings, sg_text_of(SG_ATTRIBUTE_PREFIX), key, sg_text_of(""))))
+            return false;
+        if (!are_labels) label_keys->items[attr_key] = SG_NONE;
     }
-    return ok &&
-           map_key(label_keys, sg_strings_find(strings, sg_text_of(SUBGRAPH_ATTR)),
+    return true;
+}
+
+static bool map_fixed_keys(sg_strings *strings, sg_ids *label_keys) {
+    return map_key(label_keys, sg_strings_find(strings, sg_text_of(SUBGRAPH_ATTR)),
                    sg_strings_intern(strings, sg_text_of(SG_SUBGRAPH_KEY))) &&
            map_key(label_keys, sg_strings_find(strings, sg_text_of(STRATEGY_ATTR)),
                    sg_strings_intern(strings, sg_text_of(SG_STRATEGY_KEY)));
 }
 
-static bool read_node_labels(sg_draft *draft, const sg_draft_node *node, const sg_ids *label_keys) {
+static bool read_node_labels(sg_draft *draft, sg_draft_node *node, sg_ids *label_keys) {
     sg_pool *pool = draft->reader->pool;
     sg_attrs own = sg_draft_attrs(draft, node);
     if (node->op == SG_NONE || !sg_attrs_get(own, SUBGRAPH_ATTR).bytes ||
         !sg_attrs_get(own, STRATEGY_ATTR).bytes)
         return true;
+    sg_text list = sg_attrs_get(own, REVIEW_KEYS_ATTR);
+    if (list.bytes)
+        sg_draft_remove_attr(draft, node, sg_attrs_find(own, sg_text_of(REVIEW_KEYS_ATTR)));
+    if (!map_review_keys(&pool->strings, list, true, label_keys) ||
+        !map_fixed_keys(&pool->strings, label_keys))
+        return false;
     for (uint32_t i = 0; i < node->attrs.count; i++) {
         sg_attr *attr = &draft->attrs.items[node->attrs.first + i];
         uint32_t key = attr->key < label_keys->count ? label_keys->items[attr->key] : SG_NONE;
@@ -73,7 +87,7 @@ static bool read_node_labels(sg_draft *draft, const sg_draft_node *node, const s
                            sg_strings_get(&pool->strings, attr->value), attr))
             return false;
     }
-    return true;
+    return map_review_keys(&pool->strings, list, false, label_keys);
 }
 
 /* If the file has been edited, an entry may be about a node that has moved. It then counts for
@@ -103,7 +117,6 @@ sg_status sg_draft_read_labels(sg_draft *draft) {
     if (sg_strings_find(strings, sg_text_of(SUBGRAPH_ATTR)) != SG_NONE &&
         sg_strings_find(strings, sg_text_of(STRATEGY_ATTR)) != SG_NONE) {
         sg_ids label_keys = {0};
-        ok = map_keys(draft, &label_keys);
         for (uint32_t id = 0; ok && id < draft->nodes.count; id++)
             ok = read_node_labels(draft, &draft->nodes.items[id], &label_keys);
         free(label_keys.items);
@@ -121,6 +134,7 @@ static void find_own_keys(sg_label_writer *writer) {
     writer->has_own_keys = true;
     note(writer, sg_strings_intern(&writer->own_keys, sg_text_of(STRATEGY_ATTR)));
     note(writer, sg_strings_intern(&writer->own_keys, sg_text_of(SUBGRAPH_ATTR)));
+    note(writer, sg_strings_intern(&writer->own_keys, sg_text_of(REVIEW_KEYS_ATTR)));
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
         sg_attrs attrs = sg_node_attrs(graph, node);
         for (uint32_t i = 0; !sg_node_is_variable(graph, node) && i < attrs.count; i++)
@@ -129,8 +143,10 @@ static void find_own_keys(sg_label_writer *writer) {
     }
 }
 
-/* A review's key serves only if no node has it as its own, and no other key is spelled alike. */
+/* A review's key serves only if it can stand between commas, no node has it as its own, and no
+ * other key is spelled alike. */
 static sg_text spell_review_key(sg_label_writer *writer, sg_text key) {
+    if (!key.length || memchr(key.bytes, ',', key.length)) return (sg_text){0};
     if (!writer->has_own_keys) find_own_keys(writer);
     uint32_t known = writer->own_keys.texts.count, spelled = hidden_key(&writer->own_keys, key);
     if (!note(writer, spelled)) return (sg_text){0};
@@ -139,12 +155,17 @@ static sg_text spell_review_key(sg_label_writer *writer, sg_text key) {
     return serves ? sg_strings_get(&writer->own_keys, spelled) : (sg_text){0};
 }
 
-/* No text if the node cannot carry the label. Custom hands each attribute to the user's code. */
-static sg_text spell_key(sg_label_writer *writer, uint32_t node, sg_label label) {
-    const sg_graph *graph = writer->graph;
-    if (label.level ||
-        sg_text_is(sg_pool_op_name(graph->pool, sg_graph_node(graph, node)->op), "Custom"))
-        return (sg_text){0};
+/* Custom hands each attribute to the user's code. */
+static bool can_carry_labels(const sg_graph *graph, uint32_t node) {
+    sg_attrs own = sg_node_attrs(graph, node);
+    return !sg_text_is(sg_pool_op_name(graph->pool, sg_graph_node(graph, node)->op), "Custom") &&
+           !sg_attrs_get(own, STRATEGY_ATTR).bytes && !sg_attrs_get(own, SUBGRAPH_ATTR).bytes &&
+           !sg_attrs_get(own, REVIEW_KEYS_ATTR).bytes;
+}
+
+/* No text if the label cannot be an attribute. */
+static sg_text spell_key(sg_label_writer *writer, sg_label label) {
+    if (label.level) return (sg_text){0};
     if (label.kind == SG_ATTRIBUTE_LABEL) return spell_review_key(writer, label.attribute);
     return sg_text_of(label.kind == SG_STRATEGY_LABEL ? STRATEGY_ATTR : SUBGRAPH_ATTR);
 }
@@ -163,48 +184,52 @@ static void list_label(sg_label_writer *writer, uint32_t node, sg_label label) {
     write_item(&writer->listed, label.value);
 }
 
+static void write_member(sg_sink *members, sg_text key, sg_text value) {
+    write_item(members, key);
+    sg_sink_print(members, ":");
+    sg_json_write_string(members, value);
+}
+
 sg_text sg_label_writer_node(sg_label_writer *writer, uint32_t node) {
     sg_attrs attrs = sg_node_attrs(writer->graph, node);
-    writer->members.length = 0;
+    bool can_carry = can_carry_labels(writer->graph, node);
+    sg_sink *keys = &writer->node_keys;
+    writer->members.length = keys->length = 0;
     for (uint32_t i = 0; i < attrs.count; i++) {
         sg_label label = sg_label_read(writer->graph->pool, attrs.items[i]);
         if (!label.kind) continue;
-        sg_text key = spell_key(writer, node, label);
+        sg_text key = can_carry ? spell_key(writer, label) : (sg_text){0};
         if (!key.bytes) {
             list_label(writer, node, label);
             continue;
         }
-        write_item(&writer->members, key);
-        sg_sink_print(&writer->members, ":");
-        sg_json_write_string(&writer->members, label.value);
+        write_member(&writer->members, key, label.value);
+        if (label.kind != SG_ATTRIBUTE_LABEL) continue;
+        if (keys->length) sg_sink_print(keys, ",");
+        sg_sink_put(keys, label.attribute);
     }
+    if (keys->length)
+        write_member(&writer->members, sg_text_of(REVIEW_KEYS_ATTR), sg_sink_text(keys));
     return sg_sink_text(&writer->members);
-}
-
-static void write_list(sg_sink *members, const char *key, const sg_sink *items) {
-    if (items->failure) members->failure = items->failure;
-    if (!items->length) return;
-    write_item(members, sg_text_of(key));
-    sg_sink_print(members, ":[\"list_str\",[");
-    sg_sink_put(members, sg_sink_text(items));
-    sg_sink_print(members, "]]");
 }
 
 sg_text sg_label_writer_graph(sg_label_writer *writer) {
-    sg_sink keys = {0};
-    for (uint32_t i = 0; i < writer->review_keys.texts.count; i++)
-        write_item(&keys, sg_strings_get(&writer->review_keys, i));
-    writer->members.length = 0;
-    write_list(&writer->members, SG_MXNET_REVIEW_KEYS, &keys);
-    write_list(&writer->members, SG_MXNET_LISTED_LABELS, &writer->listed);
-    sg_sink_release(&keys);
-    return sg_sink_text(&writer->members);
+    sg_sink *members = &writer->members;
+    members->length = 0;
+    if (writer->listed.length) {
+        sg_sink_print(members, "\"" SG_MXNET_LISTED_LABELS "\":[\"list_str\",[");
+        sg_sink_put(members, sg_sink_text(&writer->listed));
+        sg_sink_print(members, "]]");
+    }
+    return sg_sink_text(members);
 }
 
 void sg_label_writer_finish(sg_label_writer *writer, sg_sink *sink) {
-    if (writer->members.failure) sink->failure = writer->members.failure;
+    if (writer->members.failure || writer->listed.failure || writer->node_keys.failure)
+        sink->failure = ENOMEM;
     sg_strings_release(&writer->own_keys);
     sg_strings_release(&writer->review_keys);
+    sg_sink_release(&writer->node_keys);
     sg_sink_release(&writer->listed);
     sg_sink_release(&writer->members);
 }

@@ -1,16 +1,15 @@
 /* How a symbol file spells the labels of graph/labels.h. MXNet's operators ignore an attribute that
- * is called __name__, so most labels are such attributes of their node. Two lists of strings among
- * the attributes of a graph have the rest:
+ * is called __name__, so most labels are such attributes of their node. One more lists the keys
+ * that a review gave, by which a reader tells those labels from the node's own attributes. It is on
+ * the node because MXNet drops the attributes of a graph when it saves one.
  *
- * - the keys that reviews gave, by which a reader tells their labels from a node's own attributes;
- * - for each label that its node cannot carry, the node's position and name, the key and the value.
- */
+ * A list of strings among the latter has each label that its node cannot carry: the node's position
+ * and name, the key and the value. */
 #ifndef SG_MXNET_LABELS_H
 #define SG_MXNET_LABELS_H
 
 #include "formats/mxnet/draft.h"
 
-#define SG_MXNET_REVIEW_KEYS "sgengine_review_keys"
 #define SG_MXNET_LISTED_LABELS "sgengine_labels"
 
 /* Turns the attributes that are labels, and those that the draft lists, into labels. */
@@ -22,6 +21,7 @@ typedef struct {
     bool has_own_keys;
     sg_strings own_keys;    /* Those of the nodes' own attributes, once a review's label is met. */
     sg_strings review_keys; /* Those that are on nodes. */
+    sg_sink node_keys;      /* Those of them that are on the node in hand. */
     sg_sink listed, members;
 } sg_label_writer;
 

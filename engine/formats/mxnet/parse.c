@@ -135,7 +135,6 @@ static sg_status parse_strings(const parser *p, sg_ids *strings) {
 }
 
 static sg_status parse_graph_attr(parser *p, sg_json_token key) {
-    if (sg_text_is(key.text, SG_MXNET_REVIEW_KEYS)) return parse_strings(p, &p->draft.review_keys);
     if (sg_text_is(key.text, SG_MXNET_LISTED_LABELS))
         return parse_strings(p, &p->draft.listed_labels);
     return parse_attr_into(p, key, false, &p->draft.own_attrs);

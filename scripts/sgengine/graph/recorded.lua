@@ -1,4 +1,5 @@
 -- Reads a file of recorded shapes and types: { "name": { "shape": [1, 8], "dtype": "float32", "seconds": 0.1 } }.
+local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
 local files = require("sgengine.util.files")
@@ -23,32 +24,52 @@ local function entry_fault(entry)
   return fields.fault(entry, { shape = "table", dtype = "string", seconds = "number" })
 end
 
----@param value sg.Value
 ---@param entry any
----@param with_type boolean
-local function record(value, entry, with_type)
+local function check(entry)
   local fault = entry_fault(entry)
   if fault then error(fault, 0) end
   if entry.seconds and not (entry.seconds >= 0 and entry.seconds < math.huge) then
     error("expected seconds to be 0 or more, got " .. entry.seconds, 0)
   end
-  if entry.seconds then core.record_seconds(value, entry.seconds) end
-  if with_type then core.claim(value, "recorded", entry.shape, entry.dtype) end
 end
 
 ---@param graph sg.Graph
 ---@param path string
 return function(graph, path)
   local entries, is_used = files.read_json(path, "a JSON object of shapes and types"), false
+  local function use(value, action, ...)
+    local ok, fault = pcall(action, ...)
+    if not ok then error(("%s: '%s': %s"):format(path, value.name, fault), 0) end
+    is_used = true
+  end
+
+  -- A flat subgraph was timed member by member.
+  local function seconds_of(node)
+    local total
+    for _, member in ipairs(core.flat_strategy(node) and bodies.of(node)[1].nodes or {}) do
+      local seconds = not member.is_variable and seconds_of(member)
+      if seconds then total = (total or 0) + seconds end
+    end
+    for _, value in ipairs(node.outputs) do
+      local entry = value and entries[value.name]
+      if type(entry) == "table" and entry.seconds then
+        use(value, check, entry)
+        total = total or entry.seconds
+      end
+    end
+    return total
+  end
+
   -- Where inference goes both ways, all other shapes follow from those of the inputs.
   local only_inputs = formats.of(graph).infers_backwards
   for _, node in ipairs(graph.nodes) do
+    local seconds = seconds_of(node)
     for _, value in ipairs(node.outputs) do
-      local entry, with_type = value and entries[value.name], node.is_variable or not only_inputs
-      if entry and (with_type or type(entry) == "table" and entry.seconds) then
-        local ok, fault = pcall(record, value, entry, with_type)
-        if not ok then error(("%s: '%s': %s"):format(path, value.name, fault), 0) end
-        is_used = true
+      local entry = value and (node.is_variable or not only_inputs) and entries[value.name]
+      if value and seconds then core.record_seconds(value, seconds) end
+      if entry then
+        use(value, check, entry)
+        use(value, core.claim, value, "recorded", entry.shape, entry.dtype)
       end
     end
   end

@@ -149,15 +149,30 @@ function jobs.run_steps(run, steps, given_options)
   return warnings
 end
 
----A slip often ends in an error a little later, and then it is the best hint.
+---@param graph sg.Graph
+---@param job sg.Job
+---@return string? warning
+local function hidden_members_warning(graph, job)
+  for _, step in ipairs(job.steps) do
+    if step.pass and core.has_subgraphs_from_labels(graph) then
+      local warning = "pass '%s' sees each labelled subgraph as one node; to let it see the nodes inside, "
+      return warning:format(step.name) .. "run 'sgengine inline' on the model first"
+    end
+  end
+  return nil
+end
+
+---What draws a warning often ends in an error a little later, and then it is the best hint.
 ---@param run sg.core.Run
 ---@param job sg.Job
 ---@return string[] warnings
 local function run_watched(run, job)
+  local warnings = { hidden_members_warning(run:graph(), job) }
   local noticed <close> = slips.watch()
   local ok, outcome = pcall(jobs.run_steps, run, job.steps, job.options)
-  if ok then return tables.append(noticed:warnings(), outcome) end
-  for _, warning in ipairs(type(outcome) == "string" and noticed:warnings() or {}) do
+  tables.append(warnings, noticed:warnings())
+  if ok then return tables.append(warnings, outcome) end
+  for _, warning in ipairs(type(outcome) == "string" and warnings or {}) do
     outcome = outcome .. "\nhint: " .. warning
   end
   error(outcome, 0)
