@@ -339,11 +339,28 @@ static const luaL_Reg methods[] = {
     {0},
 };
 
+static bool has_control_deps(const sg_graph *graph) {
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        const sg_extras *extras = sg_node_extras(graph, node);
+        if (sg_graph_node(graph, node)->is_removed) continue;
+        if (extras->control_deps.count) return true;
+        for (uint32_t index = 0; index < extras->bodies.count; index++)
+            if (has_control_deps(sg_node_body(graph, node, index))) return true;
+    }
+    return false;
+}
+
+static int get_has_control_deps(lua_State *L) {
+    lua_pushboolean(L, has_control_deps(sgl_check_graph(L, 1)->editor.graph));
+    return 1;
+}
+
 static const luaL_Reg getters[] = {
     {"format", get_format},
     {"nodes", get_nodes},
     {"inputs", get_inputs},
     {"outputs", get_outputs},
+    {"has_control_deps", get_has_control_deps},
     {0},
 };
 

@@ -63,7 +63,7 @@ end
 
 ---@param value sg.Value|false
 ---@return boolean
-local function is_fixed(value)
+local function has_fixed_shape(value)
   for _, size in ipairs(value and (value.shape or { "?" }) or {}) do
     if not math.type(size) then return false end
   end
@@ -80,7 +80,7 @@ end
 
 ---@type Caveat
 local function has_fixed_shape_for_crd(node)
-  return node:param("mode") ~= "CRD" or is_fixed(node.inputs[1]),
+  return node:param("mode") ~= "CRD" or has_fixed_shape(node.inputs[1]),
     "CRD needs a fixed shape"
 end
 
@@ -141,7 +141,7 @@ local function supports(node, options)
   local ops = FORMATS[options.format] or error("expected the option format to be MLProgram or NeuralNetwork", 0)
   if not ops[node.op] then return false, "not in supported_ops" end
   for _, input in ipairs(node.inputs) do
-    if options.static_shapes and not is_fixed(input) then return false, "it has a dynamic shape" end
+    if options.static_shapes and not has_fixed_shape(input) then return false, "it has a dynamic shape" end
     if options.caveats and (rank_of(input) or 0) > MOST_RANK then return false, "an input has a rank above 5" end
   end
   if not options.caveats then return true end

@@ -19,7 +19,7 @@ local PARAMETER_ENDINGS = { weight = true, bias = true, gamma = true, beta = tru
 ---So it must also have a name that MXNet's initializers take for a parameter's.
 ---@param value sg.Value
 ---@return boolean
-local function is_fixed(value)
+local function is_parameter(value)
   if not (value.is_constant and value.node.is_variable) then return value.is_constant end
   return PARAMETER_ENDINGS[value.name:match("%l*$")] or value.tensor ~= nil
 end
@@ -29,7 +29,7 @@ end
 ---@return boolean
 local function has_fixed_weights(node)
   for position, input in ipairs(node.inputs) do
-    if position > 1 and not is_fixed(input) then return false end
+    if position > 1 and not is_parameter(input) then return false end
   end
   return true
 end

@@ -13,6 +13,7 @@ local LEAST_GROWTH, GROWTH_SHARE = 262144, 0.1
 ---What the work on the model and on its bodies has in common.
 ---@class Shared
 ---@field bytes_left number that folding may add
+---@field is_quantized boolean
 ---@field is_no_call table<string, true>? by operator; only if calls are to be replaced with their functions
 
 ---The work on one graph. A body can be edited only as a copy, which knows nothing of the graph around it. So the
@@ -27,6 +28,8 @@ local LEAST_GROWTH, GROWTH_SHARE = 262144, 0.1
 ---@field id_count integer
 ---@field met table<string, sg.Node> by operator, inputs and attributes
 ---@field input_names table<string, true>
+---@field has_computed_operand table<sg.Node, true> see find_computed_operands
+---@field is_near table<sg.Value, true> see find_near_values
 ---@field has_changed boolean
 ---@field shared Shared
 local Sweep = {}
@@ -59,6 +62,7 @@ function Sweep:bytes(value) return bytes_of(self:fact(value, "certain_shape"), s
 ---@param old sg.Value
 ---@param new sg.Value
 function Sweep:replace(old, new)
+  self.is_near[new] = self.is_near[new] or self.is_near[old]
   if self.originals then self.originals[new] = self.originals[new] or self.originals[old] end
   self.graph:replace(old, new)
   self.has_changed = true
@@ -75,7 +79,7 @@ end
 
 ---@param list any[]?
 ---@return boolean
-local function is_fixed(list)
+local function are_numbers(list)
   for _, item in ipairs(list or { "?" }) do
     if type(item) ~= "number" then return false end
   end
@@ -99,6 +103,33 @@ local function content_of(tensor)
   return #tensor <= MOST_COMPARED
     and ("%s(%s)"):format(tensor.dtype, table.concat(tensor.shape, ",")) .. tensor:to_bytes()
     or nil
+end
+
+---@param words string
+---@return table<string, true>
+local function set_of(words)
+  local set = {}
+  for word in words:gmatch("%S+") do
+    set[word] = true
+  end
+  return set
+end
+
+---@param value sg.Value|false|nil
+---@return boolean
+function Sweep:is_float(value) return (self:fact(value, "dtype") or ""):find("float") ~= nil end
+
+---@param graph sg.Graph
+---@param test fun(node: sg.Node): any
+---@return boolean whether a node passes it, at any depth
+local function holds_node(graph, test)
+  for _, node in ipairs(graph.nodes) do
+    if test(node) then return true end
+    for _, body in ipairs(node.bodies) do
+      if holds_node(body, test) then return true end
+    end
+  end
+  return false
 end
 
 -- Folding
@@ -135,6 +166,30 @@ function Sweep:is_given(value)
   return source.node.is_variable or source.node.op == "Constant"
 end
 
+-- With floats, the last bits of these depend on the runtime. In float16, a runtime may not round the others either.
+local ROUGH = set_of("Cos CumSum Exp Log MatMul Pow ReduceMean ReduceProd ReduceSum Sigmoid Sin")
+local ROUNDING = set_of("Add Div Mod Mul Reciprocal Sqrt Sub Sum")
+
+---A later node, such as Floor or Equal, can make a whole step of one bit.
+---@param node sg.Node that has facts
+---@return boolean whether sgengine computes the very bits that a runtime does
+local function is_exact(node)
+  if node.bodies[1] then return not holds_node(node.bodies[1], function(inner) return not is_exact(inner) end) end
+  local output = (ROUGH[node.op] or ROUNDING[node.op]) and node.outputs[1]
+  local dtype = output and output.dtype or ""
+  local is_rough = ROUGH[node.op] and dtype:find("float") or dtype == "float16"
+  return not is_rough or are_numbers(output.elements)
+end
+
+---@param node sg.Node
+---@return boolean
+function Sweep:knows_elements(node)
+  for _, output in ipairs(node.outputs) do
+    if not are_numbers(self:fact(output, "elements")) then return false end
+  end
+  return true
+end
+
 ---The reader of a node that has not been folded would be evaluated through that node, and all before it.
 ---@param node sg.Node
 ---@return boolean
@@ -142,9 +197,9 @@ function Sweep:may_fold(node)
   if node.op == "Constant" then return not self.originals end
   if self:fact(node, "kind") == "data" or not self:may_make_constants() then return false end
   for _, input in ipairs(node.inputs) do
-    if input and not self:is_given(input) then return is_fixed(self:fact(node.outputs[1], "elements")) end
+    if input and not self:is_given(input) then return self:knows_elements(node) end
   end
-  return true
+  return is_exact(self.originals and self.originals[node] or node)
 end
 
 ---@param node sg.Node
@@ -305,12 +360,74 @@ function Sweep:may_replace(old, new)
   return not old.is_output or self.is_onnx and not new.is_output and not new.node.is_variable
 end
 
+-- ONNX Runtime rewrites the nodes around a quantizing node in ways that change numbers. It looks through these.
+local SEEN_THROUGH = set_of("Clip MaxPool Relu Squeeze Unsqueeze")
+local QUANTIZING = set_of("QuantizeLinear DequantizeLinear com.microsoft:QuantizeLinear com.microsoft:DequantizeLinear")
+
+---@param node sg.Node
+---@return sg.Value|false|nil input that it only lays out anew, or clips
+function Sweep:passed_input(node)
+  local same = IDLE[node.op] and node.outputs[1] and IDLE[node.op](self, node, node.inputs)
+  return same or (SEEN_THROUGH[node.op] or node:is("@reshape", "Slice", "Transpose")) and node.inputs[1]
+end
+
+---A quantizing node must get no new neighbour. So no node goes that lies between it and the next one that computes.
+---@return table<sg.Value, true> values on those ways
+function Sweep:find_near_values()
+  local before, behind, is_near = {}, {}, {}
+  for _, node in ipairs(self.shared.is_quantized and self.graph.nodes or {}) do
+    if QUANTIZING[node.op] then
+      before[#before + 1], behind[#behind + 1] = node.inputs[1] or nil, node.outputs[1] or nil
+    end
+  end
+  for _, value in ipairs(behind) do
+    is_near[value] = true
+    for _, reader in ipairs(value.consumers) do
+      local output = reader.node.outputs[1]
+      if output and not is_near[output] and self:passed_input(reader.node) == value then
+        behind[#behind + 1], is_near[output] = output, true
+      end
+    end
+  end
+  local is_met = {}
+  for _, value in ipairs(before) do
+    if not is_met[value] then before[#before + 1] = self:passed_input(value.node) or nil end
+    is_met[value], is_near[value] = true, true
+  end
+  return is_near
+end
+
+-- The runtime drops these too where they do nothing, but only once their operands are constants.
+local FIXED_BY_SIZES = set_of("Add Div Expand If Mul Slice Sub")
+
+---@return table<sg.Node, true> nodes of that kind whose operands may become constants
+function Sweep:find_computed_operands()
+  local found = {}
+  for _, node in ipairs(self.shared.is_quantized and self.graph.nodes or {}) do
+    for _, input in ipairs(FIXED_BY_SIZES[node.op] and node.inputs or {}) do
+      if input and self:fact(input.node, "kind") == "shape" then found[node] = true end
+    end
+  end
+  return found
+end
+
+---The runtime would drop an Identity, but it keeps a Sum of one input.
+---@param value sg.Value
+---@return sg.Value same
+function Sweep:kept_apart(value)
+  return self.graph:add_node(self.graph:unused_name(value.node.name .. "_guard"), "Sum", { value }).outputs[1]
+end
+
 ---@param node sg.Node
 ---@return boolean
 function Sweep:skip(node)
   local output = IDLE[node.op] and node.outputs[1]
   local same = output and IDLE[node.op](self, node, node.inputs)
   if not (output and same and self:may_replace(output, same)) then return false end
+  if self.is_near[output] and node.op ~= "Identity" then
+    if not (self.has_computed_operand[node] and self:is_float(same)) then return false end
+    same = self:kept_apart(same)
+  end
   self:replace(output, same)
   return true
 end
@@ -321,7 +438,7 @@ end
 function Sweep:join_transposes(node)
   local before = node.inputs[1].node
   local first, second, order = before.op == "Transpose" and before:param("perm"), node:param("perm"), {}
-  if not (first and second and #first == #second) then return end
+  if not (first and second and #first == #second) or self.is_near[node.inputs[1]] then return end
   for axis, source in ipairs(second) do
     order[axis] = first[source % #first + 1]
   end
@@ -356,8 +473,9 @@ function Sweep:settle_reshape(node)
   local wanted, given = self:fact(node.outputs[1], "certain_shape"), self:fact(operand, "elements")
   if not (data and wanted and given and self:may_make_constants()) then return end
   -- The data's own reshaping is needless, if the operand can do without its sizes.
-  for _, source in ipairs({ data.node:is("@reshape") and data.node.inputs[1] or data, data }) do
-    if source == data and is_fixed(given) then return end
+  local earlier = data.node:is("@reshape") and not self.is_near[data] and data.node.inputs[1]
+  for _, source in ipairs({ earlier or data, data }) do
+    if source == data and are_numbers(given) then return end
     local sizes = constant_operand(wanted, given, self:fact(source, "certain_shape"))
     if sizes then
       local constant = self:constant(sg.Tensor.new({ #sizes }, "int64", sizes), node.name .. "_shape")
@@ -454,7 +572,7 @@ end
 
 -- Bodies
 
-local simplify
+local new_sweep, simplify
 
 function Sweep:remove_dead_nodes()
   local nodes = self.graph:topological_sort()
@@ -506,8 +624,9 @@ end
 ---@param node sg.Node
 ---@param original sg.Node
 ---@param body sg.Graph? of the original
+---@param keeps_apart boolean? whether quantizing nodes on the two sides of its border must not become neighbours
 ---@return boolean
-function Sweep:replace_with_body(node, original, body)
+function Sweep:replace_with_body(node, original, body, keeps_apart)
   if not body or #body.outputs ~= #node.outputs then return false end
   local branch, current, moved, inputs = self:simplified(body), {}, {}, node.inputs
   for position, input in ipairs(original.inputs) do
@@ -518,10 +637,18 @@ function Sweep:replace_with_body(node, original, body)
     moved[input] = current[old_inputs[position].outer]
     if not (moved[input] or input.tensor and self:may_make_constants()) then return false end
   end
+  local is_near = keeps_apart and new_sweep(body, self.shared).is_near
+  local function crossing(value, outer, inner)
+    local is_at_risk = is_near and (self.is_near[outer] or is_near[inner]) and self:is_float(outer)
+    return is_at_risk and self:kept_apart(value) or value
+  end
+  for position, input in ipairs(branch.inputs) do
+    moved[input] = moved[input] and crossing(moved[input], moved[input], old_inputs[position])
+  end
   self:move_in(branch, moved)
-  local results = branch.outputs
+  local results, old_results = branch.outputs, body.outputs
   for index, output in ipairs(node.outputs) do
-    if output then self:replace(output, moved[results[index]]) end
+    if output then self:replace(output, crossing(moved[results[index]], output, old_results[index])) end
   end
   self.graph:remove_node(node)
   return true
@@ -533,9 +660,10 @@ end
 ---@return boolean
 function Sweep:keep_live_branch(node, original)
   local condition = node.op == "If" and self:fact(node.inputs[1], "elements")
-  if not (condition and is_fixed(condition) and #condition == 1) then return false end
+  if not (condition and are_numbers(condition) and #condition == 1) then return false end
   local body = original.bodies[node:param(condition[1] ~= 0 and "then_branch" or "else_branch")]
-  return self:replace_with_body(node, original, body)
+  -- The runtime does the same if the condition was a constant all along.
+  return self:replace_with_body(node, original, body, self.has_computed_operand[node])
 end
 
 ---A node keeps its number of inputs. So one that no body reads any more is given a value that is needed anyway.
@@ -575,138 +703,6 @@ function Sweep:enter_bodies(node, original)
   self.has_changed = true
 end
 
--- ONNX Runtime's optimizer moves quantizing nodes past these operators, and is not always right to. A *trap* is a
--- node at which it goes wrong. A simpler graph can uncover one, so each trap gets a node in front to cover it.
-local MOVED_PAST = { MaxPool = true, Reshape = true, Slice = true, Squeeze = true, Transpose = true, Unsqueeze = true }
-local QUANTIZES = { QuantizeLinear = true, ["com.microsoft:QuantizeLinear"] = true }
-local DEQUANTIZES = { DequantizeLinear = true, ["com.microsoft:DequantizeLinear"] = true }
--- It may merge these into a QuantizeLinear that follows.
-local ABSORBED = { Clip = true, Relu = true }
-
----@class Readers
----@field moved_past sg.Node[]
----@field has_quantizer boolean?
----@field has_body boolean?
----@field has_other boolean?
-
----@param value sg.Value|false
----@return Readers
-local function readers_of(value)
-  local readers = { moved_past = {} }
-  for _, reader in ipairs(value and value.consumers or {}) do
-    local node = reader.node
-    if MOVED_PAST[node.op] and reader.position == 1 then
-      table.insert(readers.moved_past, node)
-    elseif QUANTIZES[node.op] then
-      readers.has_quantizer = true
-    elseif node:is("@control_flow") then
-      readers.has_body = true
-    else
-      readers.has_other = true
-    end
-  end
-  return readers
-end
-
----The runtime crashes if it comes to a value that a body reads.
----@param node sg.Node a reader of a DequantizeLinear
----@param must_be_quantized boolean whether it also refuses a result that stays float
----@return boolean
-local function traps_dequantizing(node, must_be_quantized)
-  local values = { node.outputs[1] }
-  for _, value in ipairs(values) do
-    local readers = readers_of(value)
-    if not readers.has_quantizer then
-      if readers.has_body or must_be_quantized and (readers.has_other or value.is_output) then return true end
-      for _, reader in ipairs(readers.moved_past) do
-        values[#values + 1] = reader.outputs[1] or nil
-      end
-    end
-  end
-  return false
-end
-
----The runtime rounds the input of such a Transpose, and forgets that an output or a body needs it unrounded.
----@param quantizer sg.Node
----@param is_seen table<sg.Node, true> the nodes that other quantizers have led to
----@return sg.Node? trap
-local function trap_before(quantizer, is_seen)
-  local value = quantizer.inputs[1]
-  while value and not is_seen[value.node] and (MOVED_PAST[value.node.op] or ABSORBED[value.node.op]) do
-    local node, input = value.node, value.node.inputs[1]
-    is_seen[node] = true
-    if node.op == "Transpose" and input and (input.is_output or readers_of(input).has_body) then
-      return not (DEQUANTIZES[input.node.op] or input.node.is_variable) and node or nil
-    end
-    value = input
-  end
-end
-
----@param graph sg.Graph
----@return sg.Node[]
-local function quantizing_nodes(graph)
-  local nodes = {}
-  for _, node in ipairs(graph.nodes) do
-    local op = node.op
-    if QUANTIZES[op] or DEQUANTIZES[op] then nodes[#nodes + 1] = node end
-  end
-  return nodes
-end
-
----@param node sg.Node a DequantizeLinear
----@return sg.Node[] traps
----@return boolean? is_refused whether the runtime refuses a model that has them
-function Sweep:traps_behind(node)
-  local data, scale = table.unpack(node.inputs)
-  local shape, dtype, traps = self:fact(scale, "certain_shape") or {}, self:fact(data, "dtype"), {}
-  -- The runtime moves neither that of a weight nor one with several scales.
-  if self:fact(data, "is_constant") or shape[2] or (shape[1] or 1) ~= 1 then return traps end
-  local must_be_quantized = self.opset >= 21 and (dtype == "int8" or dtype == "int32")
-  for _, reader in ipairs(readers_of(node.outputs[1]).moved_past) do
-    if traps_dequantizing(reader, must_be_quantized) then traps[#traps + 1] = reader end
-  end
-  return traps, must_be_quantized and self:fact(scale, "is_constant")
-end
-
----A model that the runtime refuses as it is was made for another tool, in whose way a cover would only be.
----@return table<sg.Node, true>
-function Sweep:refused_traps()
-  local is_left = {}
-  for _, node in ipairs(self.opset >= 21 and quantizing_nodes(self.graph) or {}) do
-    if DEQUANTIZES[node.op] then
-      local traps, is_refused = self:traps_behind(node)
-      for _, trap in ipairs(traps) do
-        is_left[trap] = is_refused or nil
-      end
-    end
-  end
-  return is_left
-end
-
----The runtime would drop an Identity, but it keeps a Sum of one input.
----@param trap sg.Node
-function Sweep:cover(trap)
-  trap:set_input(1, self.graph:add_node(self.graph:unused_name(trap.name .. "_cover"), "Sum", { trap.inputs[1] }))
-  self.has_changed = true
-end
-
----@param refused_traps table<sg.Node, true>
----@return sg.Node[] traps the others
-function Sweep:open_traps(refused_traps)
-  local is_seen, open = {}, {}
-  for _, node in ipairs(quantizing_nodes(self.graph)) do
-    -- Sum takes no integers.
-    local takes_floats = QUANTIZES[node.op] and self:fact(node.inputs[1], "dtype") ~= "int32"
-    local traps = takes_floats and { trap_before(node, is_seen) } or DEQUANTIZES[node.op] and self:traps_behind(node)
-    for _, trap in ipairs(traps or {}) do
-      if not (refused_traps[trap] or open[trap]) then
-        open[#open + 1], open[trap] = trap, true
-      end
-    end
-  end
-  return open
-end
-
 -- The sweep
 
 ---Two reads of a state may see different contents.
@@ -719,97 +715,22 @@ local function touches_state(node)
   return false
 end
 
----@param node sg.Node an Expand
----@return integer[] axes on which it may go from 1 to 0
-function Sweep:emptied_axes(node)
-  local shape, sizes, axes = self:fact(node.inputs[1], "certain_shape"), self:fact(node.inputs[2], "elements"), {}
-  for position, size in ipairs(shape and sizes and #sizes <= #shape and sizes or {}) do
-    local axis = #shape - #sizes + position
-    if size == 0 and shape[axis] ~= 0 then axes[#axes + 1] = axis - 1 end
+---Before opset 11, ONNX refuses a negative index of OneHot if it can see that, as it can once sgengine or ONNX Runtime
+---has folded it. The runtime takes one that it learns only in a run.
+---@return table<sg.Node, true> nodes that compute such indices
+function Sweep:nodes_to_leave()
+  local values, is_left = {}, {}
+  for _, node in ipairs(self.is_onnx and self.opset < 11 and self.graph.nodes or {}) do
+    if node.op == "OneHot" then values[#values + 1] = node.inputs[1] or nil end
   end
-  return axes
-end
-
----ONNX Runtime drops an Expand from 1 to 0 once its shape is a constant. A Slice to 0 before it makes that right.
----@param node sg.Node
-function Sweep:empty_before_expand(node)
-  local input, axes, zeros = node.inputs[1], self:emptied_axes(node), {}
-  if not axes[1] then return end
-  for position in ipairs(axes) do
-    zeros[position] = 0
-  end
-  local name, inputs, attrs = self.graph:unused_name(node.name), { input }, { starts = zeros, ends = zeros, axes = axes }
-  if self.opset >= 10 then
-    local function list(items) return self:constant(sg.Tensor.new({ #items }, "int64", items), name .. "_bounds") end
-    inputs, attrs = { input, list(zeros), list(zeros), list(axes) }, {}
-  end
-  node:set_input(1, self.graph:add_node(name, "Slice", inputs, attrs))
-  self.has_changed = true
-end
-
----@param values sg.Value[] it gets longer
----@param stops_at table<string, true> operators
----@return table<sg.Node, true> their nodes, and those before them that touch no data
-function Sweep:makers_of(values, stops_at)
-  local makers = {}
   for _, value in ipairs(values) do
     local node = value.node
-    if not makers[node] and not stops_at[node.op] then
-      makers[node] = true
+    if not is_left[node] and node.op ~= "Constant" then
+      is_left[node] = true
       for _, input in ipairs(node.inputs) do
         if input and self:fact(input.node, "kind") ~= "data" then values[#values + 1] = input end
       end
     end
-  end
-  return makers
-end
-
----@param words string
----@return table<string, true>
-local function set_of(words)
-  local set = {}
-  for word in words:gmatch("%S+") do
-    set[word] = true
-  end
-  return set
-end
-
--- With floats, sgengine's last bit may differ from a runtime's. The second kind can make a whole step of that.
-local ROUGH = set_of("Cos CumSum Exp Log MatMul Pow ReduceMean ReduceProd ReduceSum Sigmoid Sin")
-local STEPPED = set_of([[ArgMax ArgMin Cast CastLike Ceil Equal Floor Greater GreaterOrEqual Hardmax Less LessOrEqual
-  Mod NonZero OneHot QuantizeLinear Range Round Sign TopK Unique]])
-
----@param value sg.Value|false|nil
----@return boolean
-function Sweep:is_float(value) return (self:fact(value, "dtype") or ""):find("float") ~= nil end
-
----@param node sg.Node
----@return boolean whether it may round a constant, or compare one
-function Sweep:may_step(node)
-  if node.bodies[1] then return true end
-  if not STEPPED[node.op] or self:fact(node, "kind") == "data" then return false end
-  return not (node.op:find("^Cast") and self:is_float(node.outputs[1]))
-end
-
----Before opset 11, ONNX refuses a negative index of OneHot if it can see that, as it can once sgengine or ONNX Runtime
----has folded it. The runtime takes one that it learns only in a run.
----@return table<sg.Node, true> nodes that compute such indices, and rough ones that lead to a step
-function Sweep:nodes_to_leave()
-  local indices, stepped = {}, {}
-  for _, node in ipairs(self.is_onnx and self.graph.nodes or {}) do
-    if node.op == "OneHot" and self.opset < 11 then indices[#indices + 1] = node.inputs[1] or nil end
-    for _, input in ipairs(self:may_step(node) and node.inputs or {}) do
-      if input and self:fact(input.node, "kind") ~= "data" then stepped[#stepped + 1] = input end
-    end
-  end
-  -- What a body gives may be rounded outside.
-  for _, output in ipairs(self.originals and self.graph.outputs or {}) do
-    if self:fact(output.node, "kind") ~= "data" then stepped[#stepped + 1] = output end
-  end
-  local is_left = self:makers_of(indices, { Constant = true })
-  for node in pairs(self:makers_of(stepped, { Shape = true, Size = true })) do
-    local output = ROUGH[node.op] and node.outputs[1]
-    if output and self:is_float(output) and not self:fact(output, "elements") then is_left[node] = true end
   end
   return is_left
 end
@@ -828,7 +749,6 @@ function Sweep:visit(node)
   end
   if self.is_onnx and node.op == "Transpose" and node.inputs[1] then self:join_transposes(node) end
   if self.is_onnx and node.op == "Reshape" then self:settle_reshape(node) end
-  if self.is_onnx and node.op == "Expand" then self:empty_before_expand(node) end
   if not self:skip(node) then self:merge(node) end
 end
 
@@ -836,7 +756,7 @@ end
 ---@param shared Shared
 ---@param originals table?
 ---@return Sweep
-local function new_sweep(graph, shared, originals)
+function new_sweep(graph, shared, originals)
   local sweep = {
     graph = graph, shared = shared, originals = originals, is_onnx = graph.format == "onnx", has_changed = false,
   }
@@ -845,7 +765,10 @@ local function new_sweep(graph, shared, originals)
   for _, input in ipairs(graph.inputs) do
     sweep.input_names[input.name] = true
   end
-  return setmetatable(sweep, Sweep)
+  setmetatable(sweep, Sweep)
+  sweep.is_near = sweep:find_near_values()
+  sweep.has_computed_operand = sweep:find_computed_operands()
+  return sweep
 end
 
 ---@param graph sg.Graph
@@ -854,51 +777,24 @@ end
 ---@return boolean has_changed
 function simplify(graph, shared, originals)
   local sweep = new_sweep(graph, shared, originals)
-  local refused_traps, is_left = sweep.is_onnx and sweep:refused_traps() or {}, sweep:nodes_to_leave()
+  local is_left = sweep:nodes_to_leave()
   for _, node in ipairs(graph.nodes) do
     if not is_left[node] then sweep:visit(node) end
   end
-  local is_quantized = sweep.is_onnx and quantizing_nodes(graph)[1]
-  -- The engine drops the dead nodes of the top level, but only after the pass, and they can hide a trap.
-  if originals or is_quantized then sweep:remove_dead_nodes() end
-  for _, trap in ipairs(is_quantized and sweep:open_traps(refused_traps) or {}) do
-    sweep:cover(trap)
-  end
+  -- The engine drops the dead nodes of the top level, but only after the pass. They can hide the need for a guard.
+  if originals or shared.is_quantized then sweep:remove_dead_nodes() end
   return sweep.has_changed
 end
 
----@param graph sg.Graph
----@param test fun(graph: sg.Graph, node: sg.Node): any
----@return boolean whether a node passes it, at any depth
-local function holds_node(graph, test)
-  for _, node in ipairs(graph.nodes) do
-    if test(graph, node) then return true end
-    for _, body in ipairs(node.bodies) do
-      if holds_node(body, test) then return true end
-    end
-  end
-  return false
-end
-
----ONNX Runtime inlines functions before it optimizes, so it can meet a trap or an Expand to 0 across a call. Those
----can be dealt with only in a model without calls.
+---ONNX Runtime inlines functions before it optimizes, so it may need a guard across a call. Only a model without calls
+---can get that.
 ---@param graph sg.Graph that has been simplified
 ---@param shared Shared
 local function inline_if_needed(graph, shared)
-  local function may_be_call(_, node) return node.bodies[1] and not node:is("@control_flow") end
-  local function is_risky(_, node) return QUANTIZES[node.op] or DEQUANTIZES[node.op] or node.op == "Expand" end
-  if not (holds_node(graph, may_be_call) and holds_node(graph, is_risky)) then return end
-  new_sweep(graph, shared):remove_dead_nodes()
-  local sweeps, is_needed, is_no_call = {}, false, {}
-  holds_node(graph:inline(), function(scope, node)
-    if not sweeps[scope] then
-      sweeps[scope] = new_sweep(scope, shared)
-      is_needed = is_needed or sweeps[scope]:open_traps({})[1] ~= nil
-    end
-    is_needed = is_needed or node.op == "Expand" and sweeps[scope]:emptied_axes(node)[1] ~= nil
-    is_no_call[node.op] = true
-  end)
-  if not is_needed then return end
+  if not holds_node(graph, function(node) return node.bodies[1] and not node:is("@control_flow") end) then return end
+  local inlined, is_no_call = graph:inline(), {}
+  if not inlined:add_guards() then return end
+  holds_node(inlined, function(node) is_no_call[node.op] = true end)
   shared.is_no_call = is_no_call
   simplify(graph, shared)
 end
@@ -916,10 +812,15 @@ end
 ---@param graph sg.Graph
 local function run(graph)
   known_ops = {}
-  local shared = { bytes_left = allowed_growth(graph) }
+  local original = graph.format == "onnx" and graph:copy()
+  local is_quantized = holds_node(graph, function(node) return QUANTIZING[node.op] end)
+  local shared = { bytes_left = allowed_growth(graph), is_quantized = is_quantized }
   -- A node that is skipped would take its control dependencies with it.
-  if graph.format == "onnx" or not graph:to_string():find('"control_deps"', 1, true) then simplify(graph, shared) end
-  if graph.format == "onnx" then inline_if_needed(graph, shared) end
+  if not graph.has_control_deps then simplify(graph, shared) end
+  if original then
+    inline_if_needed(graph, shared)
+    graph:add_guards(original)
+  end
   graph:declare_assumed()
 end
 

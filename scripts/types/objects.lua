@@ -13,6 +13,7 @@
 ---@field inputs sg.Value[]
 ---@field outputs sg.Value[]
 ---@field attrs table<string, any>
+---@field has_control_deps boolean
 ---@field size fun(self: sg.Graph): integer
 ---@field get_node fun(self: sg.Graph, position_or_name: integer|string): sg.Node?
 ---@field get_attr fun(self: sg.Graph, key: string): any
@@ -37,6 +38,7 @@
 ---@field replace fun(self: sg.Graph, old_value: sg.Operand, new_value: sg.Operand): sg.Graph
 ---@field remove_node fun(self: sg.Graph, node: sg.Node): sg.Graph
 ---@field declare_assumed fun(self: sg.Graph): sg.Graph
+---@field add_guards fun(self: sg.Graph, original?: sg.Graph): boolean
 ---@field match fun(self: sg.Graph, pattern: sg.Pattern, options?: table): sg.Match[]
 ---@field rewrite fun(self: sg.Graph, pattern: sg.Pattern, replacement: sg.Replacement, options?: table): integer
 ---@field set_outputs fun(self: sg.Graph, values: sg.Operand[]): sg.Graph

@@ -44,10 +44,10 @@ describe("simplify", function()
     assert.equal("Expand Neg", ops_of(simplified(text, { to = integers(1, 1, 5) })))
   end)
 
-  it("adds a Sum only where ONNX Runtime would otherwise round an output", function()
-    local text = "x:[2,3] -> a=Neg -> Concat{axis=0} -> Transpose -> QuantizeLinear(s)"
+  it("adds a guard only where ONNX Runtime would otherwise round an output", function()
+    local text = "x:[2,3] -> a=Neg -> Identity -> Transpose -> QuantizeLinear(s)"
     assert.equal("Neg Transpose QuantizeLinear", ops_of(simplified(text)))
-    assert.equal("Neg Sum Transpose QuantizeLinear", ops_of(simplified(text .. "; a -> Identity")))
+    assert.equal("Neg Transpose Transpose QuantizeLinear", ops_of(simplified(text .. "; a -> Identity")))
   end)
 
   it("gives a Reshape a constant where its input has the sizes that are not fixed", function()

@@ -104,6 +104,14 @@ function defaults.for_file(graph) return graph end
 ---@type fun(graph: sg.Graph): sg.Graph
 function defaults.after_inline(graph) return graph end
 
+---Adds nodes where the runtime would go wrong on a graph that was made from `original`, and tells whether it did.
+---@type fun(graph: sg.Graph, original: sg.Graph?): boolean
+function defaults.add_guards() return false end
+
+---A piece as its runtime must have it. That may be a copy. `inputs` are what its own stand for.
+---@type fun(piece: sg.Graph, original: sg.Graph, inputs: sg.Value[]): sg.Graph
+function defaults.amend_piece(piece) return piece end
+
 ---Gives a function that lists, for a graph of the run, the nodes that the format's own subgraph operator
 ---cannot hold, each followed by its reason.
 ---@alias sg.ObstacleFinder fun(graph: sg.Graph): table

@@ -123,7 +123,9 @@ function extract.nodes(graph, nodes, settings)
   end
   if formats.of(graph).infers_backwards then fix_sources(made, nodes) end
   local function typed(value) return settings.typed_as and settings.typed_as[value] or value end
-  local unknown = extract.type_ends(made, tables.map(inputs, typed), tables.map(outputs, typed))
+  local typed_inputs = tables.map(inputs, typed)
+  local unknown = extract.type_ends(made, typed_inputs, tables.map(outputs, typed))
+  made = formats.of(graph).amend_piece(made, graph, typed_inputs)
   return { graph = made, inputs = inputs, outputs = outputs, unknown = unknown }
 end
 

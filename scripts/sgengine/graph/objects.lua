@@ -45,6 +45,15 @@ function Graph.methods.declare_assumed(graph)
   return graph
 end
 
+---@param graph sg.Graph
+---@param original sg.Graph?
+---@return boolean has_changed
+function Graph.methods.add_guards(graph, original)
+  fields.check("graph:add_guards", fields.object_fault("its object", graph, "sg.Graph"))
+  fields.check("graph:add_guards", original ~= nil and fields.object_fault("original", original, "sg.Graph") or nil)
+  return formats.of(graph).add_guards(graph, original)
+end
+
 function Graph.methods.match(...) return require("sgengine.patterns").match(...) end
 
 function Graph.methods.rewrite(...) return require("sgengine.patterns").rewrite(...) end

@@ -46,6 +46,7 @@ end
 ---@param node sg.Node
 ---@return boolean
 local function computes_exactly(node)
+  if core.bodies(node) and node.flops ~= 0 then return false end
   local first = node.inputs[1]
   local dtype = first and first.dtype or ""
   if node.op == "Cast" or node.op == "Where" or dtype == "bool" or dtype:find("^u?int") then return true end

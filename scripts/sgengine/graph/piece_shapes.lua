@@ -1,5 +1,6 @@
--- The shapes that a piece declares. They must hold in every run, so no size comes from a recorded one. Each open size
--- has a name, which is the same in all pieces; two sizes share one only if they are certain to be equal.
+-- The shapes that a piece declares. They must hold in every run, so no size comes from a recorded one, or from the
+-- declaration of a value that is no input. Each open size has a name, which is the same in all pieces; two sizes share
+-- one only if they are certain to be equal.
 local core = require("sgengine.core")
 local formats = require("sgengine.formats")
 local inference = require("sgengine.inference")
@@ -32,50 +33,30 @@ local function new_name(names)
   return names.is_taken[name] and new_name(names) or name
 end
 
----@param shape sg.Shape
----@return boolean
-local function is_fixed(shape)
-  for _, size in ipairs(shape) do
-    if not math.type(size) then return false end
-  end
-  return true
-end
-
 ---@param value sg.Value
----@param aspect sg.Aspect
----@param rank integer
----@return sg.Shape shape empty unless it has that rank
-local function sizes_by(value, aspect, rank)
-  local shape = inference.if_known(value, aspect)
-  return shape and #shape == rank and shape or {}
-end
-
----@param value sg.Value
----@param stated sg.Shape its fixed sizes count where the certain shape has none
----@param rank integer
+---@param rank integer for a value that has no certain one
 ---@return sg.Shape
-local function name_sizes(value, stated, rank)
+local function name_sizes(value, rank)
   local names = names_of(core.value_graph(value))
   if names.shapes[value] then return names.shapes[value] end
-  local shape = sizes_by(value, "certain_shape", rank) ---@type (integer|string)[]
-  for axis = 1, rank do
-    if not math.type(shape[axis] or "?") and math.type(stated[axis] or "?") then shape[axis] = stated[axis] end
+  local certain = inference.if_known(value, "certain_shape")
+  local shape = certain or {} ---@type (integer|string)[]
+  for axis = 1, certain and #certain or rank do
     if (shape[axis] or "?") == "?" then shape[axis] = new_name(names) end
   end
   names.shapes[value] = shape
   return shape
 end
 
----A recorded rank counts, as a runtime may need one.
+---A recorded or declared rank counts, as a runtime may need one.
 ---@param value sg.Value
 ---@return sg.Shape? shape which the caller must not change
 function piece_shapes.of(value)
   local shape, graph = value.shape, core.value_graph(value)
   if not shape or core.has_weight(value) then return shape end
-  local is_recorded = core.has_recorded_shapes(graph)
-  if not is_recorded and is_fixed(shape) then return shape end
-  if not formats.of(graph).has_symbolic_sizes then return value.certain_shape end
-  return name_sizes(value, is_recorded and sizes_by(value, "file_shape", #shape) or shape, #shape)
+  if formats.of(graph).has_symbolic_sizes then return name_sizes(value, #shape) end
+  if core.has_recorded_shapes(graph) then return value.certain_shape end
+  return shape
 end
 
 return piece_shapes

@@ -1,5 +1,6 @@
 -- The partitioners that come with sgengine. Each is a file in scripts/strategies, which is run when its
 -- name is first asked for.
+local failure = require("sgengine.util.failure")
 local fields = require("sgengine.util.fields")
 
 local shipped = {}
@@ -34,6 +35,7 @@ function shipped.load(name)
     function() return fields.OWN_FOLDER:sub(2) end
   )
   local chunk = package.preload["strategies." .. name] or assert(loadfile((assert(package.searchpath(name, places)))))
+  failure.note_shipped(name)
   return chunk()
 end
 

@@ -15,6 +15,13 @@ local Caught = {}
 ---@type table<any, string>
 local messages = setmetatable({}, { __mode = "k" })
 
+---@type table<string, true>
+local is_shipped = {}
+
+---A user has no use for the line at which a shipped callback is defined.
+---@param name string of a shipped strategy that has been loaded
+function failure.note_shipped(name) is_shipped[name] = true end
+
 ---@param boundary string the source of the file that calls the callbacks
 ---@return fun(value: any): sg.Caught handler for xpcall
 function failure.handler(boundary)
@@ -38,12 +45,13 @@ end
 
 ---@param caught sg.Caught
 ---@param callback function
----@return string text that starts with a file and a line
+---@return string text that starts with a file and a line, if those can help
 local function first_line(caught, callback)
   local text, frame = text_of(caught.value), caught.frames[1]
   if text:find("^[^\n]-:%d+: ") then return text end
   if frame then return ("%s:%d: %s"):format(frame.short_src, frame.currentline, text) end
   local definition = debug.getinfo(callback, "S")
+  if is_shipped[definition.source:match("strategies/([%w_]+)%.lua$")] then return text end
   return ("%s:%d: %s"):format(definition.short_src, definition.linedefined, text)
 end
 

@@ -16,8 +16,10 @@ LABEL_ENCODER = "ai.onnx.ml.LabelEncoder<keys_floats = [2.0], values_floats = [9
 X = {"x": np.float32([[1, -2, 3], [4, 5, -6]])}
 
 
-def save(folder, text):
-    onnx.save(onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 18]> {text}'), folder / "m.onnx")
+def save(folder, text, opset=18):
+    onnx.save(
+        onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": {opset}, "local": 1]> {text}'), folder / "m.onnx"
+    )
     return folder / "m.onnx"
 
 
@@ -118,6 +120,102 @@ def test_a_record_still_gives_types_and_ranks_and_dim_still_fixes_sizes(tmp_path
     (tmp_path / "shapes.json").write_text(json.dumps(recorded))
     shapes = declared_shapes(split(model, ["Neg"], "--shapes", tmp_path / "shapes.json", "--dim", "n=5"))
     assert (shapes["z"], [type(size) for size in shapes["a"]]) == ((5, 3), [str, str])
+
+
+def assert_kept_by_default_sessions(model, pieces, feed):
+    expected = infer(model, feed)
+    assert is_bit_equal(expected, infer(model, feed, optimized=True))
+    runners = {"default": lambda piece, inputs: open_session(piece.path, optimized=True).run(None, inputs)}
+    assert is_bit_equal(expected, pieces.run(feed, runners))
+
+
+@pytest.mark.parametrize(
+    ("text", "feed", "expected"),
+    [
+        ("(float[n,3] x) => (float[?,?] y) <float[1,3] a> { a = Abs(x)", X, ("n", 3)),
+        ("(float[2,3] x) => (float[?,?] y) <int64[2,1] a> { a = NonZero(x)", X, (2, "size_1")),
+        ("(float[2,3] x) => (float[?,?] y) <float[2,3] a> { a = Abs(x)", X, (2, 3)),
+        (
+            "(float[n,5] w, float[2,m] x) => (float[?,?] y) { a = Concat<axis = 0>(w, x)",
+            X | {"w": np.zeros((0, 5), np.float32)},
+            ("n + 2", "size_1"),
+        ),
+    ],
+)
+def test_a_piece_declares_only_certain_sizes(text, feed, expected, tmp_path):
+    model = save(tmp_path, f"g {text} y = Cast<to = 1>(a) }}")
+    pieces = split(model, ["Cast"], "--host")
+    assert declared_shapes(pieces)["a"] == expected
+    assert_kept_by_default_sessions(model, pieces, feed)
+
+
+QDQ = "QuantizeLinear DequantizeLinear"
+ROUND = "q = QuantizeLinear(t, s, zero) y = DequantizeLinear(q, s, zero)"
+TRANSPOSES = '<domain: "local", opset_import: ["": 21]> f (i) => (o) { o = Transpose<perm = [1, 0]>(i) }'
+SIGNED = "i = Cast<to = 3>(x) d = DequantizeLinear(i, s, signed) r = Reshape(d, flat)"
+POOL = "r = Unsqueeze(x, first) p = MaxPool<kernel_shape = [2, 2], strides = [2, 2], ceil_mode = 1, pads = [{}]>(r)"
+FLOORED, UNEVEN = POOL.format("0, 1, 0, 1"), POOL.format("1, 1, 0, 1")
+EXPAND = "k = Shape(w) a = Relu(x) e = Expand(a, k) y = Neg(e)"
+PRODUCT = """k = Size(w) c = Cast<to = 9>(k) y = If(c) <then_branch = t () => (float[] p) { p = MatMul(x, square) },
+    else_branch = e () => (float[] q) { q = Abs(x) }>"""
+
+# The nodes, which give y and perhaps z; the operators that the device takes; and those of its last piece.
+RUNTIME_FAULTS = {
+    "an output before a Transpose": (
+        f"a = Sigmoid(x) t = Transpose(a) {ROUND} z = Erf(a)",
+        f"Sigmoid Transpose {QDQ}",
+        f"Sigmoid Transpose Transpose {QDQ}",
+    ),
+    "an output before a call": (
+        f"a = Sigmoid(x) t = local.f(a) {ROUND} z = Erf(a)",
+        f"Sigmoid local:f {QDQ}",
+        f"Sigmoid Transpose Transpose {QDQ}",
+    ),
+    "no output before a Transpose": (
+        f"a = Sigmoid(x) t = Transpose(a) {ROUND} z = Erf(x)",
+        f"Sigmoid Transpose {QDQ}",
+        f"Sigmoid Transpose {QDQ}",
+    ),
+    "a cut before a quantizer": (
+        f"{SIGNED} y = QuantizeLinear(r, s, signed)",
+        "DequantizeLinear Reshape",
+        "DequantizeLinear Sum Reshape",
+    ),
+    "a cut behind a quantizer": (f"{SIGNED} y = QuantizeLinear(r, s, signed)", f"{QDQ} Reshape", f"{QDQ} Reshape"),
+    "a cut before a quantizer without a zero point": (
+        f"{SIGNED.replace(', signed', '')} y = QuantizeLinear(r, s, signed)",
+        "DequantizeLinear Reshape",
+        "DequantizeLinear Reshape",
+    ),
+    "a pool that can round down": (f"{FLOORED} y = Shape(p)", "MaxPool Shape", "MaxPool Shape"),
+    "a pool that cannot": (f"{UNEVEN} y = Shape(p)", "MaxPool Shape", "MaxPool Constant Reshape Shape"),
+    "such a pool at the end": (f"{UNEVEN} y = Shape(p)", "MaxPool", "MaxPool"),
+    "an Expand to 0": (
+        f"v = ReduceMax(x, top) {EXPAND.replace('(x)', '(v)')}",
+        "Shape Relu Expand Neg",
+        "Shape Relu Constant Constant Slice Expand Neg",
+    ),
+    "an Expand to a shape from outside": (
+        f"v = ReduceMax(x, top) {EXPAND.replace('(x)', '(v)')}",
+        "Relu Expand Neg",
+        "Relu Expand Neg",
+    ),
+    "a branch that the sizes do not fit": (PRODUCT, "If", "If"),
+}
+
+
+@pytest.mark.parametrize("name", RUNTIME_FAULTS)
+def test_a_piece_leads_the_runtime_into_none_of_its_faults(name, tmp_path):
+    nodes, taken, expected = RUNTIME_FAULTS[name]
+    weights = """float s = {0.5}, uint8 zero = {128}, int8 signed = {1}, int64[1] flat = {-1}, int64[1] top = {0},
+        int64[2] first = {0, 1}, float[2,2] square = {1, 2, 3, 4}"""
+    outputs = "y, z" if " z = " in nodes else "y"
+    text = f"g (float[n,m] x, float[e,3] w) => ({outputs}) <{weights}> {{ {nodes} }} {TRANSPOSES}"
+    model = save(tmp_path, text, opset=21)
+    pieces = split(model, taken.split(), "--host", "--dim", "n=2", "--dim", "m=3", "--dim", "e=0")
+    last = [piece for piece in pieces.pieces if not piece.is_host][-1]
+    assert sorted(ops_of(last.path).split()) == sorted(expected.split())
+    assert_kept_by_default_sessions(model, pieces, X | {"w": np.zeros((0, 3), np.float32)})
 
 
 def test_an_open_folder_is_refused_once_another_run_has_written_there(tmp_path):

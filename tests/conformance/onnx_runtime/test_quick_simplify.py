@@ -18,6 +18,7 @@ WEIGHTS = {
     "one": "float {1}",
     "two": "float {2}",
     "half": "float {0.5}",
+    "tenth": "float {0.1}",
     "hundred": "float {100}",
     "tiny": "float {1e-30}",
     "ones": "float[3] {1, 1, 1}",
@@ -280,7 +281,20 @@ FOLDED = {
         "float[128] x",
     ),
     "an exact power before a Cast": Case("k = Pow(two, two) y = Cast<to = 7>(k)", ""),
-    "a logarithm": Case("k = Log(one) y = Mul(x, k)", "Mul"),
+    "a root": Case("k = Sqrt(two) y = Mul(x, k)", "Mul"),
+    "a sine that is compared with data": Case(
+        "k = Range(zero, hundred, one) a = Sin(k) b = Sin(x) y = Equal(a, b)",
+        "Equal Sin Sin",
+        "float[100] x",
+        [{"x": list(range(100))}],
+    ),
+    "a root in a function": Case("k = local.f(two) y = Mul(x, k)", "Mul", functions=function("o = Sqrt(i)")),
+    "a sine in a function": Case("r = Range(zero, hundred, one) y = local.f(r)", "f", functions=function("o = Sin(i)")),
+    "float16 that is rounded on the way": Case(
+        "h = Cast<to = 10>(i2048) k = Cast<to = 10>(one) a = Add(h, k) d = Sub(a, h) y = Mul(x, d)",
+        "Add Mul Sub",
+        "float16[2] x",
+    ),
     "a logarithm before a Cast": Case(
         "r = Range(one, hundred, one) l = Log(r) e = Exp(l) y = Cast<to = 7>(e)", "Cast Exp Log"
     ),
@@ -334,25 +348,29 @@ BODIES = {
 }
 
 EMPTY = {"inputs": "float[1, 3] x, float[n, 3] w, bool c", "runs": [{"n": 0, "c": True}], "flags": "--dim n=0"}
+EMPTIES = "Constant Constant Expand Slice"
 TRANSPOSES = function("o = Transpose<perm = [1, 0]>(i)")
 
 RUNTIME_FAULTS = {
-    "an Expand to 0": Case("s = Shape(w) e = Expand(x, s) y = Neg(e)", "Neg Slice", **EMPTY),
+    "an Expand to 0": Case("s = Shape(w) e = Expand(x, s) y = Neg(e)", f"{EMPTIES} Neg", **EMPTY),
     "an Expand of an open size to 0": Case(
         "s = Shape(w) e = Expand(x, s) y = Neg(e)",
-        "Neg Slice",
+        f"{EMPTIES} Neg",
         "float[m, 3] x, float[n, 3] w",
         [{"n": 0, "m": 1}],
         "--dim n=0",
     ),
+    "an Expand to 0 that also widens": Case(
+        "s = Shape(w) e = Expand(x, s) y = Neg(e)", "Expand Neg", **EMPTY | {"inputs": "float[1, 1] x, float[n, 3] w"}
+    ),
     "an Expand to 0 in a branch": Case(
         f"s = Shape(w) y = {branches('r = Relu(x) e = Expand(r, s) p = Concat<axis = 0>(e, x)')}",
-        "Abs Concat Constant Expand If Relu Slice",
+        f"Abs Concat {EMPTIES} If Relu",
         **EMPTY,
     ),
     "an Expand to 0 in a function": Case(
         "y = local.f(x, w)",
-        "Expand Neg Slice",
+        f"{EMPTIES} Neg",
         **EMPTY,
         functions=function("s = Shape(j) e = Expand(i, s) o = Neg(e)").replace("(i)", "(i, j)"),
     ),
@@ -360,18 +378,20 @@ RUNTIME_FAULTS = {
         f"z = Sigmoid(x) s = Sum(z) t = Transpose(s) {ROUND}", f"{ROUNDS} Sigmoid Sum Transpose"
     ),
     "no output before a quantizer": Case(
-        f"a = Sigmoid(x) s = Sum(a) t = Transpose(s) {ROUND}", f"{ROUNDS} Sigmoid Transpose"
+        f"a = Sigmoid(x) s = Identity(a) t = Transpose(s) {ROUND}", f"{ROUNDS} Sigmoid Transpose"
     ),
     "an output before a call and a quantizer": Case(
-        f"z = Sigmoid(x) s = Sum(z) t = local.f(s) {ROUND}", f"{ROUNDS} Sigmoid Sum Transpose", functions=TRANSPOSES
+        f"z = Sigmoid(x) s = Sum(z) t = local.f(s) {ROUND}",
+        f"{ROUNDS} Sigmoid Transpose Transpose",
+        functions=TRANSPOSES,
     ),
     "an output before a call that quantizes": Case(
         "z = Sigmoid(x) s = Sum(z) y = local.f(s, half, point)",
-        f"{ROUNDS} Sigmoid Sum Transpose",
+        f"{ROUNDS} Sigmoid Transpose Transpose",
         functions=function(f"t = Transpose(i) {ROUND.replace('y =', 'o =')}").replace("(i) =>", "(i, half, point) =>"),
     ),
     "no output before a call and a quantizer": Case(
-        f"a = Sigmoid(x) s = Sum(a) t = local.f(s) {ROUND}", f"{ROUNDS} Sigmoid f", functions=TRANSPOSES
+        f"a = Sigmoid(x) s = Identity(a) t = local.f(s) {ROUND}", f"{ROUNDS} Sigmoid f", functions=TRANSPOSES
     ),
     "a branch behind a dequantizer": Case(
         f"t = Neg(x) {ROUND.replace('y =', 'd =')} s = Sum(d) w = Reshape(s, i6) "
@@ -380,9 +400,47 @@ RUNTIME_FAULTS = {
         **FLAGGED,
     ),
     "no branch behind a dequantizer": Case(
-        f"t = Neg(x) {ROUND.replace('y =', 'd =')} s = Sum(d) w = Reshape(s, i6) y = Neg(w)",
+        f"t = Neg(x) {ROUND.replace('y =', 'd =')} s = Identity(d) w = Reshape(s, i6) y = Neg(w)",
         f"Neg Neg Reshape {ROUNDS}",
     ),
+}
+
+COARSE = "u = QuantizeLinear(x, two, point) d = DequantizeLinear(u, two, point)"
+FINE = "r = QuantizeLinear(t, tenth, point) y = DequantizeLinear(r, tenth, point)"
+ONE_ROW = {"inputs": "float[n, 3] x", "runs": [{"n": 1}], "flags": "--dim n=1"}
+DIVIDED = {"inputs": "int64[n] w, int64[3] x", "runs": [{"n": 1, "x": [2, -1, 1]}], "flags": "--dim n=1"}
+
+
+def rounded_twice(nodes, left, **settings):
+    """The runtime would merge the two roundings if they were neighbours."""
+    return Case(f"{COARSE} {nodes} {FINE}", f"{ROUNDS} {ROUNDS} {left}", **settings)
+
+
+NEIGHBOURS = {
+    "a Reshape between quantizers": rounded_twice("t = Reshape(d, i2_3)", "Reshape"),
+    "a Concat between quantizers": rounded_twice("t = Concat<axis = 0>(d)", "Concat"),
+    "two Transposes kept apart between quantizers": rounded_twice(
+        "a = Transpose<perm = [1, 0]>(d) b = Flatten(a) t = Transpose<perm = [1, 0]>(b)", "Flatten Transpose Transpose"
+    ),
+    "an Expand between quantizers that sizes make idle": rounded_twice(
+        "s = Shape(x) t = Expand(d, s)", "Sum", **ONE_ROW
+    ),
+    "a branch between quantizers that sizes decide": rounded_twice(
+        f"s = Size(x) c = Equal(s, thrice) t = {branches('p = Identity(d)')}", "Identity Sum Sum", **ONE_ROW
+    ),
+    "a Reshape away from quantizers": rounded_twice("a = Neg(d) b = Reshape(a, i2_3) t = Abs(b)", "Abs Neg"),
+    "a Flatten between a quantized weight and its MatMul": Case(
+        "e = Expand(i3_m70, i32_2) w = Cast<to = 3>(e) d = DequantizeLinear(w, tenth) f = Flatten(d) y = MatMul(x, f)",
+        "DequantizeLinear Flatten MatMul",
+        "float[4, 32] x",
+    ),
+    "an integer reciprocal before a product": Case(
+        "a = Div(i1, x) b = Reshape(a, i3) y = Mul(b, x)", "Constant Div Div Mul", **DIVIDED
+    ),
+    "an integer reciprocal that sizes make": Case(
+        "s = Shape(w) a = Div(s, x) y = Mul(a, x)", "Constant Div Div Mul", **DIVIDED
+    ),
+    "another quotient before a product": Case("a = Div(i3, x) b = Reshape(a, i3) y = Mul(b, x)", "Div Mul", **DIVIDED),
 }
 
 
@@ -490,7 +548,7 @@ SIZES = {
     ),
 }
 
-CASES = IDLE | SHORTER | MERGED | FOLDED | BODIES | RUNTIME_FAULTS | SIZES
+CASES = IDLE | SHORTER | MERGED | FOLDED | BODIES | RUNTIME_FAULTS | NEIGHBOURS | SIZES
 
 
 def simplify(folder, flags, status=0):
@@ -546,7 +604,8 @@ MISFITS = {
 def test_fixing_sizes_gives_a_model_that_runs_or_names_the_node(name, tmp_path):
     nodes, inputs, fitting, other, op = MISFITS[name]
     model = write(Case(nodes, "", inputs), tmp_path)
-    assert f"({op})" in simplify(tmp_path, f"--dim n={other}", status=1).stderr
+    message = simplify(tmp_path, f"--dim n={other}", status=1).stderr
+    assert f"({op})" in message and ".lua" not in message
     assert not (tmp_path / "simple.onnx").exists()
     simplify(tmp_path, f"--dim n={fitting}")
     assert is_bit_equal(*run_both(tmp_path, feed_of(model, {"n": fitting, "c": True}), True))

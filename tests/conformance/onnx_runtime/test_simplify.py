@@ -66,7 +66,7 @@ def test_the_node_tests_fold_to_what_the_runtime_computes(tmp_path):
         assert is_close(expected, infer(simple, {}), 1e-5), case.name
         folded += not simple.graph.node
     print(f"{folded} fold to constants")
-    assert folded > 500
+    assert folded > 350
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def branch_on(value):
 ROUND_X = "q = QuantizeLinear(x, s, z) d = DequantizeLinear(q, s, z)"
 ROUND_T = "k = QuantizeLinear(t, s, z) w = DequantizeLinear(k, s, z)"
 # In each, the runtime would mishandle a quantizing node in the simplest form of the graph.
-COVERED = {
+GUARDED = {
     "read by a body": f"{ROUND_X} m = Sum(d) w = MaxPool<kernel_shape = [2]>(m) y = {branch_on('w')}",
     "read by a body later": f"{ROUND_X} m = Sum(d) t = Transpose(m) w = Reshape(t, flat) y = {branch_on('w')}",
     "not quantized again": f"{ROUND_X} m = Concat<axis = 0>(d) t = Reshape(m, flat) w = Neg(t) y = Abs(x)",
@@ -148,12 +148,12 @@ COVERED = {
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8"])
-@pytest.mark.parametrize("case", COVERED)
-def test_it_uncovers_no_fault_of_the_runtime_s_with_quantizing_nodes(case, dtype, tmp_path):
+@pytest.mark.parametrize("case", GUARDED)
+def test_it_exposes_no_fault_of_the_runtime_s_with_quantizing_nodes(case, dtype, tmp_path):
     text = f"""<ir_version: 10, opset_import: ["" : 21, "com.microsoft" : 1]>
         g (float[?, 2, 4] x, bool c) => (float[] w, float[] y)
         <float s = {{0.1}}, {dtype} z = {{{-128 if dtype == "int8" else 0}}},
-        int64[1] flat = {{-1}}, bool yes = {{1}}> {{ {COVERED[case]} }}"""
+        int64[1] flat = {{-1}}, bool yes = {{1}}> {{ {GUARDED[case]} }}"""
     onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
     feed = {"x": np.linspace(-1, 1, 8, dtype=np.float32).reshape(1, 2, 4), "c": np.array(True)}
     original = Original(tmp_path / "model.onnx", feed)
@@ -170,7 +170,7 @@ def test_it_uncovers_no_fault_of_the_runtime_s_with_quantizing_nodes(case, dtype
     ],
     ids=["quantized again", "a weight", "several scales", "refused before"],
 )
-def test_it_adds_no_cover_that_would_not_help(text, tmp_path):
+def test_it_adds_no_guard_that_would_not_help(text, tmp_path):
     text = f"""<ir_version: 10, opset_import: ["" : 21]> g (int8[1, 2] x) => (int8[2, 1] y)
         <float s = {{0.1}}, float[2] scales = {{1, 2}}, int8 z = {{1}}, int8[1, 2] weight = {{1, 2}}> {{ {text} }}"""
     onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")

@@ -131,6 +131,19 @@ end
 ---@return sg.Graph
 function onnx.after_inline(graph) return require("sgengine.formats.onnx.runtime.true_sizes").remove(graph) end
 
+---@param graph sg.Graph
+---@param original sg.Graph?
+---@return boolean
+function onnx.add_guards(graph, original) return require("sgengine.formats.onnx.runtime.guards").add(graph, original) end
+
+---@param piece sg.Graph
+---@param original sg.Graph
+---@param inputs sg.Value[]
+---@return sg.Graph
+function onnx.amend_piece(piece, original, inputs)
+  return require("sgengine.formats.onnx.runtime.pieces")(piece, original, inputs)
+end
+
 ---@param run sg.core.Run
 ---@return sg.ObstacleFinder
 function onnx.obstacle_finder(run) return require("sgengine.formats.onnx.runtime.obstacles")(run) end

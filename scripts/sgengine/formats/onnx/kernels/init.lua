@@ -111,6 +111,19 @@ local function overflows_half(node, values, dtype)
   return false
 end
 
+---Between two float16 nodes ONNX Runtime may keep float32, and so not round.
+---@param node sg.Node
+---@param values any[] before they were rounded
+---@param array sg.onnx.Array
+---@return boolean
+local function is_rounded_to_half(node, values, array)
+  if array.dtype ~= "float16" or node.op:find("^Cast") then return false end
+  for index, value in ipairs(values) do
+    if value ~= array.values[index] then return true end
+  end
+  return node.op == "Sum" and node.inputs[3] ~= nil
+end
+
 ---Gives the shapes of the outputs their `values` and `dtype`, where it can.
 ---@param node sg.Node
 ---@param inputs sg.onnx.Inputs
@@ -125,6 +138,7 @@ function kernels.fill_in(node, inputs, outputs, most)
       if values and #values == rule.count(shape) and not overflows_half(node, values, dtype) then
         shape.values, shape.dtype = numbers.fit(values, dtype)
       end
+      if shape.values and inputs.is_certain and is_rounded_to_half(node, values or {}, shape) then shape.values = nil end
       if shape.values and inputs.is_certain then keep_certain_elements(node, inputs, shape) end
     end
   end

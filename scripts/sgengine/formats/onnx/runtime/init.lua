@@ -100,7 +100,7 @@ end
 ---A file that declares the false rank has built on it, and is left so.
 ---@param graph sg.Graph
 ---@return sg.Graph amended or the graph itself
-local function with_sorted_axes(graph)
+function runtime.with_sorted_axes(graph)
   local filter = core.versions(graph) < 11 and core.op_filter(graph, function(op) return op == "Squeeze" end)
   if not filter then return graph end
   return bodies.edited(graph, filter, function(node)
@@ -116,7 +116,7 @@ end
 ---@param graph sg.Graph without edits
 ---@return sg.Graph amended or the graph itself
 function runtime.amend(graph)
-  graph = with_sorted_axes(graph)
+  graph = runtime.with_sorted_axes(graph)
   if not core.has_new_calls(graph) then return true_sizes.add(graph) end
   -- The true sizes go by what the file declares, so they come before any declaration is dropped.
   graph = true_sizes.add(types.declare_at_calls(graph))

@@ -5,6 +5,7 @@
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local disputes_of = require("sgengine.formats.onnx.runtime.disputes")
+local hand_over = require("sgengine.formats.onnx.runtime.hand_over")
 local inference = require("sgengine.inference")
 local tables = require("sgengine.util.tables")
 
@@ -97,16 +98,6 @@ local function target_of(node, has_false_declarations, has_functions)
   return target
 end
 
----The new value takes the place, the name and the declaration of the old.
----@param graph sg.Graph
----@param old sg.Value
----@param new sg.Value
-local function hand_over(graph, old, new)
-  core.rename_value(new, old.name)
-  core.copy_declaration(new, old)
-  core.replace(graph, old, new)
-end
-
 ---@param graph sg.Graph
 ---@param value sg.Value
 ---@param target integer[]
@@ -143,9 +134,19 @@ local function misdeclares(graph)
   return false
 end
 
+---@param node sg.Node
+---@return boolean
+local function is_read(node)
+  for _, output in ipairs(node.outputs) do
+    if output and output.consumer_count > 0 then return true end
+  end
+  return core.body_owner((assert(core.node_place(node)))) ~= nil
+end
+
 ---@param graph sg.Graph
+---@param is_piece boolean? its device may lack Reshape, so it gets one only if nothing else will do
 ---@return sg.Graph amended or the graph itself
-function true_sizes.add(graph)
+function true_sizes.add(graph, is_piece)
   local filter, is_misdeclared = core.op_filter(graph, function(op) return disputes_of[op] end), nil
   local function has_false_declarations()
     if is_misdeclared == nil then is_misdeclared = inference.fault(graph, "file_shape") ~= nil or misdeclares(graph) end
@@ -157,10 +158,11 @@ function true_sizes.add(graph)
   return bodies.edited(graph, filter, function(node)
     local target = target_of(node, has_false_declarations, has_functions)
     local is_floored = target and can_round_down(node)
-    return target
+    local needs_reshape = target and (not is_piece or not is_floored and is_read(node))
+    return (is_floored or needs_reshape)
       and function(twin, copy)
         if is_floored then twin:set_attr("ceil_mode", 0) end
-        for _, output in ipairs(twin.outputs) do
+        for _, output in ipairs(needs_reshape and twin.outputs or {}) do
           if output then reshape(copy, output, target, is_floored and FLOORED_NAME or NAME) end
         end
       end
