@@ -47,7 +47,7 @@ describe("simplify", function()
   it("adds a guard only where ONNX Runtime would otherwise round an output", function()
     local text = "x:[2,3] -> a=Neg -> Identity -> Transpose -> QuantizeLinear(s)"
     assert.equal("Neg Transpose QuantizeLinear", ops_of(simplified(text)))
-    assert.equal("Neg Transpose Transpose QuantizeLinear", ops_of(simplified(text .. "; a -> Identity")))
+    assert.equal("Neg Transpose QuantizeLinear Transpose", ops_of(simplified(text .. "; a -> Identity")))
   end)
 
   it("gives a Reshape a constant where its input has the sizes that are not fixed", function()

@@ -200,6 +200,11 @@ RUNTIME_FAULTS = {
         "Relu Expand Neg",
         "Relu Expand Neg",
     ),
+    "a size that is cast to bool": (
+        "k = Shape<start = 1>(x) b = Cast<to = 9>(k) c = Cast<to = 7>(b) y = Expand(square, c)",
+        "Shape Cast Expand",
+        "Shape Cast Cast Expand",
+    ),
     "a branch that the sizes do not fit": (PRODUCT, "If", "If"),
 }
 

@@ -636,6 +636,15 @@ def test_it_shows_the_runtime_no_branch_that_cannot_be_loaded(tmp_path):
     assert "(MatMul)" in simplify(tmp_path, "", status=1).stderr
 
 
+def test_it_fixes_no_size_that_onnx_would_pass_through_a_cast_to_bool(tmp_path):
+    nodes = "s = Shape(i) b = Cast<to = 9>(s) k = Cast<to = 7>(b) o = Expand(j, k)"
+    functions = function(nodes).replace("f (i)", "f (i, j)")
+    model = write(Case("y = local.f(x, w)", "", "float[n] x, float[2] w", functions=functions), tmp_path)
+    assert "(Cast)" in simplify(tmp_path, "--dim n=3", status=1).stderr
+    simplify(tmp_path, "--dim n=1")
+    assert is_bit_equal(*run_both(tmp_path, feed_of(model, {"n": 1}), True))
+
+
 def test_check_finds_an_index_that_sizes_put_out_of_range(tmp_path):
     write(Case(MISFITS["many indices"][0], "", "float[2, n] x"), tmp_path)
     sgengine("check", tmp_path / "model.onnx", "--dim", "n=3")

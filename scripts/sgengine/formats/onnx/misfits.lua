@@ -10,6 +10,7 @@ local misfits = {}
 
 local INDEXES_ONE_AXIS = tables.set({ "Gather", "GatherElements", "Scatter", "ScatterElements" })
 local IS_CONTROL_FLOW = tables.set({ "If", "Loop", "Scan" })
+local PASSES_SIZES = tables.set({ "Cast", "Concat", "Gather", "Slice", "Squeeze", "Unsqueeze" })
 local INDEXES_BY_TUPLES = tables.set({ "GatherND", "ScatterND" })
 
 ---@param node sg.Node
@@ -77,6 +78,23 @@ local function pool_fault(node)
   return shape and shape[2] == 0 and ("expected an input with channels, got %s"):format(rule.show(shape)) or nil
 end
 
+---ONNX's inference passes sizes through a Cast as they are, even through one to bool.
+---@param node sg.Node a Cast
+---@return string? fault
+local function cast_fault(node)
+  local input, output, is_passed_on = node.inputs[1], node.outputs[1], false
+  if not (input and output) or input.is_constant or inference.if_known(output, "dtype") ~= "bool" then return nil end
+  for _, reader in ipairs(output.consumers) do
+    is_passed_on = is_passed_on or PASSES_SIZES[reader.node.op]
+  end
+  for _, size in ipairs(is_passed_on and input.elements or {}) do
+    if math.type(size) == "integer" and size > 1 then
+      return ("ONNX would infer that it gives %d, and not true; in a function, `sgengine inline` helps"):format(size)
+    end
+  end
+  return nil
+end
+
 ---@param node sg.Node
 ---@param graph sg.Graph
 ---@return string? fault
@@ -85,6 +103,7 @@ local function load_fault(node, graph)
     or inference.excused_fault(node, graph, "file_shape")
   return fault
     or node.op == "Scan" and scan_fault(node)
+    or node.op == "Cast" and cast_fault(node)
     or node.op:find("Pool$") and pool_fault(node)
     or true_sizes.incurable_fault(node, graph)
 end

@@ -12,8 +12,10 @@ local guards = {}
 
 ---@param op string
 ---@return boolean
-local function may_need_guard(op) return quantizing.QUANTIZES[op] or quantizing.DEQUANTIZES[op] or op == "Expand" or
-  op == "Div" end
+local function may_need_guard(op)
+  return quantizing.QUANTIZES[op] or quantizing.DEQUANTIZES[op] or op == "Expand" or
+    op == "Div"
+end
 
 ---@param graph sg.Graph
 ---@param filter string
@@ -112,7 +114,7 @@ local function division_guard(node)
   local one = (dtype == "int32" or dtype == "int64") and inference.unless_mismatched(numerator.evaluate, numerator)
   if not (one and #one == 1 and one[1] == 1) then return nil end
   return function(twin, graph)
-    local minus_one = add_constant(graph, twin, -one)
+    local minus_one = add_constant(graph, twin, core.new_tensor(one.shape, one.dtype, -1))
     twin:set_input(1, graph:add_node(graph:unused_name(twin.name .. "_guard"), "Div", { minus_one, twin.inputs[2] }))
     twin:set_input(2, minus_one)
   end

@@ -157,15 +157,16 @@ function true_sizes.add(graph, is_piece)
   local has_functions = core.has_new_calls(graph)
   return bodies.edited(graph, filter, function(node)
     local target = target_of(node, has_false_declarations, has_functions)
-    local is_floored = target and can_round_down(node)
-    local needs_reshape = target and (not is_piece or not is_floored and is_read(node))
-    return (is_floored or needs_reshape)
-      and function(twin, copy)
-        if is_floored then twin:set_attr("ceil_mode", 0) end
-        for _, output in ipairs(needs_reshape and twin.outputs or {}) do
-          if output then reshape(copy, output, target, is_floored and FLOORED_NAME or NAME) end
-        end
+    if not target then return nil end
+    local is_floored = can_round_down(node)
+    local needs_reshape = not is_piece or not is_floored and is_read(node)
+    if not (is_floored or needs_reshape) then return nil end
+    return function(twin, copy)
+      if is_floored then twin:set_attr("ceil_mode", 0) end
+      for _, output in ipairs(needs_reshape and twin.outputs or {}) do
+        if output then reshape(copy, output, target, is_floored and FLOORED_NAME or NAME) end
       end
+    end
   end)
 end
 
