@@ -14,6 +14,13 @@ Abs Neg Sign Relu Floor Ceil Round Sqrt Reciprocal Not IsNaN""".split()
 # Libraries differ in the last bits of these.
 ROUNDED = "Pow Exp Log Sin Cos Sigmoid".split()
 JOINING = "ReduceSum ReduceProd ReduceMax ReduceMin ReduceMean".split()
+# simplify would leave out the results whose last bits may differ.
+FOLD = """return require("sgengine").partitioner("fold"):add_pass("fold", function(graph)
+  for _, output in ipairs(graph.outputs) do
+    local tensor = output:evaluate()
+    if tensor then graph:replace(output, graph:add_param(output.name, tensor)) end
+  end
+end)"""
 
 
 def edges_of(dtype):
@@ -62,7 +69,8 @@ def folded_and_real(op, operand_lists, folder, **attrs):
         if "NOT_IMPLEMENTED" in str(error) or "INVALID_GRAPH" in str(error):
             return []
     onnx.save(model(set(names)), folder / "model.onnx")
-    sgengine("run", "-q", "simplify", folder / "model.onnx", "-o", folder / "simple.onnx")
+    (folder / "fold.lua").write_text(FOLD)
+    sgengine("run", "-q", folder / "fold.lua", folder / "model.onnx", "-o", folder / "simple.onnx")
     simple = onnx.load(folder / "simple.onnx").graph
     tensors = {each.name: numpy_helper.to_array(each) for each in simple.initializer}
     tensors |= {node.output[0]: tensors.get(node.input[0]) for node in simple.node if node.op_type == "Identity"}
