@@ -58,6 +58,10 @@ local defaults = {}
 ---@type fun(graph: sg.Graph): string?
 function defaults.versions() return nil end
 
+---Whether the rank of its output follows from the sizes of its input.
+---@type fun(node: sg.Node): boolean
+function defaults.ranks_by_sizes() return false end
+
 ---The tensor of an operator that holds one.
 ---@type fun(node: sg.Node): sg.Tensor?
 function defaults.own_tensor() return nil end

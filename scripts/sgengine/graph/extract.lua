@@ -12,7 +12,8 @@ local extract = {}
 local function declare_sizes(inner, outer)
   local dtype, shape = core.declared_type(inner)
   if not (dtype and shape) or core.has_weight(inner) or core.dtype_class(outer.dtype) == "container" then return end
-  core.declare(inner, piece_shapes.of(outer) or shape, dtype)
+  local has_rank = not piece_shapes.has_varying_rank(outer)
+  core.declare(inner, has_rank and (piece_shapes.of(outer) or shape) or nil, dtype)
 end
 
 ---Gives the inputs and outputs of a new graph the types and weights of the values that they stand for.

@@ -48,12 +48,42 @@ local function name_sizes(value, rank)
   return shape
 end
 
----A recorded or declared rank counts, as a runtime may need one.
+---@type table<sg.Value, boolean>
+local varies_by_value = setmetatable({}, { __mode = "k" })
+
+---@param values (sg.Value|false)[]
+---@return boolean
+local function any_varies(values)
+  for _, value in ipairs(values) do
+    if value and piece_shapes.has_varying_rank(value) then return true end
+  end
+  return false
+end
+
+---Whether a size of 1 could give it another rank, whatever has been declared or recorded.
+---@param value sg.Value
+---@return boolean
+function piece_shapes.has_varying_rank(value)
+  if varies_by_value[value] == nil then
+    local node, varies = value.node, false
+    if not (node.is_variable or inference.if_known(value, "certain_shape")) then
+      varies = formats.of(core.value_graph(value)).ranks_by_sizes(node) or any_varies(node.inputs)
+      for _, body in ipairs(node.bodies) do
+        varies = varies or any_varies(body.outputs)
+      end
+    end
+    varies_by_value[value] = varies
+  end
+  return varies_by_value[value]
+end
+
+---Any other recorded or declared rank counts, as a runtime may need one.
 ---@param value sg.Value
 ---@return sg.Shape? shape which the caller must not change
 function piece_shapes.of(value)
   local shape, graph = value.shape, core.value_graph(value)
   if not shape or core.has_weight(value) then return shape end
+  if piece_shapes.has_varying_rank(value) then return nil end
   if formats.of(graph).has_symbolic_sizes then return name_sizes(value, #shape) end
   if core.has_recorded_shapes(graph) then return value.certain_shape end
   return shape

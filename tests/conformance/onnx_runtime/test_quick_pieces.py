@@ -269,3 +269,12 @@ def test_a_provider_library_names_the_version_that_it_needs(monkeypatch):
     monkeypatch.delattr(onnx_session.onnxruntime, "register_execution_provider_library")
     with pytest.raises(Error, match="needs ONNX Runtime 1.23"):
         onnx_session.register_library("Acme", "acme.so")
+
+
+@pytest.mark.parametrize(("flags", "batches", "shape"), [([], (1, 2), None), (["--dim=n=2"], (2,), (2, 3))])
+def test_a_squeeze_without_axes_leaves_the_rank_open(flags, batches, shape, tmp_path):
+    text = "g (float[n,1,3] x) => (float[?,3] y) <float[n,3] a> { s = Squeeze(x) a = Neg(s) b = Relu(a) y = Abs(b) }"
+    pieces = split(save(tmp_path, text), ["Relu"], "--host", *flags)
+    assert pieces.pieces[1].inputs[0].shape == shape
+    for feed in ({"x": np.full((batch, 1, 3), -2, np.float32)} for batch in batches):
+        assert is_bit_equal(pieces.run(feed), infer(tmp_path / "m.onnx", feed))

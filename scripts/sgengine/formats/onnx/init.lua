@@ -12,6 +12,7 @@ local onnx = {
   has_functions = true,
   branch_op = "If",
   lookup_ops = { Gather = true, GatherElements = true, GatherND = true, Slice = true },
+  ranks_by_sizes = function(node) return node.op == "Squeeze" and not (node.inputs[2] or node.attrs.axes) end,
   size_remedy = "record it for --shapes",
   encode_attr = attrs.encode,
   read_attr = attrs.read,
