@@ -154,7 +154,7 @@ describe("the released", function()
       draw = "-o --output --overview --detail --only --hide" .. strategy,
       survey = "--json --baseline -O --option --backend --pass --shape --dtype --dim" .. ops,
       verify = [[--inputs --seed --params --result-params --shape --dim --dtype --tolerance --optimize --provider
-        --provider-option --provider-library --runner --json]],
+        --provider-option --provider-library --trials --timeout --runner --json]],
       record = "-o --output --inputs --seed --params --shape --dim --dtype",
       inline = "-o --output" .. ops,
       check = model,

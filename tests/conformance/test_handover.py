@@ -42,7 +42,7 @@ def verify(*arguments):
 def test_pieces_run(path, shape, tmp_path):
     symbol = mx.sym.load(str(path))
     # MXNet cannot infer the shapes of the weights behind a branch.
-    behind = {name: np.ones(3, "float32") for name in symbol.list_inputs() if name.startswith("batchnorm0")}
+    behind = {name: np.ones(4, "float32") for name in symbol.list_inputs() if name.startswith("batchnorm0")}
     feed = make_inputs(symbol, {"data": shape}, behind, 1.0, 0)
     np.savez(tmp_path / "in.npz", **feed)
     result = partition(path, tmp_path, ["Convolution", "FullyConnected", "@elementwise"])
@@ -78,6 +78,29 @@ def test_a_right_result_passes_and_a_fault_is_traced(passes, params, tmp_path):
         node["name"],
         node["name"] + "_output",
     )
+
+
+@pytest.mark.parametrize(("axis", "verdict"), [(1, "equal"), (3, "different")])
+def test_a_fault_that_shows_only_with_the_defaults_is_found(axis, verdict, tmp_path):
+    """By default MXNet folds a BatchNorm into a convolution right before it, whatever its axis."""
+    convolved = mx.sym.Convolution(mx.sym.var("data", shape=(1, 4, 4, 4)), kernel=(1, 1), num_filter=4, name="conv")
+    for name, value in (("m", mx.sym.reshape(convolved, (0, 0, 0, 0))), ("r", convolved)):
+        mx.sym.BatchNorm(value, axis=axis, name="norm").save(str(tmp_path / f"{name}.json"))
+    facts = verify(tmp_path / "m.json", tmp_path / "r.json")
+    assert (facts["verdict"], "with the runtime's defaults" in str(facts["notes"])) == (verdict, axis == 3)
+
+
+def test_a_cached_op_is_never_shown_to_be_safe(tmp_path):
+    result = partition(MODELS / "lstm-symbol.json", tmp_path, ["FullyConnected"], form="functions")
+    assert "NaiveEngine" in str(verify(MODELS / "lstm-symbol.json", result, "--shape=data=2,3", "--trials=1")["notes"])
+
+
+@pytest.mark.parametrize(("temperature", "verdict"), [(1, "equal"), (1.1, "different")])
+def test_a_result_may_compute_in_float16(temperature, verdict, tmp_path):
+    data = mx.sym.Dropout(mx.sym.var("data", shape=(4, 8)))
+    mx.sym.softmax(data).save(str(tmp_path / "m.json"))
+    mx.sym.softmax(data.astype("float16"), temperature=temperature).astype("float32").save(str(tmp_path / "r.json"))
+    assert verify(tmp_path / "m.json", tmp_path / "r.json")["verdict"] == verdict
 
 
 def test_fused_nodes_pass(params, tmp_path):

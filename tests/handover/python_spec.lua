@@ -15,6 +15,13 @@ describe("a verb that runs a model", function()
       require("cjson").decode(outcome.out))
   end)
 
+  it("starts the Python that SGENGINE_PYTHON names", function()
+    folder:write("other", '#!/bin/sh\necho "$4"\n')
+    local outcome = folder:shell("chmod +x other; SGENGINE_PYTHON=./other sgengine verify a b --trials 2 --timeout 0.5")
+    local request = require("cjson").decode(outcome.out)
+    assert.same({ 2, 0.5 }, { request.trials, request.timeout })
+  end)
+
   it("says what it needs if there is none", function()
     local outcome = folder:shell('PATH=/nowhere "$SGENGINE" record a')
     assert.matches("record needs Python 3 with the package sgengine", outcome.err)
@@ -22,7 +29,8 @@ describe("a verb that runs a model", function()
   end)
 
   it("refuses flags that do not go together", function()
-    for _, line in ipairs({ "record a -o a", "verify a b --runner f:g --optimize", "verify a b --tolerance x", "verify - b" }) do
+    for _, line in ipairs({ "record a -o a", "verify a b --runner f:g --optimize", "verify a b --tolerance x", "verify - b",
+      "verify a b --trials 0", "verify a b --trials 1.5", "verify a b --timeout 0", "verify a b --timeout 1e99" }) do
       assert.equal(2, folder:shell("sgengine " .. line).status, line)
     end
   end)

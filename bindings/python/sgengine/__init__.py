@@ -1,7 +1,7 @@
 """Runs the sgengine command, and the pieces that it writes. docs/python.md is the manual."""
 
-from sgengine._command import mxnet_library, run
+from sgengine._command import mxnet_library, run, verify
 from sgengine._errors import Error
 from sgengine._pieces import Piece, Pieces, Runner
 
-__all__ = ["Error", "Piece", "Pieces", "Runner", "mxnet_library", "run"]
+__all__ = ["Error", "Piece", "Pieces", "Runner", "mxnet_library", "run", "verify"]

@@ -1,21 +1,30 @@
-"""Finds what the wheel has installed, and runs `sgengine run`."""
+"""Finds what the wheel has installed, and runs the command."""
 
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from sgengine._errors import Error
+from sgengine._request import STATUSES
 
 FilePath = str | os.PathLike[str]
 
 # `pass` is a keyword, and the others are the spellings of the Lua API.
-FLAG_NAMES = {"passes": "pass", "options": "option", "dims": "dim", "dtypes": "dtype", "o": "output"}
+FLAG_NAMES = {
+    "passes": "pass",
+    "options": "option",
+    "provider_options": "provider-option",
+    "dims": "dim",
+    "dtypes": "dtype",
+    "o": "output",
+}
 PREFIX = "sgengine: "
 WARNING_PREFIX = "sgengine: warning: "
 
@@ -64,12 +73,28 @@ def arguments_for(name: str, value: object) -> Iterator[str]:
 
 
 def relay(messages: str) -> None:
-    """What is no warning comes from the strategy's own prints."""
+    """What is no warning comes from the prints of a strategy or a runner."""
     for line in messages.splitlines():
         if line.startswith(WARNING_PREFIX):
-            warnings.warn(line.removeprefix(WARNING_PREFIX), stacklevel=3)
+            warnings.warn(line.removeprefix(WARNING_PREFIX), stacklevel=4)
         else:
             print(line)
+
+
+def call(
+    verb: str, arguments: Sequence[str], files: Sequence[FilePath], statuses: Collection[int] = (0,), **options: Any
+) -> subprocess.CompletedProcess[str]:
+    """Any other status than those is an error. `options` are for subprocess.run."""
+    command = [find_command(), verb, *arguments, "--", *map(text_of, files)]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, errors="replace", **options)
+    except OSError as fault:
+        raise Error(f"cannot run the command {command[0]}: {fault.strerror}") from fault
+    if done.returncode not in statuses:
+        message = done.stderr.rpartition("\n" + PREFIX)[2].removeprefix(PREFIX).strip()
+        raise Error(message or f"the command ended with the status {done.returncode}")
+    relay(done.stderr)
+    return done
 
 
 def run(strategy: FilePath, graph: FilePath, **flags: Any) -> dict[str, Any]:
@@ -80,14 +105,18 @@ def run(strategy: FilePath, graph: FilePath, **flags: Any) -> dict[str, Any]:
         arguments += [word for name, value in flags.items() for word in arguments_for(name, value)]
         if not (flags.get("verbose") or flags.get("quiet")):
             arguments.append("--quiet")
-        command = [find_command(), "run", *arguments, "--", os.fspath(strategy), os.fspath(graph)]
-        try:
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, errors="replace")
-        except OSError as fault:
-            raise Error(f"cannot run the command {command[0]}: {fault.strerror}") from fault
-        if done.returncode:
-            message = done.stderr.rpartition("\n" + PREFIX)[2].removeprefix(PREFIX).strip()
-            raise Error(message or f"the command ended with the status {done.returncode}")
-        relay(done.stderr)
+        call("run", arguments, [strategy, graph])
         result: dict[str, Any] = json.loads(report.read_text("utf-8", "replace"))
         return result
+
+
+def verify(original: FilePath, result: FilePath, **flags: Any) -> dict[str, Any]:
+    """Gives the verdict, whatever it is, as --json does. Each keyword is a flag of `sgengine verify`."""
+    if callable(flags.get("runner")):
+        raise Error('expected the runner as "FILE.py:FUNCTION" or "MODULE:FUNCTION", since another process calls it')
+    arguments = [word for name, value in (flags | {"json": True}).items() for word in arguments_for(name, value)]
+    this_python = {"SGENGINE_PYTHON": sys.executable, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    environment = os.environ | this_python
+    done = call("verify", arguments, [original, result], STATUSES.values(), stdout=subprocess.PIPE, env=environment)
+    verdict: dict[str, Any] = json.loads(done.stdout)
+    return verdict

@@ -1,5 +1,6 @@
 """The package's one exception, and words for messages."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -21,8 +22,13 @@ def failing_as(context: object) -> Iterator[None]:
         raise Error(f"{context}: {str(fault).strip()}") from fault
 
 
-def listed(names: Iterable[str]) -> str:
-    quoted = [f"'{name}'" for name in names]
+def visible(line: str) -> str:
+    """A name from a model may hold characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: f"\\x{ord(found[0]):02x}", line)
+
+
+def listed(names: Iterable[str], quote: str = "'") -> str:
+    quoted = [f"{quote}{name}{quote}" for name in names]
     return ", ".join(quoted[:MOST_NAMES]) + (f" and {len(quoted) - MOST_NAMES} more" if quoted[MOST_NAMES:] else "")
 
 

@@ -1,22 +1,23 @@
 """The Python half of `sgengine verify` and `sgengine record`. The command starts it with a request in JSON."""
 
 import json
-import re
 import signal
 import sys
 from collections.abc import Iterable
 from typing import TextIO
 
-from sgengine._errors import Error
-from sgengine._request import Request
-
-DIFFERS = 3
+from sgengine._errors import Error, failing_as, visible
+from sgengine._request import STATUSES, Request
 
 
 def show(lines: Iterable[str], stream: TextIO) -> None:
-    """A name from a model may hold characters that a terminal would obey."""
-    for line in lines:
-        print(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: f"\\x{ord(found[0]):02x}", line), file=stream)
+    """It writes past the stream's buffer, which would fail once more as Python ends."""
+    text = "".join(visible(line) + "\n" for line in lines)
+    with (
+        failing_as(f"{stream.name}: cannot write"),
+        open(stream.fileno(), "w", errors="replace", closefd=False) as file,
+    ):
+        file.write(text)
 
 
 def serve(request: Request) -> int:
@@ -30,7 +31,7 @@ def serve(request: Request) -> int:
         return 0
     verdict = verify(request)
     show([json.dumps(words.facts(verdict))] if request.json else words.lines(verdict), sys.stdout)
-    return DIFFERS if verdict.differences else 0
+    return STATUSES[verdict.word]
 
 
 def main(text: str) -> int:

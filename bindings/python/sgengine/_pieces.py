@@ -164,16 +164,24 @@ class Pieces:
         runners = runners or {}
         self._check(feed, runners)
         prepare_runtime(each.path for each in self.pieces if each not in self._models and each.strategy not in runners)
-        outputs = [(end.name, end.key) for end in self.output_ends]
-        if not self.is_whole:
-            outputs = [(end.value, end.key) for piece in self.pieces for end in piece.outputs]
-        last_readers = {end.key: piece for piece in self.pieces for end in piece.inputs}
-        kept = {key for _, key in outputs}
-        values = {end.key: feed[end.value] for end in self.needed_ends}
-        for piece in self.pieces:
-            inputs = {end.name: values[end.key] for end in piece.inputs}
-            made = self._run_piece(piece, inputs, feed, runners.get(piece.strategy or ""))
-            values.update(zip((end.key for end in piece.outputs), made))
-            for key in {end.key for end in piece.inputs if last_readers[end.key] is piece} - kept:
-                del values[key]
-        return {name: values[key] for name, key in outputs}
+
+        def run_piece(piece: Piece, inputs: Values) -> list[Any]:
+            return self._run_piece(piece, inputs, feed, runners.get(piece.strategy or ""))
+
+        return run_in_turn(self, feed, run_piece)
+
+
+def run_in_turn(pieces: Pieces, feed: Mapping[str, Any], run_piece: Callable[[Piece, Values], list[Any]]) -> Values:
+    """Keeps each value only until its last reader has run."""
+    outputs = [(end.name, end.key) for end in pieces.output_ends]
+    if not pieces.is_whole:
+        outputs = [(end.value, end.key) for piece in pieces.pieces for end in piece.outputs]
+    last_readers = {end.key: piece for piece in pieces.pieces for end in piece.inputs}
+    kept = {key for _, key in outputs}
+    values = {end.key: feed[end.value] for end in pieces.needed_ends}
+    for piece in pieces.pieces:
+        made = run_piece(piece, {end.name: values[end.key] for end in piece.inputs})
+        values.update(zip((end.key for end in piece.outputs), made))
+        for key in {end.key for end in piece.inputs if last_readers[end.key] is piece} - kept:
+            del values[key]
+    return {name: values[key] for name, key in outputs}

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from sgengine._errors import failing_as
-from sgengine._feed import make_trial
-from sgengine._formats import open_model
+from sgengine._formats import open_model, prepare_runtime
+from sgengine._progress import show_progress
 from sgengine._request import Request
+from sgengine._trials import Trials
+from sgengine._worker import Worker
 
 
 def entry_for(value: Any) -> dict[str, Any]:
@@ -37,9 +39,16 @@ def write_whole(path: Path, text: str) -> None:
 
 def record(request: Request) -> list[str]:
     """Gives notes for the user."""
+    prepare_runtime([Path(request.graph)])
     model = open_model(Path(request.graph), Path(request.params) if request.params else None)
-    trial = make_trial(model, request, {})
-    entries = {name: entry_for(value) for name, value in (trial.feed | model.run_steps(trial.feed, {})).items()}
+    worker = Worker(request.timeout)
+    try:
+        trials = Trials(model, worker, request)
+        trial = trials.all(0 if trials.given else 1)[0]
+    finally:
+        worker.stop()
+        show_progress("")
+    entries = {name: entry_for(value) for name, value in (trial.feed | model.run_steps(trial.feed)).items()}
     times = model.time_steps(trial.feed)
     for name, seconds in times.items():
         entries.setdefault(name, {})["seconds"] = seconds
@@ -50,4 +59,4 @@ def record(request: Request) -> list[str]:
             sys.stdout.write(text)
         else:
             write_whole(Path(request.output), text)
-    return [f"Recorded {len(lines)} values, and the times of {len(times)} nodes.", *trial.notes]
+    return [f"Recorded {len(lines)} values, and the times of {len(times)} nodes.", *trials.notes]

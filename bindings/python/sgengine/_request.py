@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+STATUSES = {"equal": 0, "different": 3, "inconclusive": 4}
+
 
 @dataclass
 class Request:
@@ -15,6 +17,8 @@ class Request:
     dims: dict[str, int] = field(default_factory=dict)
     dtypes: dict[str, str] = field(default_factory=dict)
     seed: int = 0
+    trials: int | None = None
+    timeout: float = 600
     tolerance: float | None = None
     provider: str | None = None
     provider_options: dict[str, str] = field(default_factory=dict)

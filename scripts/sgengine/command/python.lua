@@ -4,7 +4,8 @@ local json = require("sgengine.util.json")
 
 -- As bindings/python/sgengine/_request.py has them.
 local PLAIN_FIELDS = [[
-  verb graph result params result_params inputs seed tolerance provider provider_library optimize runner json output
+  verb graph result params result_params inputs seed trials timeout tolerance provider provider_library optimize runner
+  json output
 ]]
 local NAMED_FIELDS = "shapes dims dtypes provider_options"
 
@@ -22,6 +23,8 @@ sys.exit(main(sys.argv[2]))
 
 ---@return string
 local function find_python()
+  local named = os.getenv("SGENGINE_PYTHON")
+  if named and named ~= "" then return named end
   local folder = (core.real_path("/proc/self/exe") or ""):match("^.*/")
   for _, name in ipairs({ "python3", "python" }) do
     if folder and core.real_path(folder .. name) then return folder .. name end
@@ -38,6 +41,8 @@ return function(request)
   for name in NAMED_FIELDS:gmatch("%S+") do
     given[name] = next(request[name]) and request[name] or nil
   end
-  local fault = core.exec(find_python(), "-c", START, request.verb, json.encode(given))
-  error(("%s needs Python 3 with the package sgengine, but python3 does not start: %s"):format(request.verb, fault), 0)
+  local python = find_python()
+  local fault = core.exec(python, "-c", START, request.verb, json.encode(given))
+  local message = "%s needs Python 3 with the package sgengine, but %s does not start: %s"
+  error(message:format(request.verb, python, fault), 0)
 end

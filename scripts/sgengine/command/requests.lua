@@ -111,6 +111,8 @@ local function finish_draw(command, request)
 end
 
 ---For the verbs that run a model.
+local LONGEST_TIMEOUT = 1000000 -- The system counts it in milliseconds, in 32 bits.
+
 ---@param command table
 ---@param request table
 local function finish_running(command, request)
@@ -121,6 +123,16 @@ local function finish_running(command, request)
     read_settings(command, request.provider_option, "^([^=]+)=(.*)$", tostring, "--provider-option KEY=VALUE")
   request.seed = read_size(tostring(request.seed or 0))
   expect(request.seed, "--seed to be a whole number of 0 or more")
+  if request.trials then
+    request.trials = read_size(request.trials)
+    expect(request.trials, "--trials to be a whole number of 0 or more")
+    expect(request.trials > 0 or request.inputs, "--inputs with --trials 0")
+  end
+  if request.timeout then
+    request.timeout = tonumber(request.timeout)
+    expect(request.timeout and request.timeout > 0 and request.timeout <= LONGEST_TIMEOUT,
+      "--timeout to be above 0, and at most " .. LONGEST_TIMEOUT)
+  end
   if request.tolerance then
     request.tolerance = tonumber(request.tolerance)
     expect(request.tolerance and request.tolerance >= 0 and request.tolerance < math.huge, "--tolerance to be 0 or more")

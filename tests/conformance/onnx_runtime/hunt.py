@@ -78,10 +78,10 @@ def takes_fixed_shapes(original, folder):
     return not fails(with_fixed_shapes(original, folder), original)
 
 
-def simplifies(folder, flags):
+def simplifies(model, folder, flags):
     """It may refuse sizes at which ONNX's inference is false, or at which a branch that did not run cannot work."""
     try:
-        sgengine("run", "-q", "simplify", folder / "model.onnx", "-o", folder / "cut.onnx", *flags)
+        sgengine("run", "-q", "simplify", model, "-o", folder / "cut.onnx", *flags)
     except AssertionError as fault:
         if "the model's sizes do not fit" not in str(fault):
             raise
@@ -96,7 +96,7 @@ def try_simplifying(original, folder):
         if not flags or takes_fixed_shapes(original, folder):
             if flags:
                 (folder / "is-fixed").touch()
-            if simplifies(folder, flags):
+            if simplifies(folder / "model.onnx", folder, flags):
                 original.assert_kept_by(folder / "cut.onnx", is_exact=False)
     (folder / "is-fixed").unlink(missing_ok=True)
 

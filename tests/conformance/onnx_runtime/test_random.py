@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from hunt import make_original, random_strategy, try_strategies
 from judge import is_bit_equal, partition
+from verifying import facts_of
 
 from sgengine import Pieces
-from sgengine._request import Request
-from sgengine._verify import verify
 
 # Four have a Squeeze with unsorted axes before opset 11, two a false size in a branch,
 # and three a node that keeps the runtime from moving a quantizing node.
@@ -35,4 +34,4 @@ def test_pieces_of_a_random_model_run_and_pass_verify(seed, tmp_path):
     partition(model, tmp_path, random_strategy(random.Random(seed)), "--split", pieces, "--host")
     assert is_bit_equal(original.plain, Pieces(pieces).run(original.feed))
     np.savez(tmp_path / "in.npz", **original.feed)
-    assert not verify(Request("verify", str(model), str(pieces), inputs=tmp_path / "in.npz")).differences
+    assert not facts_of(model, pieces, inputs=tmp_path / "in.npz")["differences"]

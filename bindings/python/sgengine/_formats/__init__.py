@@ -1,5 +1,6 @@
 """What the rest of the package knows of a model. Each format fills it in with its own runtime."""
 
+import copy
 import os
 import re
 import sys
@@ -7,14 +8,23 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sgengine._errors import Error, failing_as
+from sgengine._formats.operators import Operators
 
 CACHED_OP = re.compile(rb'"op"\s*:\s*"_CachedOp"')
+FOR_CACHED_OP = {"MXNET_ENGINE_TYPE": "NaiveEngine"}
+TIMED_RUNS = 5
 
 Values = dict[str, Any]
 Shape = Sequence[int]
+Draw = tuple[str, str]  # The operator and the name of a random node.
+SomeModel = TypeVar("SomeModel", bound="Runnable")
+
+
+class NotLoaded(Error):
+    """The runtime refuses the model whatever its inputs are."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +42,10 @@ class Step:
     op: str
     form: object  # Equal for nodes with one operator and the same attributes.
     subgraph: str | None
-    inputs: Sequence[str]
+    inputs: Sequence[str]  # What its bodies read from outside comes last.
     outputs: Sequence[str]
     is_random: bool
+    own_types: Collection[str] = ()  # Those that its attributes, its weights and its bodies bring in.
 
 
 @dataclass(frozen=True)
@@ -44,15 +55,34 @@ class Runtime:
     provider: str | None = None
     provider_options: Mapping[str, str] = field(default_factory=dict)
     provider_library: str | None = None
-    optimize: bool = False
+    optimize: bool = False  # With the runtime's own defaults, as users run it.
+    seeds: Mapping[Draw, Draw] | None = None  # If set, each run draws the same. Nodes with one entry draw alike.
+    redraw: int = 0  # Each other number gives other draws, whatever the seeds.
+
+    @property
+    def is_device(self) -> bool:
+        return self.provider not in (None, "CPUExecutionProvider")
 
     @property
     def is_plain(self) -> bool:
-        return self.provider in (None, "CPUExecutionProvider") and not self.optimize
+        return not (self.is_device or self.optimize)
 
 
-class Model(ABC):
-    path: Path
+@dataclass(frozen=True)
+class Nudge:
+    """Random noise for each element of a value. Integers stay whole, and within their type."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    relative: float
+    absolute: float
+    rounded_to: str  # A float is then rounded to this type, which may be narrower than its own.
+
+
+class Runnable(ABC):
+    """A model, or all the pieces of one. It can be pickled, and then keeps nothing that a runtime has loaded."""
+
+    runtime: Runtime
 
     @property
     @abstractmethod
@@ -63,33 +93,79 @@ class Model(ABC):
     def steps(self) -> list[Step]:
         """In an order in which they can run."""
 
+    @property
+    @abstractmethod
+    def draws(self) -> list[Draw]:
+        """Its random nodes at any depth, if a seed makes each draw the same wherever it stands."""
+
+    @abstractmethod
+    def declared_inputs(self) -> list[Input]:
+        """Those of which the file says anything."""
+
+    @abstractmethod
+    def run(self, feed: Mapping[str, Any]) -> list[Any]:
+        """Runs the file as it is. The feed may hold more than it needs."""
+
+    def using(self: SomeModel, runtime: Runtime) -> SomeModel:
+        twin = copy.copy(self)
+        twin.runtime = runtime
+        return twin
+
+
+class Model(Runnable):
+    path: Path
+    operators: Operators
+    holds_weights: bool
+    names_outputs: bool  # Callers ask for its outputs by name, and not only by position.
+    has_providers = False
+    may_race: bool  # With its runtime's defaults, one run may be right and the next wrong.
+
+    @property
+    @abstractmethod
+    def deep_steps(self) -> list[Step]:
+        """With the nodes of functions and bodies too, where their values can be followed by name."""
+
     @abstractmethod
     def inputs(self, shapes: Mapping[str, Shape], dtypes: Mapping[str, str]) -> list[Input]:
         """Those without a weight. The arguments are what the user has said of some."""
-
-    @abstractmethod
-    def declared_shapes(self) -> dict[str, Sequence[int | str]]:
-        """Of the inputs that have one."""
 
     @abstractmethod
     def table_sizes(self) -> dict[str, int]:
         """For each value that picks rows of a table, how many rows there are."""
 
     @abstractmethod
-    def run(self, feed: Mapping[str, Any]) -> list[Any]:
-        """Runs the file as it is. The feed may hold more than it needs."""
+    def run_steps(
+        self,
+        feed: Mapping[str, Any],
+        given: Mapping[str, Any] | None = None,
+        names: Sequence[str] | None = None,
+        nudges: Mapping[str, Nudge] | None = None,
+    ) -> Values:
+        """Gives those values, or else what every step makes.
 
-    @abstractmethod
-    def run_steps(self, feed: Mapping[str, Any], given: Mapping[str, Any]) -> Values:
-        """Gives what every step makes. The readers of a value in `given` get that in its place."""
+        The readers of a value in `given` get that in its place. Each run with `nudges` has other noise."""
 
     @abstractmethod
     def time_steps(self, feed: Mapping[str, Any]) -> dict[str, float]:
         """Seconds, by the first output of each node that can be timed."""
 
     @abstractmethod
-    def save_with_outputs(self, names: Sequence[str], path: Path) -> None:
-        """Writes a copy that gives those values too, after its own outputs."""
+    def save_steps(self, steps: slice, names: Sequence[str], given: Mapping[str, Any], path: Path) -> dict[str, str]:
+        """Writes a model of those steps, with those outputs. Gives each of its inputs, with the value that it is for.
+
+        `given` is as for run_steps, and must have what the steps read of those that are left out."""
+
+    @abstractmethod
+    def bodies_not_run(self, feeds: Sequence[Mapping[str, Any]]) -> list[str]:
+        """The branches and loop bodies that none of the feeds reaches, in words."""
+
+    def weight_sizes(self) -> list[int]:
+        """The sizes of the axes of its weights, in the order of their first use."""
+        return []
+
+    def nodes_by_provider(self, feed: Mapping[str, Any]) -> dict[str, int]:
+        """How many nodes each ran, after any fusing."""
+        return {}
 
     @property
     def weights(self) -> Values:
@@ -110,32 +186,36 @@ def is_mxnet_file(path: Path) -> bool:
         return file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{")
 
 
+def has_cached_op(path: Path) -> bool:
+    return is_mxnet_file(path) and CACHED_OP.search(path.read_bytes()) is not None
+
+
 def prepare_runtime(paths: Iterable[Path]) -> None:
     """MXNet chooses its engine once, as it loads. So name all the models that will run before the first is opened."""
-    for path in paths:
-        if not (is_mxnet_file(path) and CACHED_OP.search(path.read_bytes())):
-            continue
+    for path in filter(has_cached_op, paths):
         if "mxnet" not in sys.modules:
-            os.environ.setdefault("MXNET_ENGINE_TYPE", "NaiveEngine")
-        if os.environ.get("MXNET_ENGINE_TYPE") != "NaiveEngine":
+            os.environ.update(FOR_CACHED_OP | os.environ)
+        if not FOR_CACHED_OP.items() <= os.environ.items():
             raise Error(
                 f"{path} has a _CachedOp, which only MXNet's NaiveEngine runs right; "
                 "set MXNET_ENGINE_TYPE=NaiveEngine before MXNet loads"
             )
 
 
-def open_model(path: Path, params: Path | None = None, runtime: Runtime | None = None) -> Model:
-    prepare_runtime([path])
-    is_json = is_mxnet_file(path)
-    extra = "mxnet" if is_json else "onnx"
+def module_for(path: Path) -> str:
+    return "sgengine._formats.mxnet_model" if is_mxnet_file(path) else "sgengine._formats.onnx_model"
+
+
+def open_model(path: Path, params: Path | None = None) -> Model:
     try:
-        if is_json:
+        if is_mxnet_file(path):
             from sgengine._formats.mxnet_model import MXNetModel
 
-            return MXNetModel(path, params, runtime or Runtime())
+            return MXNetModel(path, params)
         from sgengine._formats.onnx_model import OnnxModel
 
-        return OnnxModel(path, params, runtime or Runtime())
+        return OnnxModel(path, params)
     except ModuleNotFoundError as fault:
+        extra = "mxnet" if is_mxnet_file(path) else "onnx"
         advice = f"install it with the package's extra '{extra}', or with: pip install {fault.name}"
         raise Error(f"running {path} needs the Python module {fault.name}; {advice}") from fault

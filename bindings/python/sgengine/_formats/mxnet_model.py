@@ -6,57 +6,92 @@ import re
 import statistics
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-# MXNet reads these when it loads. Without the first, binding would fuse nodes.
-os.environ.setdefault("MXNET_SUBGRAPH_BACKEND", "NONE")
+# It only silences a message, and must be set before MXNet loads.
 os.environ.setdefault("MXNET_SUBGRAPH_VERBOSE", "0")
 
 import mxnet as mx
 import numpy as np
 
-from sgengine._errors import Error, failing_as, listed
-from sgengine._formats import Input, Model, Runtime, Shape, Step, Values
-from sgengine._formats.mxnet_graph import SUBGRAPH_LABEL, Entry, Json, flatten, symbol_file, variable
+from sgengine._errors import failing_as, listed
+from sgengine._formats import TIMED_RUNS, Draw, Input, Model, Nudge, Runtime, Shape, Step, Values
+from sgengine._formats.mxnet_graph import SUBGRAPH_LABEL, Entry, Json, copy_nodes, flatten, symbol_file, variable
+from sgengine._formats.operators import MXNET
 from sgengine._streams import diverted
 
-TIMED_RUNS = 5
+Entries = dict[str, Entry]
+
+BACKEND = "MXNET_SUBGRAPH_BACKEND"
+FLOATS_BY_CODE = {"0": "float32", "1": "float64", "2": "float16"}
 RANDOM_PREFIXES = ("_random_", "_sample_", "_shuffle", "_npi_uniform", "_npi_normal", "_npi_bernoulli", "_npi_choice")
 
 
-def is_random(node: Json) -> bool:
-    if node["op"].startswith(RANDOM_PREFIXES) or node["op"] == "Dropout" and node["attrs"].get("mode") == "always":
-        return True
-    return any(is_random({"attrs": {}} | inner) for body in node.get("subgraphs", []) for inner in body["nodes"])
+def at_any_depth(node: Json) -> list[Json]:
+    inner = (each for body in node.get("subgraphs", []) for each in body["nodes"])
+    return [{"attrs": {}} | node, *(deep for each in inner for deep in at_any_depth(each))]
 
 
-def bind(symbol: Any, feed: Mapping[str, Any]) -> Any:
+def may_draw(node: Json) -> bool:
+    is_dropping = node["op"] == "Dropout" and node["attrs"].get("mode") == "always"
+    return bool(is_dropping or node["op"].startswith(RANDOM_PREFIXES))
+
+
+def to_arrays(symbol: Any, feed: Mapping[str, Any]) -> Values:
     missing = [name for name in symbol.list_inputs() if name not in feed]
     if missing:
         raise ValueError(f"it needs the input {listed(missing)}")
-    arrays = {name: mx.nd.array(feed[name], dtype=np.asarray(feed[name]).dtype) for name in symbol.list_inputs()}
+    return {name: mx.nd.array(feed[name], dtype=np.asarray(feed[name]).dtype) for name in symbol.list_inputs()}
+
+
+@contextmanager
+def without_fusing() -> Iterator[None]:
+    """By default MXNet fuses nodes as it binds. Only the environment can tell it not to."""
+    before = os.environ.get(BACKEND)
+    os.environ[BACKEND] = "NONE"
+    try:
+        yield
+    finally:
+        del os.environ[BACKEND]
+        os.environ.update({BACKEND: before} if before else {})
+
+
+def bind(symbol: Any, feed: Mapping[str, Any], runtime: Runtime) -> Any:
+    arrays = to_arrays(symbol, feed)
     # At each bind, MXNet writes a line on its settings to standard error. Its faults come as exceptions.
-    with open(os.devnull, "w") as nowhere, diverted(2, nowhere.fileno()):
+    with (
+        nullcontext() if runtime.optimize else without_fusing(),
+        open(os.devnull, "w") as nowhere,
+        diverted(2, nowhere.fileno()),
+    ):
         return symbol.bind(mx.cpu(), arrays, aux_states=arrays, grad_req="null")
 
 
-def forward(executor: Any) -> list[Any]:
+def forward(executor: Any, runtime: Runtime) -> list[Any]:
+    if runtime.seeds is not None:
+        mx.random.seed(runtime.redraw)
     return [output.asnumpy() for output in executor.forward(is_train=False)]
 
 
 class MXNetModel(Model):
-    def __init__(self, path: Path, params: Path | None, runtime: Runtime) -> None:
-        if runtime != Runtime():
-            raise Error(f"{path}: --provider and --optimize are for ONNX models")
-        self.path = path
+    operators, holds_weights, names_outputs, may_race = MXNET, False, False, True
+
+    def __init__(self, path: Path, params: Path | None) -> None:
+        self.path, self.params, self.runtime = path, params, Runtime()
+        self.latest: tuple[Mapping[str, Any], Any] | None = None  # A feed, and what has been bound to it.
+        self.noise = np.random.default_rng(0)
         with failing_as(f"{path}: MXNet cannot load it"):
             self.symbol = mx.sym.load_json(path.read_text("utf-8-sig"))
         with failing_as(f"{params}: MXNet cannot load it"):
             saved = mx.nd.load(str(params)) if params else {}
             self.saved = {key.removeprefix("arg:").removeprefix("aux:"): each.asnumpy() for key, each in saved.items()}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MXNetModel, (self.path, self.params), {"runtime": self.runtime}
 
     @property
     def weights(self) -> Values:
@@ -115,19 +150,31 @@ class MXNetModel(Model):
                 subgraph=node["attrs"].get(SUBGRAPH_LABEL, node["name"] if node["op"].startswith("_sg_") else None),
                 inputs=[self.name_of(entry) for entry in node["inputs"]],
                 outputs=[self.name_of(entry) for entry in outputs],
-                is_random=is_random(node),
+                is_random=any(map(may_draw, at_any_depth(node))),
+                own_types={each["attrs"].get("dtype", "") for each in at_any_depth(node)}
+                | {self.saved[name].dtype.name for name in map(self.name_of, node["inputs"]) if name in self.saved},
             )
             for node, outputs in nodes
         ]
+
+    @property
+    def deep_steps(self) -> list[Step]:
+        return self.steps
+
+    @property
+    def draws(self) -> list[Draw]:
+        """MXNet has one seed for all nodes, so what a node draws depends on those that ran before."""
+        return []
 
     def inputs(self, shapes: Mapping[str, Shape], dtypes: Mapping[str, str]) -> list[Input]:
         names = self.symbol.list_arguments() + self.symbol.list_auxiliary_states()
         weights = {name: self.saved[name] for name in names if name in self.saved}
         known_shapes = {name: tuple(shapes[name]) for name in names if name in shapes}
         declared = self.symbol.attr_dict()
-        known_types = {
-            name: "float32" for name in known_shapes if declared.get(name, {}).get("__dtype__", "-1") == "-1"
-        }
+        # The type of an input is not inferred from its readers, though a weight's is.
+        shaped = [name for name in names if "__shape__" in declared.get(name, {}) and not (self.saved or dtypes)]
+        untyped = (name for name in [*known_shapes, *shaped] if declared.get(name, {}).get("__dtype__", "-1") == "-1")
+        known_types = dict.fromkeys(untyped, "float32")
         known_types |= {name: dtypes[name] for name in names if name in dtypes}
         with failing_as(f"{self.path}: MXNet cannot infer its shapes"):
             args, _, aux = self.symbol.infer_shape_partial(**{k: v.shape for k, v in weights.items()} | known_shapes)
@@ -140,44 +187,107 @@ class MXNetModel(Model):
             if name not in weights
         ]
 
-    def declared_shapes(self) -> dict[str, Sequence[int | str]]:
-        texts = {
-            node["name"]: node["attrs"].get("__shape__", "") for node in self.graph["nodes"] if node["op"] == "null"
-        }
-        shapes = {name: [int(size) for size in re.findall(r"-?\d+", text)] for name, text in texts.items()}
-        return {name: shape for name, shape in shapes.items() if shape and min(shape) > 0}
+    def declared_inputs(self) -> list[Input]:
+        declared = []
+        for node in (each for each in self.graph["nodes"] if each["op"] == "null" and each["name"] not in self.saved):
+            shape = [int(size) for size in re.findall(r"-?\d+", node["attrs"].get("__shape__", ""))]
+            dtype = FLOATS_BY_CODE.get(node["attrs"].get("__dtype__"), "")
+            declared.append(Input(node["name"], shape if shape and min(shape) > 0 else None, dtype))
+        return declared
 
     def table_sizes(self) -> dict[str, int]:
         lookups = (node for node in self.graph["nodes"] if node["op"] == "Embedding")
         return {self.name_of(node["inputs"][0]): int(node["attrs"]["input_dim"]) for node in lookups}
 
     def run(self, feed: Mapping[str, Any]) -> list[Any]:
+        """Given the same feed again, it runs again without binding. A race shows only then."""
         with failing_as(f"{self.path} does not run"):
-            return forward(bind(self.symbol, {**feed, **self.saved}))
+            if self.runtime.optimize and self.latest and self.latest[0] is feed:
+                executor = self.latest[1]
+                # A run may have written to its inputs.
+                for name, array in to_arrays(self.symbol, {**feed, **self.saved}).items():
+                    array.copyto((executor.arg_dict | executor.aux_dict)[name])
+            else:
+                self.latest = feed, bind(self.symbol, {**feed, **self.saved}, self.runtime)
+            return forward(self.latest[1], self.runtime)
 
-    def run_steps(self, feed: Mapping[str, Any], given: Mapping[str, Any]) -> Values:
-        entries = [entry for outputs in self.made.values() for entry in outputs]
-        stand_ins = {
-            name: position for position, name in enumerate(filter(given.__contains__, map(self.name_of, entries)))
-        }
-        count = len(stand_ins)
+    def rebuild(self, steps: slice, given: Collection[str], nudges: Mapping[str, Nudge]) -> tuple[list[Json], Entries]:
+        """Gives the nodes for those steps, and where each value is among them."""
+        nodes: list[Json] = []
 
-        def read(entry: Entry) -> Entry:
-            name = self.name_of(entry)
-            return [stand_ins[name], 0, 0] if name in stand_ins else [entry[0] + count, entry[1], 0]
+        def add(node: Json) -> Entry:
+            nodes.append(node)
+            return [len(nodes) - 1, 0, 0]
 
-        nodes = [variable(f"{name}/given") for name in stand_ins]
-        nodes += [node | {"inputs": [read(entry) for entry in node["inputs"]]} for node in self.graph["nodes"]]
-        arrays = {**feed, **self.saved, **{f"{name}/given": given[name] for name in stand_ins}}
+        def nudge(entry: Entry, name: str) -> Entry:
+            for op, operand in (("elemwise_mul", f"{name}/factor"), ("elemwise_add", f"{name}/term")):
+                entry = add({"op": op, "name": f"{operand}/applied", "inputs": [entry, add(variable(operand))]})
+            for dtype in dict.fromkeys([nudges[name].rounded_to, nudges[name].dtype]):
+                entry = add({"op": "Cast", "name": f"{name}/{dtype}", "attrs": {"dtype": dtype}, "inputs": [entry]})
+            return entry
+
+        own = enumerate(self.graph["nodes"])
+        read = {(position, 0): add(node) for position, node in own if node["op"] == "null"}
+        entries = {self.names[key]: entry for key, entry in read.items()}
+        read |= {key: add(variable(f"{name}/given")) for key, name in self.names.items() if name in given}
+        for position, outputs in list(self.made.items())[steps]:
+            node = self.graph["nodes"][position]
+            inputs = [
+                read.get((entry[0], entry[1])) or [read[entry[0], -1][0], entry[1], 0] for entry in node["inputs"]
+            ]
+            read[position, -1] = add(node | {"inputs": inputs})  # For the outputs that MXNet hides.
+            for _, index, _ in outputs:
+                name, entry = self.names[position, index], [read[position, -1][0], index, 0]
+                entries[name] = entry = nudge(entry, name) if name in nudges else entry
+                read.setdefault((position, index), entry)
+        return nodes, entries
+
+    def run_steps(
+        self,
+        feed: Mapping[str, Any],
+        given: Mapping[str, Any] | None = None,
+        names: Sequence[str] | None = None,
+        nudges: Mapping[str, Nudge] | None = None,
+    ) -> Values:
+        made = [name for step in self.steps for name in step.outputs]
+        given = {name: given[name] for name in made if given and name in given}
+        arrays = {**feed, **self.saved, **{f"{name}/given": array for name, array in given.items()}}
+        nudges = {name: each for name, each in (nudges or {}).items() if each.dtype.startswith("float")}
+        for name, nudge in nudges.items():
+            noise = self.noise.uniform(-1, 1, nudge.shape)
+            arrays[f"{name}/factor"] = (1 + noise * nudge.relative).astype(nudge.dtype)
+            arrays[f"{name}/term"] = (noise * nudge.absolute).astype(nudge.dtype)
+        nodes, entries = self.rebuild(slice(None), given, nudges)
         with failing_as(f"{self.path} does not run"):
-            symbol = mx.sym.load_json(symbol_file(nodes, ([entry[0] + count, entry[1], 0] for entry in entries)))
-            return dict(zip(map(self.name_of, entries), forward(bind(symbol, arrays))))
+            symbol = mx.sym.load_json(symbol_file(nodes, (entries[name] for name in names or made)))
+            return dict(zip(names or made, forward(bind(symbol, arrays, self.runtime), self.runtime)))
+
+    def bodies_not_run(self, feeds: Sequence[Mapping[str, Any]]) -> list[str]:
+        """Only of the branches at the top level, whose conditions are worked out beside the model."""
+        nodes, _ = self.rebuild(slice(None), (), {})
+        branches, conditions = [node for node in nodes if node["op"] == "_cond"], []
+        for node in branches:
+            body, places = node["subgraphs"][0], re.findall(r"\d+", node["attrs"]["cond_input_locs"])
+            bound = {inner: node["inputs"][int(place)] for inner, place in zip(body["arg_nodes"], places)}
+            conditions += copy_nodes(body, bound, None, nodes)
+        if not branches:
+            return []
+        with failing_as(f"{self.path} does not run"):
+            symbol = mx.sym.load_json(symbol_file(nodes, conditions))
+            runs = [forward(bind(symbol, {**feed, **self.saved}, self.runtime), self.runtime) for feed in feeds]
+        return [
+            f"the {word} branch of '{node['name']}'"
+            for node, *outcomes in zip(branches, *runs)
+            for word, is_true in (("then", True), ("else", False))
+            if all(each.any() != is_true for each in outcomes)
+        ]
 
     def time_alone(self, position: int, values: Mapping[str, Any]) -> float:
         node = self.graph["nodes"][position]
         arrays = {f"input{index}": values[self.name_of(entry)] for index, entry in enumerate(node["inputs"])}
         nodes = [*map(variable, arrays), node | {"inputs": [[index, 0, 0] for index in range(len(arrays))]}]
-        executor, times = bind(mx.sym.load_json(symbol_file(nodes, [[len(arrays), 0, 0]])), arrays), []
+        symbol = mx.sym.load_json(symbol_file(nodes, [[len(arrays), 0, 0]]))
+        executor, times = bind(symbol, arrays, self.runtime), []
         for _ in range(TIMED_RUNS):
             start = time.perf_counter()
             executor.forward(is_train=False)[0].wait_to_read()
@@ -186,11 +296,13 @@ class MXNetModel(Model):
 
     def time_steps(self, feed: Mapping[str, Any]) -> dict[str, float]:
         """MXNet's profiler tells operators apart, but not nodes. So each node runs by itself."""
-        values = {**feed, **self.saved, **self.run_steps(feed, {})}
+        values = {**feed, **self.saved, **self.run_steps(feed)}
         with failing_as(f"{self.path} does not run"):
             return {self.name_of(made[0]): self.time_alone(position, values) for position, made in self.made.items()}
 
-    def save_with_outputs(self, names: Sequence[str], path: Path) -> None:
-        entries = {name: [*entry, 0] for entry, name in self.names.items()}
-        heads = self.graph["heads"][: len(self.flat)] + [entries[name] for name in names]
-        path.write_text(symbol_file(self.graph["nodes"], heads), "utf-8")
+    def save_steps(self, steps: slice, names: Sequence[str], given: Mapping[str, Any], path: Path) -> dict[str, str]:
+        nodes, entries = self.rebuild(steps, given, {})
+        symbol = mx.sym.load_json(symbol_file(nodes, (entries[name] for name in names)))
+        symbol.save(str(path), remove_amp_cast=False)
+        stand_ins = {f"{name}/given": name for name in given}
+        return {name: stand_ins.get(name, name) for name in symbol.list_inputs() if name not in self.saved}

@@ -1,5 +1,6 @@
 """Edits of an ONNX graph that bring its inner values into sight."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
@@ -29,27 +30,61 @@ def label_of(node: onnx.NodeProto) -> str | None:
 def false_constants(nodes: Iterable[onnx.NodeProto], weights: Iterable[onnx.TensorProto]) -> set[str]:
     tensors = {each.name: each for each in weights}
     tensors |= {node.output[0]: node.attribute[0].t for node in nodes if node.op_type == "Constant" and node.attribute}
-    flags = {name: each for name, each in tensors.items() if each.data_type == each.BOOL and not each.external_data}
+    flags = {
+        name: each
+        for name, each in tensors.items()
+        if each.data_type == each.BOOL and not each.external_data and math.prod(each.dims) == 1
+    }
     return {name for name, each in flags.items() if not onnx.numpy_helper.to_array(each).any()}
 
 
-def is_random(node: onnx.NodeProto, functions: Functions, are_false: Collection[str]) -> bool:
-    """With a seed, each new session draws the same numbers. A Dropout's third input can turn it on."""
+def may_draw(node: onnx.NodeProto, are_false: Collection[str] = ()) -> bool:
+    """A Dropout's third input can turn it on."""
     may_drop = node.op_type == "Dropout" and any(name and name not in are_false for name in node.input[2:])
-    if node.op_type in RANDOM_OPS or may_drop:
-        return all(attribute.name != "seed" for attribute in node.attribute)
-    function = functions.get((node.domain, node.op_type))
-    inner = [*(function.node if function else []), *(each for body in bodies_of(node) for each in body.node)]
-    return any(is_random(each, functions, are_false) for each in inner)
+    return node.op_type in RANDOM_OPS or may_drop
+
+
+def at_any_depth(nodes: Iterable[onnx.NodeProto], functions: Functions) -> Iterator[onnx.NodeProto]:
+    """With the nodes of their bodies, and of each function that they call, once."""
+    waiting, unseen = list(nodes)[::-1], dict(functions)
+    while waiting:
+        node = waiting.pop()
+        yield node
+        function = unseen.pop((node.domain, node.op_type), None)
+        waiting += [*(function.node if function else []), *(each for body in bodies_of(node) for each in body.node)][
+            ::-1
+        ]
+
+
+def own_names(body: onnx.GraphProto) -> set[str]:
+    return {each.name for each in (*body.input, *body.initializer)} | {
+        name for each in body.node for name in each.output
+    }
+
+
+def reads_of(node: onnx.NodeProto) -> list[str]:
+    """Its inputs, and then what its bodies read from outside."""
+    captured: dict[str, None] = {}
+    for body in bodies_of(node):
+        own, read = own_names(body), [name for each in body.node for name in reads_of(each)]
+        captured |= dict.fromkeys(name for name in [*read, *(each.name for each in body.output)] if name not in own)
+    return [*node.input, *filter(None, captured)]
+
+
+def type_codes(node: onnx.NodeProto) -> Iterator[int]:
+    """Of the types that its attributes name or hold."""
+    for attribute in node.attribute:
+        if attribute.name in ("to", "dtype", "output_dtype") and attribute.type == attribute.INT:
+            yield attribute.i
+        yield attribute.t.data_type
+        yield from (each.data_type for each in attribute.g.initializer)
 
 
 def rename_reads(node: onnx.NodeProto, names: Mapping[str, str]) -> None:
     """Its bodies may read those values too."""
     node.input[:] = [names.get(name, name) for name in node.input]
     for body in bodies_of(node):
-        own = {each.name for each in (*body.input, *body.initializer)} | {
-            name for each in body.node for name in each.output
-        }
+        own = own_names(body)
         outer = {old: new for old, new in names.items() if old not in own} if own & names.keys() else names
         for inner in body.node:
             rename_reads(inner, outer)
@@ -101,11 +136,13 @@ def flatten(model: onnx.ModelProto, kept: Collection[object]) -> list[onnx.NodeP
     return list(Expander(model.graph, functions).expand(model.graph.node))
 
 
-def add_outputs(graph: onnx.GraphProto, names: Iterable[str]) -> None:
+def set_outputs(graph: onnx.GraphProto, names: Iterable[str]) -> None:
     """The runtime infers a type that is not declared."""
-    declared = {each.name: each for each in graph.value_info}
-    present = {"", *(each.name for each in graph.output)}
-    graph.output.extend(declared.get(name) or onnx.ValueInfoProto(name=name) for name in names if name not in present)
+    declared = {each.name: each for each in (*graph.input, *graph.value_info, *graph.output)}
+    outputs = [declared.get(name) or onnx.ValueInfoProto(name=name) for name in dict.fromkeys(names)]
+    outputs = [onnx.ValueInfoProto.FromString(each.SerializeToString()) for each in outputs]
+    del graph.output[:]
+    graph.output.extend(outputs)
 
 
 def forget_shapes(graph: onnx.GraphProto) -> None:

@@ -1,6 +1,8 @@
 """Runs ONNX models in ONNX Runtime."""
 
+import ctypes
 import functools
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +12,7 @@ from typing import Any
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
+import onnx
 import onnxruntime
 
 from sgengine._errors import Error, listed
@@ -17,6 +20,7 @@ from sgengine._formats import Runtime, Values
 
 CPU = "CPUExecutionProvider"
 FATAL_ONLY = 4  # Its errors reach us as exceptions.
+# ONNX Runtime gives and takes these only as its own values. The onnx package has types of arrays for them.
 TYPES_THAT_NUMPY_LACKS = ("bfloat16", "float8", "float4", "int4", "int2")
 
 
@@ -49,6 +53,8 @@ def open_session(
     """`content` is a changed copy of the model at `path`, whose external data it shares."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level = FATAL_ONLY
+    # Each piece has threads of its own, which would go on spinning while the next piece runs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     if runtime.is_plain:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     if content:
@@ -62,6 +68,26 @@ def open_session(
     return session
 
 
+def is_foreign(type_name: str) -> bool:
+    return any(part in type_name for part in TYPES_THAT_NUMPY_LACKS)
+
+
+def to_runtime(array: Any) -> onnxruntime.OrtValue:
+    if not is_foreign(array.dtype.name):
+        return onnxruntime.OrtValue.ortvalue_from_numpy(np.require(array, requirements="C"))
+    tensor = onnx.numpy_helper.from_array(array)
+    value = onnxruntime.OrtValue.ortvalue_from_shape_and_type(array.shape, tensor.data_type)
+    ctypes.memmove(value.data_ptr(), tensor.raw_data, len(tensor.raw_data))
+    return value
+
+
+def from_runtime(value: onnxruntime.OrtValue) -> Any:
+    content = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
+    return onnx.numpy_helper.to_array(
+        onnx.TensorProto(dims=value.shape(), data_type=value.element_type(), raw_data=content)
+    )
+
+
 def feed_for(session: onnxruntime.InferenceSession, feed: Mapping[str, Any]) -> Values:
     needed = [each.name for each in session.get_inputs()]
     missing = [name for name in needed if name not in feed]
@@ -71,9 +97,24 @@ def feed_for(session: onnxruntime.InferenceSession, feed: Mapping[str, Any]) -> 
     return {name: np.asarray(feed[name]) if np.isscalar(feed[name]) else feed[name] for name in needed}
 
 
-def run_for_values(session: onnxruntime.InferenceSession, feed: Mapping[str, Any]) -> Values:
-    """Gives every output that numpy can hold."""
-    names = [
-        each.name for each in session.get_outputs() if not any(part in each.type for part in TYPES_THAT_NUMPY_LACKS)
-    ]
-    return dict(zip(names, session.run(names, feed_for(session, feed))))
+def run_session(session: onnxruntime.InferenceSession, feed: Mapping[str, Any]) -> Values:
+    """Gives its outputs by name."""
+    inputs, types = feed_for(session, feed), {each.name: each.type for each in session.get_outputs()}
+    inputs |= {
+        name: to_runtime(each)
+        for name, each in inputs.items()
+        if isinstance(each, np.ndarray) and is_foreign(each.dtype.name)
+    }
+    foreign = [name for name in types if is_foreign(types[name])]
+    native = [name for name in types if name not in foreign]
+    outputs = dict(zip(native, session.run(native, inputs) if native else []))
+    if foreign:
+        inputs = {name: to_runtime(each) if isinstance(each, np.ndarray) else each for name, each in inputs.items()}
+        outputs |= zip(foreign, map(from_runtime, session.run_with_ort_values(foreign, inputs)))
+    return outputs
+
+
+def end_profile(session: onnxruntime.InferenceSession) -> list[dict[str, Any]]:
+    """Gives an event for each run of a node."""
+    events = json.loads(Path(session.end_profiling()).read_text("utf-8", "replace"), strict=False)
+    return [each for each in events if each["name"].endswith("_kernel_time")]

@@ -1,54 +1,139 @@
-"""sgengine verify. It compares outputs first, and looks at single nodes only if those differ."""
+"""sgengine verify. The outputs decide, over several trials. Single nodes are looked at only to say where."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from sgengine._errors import Error
-from sgengine._feed import make_trial
-from sgengine._formats import Model, Runtime, open_model, prepare_runtime
+from sgengine._errors import Error, listed
+from sgengine._flow import narrowest_types
+from sgengine._formats import FOR_CACHED_OP, Model, Runnable, Runtime, Values, has_cached_op, module_for, open_model
 from sgengine._pieces import Pieces
+from sgengine._progress import show_progress
 from sgengine._request import Request
-from sgengine._streams import diverted
-from sgengine._verify.device import load_runner, provider_runner
-from sgengine._verify.models import verify_model
+from sgengine._trials import Trials
+from sgengine._verify.bench import Bench, pair_draws
+from sgengine._verify.chain import Chain
+from sgengine._verify.device import DeviceCheck, note_nodes_taken
 from sgengine._verify.pieces import verify_pieces
+from sgengine._verify.runners import Device, Provider, UsersRunner
 from sgengine._verify.verdict import Verdict
+from sgengine._verify.whole import Whole, misnamed_outputs
+from sgengine._worker import Stopped, Worker
 
 
 def optional_path(path: str | None) -> Path | None:
     return Path(path) if path else None
 
 
-def of_model(original: Model, request: Request, runtime: Runtime) -> Verdict:
-    if request.runner:
-        raise Error("--runner needs a folder of pieces as the result; sgengine run --split DIR writes one")
-    result = open_model(Path(request.result), optional_path(request.result_params or request.params), runtime)
-    if type(result) is not type(original):
-        raise Error(f"expected {result.path} to have the format of {original.path}")
-    trial = make_trial(original, request, result.declared_shapes())
-    verdict = verify_model(original, result, trial, request.tolerance, runtime.is_plain)
-    verdict.notes += trial.notes
-    return verdict
-
-
-def of_pieces(original: Model, request: Request, runtime: Runtime) -> Verdict:
+def open_result(original: Model, request: Request) -> Runnable:
+    if not Path(request.result).is_dir():
+        if request.runner:
+            raise Error("--runner needs a folder of pieces as the result; sgengine run --split DIR writes one")
+        result = open_model(Path(request.result), optional_path(request.result_params or request.params))
+        if type(result) is not type(original):
+            raise Error(f"expected {result.path} to have the format of {original.path}")
+        result.compare_with(original)
+        return result
     if request.result_params:
         raise Error("--result-params is for a model; pieces have their own weights")
-    pieces, runner = Pieces(request.result), provider_runner(runtime) if runtime != Runtime() else None
-    if not request.params and any(piece.params for piece in pieces.pieces):
+    chain = Chain(Path(request.result), original)
+    if not request.params and any(piece.params for piece in chain.pieces.pieces):
         raise Error("the pieces have weights; give the original's with --params")
-    if request.runner:
-        runner = load_runner(request.runner)
-    trial = make_trial(original, request, {end.value: end.shape for end in pieces.needed_ends if end.shape})
-    verdict = verify_pieces(original, pieces, trial, request.tolerance, runner)
-    verdict.notes += trial.notes
-    return verdict
+    if any(type(model) is not type(original) for model in chain.models.values()):
+        raise Error(f"expected the pieces in {request.result} to have the format of {original.path}")
+    return chain
+
+
+def needs_naive_engine(request: Request) -> bool:
+    result = Path(request.result)
+    paths = [piece.path for piece in Pieces(result).pieces] if result.is_dir() else [result]
+    return any(map(has_cached_op, [Path(request.graph), *paths]))
+
+
+def find_bodies_not_run(model: Model, feeds: Sequence[Values]) -> list[str]:
+    return model.bodies_not_run(feeds)
+
+
+def count_nodes(model: Model, feed: Values) -> dict[str, int]:
+    return model.nodes_by_provider(feed)
+
+
+def note_bodies_not_run(bench: Bench) -> None:
+    try:
+        bodies = bench.worker.do(bench.original, find_bodies_not_run, [trial.feed for trial in bench.trials])
+    except Error:
+        bench.verdict.notes.append("It is not known which branches ran.")
+        return
+    if bodies:
+        bench.verdict.notes.append(f"No trial ran {listed(bodies, quote='')}, so a fault there would not show.")
+
+
+def check_pieces(bench: Bench, chain: Chain, device: Device | None, worker: Worker) -> None:
+    """What is left to do for a folder, beside running it as a whole."""
+    if chain.pieces.is_whole and not device:
+        return
+    show_progress("running each piece on the original's values")
+    try:
+        cases = bench.worker.do(chain, Chain.cases, [trial.feed for trial in bench.trials])
+    except Error as fault:
+        if bench.verdict.differences:
+            return
+        raise Error(f"the runtime {fault}") if isinstance(fault, Stopped) else fault from None
+    if not chain.pieces.is_whole:
+        verify_pieces(bench, chain, cases)
+    if device:
+        DeviceCheck(bench, chain, device, worker).verify(cases)
+    skipped = [piece.name for piece in chain.pieces.pieces if piece not in cases]
+    if skipped:
+        bench.verdict.notes.append(
+            f"The original lacks an input of {listed(skipped)}, so that did not run; use --host."
+        )
+
+
+def verify_with(request: Request, worker: Worker, users_worker: Worker, device_worker: Worker) -> Verdict:
+    runtime = Runtime(request.provider, request.provider_options, request.provider_library, request.optimize)
+    device = UsersRunner(request.runner) if request.runner else Provider(runtime) if runtime.is_device else None
+    original = open_model(Path(request.graph), optional_path(request.params))
+    if request.provider and not original.has_providers:
+        raise Error(f"{original.path}: --provider is for ONNX models")
+    result = open_result(original, request)
+    if isinstance(device, UsersRunner):
+        try:
+            device_worker.do(device, UsersRunner.load)
+        except Stopped as fault:
+            raise Error(f"--runner {request.runner}: as it was loaded, it {fault}") from fault
+    is_whole = not isinstance(result, Chain) or result.pieces.is_whole
+    verdict = Verdict(differences=misnamed_outputs(original, result) if is_whole else [])
+    if verdict.differences:
+        return verdict
+    original.runtime, result.runtime = Runtime(seeds={}), Runtime(seeds=pair_draws(original.draws, result.draws))
+    has_float16 = any("float16" in narrowest_types(each, original.operators).values() for each in (original, result))
+    trials = Trials(original, worker, request, result.declared_inputs(), has_float16)
+    bench = Bench(request, original, result, worker, users_worker, trials.all(request.trials), verdict)
+    verdict.trials = len(bench.trials)
+    if is_whole:
+        # With pieces, a provider runs those of the devices, one by one.
+        Whole(bench).verify(Runtime(optimize=request.optimize) if isinstance(result, Chain) else runtime)
+    if isinstance(result, Chain):
+        check_pieces(bench, result, device, device_worker)
+        result.pieces.check_unchanged()
+    elif isinstance(result, Model) and runtime.is_device and not verdict.differences:
+        counts = worker.do(result.using(runtime), count_nodes, bench.for_result(bench.trials[0].feed))
+        note_nodes_taken(counts, runtime.provider or "", verdict)
+    if not verdict.differences:
+        note_bodies_not_run(bench)
+    return replace(verdict, notes=list(dict.fromkeys(verdict.notes + trials.notes)))
 
 
 def verify(request: Request) -> Verdict:
-    if not Path(request.result).is_dir():
-        prepare_runtime([Path(request.result)])
-    original = open_model(Path(request.graph), optional_path(request.params))
-    runtime = Runtime(request.provider, request.provider_options, request.provider_library, request.optimize)
-    # Standard output is for the verdict, so what a runner or its compiler prints goes elsewhere.
-    with diverted(1, 2):
-        return (of_pieces if Path(request.result).is_dir() else of_model)(original, request, runtime)
+    users_worker, device_worker = Worker(request.timeout), Worker(request.timeout)
+    worker = Worker(request.timeout, FOR_CACHED_OP) if needs_naive_engine(request) else users_worker
+    if worker.environment == users_worker.environment:
+        worker = users_worker
+    try:
+        worker.start(module_for(Path(request.graph)))
+        return verify_with(request, worker, users_worker, device_worker)
+    finally:
+        show_progress("")
+        for each in (worker, users_worker, device_worker):
+            each.stop()

@@ -1,95 +1,186 @@
-"""Compares what a device makes of a piece with what the CPU does."""
+"""Compares what a device makes of each piece with what the CPU does."""
 
-import copy
-import importlib
-import runpy
-import sys
+import math
 import tempfile
-import traceback
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from sgengine._errors import Error, failing_as, listed
-from sgengine._formats import Model, Runtime, Step, Values, open_model
-from sgengine._pieces import End, Piece, Runner, call_runner
+import numpy as np
+
+from sgengine._errors import Error, counted
+from sgengine._flow import reached_from
+from sgengine._formats import Model, Step, Values
+from sgengine._pieces import End, Piece
+from sgengine._progress import show_progress
+from sgengine._verify.bench import Bench
+from sgengine._verify.chain import Case, Chain
+from sgengine._verify.compare import Gap, is_float
 from sgengine._verify.isolate import compare_steps
-from sgengine._verify.verdict import Finding, Verdict
+from sgengine._verify.judge import Judge, Kind
+from sgengine._verify.pieces import Cases
+from sgengine._verify.runners import Device, Unusable, count_nodes_of_piece, run_piece
+from sgengine._verify.units import find_units, whole_numbers, worst_first, wrong_units
+from sgengine._verify.verdict import Finding, Tally, Verdict
+from sgengine._worker import Stopped, Worker
 
 
-def provider_runner(runtime: Runtime) -> Runner:
-    return lambda piece, inputs: open_model(piece.path, piece.params, runtime).run(inputs)
+def all_values(model: Model, inputs: Values) -> Values:
+    return inputs | model.run_steps(inputs)
 
 
-def load_runner(spelling: str) -> Runner:
-    """From FILE.py:FUNCTION, or MODULE:FUNCTION."""
-    source, _, name = spelling.rpartition(":")
-    is_file = source.endswith(".py")
-    sys.path.insert(0, str(Path(source).parent) if is_file else ".")
-    with failing_as(f"--runner {spelling}"):
-        members = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
-    if not callable(members.get(name)):
-        raise Error(f"--runner: {source} has no function '{name}'")
-    runner: Runner = members[name]
-    return runner
+def end_for(name: str, value: Any) -> End:
+    is_array = isinstance(value, np.ndarray)
+    return End(name, name, name, value.shape if is_array else None, value.dtype.name if is_array else None)
 
 
-def run_on_device(runner: Runner, piece: Piece, inputs: Values) -> list[object]:
-    """It gets copies, since later pieces need the same values."""
-    try:
-        return call_runner(runner, piece, copy.deepcopy(inputs))
-    except Error:
-        raise
-    except (Exception, SystemExit) as fault:
-        frames = traceback.format_exception(fault, limit=-1)[1:]
-        raise Error(f"the runner failed on the piece '{piece.name}':\n{''.join(frames).rstrip()}") from fault
+def note_nodes_taken(counts: Mapping[str, int], provider: str, verdict: Verdict) -> None:
+    """ONNX Runtime gives the CPU whatever a provider leaves, without a word."""
+    taken = counts.get(provider, 0)
+    words = f"{provider} took {taken} of {counted(sum(counts.values()), 'node')}, counted after any fusing"
+    (verdict.notes if taken else verdict.not_shown).append(f"{words}." if taken else f"{words}, so only the CPU ran.")
 
 
-def with_followers_random(steps: Sequence[Step]) -> list[Step]:
-    """A device draws numbers of its own, so of all that follows from them only shapes and types can be compared."""
-    drawn: set[str] = set()
-    for step in steps:
-        if step.is_random or not drawn.isdisjoint(step.inputs):
-            drawn.update(step.outputs)
-    return [replace(step, is_random=not drawn.isdisjoint(step.outputs)) for step in steps]
+class Inside:
+    """Gives the device edited copies of one piece, to find the node at fault."""
 
+    def __init__(self, check: "DeviceCheck", piece: Piece, model: Model, inputs: Values) -> None:
+        self.check, self.piece, self.model, self.steps = check, piece, model, model.steps
+        self.values = check.bench.worker.do(model, all_values, inputs)
 
-def look_inside(piece: Piece, model: Model, inputs: Values, runner: Runner, tolerance: float | None) -> list[Finding]:
-    """Gives the runner a copy of the piece that has every value as an output."""
-    expected = model.run_steps(inputs, {})
-    names = [name for name in expected if name not in model.outputs]
-    ends = piece.outputs + tuple(End(name, name, None, None, None) for name in names)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, piece.path.name)
+    def run_copy(self, steps: slice, names: Sequence[str], given: Values) -> Values:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, self.piece.path.name)
+            needed = self.model.save_steps(steps, names, given, path)
+            inputs = {name: self.values[value] for name, value in needed.items()}
+            copy = replace(
+                self.piece,
+                path=path,
+                inputs=tuple(end_for(name, value) for name, value in inputs.items()),
+                outputs=tuple(end_for(name, self.values[name]) for name in names),
+            )
+            return dict(zip(names, self.check.run(copy, inputs)))
+
+    def wrong_units(self) -> list[Finding]:
+        units = find_units(self.model)
+        expected = whole_numbers({name: self.values[name] for name in units})
+        return wrong_units(units, expected, self.run_copy(slice(None), list(expected), expected)) if expected else []
+
+    def wrong_nodes(self) -> list[Finding]:
+        """Whole numbers are not given, since a compiler may need to know them as sizes."""
+        names = [name for step in self.steps for name in step.outputs]
+        from_inputs = reached_from((end.name for end in self.piece.inputs), self.steps, self.model.operators)
+        arrays = {name: self.values[name] for name in names if isinstance(self.values[name], np.ndarray)}
+        given = {name: array for name, array in arrays.items() if name in from_inputs and is_float(array)}
+        actual = self.run_copy(slice(None), names, given)
+        findings = compare_steps(self.model, self.values, actual, self.check.bench.request.tolerance, False)
+        return [each for each in findings if each.gap.differs][:1]
+
+    def fails(self, start: int, stop: int) -> bool:
+        steps, before = self.steps[start:stop], {name for step in self.steps[:start] for name in step.outputs}
+        given = {name: self.values[name] for step in steps for name in step.inputs if name in before}
+        if not all(isinstance(each, np.ndarray) for each in given.values()):
+            return False
+        show_progress(f"looking for the node of '{self.piece.name}' that fails, among {stop - start}")
         try:
-            with failing_as(path):
-                model.save_with_outputs(names, path)
-            actual = run_on_device(runner, replace(piece, path=path, outputs=ends), inputs)
+            self.run_copy(slice(start, stop), [name for step in steps for name in step.outputs], given)
         except Error:
-            return []  # A runner of compiled code has only the piece's own outputs.
-    return compare_steps(
-        with_followers_random(model.steps), expected, dict(zip(model.outputs + names, actual)), tolerance
-    )
+            return True
+        return False
+
+    def failing_step(self) -> Step | None:
+        """By halving. None if nodes fail only together, or if the device fails on any copy, as compiled code does."""
+        start, stop, has_run = 0, len(self.steps), False
+        while stop - start > 1:
+            middle = (start + stop) // 2
+            if self.fails(start, middle):
+                stop = middle
+            elif self.fails(middle, stop):
+                start, has_run = middle, True
+            else:
+                return None
+        others = {step.op: position for position, step in enumerate(self.steps) if step.op != self.steps[start].op}
+        is_sure = has_run or not others or any(not self.fails(at, at + 1) for at in list(others.values())[:3])
+        return self.steps[start] if self.steps and is_sure else None
 
 
-def check_device(
-    piece: Piece, model: Model, inputs: Values, runner: Runner, tolerance: float | None, verdict: Verdict
-) -> None:
-    """Adds the first difference in the piece to the verdict, if there is any."""
-    steps, expected = with_followers_random(model.steps), dict(zip(model.outputs, model.run(inputs)))
-    actual = dict(zip(model.outputs, run_on_device(runner, piece, inputs)))
-    with failing_as(f"expected the runner to give arrays for the piece '{piece.name}'"):
-        outputs = [each for each in compare_steps(steps, expected, actual, tolerance) if each.gap.differs]
-    drawn = [name for step in steps if step.is_random for name in step.outputs if name in actual]
-    if drawn:
-        verdict.notes.append(
-            f"Only shapes and types were compared for {listed(drawn)}, which follow from random numbers."
+class DeviceCheck:
+    def __init__(self, bench: Bench, chain: Chain, device: Device, worker: Worker) -> None:
+        self.bench, self.chain, self.device, self.worker = bench, chain, device, worker
+        self.tally, self.counts = Tally(), Counter[str]()
+
+    def run(self, piece: Piece, inputs: Values) -> list[Any]:
+        try:
+            return self.worker.do(self.device, run_piece, piece, inputs)
+        except Stopped as fault:
+            raise Error(f"{self.device.name} {fault}") from fault
+
+    def failure(self, inside: Inside, fault: Error) -> Finding:
+        step, gap = inside.failing_step(), Gap(math.inf, str(fault))
+        if step:
+            return Finding(gap, next(iter(step.outputs), ""), None, step.name, step.op)
+        self.bench.verdict.notes.append(f"No one node of '{inside.piece.name}' was found to be the cause.")
+        return Finding(gap, inside.piece.outputs[0].value)
+
+    def look_inside(self, inside: Inside, differing: Sequence[Finding]) -> list[Finding]:
+        """Without `differing`, the outputs are within an allowance, which could hide a wrong unit."""
+        try:
+            found = inside.wrong_units() or (inside.wrong_nodes() if differing else [])
+        except Error:
+            found = []  # A runner of compiled code has only the piece's own outputs.
+        if differing and not found:
+            note = f"No value inside '{inside.piece.name}' was seen to differ, so the fault may be at an earlier node."
+            self.bench.verdict.notes.append(note)
+        return found or list(differing[:1])
+
+    def check_piece(self, piece: Piece, cases: Sequence[Case]) -> list[Finding]:
+        model, bench = self.chain.model_of(piece), self.bench
+        judge = Judge(model, model.outputs, bench.worker, bench.request.tolerance, {}, False)
+        makers = {name: step for step in model.steps for name in step.outputs}
+        for trial, case in zip(bench.trials, cases):
+            show_progress(f"running '{piece.name}' on the device, {trial.words}")
+            try:
+                outputs = self.run(piece, case.inputs)
+            except Unusable:
+                raise
+            except Error as fault:
+                return [self.failure(Inside(self, piece, model, case.inputs), fault)]
+            differing, is_plain = [], True
+            for end, name, expected, actual in zip(piece.outputs, model.outputs, case.outputs, outputs):
+                outcome = judge.judge(case.inputs, name, [expected], actual)
+                self.tally.add(end.value, outcome, trial, expected, actual)
+                is_plain = is_plain and outcome.kind.is_plain
+                if outcome.kind is Kind.DIFFERENT:
+                    place = (makers[name].name, makers[name].op) if name in makers else (None, None)
+                    differing.append(Finding(Gap(math.inf, outcome.words), name, None, *place))
+            if differing or (not is_plain and find_units(model)):
+                found = self.look_inside(Inside(self, piece, model, case.inputs), differing)
+                if found:
+                    return found
+        if bench.request.provider:
+            self.counts.update(self.worker.do(self.device, count_nodes_of_piece, piece, cases[0].inputs))
+        return []
+
+    def verify(self, cases: Cases) -> None:
+        verdict, pieces = self.bench.verdict, [piece for piece in cases if not piece.is_host]
+        if not pieces:
+            raise Error("the folder has no piece of a device, outside the bodies of control flow")
+        for piece in pieces:
+            verdict.differences += [
+                replace(each, subgraph=piece.name) for each in self.check_piece(piece, cases[piece])
+            ]
+        order = {piece.name: position for position, piece in enumerate(self.chain.pieces.pieces)}
+        verdict.differences = worst_first(
+            sorted(verdict.differences, key=lambda each: order.get(each.subgraph or "", len(order)))
         )
-    if not outputs:
-        return
-    inner = [each for each in look_inside(piece, model, inputs, runner, tolerance) if each.gap.differs]
-    if not inner:
-        verdict.notes.append(
-            f"The runner showed no values inside '{piece.name}', so the fault may be at an earlier node."
-        )
-    verdict.differences.append(replace((inner or outputs)[0], subgraph=piece.name))
+        verdict.compared += f", and {counted(len(pieces), 'piece')} on the device"
+        if not verdict.differences:
+            self.tally.conclude(verdict)
+        if self.bench.request.provider and not verdict.differences:
+            note_nodes_taken(self.counts, self.bench.request.provider, verdict)
+        if self.chain.pieces.inner_count:
+            verdict.notes.append(
+                f"The device did not get {counted(self.chain.pieces.inner_count, 'piece')} in control flow."
+            )

@@ -1,0 +1,64 @@
+"""Follows values through the steps of a model, without running it."""
+
+from collections.abc import Iterable, Sequence
+
+from sgengine._formats import Runnable, Step
+from sgengine._formats.operators import Operators
+
+# From the narrowest.
+FLOATS = ("bfloat16", "float16", "float32", "float64")
+
+
+def narrowest(dtypes: Iterable[str | None]) -> str | None:
+    present = set(dtypes)
+    return next((each for each in FLOATS if each in present), None)
+
+
+def reached_from(names: Iterable[str], steps: Sequence[Step], operators: Operators) -> set[str]:
+    """Those values, and all that depend on their elements."""
+    reached = set(names)
+    for step in steps:
+        if step.op not in operators.sizes_only and not reached.isdisjoint(step.inputs):
+            reached.update(step.outputs)
+    return reached
+
+
+def leading_to(names: Iterable[str], steps: Sequence[Step]) -> set[str]:
+    """Those values, and all that they depend on."""
+    needed = set(names)
+    for step in reversed(steps):
+        if not needed.isdisjoint(step.outputs):
+            needed.update(step.inputs)
+    return needed
+
+
+def drawn_values(steps: Sequence[Step]) -> set[str]:
+    """Those that a random node may reach. A size may follow from a draw too."""
+    drawn: set[str] = set()
+    for step in steps:
+        if step.is_random or not drawn.isdisjoint(step.inputs):
+            drawn.update(step.outputs)
+    return drawn
+
+
+def narrowest_types(model: Runnable, operators: Operators) -> dict[str, str | None]:
+    """For each value, the narrowest float that it has passed through."""
+    types = {each.name: narrowest([each.dtype]) for each in model.declared_inputs()}
+    for step in model.steps:
+        if step.op not in operators.sizes_only:
+            types |= dict.fromkeys(step.outputs, narrowest([*step.own_types, *map(types.get, step.inputs)]))
+    return types
+
+
+def quantized_values(steps: Sequence[Step], operators: Operators) -> dict[str, tuple[str, str | None]]:
+    """For each value that has been rounded to steps: the integers that it comes from, and any scale since."""
+    found: dict[str, tuple[str, str | None]] = {}
+    for step in (each for each in steps if each.inputs and each.outputs):
+        source = found.get(step.inputs[0])
+        if step.op in operators.quantizers | operators.dynamic_quantizers | operators.quantized:
+            found[step.outputs[0]] = step.outputs[0], None
+        elif source and step.op in operators.dequantizers:
+            found[step.outputs[0]] = source[0], step.inputs[1]
+        elif source and step.op in operators.layout:
+            found[step.outputs[0]] = source
+    return found

@@ -1,0 +1,76 @@
+"""Runs the original again with noise of the size of rounding on its floats. That shows how much it magnifies it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sgengine._errors import Error
+from sgengine._flow import FLOATS, narrowest, quantized_values, reached_from
+from sgengine._formats import Model, Nudge, Values
+from sgengine._verify.compare import TOLERANCES, typical_magnitude
+
+NUDGED_RUNS = 12
+# The narrow types get their last bit. The wide ones get several, for the rounding within a long sum.
+NUDGES = {"bfloat16": 2**-7, "float16": 2**-10, "float32": 2**-20, "float64": 2**-45}
+# Of a quantized value, this part goes one step off, and at least so many elements.
+PART_OFF, LEAST_OFF = 0.01, 2
+# A tensor as small as this that does not depend on the inputs is a setting, such as the scales of a Resize.
+MOST_ELEMENTS_OF_A_SETTING = 64
+
+
+def is_exact(array: Any) -> bool:
+    """Whole numbers and those of a few bits come of no rounding. A mask's 1 must stay 1."""
+    numbers = array[np.isfinite(array)].astype(np.float64)
+    return bool(((numbers % 1 == 0) | (np.frexp(numbers)[0] * 16 % 1 == 0)).all())
+
+
+def step_nudge(array: Any) -> Nudge:
+    part = min(0.5, max(PART_OFF, LEAST_OFF / array.size))
+    return Nudge(array.dtype.name, array.shape, 0, 0.5 / (1 - part), array.dtype.name)
+
+
+def plan_nudges(model: Model, feed: Values, tolerance: float | None, least_type: str | None) -> dict[str, Nudge]:
+    """`least_type` is a float that the result narrows its values to."""
+    values, operators = feed | model.run_steps(feed), model.operators
+    from_inputs = reached_from(feed, model.steps, operators)
+    ordered = {name for step in model.steps if step.op in operators.ordering for name in step.inputs[:2]}
+    rounded = {source for source, _ in quantized_values(model.steps, operators).values()} & from_inputs
+    nudges = {}
+    for name, array in values.items():
+        if not isinstance(array, np.ndarray) or not array.size:
+            continue
+        dtype = narrowest([array.dtype.name, least_type]) if array.dtype.name in FLOATS else None
+        if name in rounded and array.dtype.kind in "iu":
+            nudges[name] = step_nudge(array)
+        elif dtype and (name in from_inputs or array.size > MOST_ELEMENTS_OF_A_SETTING):
+            size = NUDGES[dtype] * (1 if tolerance is None else tolerance / TOLERANCES[dtype])
+            # Equal numbers are a tie even if they are exact, or 0.
+            shift = size * typical_magnitude(array.astype(np.float64)) if name in ordered else 0
+            if shift or not is_exact(array):
+                nudges[name] = Nudge(array.dtype.name, array.shape, size, shift, dtype)
+    return nudges
+
+
+def nudge_input(array: Any, nudge: Nudge, random: np.random.Generator) -> Any:
+    noise = random.uniform(-1, 1, array.shape)
+    return np.asarray(array.astype(np.float64) * (1 + noise * nudge.relative) + noise * nudge.absolute).astype(
+        array.dtype
+    )
+
+
+def run_nudged(
+    model: Model, feed: Values, names: Sequence[str], tolerance: float | None, least_type: str | None
+) -> list[Values]:
+    """Gives those values from each run. A run that fails is left out, and so excuses nothing."""
+    nudges, random, runs = plan_nudges(model, feed, tolerance, least_type), np.random.default_rng(0), []
+    inner = {name: each for name, each in nudges.items() if name not in feed}
+    for _ in range(NUDGED_RUNS):
+        nudged = {
+            name: nudge_input(array, nudges[name], random) if name in nudges else array for name, array in feed.items()
+        }
+        try:
+            runs.append(model.run_steps(nudged, None, names, inner))
+        except Error:
+            continue
+    return runs
