@@ -7,6 +7,7 @@ from sgengine._formats.operators import Operators
 
 # From the narrowest.
 FLOATS = ("bfloat16", "float16", "float32", "float64")
+LARGEST_FLOAT16 = 65504
 
 
 def narrowest(dtypes: Iterable[str | None]) -> str | None:

@@ -333,3 +333,12 @@ def test_a_full_disk_gets_one_line(verb, tmp_path):
     with open("/dev/full", "w") as full:
         done = subprocess.run([os.environ["SGENGINE"], verb, *files], stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 1 and len(done.stderr.splitlines()) == 1 and "No space left" in done.stderr
+
+
+def test_a_large_float16_counts_as_rounded(tmp_path):
+    """The runtime keeps float32 between nodes, but a piece must round its output."""
+    text = """(int64[64] at) => (float16[64] y) <float k = {0.3}> {
+      f = Cast<to = 10>(at) h = Cast<to = 10>(k) angle = Mul(f, h) y = Cos(angle) }"""
+    original = save(tmp_path, text)
+    partition(original, tmp_path, listing(["Cos"]), "--split", tmp_path / "pieces", "--host")
+    assert facts_of(original, tmp_path / "pieces")["verdict"] != "different"

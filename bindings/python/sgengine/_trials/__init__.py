@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sgengine._errors import Error, counted, failing_as, listed
-from sgengine._flow import FLOATS, narrowest
+from sgengine._flow import FLOATS, LARGEST_FLOAT16, narrowest
 from sgengine._formats import Input, Model, NotLoaded, Shape, Values
 from sgengine._progress import show_progress
 from sgengine._request import Request
@@ -22,7 +22,6 @@ from sgengine._worker import Stopped, TimedOut, Worker, run_model
 MOST_HINTS = 8
 ROUNDS_FOR_CONTROL_FLOW = 4
 SHRINKS = (1 / 8, 1 / 64, 1 / 512, 1 / 4096)
-LARGEST_FLOAT16 = 65504
 
 
 @dataclass(frozen=True)

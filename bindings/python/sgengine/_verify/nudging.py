@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sgengine._errors import Error
-from sgengine._flow import FLOATS, narrowest, quantized_values, reached_from
+from sgengine._flow import FLOATS, LARGEST_FLOAT16, narrowest, quantized_values, reached_from
 from sgengine._formats import Model, Nudge, Values
 from sgengine._verify.compare import TOLERANCES, typical_magnitude
 
@@ -22,7 +22,9 @@ MOST_ELEMENTS_OF_A_SETTING = 64
 def is_exact(array: Any) -> bool:
     """Whole numbers and those of a few bits come of no rounding. A mask's 1 must stay 1."""
     numbers = array[np.isfinite(array)].astype(np.float64)
-    return bool(((numbers % 1 == 0) | (np.frexp(numbers)[0] * 16 % 1 == 0)).all())
+    # A large float16 is whole only by rounding, unless it is the largest, which masks use.
+    is_rounded = (array.dtype.name == "float16") & (np.abs(numbers) > 1024) & (np.abs(numbers) < LARGEST_FLOAT16)
+    return bool(((numbers % 1 == 0) & ~is_rounded | (np.frexp(numbers)[0] * 16 % 1 == 0)).all())
 
 
 def step_nudge(array: Any) -> Nudge:
