@@ -342,3 +342,18 @@ def test_a_large_float16_counts_as_rounded(tmp_path):
     original = save(tmp_path, text)
     partition(original, tmp_path, listing(["Cos"]), "--split", tmp_path / "pieces", "--host")
     assert facts_of(original, tmp_path / "pieces")["verdict"] != "different"
+
+
+def test_a_decoder_that_ignores_padding_on_the_left_is_found(tmp_path):
+    model = onnx.load(FOLDER / "llama.onnx")
+    for node in model.graph.node:
+        node.input[:] = ["from_left" if name == "attention_mask" else name for name in node.input]
+    ignoring = onnx.parser.parse_graph(
+        """g () => () { axis = Constant<value_int = 1>() top = Constant<value_int = 1>()
+          later = CumSum<reverse = 1>(attention_mask, axis) from_left = Min(later, top) }"""
+    )
+    for node in reversed(ignoring.node):
+        model.graph.node.insert(0, node)
+    onnx.save(model, tmp_path / "r.onnx")
+    facts = facts_of(FOLDER / "llama.onnx", tmp_path / "r.onnx", trials=6)
+    assert facts["verdict"] == "different" and "trial 3" in facts["notes"][0]

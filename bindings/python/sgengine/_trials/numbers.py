@@ -104,8 +104,10 @@ def padded(plan: Plan, shape: Shape, order: int) -> Any:
     # Padding is not all that a mask can say.
     if plan.style.spread is Spread.WIDE:
         return (places < width - count) & (places != 1)
-    # On the left it is long, so that it covers a decoder's past and some of its new tokens. Those then attend to
-    # nothing, which magnifies rounding as extreme numbers do.
+    if plan.style.spread is Spread.ROUND:
+        return places >= count
+    # Long padding on the left covers a decoder's past and some of its new tokens. Those then attend to nothing,
+    # which magnifies rounding as extreme numbers do.
     return places >= width - 1 - count if plan.style.is_extreme else places < width - count
 
 

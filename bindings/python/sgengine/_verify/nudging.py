@@ -11,6 +11,7 @@ from sgengine._formats import Model, Nudge, Values
 from sgengine._verify.compare import TOLERANCES, typical_magnitude
 
 NUDGED_RUNS = 12
+MASKED_SCORE = -9e8  # Models add -1e9 or less.
 # The narrow types get their last bit. The wide ones get several, for the rounding within a long sum.
 NUDGES = {"bfloat16": 2**-7, "float16": 2**-10, "float32": 2**-20, "float64": 2**-45}
 # Of a quantized value, this part goes one step off, and at least so many elements.
@@ -25,6 +26,12 @@ def is_exact(array: Any) -> bool:
     # A large float16 is whole only by rounding, unless it is the largest, which masks use.
     is_rounded = (array.dtype.name == "float16") & (np.abs(numbers) > 1024) & (np.abs(numbers) < LARGEST_FLOAT16)
     return bool(((numbers % 1 == 0) & ~is_rounded | (np.frexp(numbers)[0] * 16 % 1 == 0)).all())
+
+
+def has_masked_scores(array: Any) -> bool:
+    """Their huge numbers are all equal, whatever the rounding. Noise on them would choose among them."""
+    least = -LARGEST_FLOAT16 / 2 if array.dtype.name == "float16" else MASKED_SCORE
+    return bool((np.isfinite(array) & (array <= least)).any())
 
 
 def step_nudge(array: Any) -> Nudge:
@@ -49,7 +56,7 @@ def plan_nudges(model: Model, feed: Values, tolerance: float | None, least_type:
             size = NUDGES[dtype] * (1 if tolerance is None else tolerance / TOLERANCES[dtype])
             # Equal numbers are a tie even if they are exact, or 0.
             shift = size * typical_magnitude(array.astype(np.float64)) if name in ordered else 0
-            if shift or not is_exact(array):
+            if shift or not (is_exact(array) or has_masked_scores(array)):
                 nudges[name] = Nudge(array.dtype.name, array.shape, size, shift, dtype)
     return nudges
 
