@@ -124,7 +124,7 @@ sg_status sg_run_end(sg_run *run, sg_error *err) {
     sg_scopes *scopes = &sg_run_last(run)->scopes;
     sg_graph **graphs = SG_ALLOCATE(sg_graph *, scopes->count);
     if (!graphs) return SG_OUT_OF_MEMORY(err);
-    bool ok = rewrite_scopes(scopes, graphs);
+    bool ok = rewrite_scopes(scopes, graphs) && graphs[0];
     const sg_plan_common *common = sg_run_last(run)->common;
     if (!ok)
         sg_graph_free(graphs[0]);

@@ -124,7 +124,7 @@ local function finish_running(command, request)
   request.seed = read_size(tostring(request.seed or 0))
   expect(request.seed, "--seed to be a whole number of 0 or more")
   if request.trials then
-    request.trials = read_size(request.trials)
+    request.trials = read_size(tostring(request.trials))
     expect(request.trials, "--trials to be a whole number of 0 or more")
     expect(request.trials > 0 or request.inputs, "--inputs with --trials 0")
   end
