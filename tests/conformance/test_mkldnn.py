@@ -47,7 +47,7 @@ def test_mxnet_gives_the_numbers_of_the_original(model, graph, tmp_path):
         symbol["heads"] = symbol["nodes"][ops.index("_contrib_box_nms")]["inputs"][:1]
         graph = tmp_path / "first-stage.json"
         graph.write_text(json.dumps(symbol))
-    assert_same(graph, fused(graph, tmp_path), model.shapes, "--tolerance=1e-4")
+    assert_same(graph, fused(graph, tmp_path), model.shapes, "--tolerance=1e-4", "--unfused-first")
 
 
 def convolution(data):
@@ -81,4 +81,4 @@ def test_nothing_is_miswired(name, tmp_path):
     CORNERS[name]().save(str(tmp_path / "graph.json"))
     result = fused(tmp_path / "graph.json", tmp_path)
     assert "_sg_mkldnn" in result.read_text()
-    assert_same(tmp_path / "graph.json", result, "x=2,4,5,5", "--tolerance=1e-4")
+    assert_same(tmp_path / "graph.json", result, "x=2,4,5,5", "--tolerance=1e-4", "--unfused-first")

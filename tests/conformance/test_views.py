@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from harness import load, mx, sgengine
 from models import CORPUS, MODELS, over, save_with_random_weights
+from mxnet_oracle import unfused
 
 
 @over(MODELS)
@@ -28,7 +29,8 @@ def check_pieces(graph, params, folder):
     flags = ["--params", params, "--shape", "data=2,3,32,32", "--split", folder / "pieces", "-o", folder / "out.json"]
     sgengine("run", "npu", graph, "-O", "max_weight_bytes=200000", *flags)
     data = mx.nd.array(np.random.default_rng(0).standard_normal((2, 3, 32, 32)))
-    inner = forward(mx.sym.load(str(graph)).get_internals(), {**read_weights(params), "data": data})
+    with unfused():
+        inner = forward(mx.sym.load(str(graph)).get_internals(), {**read_weights(params), "data": data})
     pieces = load(folder / "pieces" / "manifest.json")["pieces"]
     assert len(pieces) > 3
     for piece in pieces:
