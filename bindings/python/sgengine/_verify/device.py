@@ -22,7 +22,7 @@ from sgengine._verify.isolate import compare_steps
 from sgengine._verify.judge import Judge, Kind
 from sgengine._verify.pieces import Cases
 from sgengine._verify.runners import Device, Unusable, count_nodes_of_piece, run_piece
-from sgengine._verify.units import find_units, whole_numbers, worst_first, wrong_units
+from sgengine._verify.units import find_units, worst_first, wrong_units
 from sgengine._verify.verdict import Finding, Tally, Verdict
 from sgengine._worker import Stopped, Worker
 
@@ -64,9 +64,7 @@ class Inside:
             return dict(zip(names, self.check.run(copy, inputs)))
 
     def wrong_units(self) -> list[Finding]:
-        units = find_units(self.model)
-        expected = whole_numbers({name: self.values[name] for name in units})
-        return wrong_units(units, expected, self.run_copy(slice(None), list(expected), expected)) if expected else []
+        return wrong_units(self.model, self.values, lambda given: self.run_copy(slice(None), list(given), given))
 
     def wrong_nodes(self) -> list[Finding]:
         """Whole numbers are not given, since a compiler may need to know them as sizes."""

@@ -2,7 +2,7 @@
 
 Given the original's inputs, a right unit is at most one step off, however deep in the model it lies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,8 +31,12 @@ def whole_numbers(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: each for name, each in values.items() if isinstance(each, np.ndarray) and "int" in each.dtype.name}
 
 
-def wrong_units(units: Mapping[str, Step], expected: Mapping[str, Any], actual: Mapping[str, Any]) -> list[Finding]:
-    gaps = {name: compare(expected[name], actual[name], Yardstick(0, 1)) for name in units if name in expected}
+def wrong_units(model: Model, values: Values, run_given: Callable[[Values], Values]) -> list[Finding]:
+    """`values` are the original's. `run_given` computes some of them anew, while their readers get those."""
+    units = find_units(model)
+    expected = whole_numbers({name: values[name] for name in units if name in values})
+    actual = run_given(expected) if expected else {}
+    gaps = {name: compare(expected[name], actual[name], Yardstick(0, 1)) for name in expected}
     findings = [
         Finding(gap, name, units[name].subgraph, units[name].name, units[name].op, is_unit=True)
         for name, gap in gaps.items()
@@ -42,10 +46,7 @@ def wrong_units(units: Mapping[str, Step], expected: Mapping[str, Any], actual: 
 
 
 def wrong_units_in(model: Model, feed: Values, values: Values) -> list[Finding]:
-    """`values` are the original's."""
-    units = find_units(model)
-    expected = whole_numbers({name: values[name] for name in units if name in values})
-    return wrong_units(units, expected, model.run_steps(feed, expected, list(expected))) if expected else []
+    return wrong_units(model, values, lambda given: model.run_steps(feed, given, list(given)))
 
 
 def worst_first(findings: Sequence[Finding]) -> list[Finding]:
