@@ -13,6 +13,8 @@ import threading
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.connection import Connection
+from operator import methodcaller
+from types import MethodType
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sgengine._errors import Error
@@ -132,8 +134,10 @@ class Worker:
         result: Answer = answer
         return result
 
-
-def run_model(model: Any, feed: Mapping[str, Any]) -> list[Any]:
-    """For Worker.do."""
-    outputs: list[Any] = model.run(feed)
-    return outputs
+    def call(
+        self, method: Callable[Arguments, Answer], *arguments: Arguments.args, **keywords: Arguments.kwargs
+    ) -> Answer:
+        """As `do`, for a method of the subject."""
+        assert isinstance(method, MethodType)
+        answer: Answer = self.do(method.__self__, methodcaller(method.__name__, *arguments, **keywords))
+        return answer

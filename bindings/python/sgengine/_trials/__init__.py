@@ -14,10 +14,10 @@ from sgengine._formats import Input, Model, NotLoaded, Shape, Values
 from sgengine._progress import show_progress
 from sgengine._request import Request
 from sgengine._trials.numbers import STYLES, Care, Plan, draw
-from sgengine._trials.roles import Kind, Roles
+from sgengine._trials.roles import Purpose, Roles
 from sgengine._trials.search import Choice, Search
 from sgengine._trials.sizes import Sizes
-from sgengine._worker import Stopped, TimedOut, Worker, run_model
+from sgengine._worker import Stopped, TimedOut, Worker
 
 MOST_HINTS = 8
 ROUNDS_FOR_CONTROL_FLOW = 4
@@ -87,7 +87,7 @@ class Trials:
         self.rounded_to = {each.name: each.dtype for each in others if each.dtype in FLOATS}
         roles = Roles(model)
         self.roles = {each.name: roles.of(each) for each in self.inputs}
-        masks = [name for name, role in self.roles.items() if role.kind in (Kind.MASK, Kind.MASK_OR_DATA)]
+        masks = [name for name, role in self.roles.items() if role.purpose in (Purpose.MASK, Purpose.MASK_OR_DATA)]
         given_sizes = Sizes(self.inputs, request.dims, [request.shapes | given_shapes, fixed], masks)
         unranked = {
             each.name: given_shapes[each.name] for each in self.inputs if each.shape is None and each.name in arrays
@@ -104,7 +104,7 @@ class Trials:
     def feed_for(self, shapes: Mapping[str, Shape], plan: Plan, kept: Values) -> Values:
         feed, counts = {}, Counter[object]()
         for each in self.inputs:
-            role, sort = self.roles[each.name], (each.dtype == "bool" or self.roles[each.name].kind)
+            role, sort = self.roles[each.name], (each.dtype == "bool" or self.roles[each.name].purpose)
             array = kept[each.name] if each.name in kept else draw(each, role, shapes[each.name], plan, counts[sort])
             counts[sort] += 1
             if each.dtype in FLOATS:
@@ -116,7 +116,7 @@ class Trials:
 
     def run(self, feed: Values) -> list[Any]:
         try:
-            return self.worker.do(self.model, run_model, feed)
+            return self.worker.call(self.model.run, feed)
         except Stopped as fault:
             kind = TimedOut if isinstance(fault, TimedOut) else Error
             raise kind(f"{self.model.path} does not run: the runtime {fault}") from fault
@@ -169,10 +169,10 @@ class Trials:
     def sequence_sizes(self, number: int, shapes: Mapping[str, Shape]) -> list[int]:
         """Any axis may be the one that a length is for. Each trial starts at another, and goes on to the shorter."""
         sequences = (
-            shape for name, shape in shapes.items() if len(shape) > 1 and self.roles[name].kind is not Kind.WEIGHT
+            shape for name, shape in shapes.items() if len(shape) > 1 and self.roles[name].purpose is not Purpose.WEIGHT
         )
         sizes = sorted({size for shape in sequences for size in shape if size > 1}, reverse=True) or [3]
-        has_lengths = any(role.kind is Kind.LENGTH for role in self.roles.values())
+        has_lengths = any(role.purpose is Purpose.LENGTH for role in self.roles.values())
         return sizes[number % len(sizes) :] if has_lengths else sizes[:1]
 
     def attempts(self, number: int, shapes: Mapping[str, Shape], kept: Values) -> Iterator[tuple[Plan, Values]]:
@@ -187,7 +187,7 @@ class Trials:
     def without_overflow(self, shapes: Mapping[str, Shape], plan: Plan, kept: Values, outputs: list[Any]) -> Plan:
         """An infinity that smaller numbers do not cure belongs to the model, as a mask's does."""
         is_finite = all(np.isfinite(each).all() for each in floats_among(outputs))
-        scaled = [each for each in self.inputs if each.dtype in FLOATS and self.roles[each.name].kind is Kind.DATA]
+        scaled = [each for each in self.inputs if each.dtype in FLOATS and self.roles[each.name].purpose is Purpose.DATA]
         if (is_finite and not self.has_float16) or not scaled or kept:
             return plan
         largest, counts = LARGEST_FLOAT16 if self.has_float16 else float(np.finfo(np.float64).max), {}

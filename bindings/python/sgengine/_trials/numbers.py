@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sgengine._formats import Input, Shape
-from sgengine._trials.roles import Kind, Role
+from sgengine._trials.roles import Purpose, Role
 
 # A tensor as small as this that decides sizes is a rate or a scale.
 MOST_ELEMENTS_OF_A_RATE = 8
@@ -142,39 +142,39 @@ def integers(plan: Plan, random: np.random.Generator, shape: Shape, dtype: Any) 
 
 def held_back(plan: Plan, random: np.random.Generator, shape: Shape, role: Role) -> Any:
     if plan.care is Care.SMALL:
-        is_count = role.kind in (Kind.LENGTH, Kind.SIZE)
+        is_count = role.purpose in (Purpose.LENGTH, Purpose.SIZE)
         return np.full(shape, 2) if is_count else random.integers(0, min(role.rows or 2, 2), shape)
     return np.full(shape, int(plan.care is Care.ONES and role.rows != 1))
 
 
 def draw(declared: Input, role: Role, shape: Shape, plan: Plan, order: int) -> Any:
     """`order` is the input's place among those of its kind."""
-    random, dtype, kind = plan.random(declared.name), np.dtype(declared.dtype), role.kind
-    if kind is Kind.MASK_OR_DATA:
-        kind = Kind.DATA if plan.style.spread is Spread.WIDE or plan.style.scale > 1 else Kind.MASK
-    is_rate = kind is Kind.SIZE and np.prod(shape) <= MOST_ELEMENTS_OF_A_RATE
+    random, dtype, purpose = plan.random(declared.name), np.dtype(declared.dtype), role.purpose
+    if purpose is Purpose.MASK_OR_DATA:
+        purpose = Purpose.DATA if plan.style.spread is Spread.WIDE or plan.style.scale > 1 else Purpose.MASK
+    is_rate = purpose is Purpose.SIZE and np.prod(shape) <= MOST_ELEMENTS_OF_A_RATE
     numbers: Any
     if dtype.kind == "O":
         return np.asarray(random.choice(["one", "Two", "three words here", ""], shape), object)
-    if kind is Kind.MASK and (dtype.kind != "b" or len(shape) > 1):
+    if purpose is Purpose.MASK and (dtype.kind != "b" or len(shape) > 1):
         numbers = padded(plan, shape, order)
     elif dtype.kind == "b":
         numbers = booleans(plan, random, shape, order)
-    elif plan.care is not Care.NONE and (dtype.kind in "iu" or is_rate or kind in (Kind.INDEX, Kind.LENGTH)):
+    elif plan.care is not Care.NONE and (dtype.kind in "iu" or is_rate or purpose in (Purpose.INDEX, Purpose.LENGTH)):
         numbers = held_back(plan, random, shape, role)
-    elif kind is Kind.INDEX:
+    elif purpose is Purpose.INDEX:
         numbers = indices(random, shape, role.rows)
-    elif kind is Kind.LENGTH:
+    elif purpose is Purpose.LENGTH:
         places = np.arange(int(np.prod(shape))).reshape(shape)
         numbers = plan.longest - (places + plan.number) % max(1, plan.longest - 1)
     elif dtype.kind in "iu":
-        numbers = random.integers(2, 5, shape) if kind is Kind.SIZE else integers(plan, random, shape, dtype)
-    elif kind is Kind.WEIGHT:
+        numbers = random.integers(2, 5, shape) if purpose is Purpose.SIZE else integers(plan, random, shape, dtype)
+    elif purpose is Purpose.WEIGHT:
         numbers = random.standard_normal(shape) / np.sqrt(np.prod(shape[1:]) if len(shape) > 1 else 100)
-    elif kind is Kind.POSITIVE or is_rate:
+    elif purpose is Purpose.POSITIVE or is_rate:
         is_turned = is_rate and plan.style.spread is Spread.OPPOSITE and not plan.has_only_positive_floats
         numbers = random.uniform(0.5, 1.5 if is_rate else 1, shape) * (-1 if is_turned else 1)
-    elif kind is Kind.SIZE:
+    elif purpose is Purpose.SIZE:
         numbers = np.clip(floats(plan, random, shape), -3, 3)
     else:
         numbers = floats(plan, random, shape)

@@ -18,7 +18,7 @@ WEIGHT_ENDINGS = ("weight", "bias", "beta", "mean", "parameters")
 POSITIVE_ENDINGS = ("gamma", "var")
 
 
-class Kind(Enum):
+class Purpose(Enum):
     DATA = auto()
     INDEX = auto()
     MASK = auto()  # Only 0 and 1 mean anything.
@@ -31,7 +31,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Role:
-    kind: Kind
+    purpose: Purpose
     rows: int = 0  # Of an index's table.
 
 
@@ -79,29 +79,29 @@ class Roles:
                 for name, _ in self.copies_of(declared.name, self.operators.offsets)
                 if name in self.tables
             ]
-        return Role(Kind.INDEX, min(rows)) if rows else Role(self.kind_of(declared))
+        return Role(Purpose.INDEX, min(rows)) if rows else Role(self.purpose_of(declared))
 
-    def kind_of(self, declared: Input) -> Kind:
+    def purpose_of(self, declared: Input) -> Purpose:
         name, is_whole = declared.name.lower(), np.dtype(declared.dtype).kind in "iu"
         reads = [(*read, is_cast) for value, is_cast in self.copies_of(declared.name) for read in self.readers[value]]
         uses, ops = {self.use(step, at) for step, at, _ in reads}, {step.op for step, _, _ in reads}
         is_masking = any(is_cast and step.op in self.operators.masking for step, _, is_cast in reads)
         is_flat = len(declared.shape or []) < 2
         if Use.LENGTH in uses:
-            return Kind.LENGTH
+            return Purpose.LENGTH
         if Use.MASK in uses or (MASK_NAME.search(name) and declared.dtype not in FLOATS):
-            return Kind.MASK
+            return Purpose.MASK
         # A float that is added to scores may be any number.
         if MASK_NAME.search(name) and not ops & self.operators.offsets:
-            return Kind.MASK_OR_DATA
+            return Purpose.MASK_OR_DATA
         if is_flat and is_whole and LENGTH_NAME.search(name):
-            return Kind.LENGTH
+            return Purpose.LENGTH
         if is_masking and declared.dtype in ("int32", "int64") and not is_flat:
-            return Kind.MASK_OR_DATA
+            return Purpose.MASK_OR_DATA
         if declared.name in self.decide_sizes:
-            return Kind.SIZE
+            return Purpose.SIZE
         if Use.POSITIVE in uses or (not self.holds_weights and name.endswith(POSITIVE_ENDINGS)):
-            return Kind.POSITIVE
+            return Purpose.POSITIVE
         if Use.WEIGHT in uses or (not self.holds_weights and name.endswith(WEIGHT_ENDINGS)):
-            return Kind.WEIGHT
-        return Kind.DATA
+            return Purpose.WEIGHT
+        return Purpose.DATA

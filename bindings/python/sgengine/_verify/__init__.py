@@ -1,12 +1,11 @@
 """sgengine verify. The outputs decide, over several trials. Single nodes are looked at only to say where."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from sgengine._errors import Error, listed
 from sgengine._flow import narrowest_types
-from sgengine._formats import FOR_CACHED_OP, Model, Runnable, Runtime, Values, has_cached_op, module_for, open_model
+from sgengine._formats import FOR_CACHED_OP, Model, Runnable, Runtime, has_cached_op, module_for, open_model
 from sgengine._pieces import Pieces
 from sgengine._progress import show_progress
 from sgengine._request import Request
@@ -50,17 +49,9 @@ def needs_naive_engine(request: Request) -> bool:
     return any(map(has_cached_op, [Path(request.graph), *paths]))
 
 
-def find_bodies_not_run(model: Model, feeds: Sequence[Values]) -> list[str]:
-    return model.bodies_not_run(feeds)
-
-
-def count_nodes(model: Model, feed: Values) -> dict[str, int]:
-    return model.nodes_by_provider(feed)
-
-
 def note_bodies_not_run(bench: Bench) -> None:
     try:
-        bodies = bench.worker.do(bench.original, find_bodies_not_run, [trial.feed for trial in bench.trials])
+        bodies = bench.worker.call(bench.original.bodies_not_run, [trial.feed for trial in bench.trials])
     except Error:
         bench.verdict.notes.append("It is not known which branches ran.")
         return
@@ -74,7 +65,7 @@ def check_pieces(bench: Bench, chain: Chain, device: Device | None, worker: Work
         return
     show_progress("running each piece on the original's values")
     try:
-        cases = bench.worker.do(chain, Chain.cases, [trial.feed for trial in bench.trials])
+        cases = bench.worker.call(chain.cases, [trial.feed for trial in bench.trials])
     except Error as fault:
         if bench.verdict.differences:
             return
@@ -99,7 +90,7 @@ def verify_with(request: Request, worker: Worker, users_worker: Worker, device_w
     result = open_result(original, request)
     if isinstance(device, UsersRunner):
         try:
-            device_worker.do(device, UsersRunner.load)
+            device_worker.call(device.load)
         except Stopped as fault:
             raise Error(f"--runner {request.runner}: as it was loaded, it {fault}") from fault
     is_whole = not isinstance(result, Chain) or result.pieces.is_whole
@@ -118,7 +109,7 @@ def verify_with(request: Request, worker: Worker, users_worker: Worker, device_w
         check_pieces(bench, result, device, device_worker)
         result.pieces.check_unchanged()
     elif isinstance(result, Model) and runtime.is_device and not verdict.differences:
-        counts = worker.do(result.using(runtime), count_nodes, bench.for_result(bench.trials[0].feed))
+        counts = worker.call(result.using(runtime).nodes_by_provider, bench.for_result(bench.trials[0].feed))
         note_nodes_taken(counts, runtime.provider or "", verdict)
     if not verdict.differences:
         note_bodies_not_run(bench)

@@ -21,7 +21,7 @@ from sgengine._verify.compare import Gap, is_float
 from sgengine._verify.isolate import compare_steps
 from sgengine._verify.judge import Judge, Kind
 from sgengine._verify.pieces import Cases
-from sgengine._verify.runners import Device, Unusable, count_nodes_of_piece, run_piece
+from sgengine._verify.runners import Device, Unusable
 from sgengine._verify.units import find_units, worst_first, wrong_units
 from sgengine._verify.verdict import Finding, Tally, Verdict
 from sgengine._worker import Stopped, Worker
@@ -111,7 +111,7 @@ class DeviceCheck:
 
     def run(self, piece: Piece, inputs: Values) -> list[Any]:
         try:
-            return self.worker.do(self.device, run_piece, piece, inputs)
+            return self.worker.call(self.device.run, piece, inputs)
         except Stopped as fault:
             raise Error(f"{self.device.name} {fault}") from fault
 
@@ -158,7 +158,7 @@ class DeviceCheck:
                 if found:
                     return found
         if bench.request.provider:
-            self.counts.update(self.worker.do(self.device, count_nodes_of_piece, piece, cases[0].inputs))
+            self.counts.update(self.worker.call(self.device.nodes_by_provider, piece, cases[0].inputs))
         return []
 
     def verify(self, cases: Cases) -> None:

@@ -20,7 +20,7 @@ Cases = Mapping[Piece, Sequence[Case]]  # One for each trial.
 def locate(bench: Bench, chain: Chain, trial: Trial, outputs: list[Finding]) -> list[Finding]:
     """Only in the pieces whose outputs differ."""
     try:
-        findings = bench.worker.do(chain, Chain.compare_nodes, trial.feed, bench.request.tolerance)
+        findings = bench.worker.call(chain.compare_nodes, trial.feed, bench.request.tolerance)
     except Error:
         return outputs
     findings = [each for each in findings if any(each.subgraph == output.subgraph for output in outputs)]

@@ -99,12 +99,3 @@ class UsersRunner(Device):
         # They must get to another process, which a device's own kind of array may not.
         with failing_as("expected the runner to give arrays"):
             return list(map(to_plain, outputs))
-
-
-def run_piece(device: Device, piece: Piece, inputs: Values) -> list[Any]:
-    """For Worker.do, as is the next."""
-    return device.run(piece, inputs)
-
-
-def count_nodes_of_piece(device: Device, piece: Piece, inputs: Values) -> dict[str, int]:
-    return device.nodes_by_provider(piece, inputs)

@@ -17,7 +17,7 @@ from sgengine._verify.isolate import Reference, culprits
 from sgengine._verify.judge import Judge, Kind, Outcome
 from sgengine._verify.units import find_units, wrong_units_in
 from sgengine._verify.verdict import Finding, Tally
-from sgengine._worker import Stopped, Worker, run_model
+from sgengine._worker import Stopped, Worker
 
 RUNS_TO_SHOW_A_RACE = 3
 
@@ -140,7 +140,7 @@ class Whole:
             return False
         result, feed, position = self.bench.result, self.bench.for_result(trial.feed), self.names.index(name)
         twins = (result.using(replace(result.runtime, redraw=number)) for number in (1, 2, 3))
-        first, *others = (self.bench.worker.do(twin, run_model, feed)[position] for twin in twins)
+        first, *others = (self.bench.worker.call(twin.run, feed)[position] for twin in twins)
         return all(is_same(first, each) for each in others)
 
     def judge_run(
