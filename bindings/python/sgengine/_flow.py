@@ -1,6 +1,6 @@
 """Follows values through the steps of a model, without running it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from sgengine._formats import Runnable, Step
 from sgengine._formats.operators import Operators
@@ -42,11 +42,11 @@ def drawn_values(steps: Sequence[Step]) -> set[str]:
     return drawn
 
 
-def narrowest_types(model: Runnable, operators: Operators) -> dict[str, str | None]:
-    """For each value, the narrowest float that it has passed through."""
+def narrowest_types(model: Runnable, ends: Collection[str]) -> dict[str, str | None]:
+    """For each value, the narrowest float that it has passed through since the last operator of `ends`."""
     types = {each.name: narrowest([each.dtype]) for each in model.declared_inputs()}
     for step in model.steps:
-        if step.op not in operators.sizes_only:
+        if step.op not in ends:
             types |= dict.fromkeys(step.outputs, narrowest([*step.own_types, *map(types.get, step.inputs)]))
     return types
 

@@ -166,6 +166,13 @@ FAULTS = {
         "-1",
         "q",
     ),
+    "beside a test in float16": (
+        SQUARE
+        + "<float k = {HERE}> { h = Cast<to = 10>(x) n = Neg(h) c = Less(h, n) a = Mul(x, k) y = Where(c, a, x) }",
+        "1",
+        "1.002",
+        "a",
+    ),
     "a result that does not load": (SQUARE + "{ y = HERE(x) }", "Relu", "Not", "y"),
     "the other branch": (
         branch("(float[2,8] x, bool c) => (float[2,8] y) {", "r = HERE(x)", "r = Relu(x)"),
@@ -252,6 +259,43 @@ def test_the_allowance_follows_how_much_a_model_magnifies_rounding(factor, third
     facts = facts_of(*pair(tmp_path, text, "Div(u, three)", "Mul(u, third)", opset), tolerance=1e-5)
     assert facts["verdict"] == verdict
     assert ("magnifies rounding" in str(facts["notes"])) == (verdict == "equal")
+
+
+CANCELLING = "t = Tanh(x) u = Add(t, two) a = Mul(u, k) s = HERE r = Sub(s, a)"
+PLACES = {
+    "a branch": branch(SQUARE + "<bool c = {1}> {", "NUMBERS " + CANCELLING, "r = Abs(x)"),
+    "a loop": SQUARE
+    + """<int64 n = {1}> { y = Loop(n, , x) <body = b (int64 i, bool c, float[2,8] v) => (bool d, float[2,8] r) {
+      d = Identity(c) NUMBERS """
+    + CANCELLING.replace("(x)", "(v)")
+    + " }> }",
+}
+
+
+@pytest.mark.parametrize("opset", [18, 23])
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize(("term", "is_right"), [("u", True), ("t", False)])
+def test_rounding_that_only_a_body_magnifies_is_measured(place, term, is_right, opset, tmp_path):
+    """A nudge of `x` moves `s` and `a` alike, so it does not show what their difference makes of rounding."""
+    numbers = (("two", 2.0), ("k", 3000.0), ("more", 3001.0))
+    constants = " ".join(f"{name} = Constant<value_float = {number}>()" for name, number in numbers)
+    text = PLACES[place].replace("NUMBERS", constants)
+    facts = facts_of(*pair(tmp_path, text, "Mul(u, more)", f"Add(a, {term})", opset))
+    assert facts["verdict"] == ("equal" if is_right else "different")
+
+
+def test_a_piece_that_fails_without_the_host_is_a_difference(tmp_path):
+    text = "(float[n,4] x, float[4] b) => (float[?,?] y) { t = HERE(x) s = Add(t, b) y = Neg(s) }"
+    original, wrong = pair(tmp_path, text, "Relu", "Transpose")
+    partition(wrong, tmp_path, listing(["Transpose", "Add"]), "--split", tmp_path / "pieces")
+    facts = facts_of(original, tmp_path / "pieces")
+    assert (facts["verdict"], facts["subgraph"]) == ("different", "subgraph_0")
+
+
+def test_an_input_that_the_result_lacks_is_named(tmp_path):
+    original, result = pair(tmp_path, "(float[2] x HERE) => (float[2] y) { y = Neg(x) }", ", float[2] idle", "")
+    assert "no input 'idle'" in str(facts_of(original, result)["notes"])
+    assert not facts_of(original, original)["notes"]
 
 
 def test_ties_are_reported_and_the_rest_is_compared(tmp_path):

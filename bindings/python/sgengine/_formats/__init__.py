@@ -79,6 +79,13 @@ class Nudge:
     rounded_to: str  # A float is then rounded to this type, which may be narrower than its own.
 
 
+@dataclass(frozen=True)
+class Nudges:
+    by_name: Mapping[str, Nudge]
+    # For what bodies and functions compute, by its type. No run shows those values, so they have no shape.
+    within: Mapping[str, Nudge]
+
+
 class Runnable(ABC):
     """A model, or all the pieces of one. It can be pickled, and then keeps nothing that a runtime has loaded."""
 
@@ -139,7 +146,7 @@ class Model(Runnable):
         feed: Mapping[str, Any],
         given: Mapping[str, Any] | None = None,
         names: Sequence[str] | None = None,
-        nudges: Mapping[str, Nudge] | None = None,
+        nudges: Nudges | None = None,
     ) -> Values:
         """Gives those values, or else what every step makes.
 

@@ -19,7 +19,7 @@ import mxnet as mx
 import numpy as np
 
 from sgengine._errors import failing_as, listed
-from sgengine._formats import TIMED_RUNS, Draw, Input, Model, Nudge, Runtime, Shape, Step, Values
+from sgengine._formats import TIMED_RUNS, Draw, Input, Model, Nudge, Nudges, Runtime, Shape, Step, Values
 from sgengine._formats.mxnet_graph import SUBGRAPH_LABEL, Entry, Json, copy_nodes, flatten, symbol_file, variable
 from sgengine._formats.operators import MXNET
 from sgengine._streams import diverted
@@ -247,17 +247,19 @@ class MXNetModel(Model):
         feed: Mapping[str, Any],
         given: Mapping[str, Any] | None = None,
         names: Sequence[str] | None = None,
-        nudges: Mapping[str, Nudge] | None = None,
+        nudges: Nudges | None = None,
     ) -> Values:
         made = [name for step in self.steps for name in step.outputs]
         given = {name: given[name] for name in made if given and name in given}
         arrays = {**feed, **self.saved, **{f"{name}/given": array for name, array in given.items()}}
-        nudges = {name: each for name, each in (nudges or {}).items() if each.dtype.startswith("float")}
-        for name, nudge in nudges.items():
+        floats = (
+            {name: each for name, each in nudges.by_name.items() if each.dtype.startswith("float")} if nudges else {}
+        )
+        for name, nudge in floats.items():
             noise = self.noise.uniform(-1, 1, nudge.shape)
             arrays[f"{name}/factor"] = (1 + noise * nudge.relative).astype(nudge.dtype)
             arrays[f"{name}/term"] = (noise * nudge.absolute).astype(nudge.dtype)
-        nodes, entries = self.rebuild(slice(None), given, nudges)
+        nodes, entries = self.rebuild(slice(None), given, floats)
         with failing_as(f"{self.path} does not run"):
             symbol = mx.sym.load_json(symbol_file(nodes, (entries[name] for name in names or made)))
             return dict(zip(names or made, forward(bind(symbol, arrays, self.runtime), self.runtime)))

@@ -19,7 +19,7 @@ from sgengine._formats import (
     Input,
     Model,
     NotLoaded,
-    Nudge,
+    Nudges,
     Runtime,
     Shape,
     Step,
@@ -217,13 +217,13 @@ class OnnxModel(Model):
         feed: Mapping[str, Any],
         given: Mapping[str, Any] | None = None,
         names: Sequence[str] | None = None,
-        nudges: Mapping[str, Nudge] | None = None,
+        nudges: Nudges | None = None,
     ) -> Values:
         # A provider may need a constant as such.
         made = [name for step in self.steps if step.op != "Constant" for name in step.outputs] if given else []
         given = {name: given[name] for name in made if given and isinstance(given.get(name), np.ndarray)}
         self.nudged_runs += bool(nudges)
-        feed = {**feed, **onnx_nudges.feed_for(self.outline, nudges, self.nudged_runs)} if nudges else feed
+        feed = {**feed, **onnx_nudges.feed_for(self.outline, nudges.by_name, self.nudged_runs)} if nudges else feed
         wanted = names, nudges
         if given or self.is_seeded or self.sessions.get("steps", [None])[0] != wanted:
             self.sessions.pop("steps", None)
@@ -234,7 +234,8 @@ class OnnxModel(Model):
             onnx_graph.forget_shapes(model.graph)
             if nudges:
                 onnx_edits.add_seeds(model, self.runtime)  # A seed may go by a name that a nudge changes.
-                onnx_nudges.add_nudges(model, nudges, self.nudged_runs)
+                with failing_as(f"{self.path} cannot be nudged"):
+                    model = onnx_nudges.with_nudges(model, nudges, self.nudged_runs)
             self.sessions["steps"] = None if given else wanted, self.open(model, feed)
         with failing_as(f"{self.path} does not run"):
             return run_session(self.sessions["steps"][1], feed)

@@ -2,83 +2,132 @@
 
 import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 import onnx
+import onnx.inliner
 from onnx import TensorProto, helper
 
-from sgengine._formats import Nudge, Values
+from sgengine._formats import Nudge, Nudges, Values, onnx_graph
 from sgengine._formats.onnx_edits import SEEDS, type_code
+from sgengine._formats.operators import ONNX
 
 # From this opset on, ONNX Runtime has no RandomUniformLike. The noise is then cut from an input of this name.
 OPSET_WITHOUT_DRAWS, POOL = 22, "sgengine/noise"
 POOL_OFFSETS = 4096
+# The first with Where.
+OPSET_FOR_BODIES = 9
 
 
-def needs_pool(model: onnx.ModelProto) -> bool:
-    return any(each.domain in ("", "ai.onnx") and each.version >= OPSET_WITHOUT_DRAWS for each in model.opset_import)
+def has_opset(model: onnx.ModelProto, least: int) -> bool:
+    return any(each.domain in ("", "ai.onnx") and each.version >= least for each in model.opset_import)
 
 
 def feed_for(model: onnx.ModelProto, nudges: Mapping[str, Nudge], seed: int) -> Values:
-    if not needs_pool(model):
+    if not has_opset(model, OPSET_WITHOUT_DRAWS):
         return {}
-    size = 2 * max(math.prod(each.shape) for each in nudges.values()) + 2 * POOL_OFFSETS
+    size = 2 * max((math.prod(each.shape) for each in nudges.values()), default=0) + 2 * POOL_OFFSETS
     return {POOL: np.random.default_rng(seed).random(size, np.float32) * 2 - 1}
 
 
 class Nodes:
-    """The new nodes behind one value."""
+    """The new nodes behind one value. The weights that they need go to `graph`, the top level."""
 
-    def __init__(self, graph: onnx.GraphProto, prefix: str) -> None:
-        self.graph, self.prefix = graph, prefix
+    def __init__(self, graph: onnx.GraphProto, name: str, nudge: Nudge, seed: int) -> None:
+        self.graph, self.name, self.nudge, self.seed = graph, name, nudge, zlib.crc32(name.encode(), seed)
+        self.exact, self.is_whole = f"{name}/exact", np.dtype(nudge.dtype).kind in "iu"
+        # Old opsets have few operators for float64, so integers go by way of float32.
+        self.dtype: type = np.float32 if self.is_whole else np.float64
         self.made: list[onnx.NodeProto] = []
 
     def add(self, op: str, *inputs: str, **attributes: Any) -> str:
-        self.made.append(helper.make_node(op, inputs, [f"{self.prefix}/{len(self.made)}"], **attributes))
+        self.made.append(helper.make_node(op, inputs, [f"{self.name}/{len(self.made)}"], **attributes))
         return str(self.made[-1].output[0])
 
-    def number(self, value: object, dtype: type) -> str:
-        name = f"{self.prefix}/number{len(self.graph.initializer)}"
-        self.graph.initializer.append(onnx.numpy_helper.from_array(np.array(value, dtype), name))
+    def number(self, value: object, dtype: type | None = None) -> str:
+        name = f"{self.name}/number{len(self.graph.initializer)}"
+        self.graph.initializer.append(onnx.numpy_helper.from_array(np.array(value, dtype or self.dtype), name))
         return name
 
-    def noise_from_pool(self, value: str, dtype: type, seed: int) -> str:
-        start = self.number([seed % POOL_OFFSETS], np.int64)
+    def drawn_noise(self, value: str) -> str:
+        return self.add("RandomUniformLike", value, low=-1.0, high=1.0, seed=float(self.seed % SEEDS))
+
+    def noise_from_pool(self, value: str) -> str:
+        start = self.number([self.seed % POOL_OFFSETS], np.int64)
         row = self.add("Slice", POOL, start, self.add("Add", start, self.add("Size", value)))
-        return self.add("Cast", self.add("Reshape", row, self.add("Shape", value), allowzero=1), to=type_code(dtype))
+        noise = self.add("Reshape", row, self.add("Shape", value), allowzero=1)
+        return self.add("Cast", noise, to=type_code(self.dtype))
 
-    def nudge(self, exact: str, nudge: Nudge, seed: int, has_pool: bool) -> None:
-        """Old opsets have few operators for float64, so integers go by way of float32."""
-        is_whole = np.dtype(nudge.dtype).kind in "iu"
-        dtype: type = np.float32 if is_whole else np.float64
-        value = self.add("Cast", exact, to=type_code(dtype))
-        if has_pool:
-            noise = self.noise_from_pool(value, dtype, seed)
-        else:
-            noise = self.add("RandomUniformLike", value, low=-1.0, high=1.0, seed=float(seed % SEEDS))
-        factor = self.add("Add", self.add("Mul", noise, self.number(nudge.relative, dtype)), self.number(1, dtype))
-        term = self.add("Mul", noise, self.number(nudge.absolute, dtype))
-        value = self.add("Add", self.add("Mul", value, factor), term)
-        if is_whole:
-            value = self.add("Floor", self.add("Add", value, self.number(0.5, dtype)))
-            value = self.add("Max", value, self.number(np.iinfo(nudge.dtype).min, dtype))
-            value = self.add("Min", value, self.number(np.iinfo(nudge.dtype).max, dtype))
+    def noise_from_digits(self, value: str) -> str:
+        """For a value of which nothing is known. Whole numbers get none, since they may be masks or sizes."""
+        value = self.add("Cast", value, to=TensorProto.FLOAT)
+        angle = self.add(
+            "Mul", self.add("Log", self.add("Abs", value)), self.number(10_000 + self.seed % 10_000, np.float32)
+        )
+        has_fraction = self.add("Greater", value, self.add("Floor", value))
+        noise = self.add("Where", has_fraction, self.add("Sin", angle), self.number(0, np.float32))
+        return self.add("Cast", noise, to=type_code(self.dtype))
+
+    def build(self, noise_for: "Noise") -> list[onnx.NodeProto]:
+        nudge, value = self.nudge, self.add("Cast", self.exact, to=type_code(self.dtype))
+        noise = noise_for(self, value)
+        factor = self.add("Add", self.add("Mul", noise, self.number(nudge.relative)), self.number(1))
+        value = self.add("Add", self.add("Mul", value, factor), self.add("Mul", noise, self.number(nudge.absolute)))
+        if self.is_whole:
+            value = self.add("Floor", self.add("Add", value, self.number(0.5)))
+            value = self.add("Max", value, self.number(np.iinfo(nudge.dtype).min))
+            value = self.add("Min", value, self.number(np.iinfo(nudge.dtype).max))
         self.add("Cast", self.add("Cast", value, to=type_code(nudge.rounded_to)), to=type_code(nudge.dtype))
+        self.made[-1].output[0] = self.name
+        return self.made
 
 
-def add_nudges(model: onnx.ModelProto, nudges: Mapping[str, Nudge], seed: int) -> None:
-    graph, nodes, has_pool = model.graph, [], needs_pool(model)
-    if has_pool:
-        graph.input.append(helper.make_tensor_value_info(POOL, TensorProto.FLOAT, [None]))
+Noise = Callable[[Nodes, str], str]
+
+
+def add_nudges(
+    top: onnx.GraphProto, graph: onnx.GraphProto, nudges: Mapping[str, Nudge], seed: int, noise: Noise
+) -> None:
+    nodes = []
     for node in graph.node:
         nodes.append(node)
         for position, name in enumerate(node.output):
             if name in nudges:
-                node.output[position], added = f"{name}/exact", Nodes(graph, name)
-                added.nudge(node.output[position], nudges[name], zlib.crc32(name.encode(), seed), has_pool)
-                added.made[-1].output[0] = name
-                nodes += added.made
+                added = Nodes(top, name, nudges[name], seed)
+                node.output[position] = added.exact
+                nodes += added.build(noise)
     del graph.node[:]
     graph.node.extend(nodes)
+
+
+def nudge_within(
+    top: onnx.GraphProto, graph: onnx.GraphProto, nudges: Nudges, seed: int, known: Collection[str], varying: set[str]
+) -> None:
+    """Nudges what depends on the elements of inputs, but for the `known` values. The graph must have its types."""
+    weights = {each.name for each in graph.initializer}
+    varying = varying | {each.name for each in graph.input if each.name not in weights}
+    for node in graph.node:
+        for body in onnx_graph.bodies_of(node):
+            nudge_within(top, body, nudges, seed, (), varying)
+        if node.op_type not in ONNX.sizes_only and not varying.isdisjoint(onnx_graph.reads_of(node)):
+            varying.update(node.output)
+    by_code = {type_code(dtype): nudge for dtype, nudge in nudges.within.items()}
+    codes = {each.name: each.type.tensor_type.elem_type for each in (*graph.output, *graph.value_info)}
+    planned = {name: by_code[codes[name]] for name in varying if name not in known and codes.get(name) in by_code}
+    add_nudges(top, graph, planned, seed, Nodes.noise_from_digits)
+
+
+def with_nudges(model: onnx.ModelProto, nudges: Nudges, seed: int) -> onnx.ModelProto:
+    has_bodies = any(next(onnx_graph.bodies_of(node), None) for node in model.graph.node)
+    if (has_bodies or model.functions) and has_opset(model, OPSET_FOR_BODIES):
+        known = {name for node in model.graph.node for name in node.output}
+        model = onnx.shape_inference.infer_shapes(onnx.inliner.inline_local_functions(model))
+        nudge_within(model.graph, model.graph, nudges, seed, known, set())
+        onnx_graph.forget_shapes(model.graph)
+    has_pool = has_opset(model, OPSET_WITHOUT_DRAWS)
+    if has_pool:
+        model.graph.input.append(helper.make_tensor_value_info(POOL, TensorProto.FLOAT, [None]))
+    add_nudges(model.graph, model.graph, nudges.by_name, seed, Nodes.noise_from_pool if has_pool else Nodes.drawn_noise)
+    return model

@@ -24,6 +24,7 @@ class Operators:
     masking: frozenset[str]  # A mask meets these once it has been cast.
     control_flow: frozenset[str]  # Their inputs decide what runs.
     sizes_only: frozenset[str]  # They ignore the elements of their input.
+    deciding: frozenset[str]  # They give truths or positions, which carry no rounding on.
     ordering: frozenset[str]  # Runtimes break their ties in different ways.
     foldable: frozenset[str]  # A pass may fold them into the node before, whose value then keeps its name.
     quantizers: frozenset[str]  # Their first output is their input, rounded to steps of a fixed size...
@@ -53,6 +54,7 @@ ONNX = Operators(
     masking=names("Mul Sub Not And Or Where Equal"),
     control_flow=names("If Loop"),
     sizes_only=names("Shape Size"),
+    deciding=names("Equal Greater GreaterOrEqual Less LessOrEqual IsNaN IsInf ArgMax ArgMin NonZero"),
     ordering=names("TopK NonMaxSuppression"),
     foldable=names("BatchNormalization"),
     quantizers=names("QuantizeLinear .QuantizeLinear"),
@@ -83,6 +85,10 @@ MXNET = Operators(
     masking=frozenset(),
     control_flow=names("_cond _while_loop"),
     sizes_only=names("shape_array size_array zeros_like ones_like _contrib_arange_like"),
+    deciding=names(
+        """argmax argmin _equal _greater _lesser _equal_scalar _greater_scalar _lesser_scalar
+        broadcast_equal broadcast_greater broadcast_lesser"""
+    ),
     ordering=names("topk argsort _contrib_box_nms"),
     foldable=names("BatchNorm"),
     quantizers=names("_contrib_quantize _contrib_requantize"),

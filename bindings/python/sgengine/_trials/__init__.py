@@ -187,7 +187,9 @@ class Trials:
     def without_overflow(self, shapes: Mapping[str, Shape], plan: Plan, kept: Values, outputs: list[Any]) -> Plan:
         """An infinity that smaller numbers do not cure belongs to the model, as a mask's does."""
         is_finite = all(np.isfinite(each).all() for each in floats_among(outputs))
-        scaled = [each for each in self.inputs if each.dtype in FLOATS and self.roles[each.name].purpose is Purpose.DATA]
+        scaled = [
+            each for each in self.inputs if each.dtype in FLOATS and self.roles[each.name].purpose is Purpose.DATA
+        ]
         if (is_finite and not self.has_float16) or not scaled or kept:
             return plan
         largest, counts = LARGEST_FLOAT16 if self.has_float16 else float(np.finfo(np.float64).max), {}

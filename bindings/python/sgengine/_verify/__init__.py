@@ -1,5 +1,6 @@
 """sgengine verify. The outputs decide, over several trials. Single nodes are looked at only to say where."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,11 +12,12 @@ from sgengine._progress import show_progress
 from sgengine._request import Request
 from sgengine._trials import Trials
 from sgengine._verify.bench import Bench, pair_draws
-from sgengine._verify.chain import Chain
+from sgengine._verify.chain import Chain, PieceFails
+from sgengine._verify.compare import Gap
 from sgengine._verify.device import DeviceCheck, note_nodes_taken
 from sgengine._verify.pieces import verify_pieces
 from sgengine._verify.runners import Device, Provider, UsersRunner
-from sgengine._verify.verdict import Verdict
+from sgengine._verify.verdict import Finding, Verdict
 from sgengine._verify.whole import Whole, misnamed_outputs
 from sgengine._worker import Stopped, Worker
 
@@ -59,6 +61,14 @@ def note_bodies_not_run(bench: Bench) -> None:
         bench.verdict.notes.append(f"No trial ran {listed(bodies, quote='')}, so a fault there would not show.")
 
 
+def note_lost_inputs(original: Model, result: Model, verdict: Verdict) -> None:
+    """The outputs can agree all the same, but ONNX Runtime refuses an input that a model does not have."""
+    kept = {each.name for each in result.declared_inputs()}
+    lost = [each.name for each in original.declared_inputs() if each.name not in kept]
+    if lost and original.holds_weights:
+        verdict.notes.append(f"The result has no input {listed(lost)}, so its callers must leave that out.")
+
+
 def check_pieces(bench: Bench, chain: Chain, device: Device | None, worker: Worker) -> None:
     """What is left to do for a folder, beside running it as a whole."""
     if chain.pieces.is_whole and not device:
@@ -66,6 +76,11 @@ def check_pieces(bench: Bench, chain: Chain, device: Device | None, worker: Work
     show_progress("running each piece on the original's values")
     try:
         cases = bench.worker.call(chain.cases, [trial.feed for trial in bench.trials])
+    except PieceFails as fault:
+        words, piece = fault.args
+        failure = Finding(Gap(math.inf, words.splitlines()[0]), piece.outputs[0].value, piece.name)
+        bench.verdict.differences = bench.verdict.differences or [failure]
+        return
     except Error as fault:
         if bench.verdict.differences:
             return
@@ -98,7 +113,7 @@ def verify_with(request: Request, worker: Worker, users_worker: Worker, device_w
     if verdict.differences:
         return verdict
     original.runtime, result.runtime = Runtime(seeds={}), Runtime(seeds=pair_draws(original.draws, result.draws))
-    has_float16 = any("float16" in narrowest_types(each, original.operators).values() for each in (original, result))
+    has_float16 = any("float16" in narrowest_types(each, ()).values() for each in (original, result))
     trials = Trials(original, worker, request, result.declared_inputs(), has_float16)
     bench = Bench(request, original, result, worker, users_worker, trials.all(request.trials), verdict)
     verdict.trials = len(bench.trials)
@@ -111,6 +126,8 @@ def verify_with(request: Request, worker: Worker, users_worker: Worker, device_w
     elif isinstance(result, Model) and runtime.is_device and not verdict.differences:
         counts = worker.call(result.using(runtime).nodes_by_provider, bench.for_result(bench.trials[0].feed))
         note_nodes_taken(counts, runtime.provider or "", verdict)
+    if isinstance(result, Model):
+        note_lost_inputs(original, result, verdict)
     if not verdict.differences:
         note_bodies_not_run(bench)
     return replace(verdict, notes=list(dict.fromkeys(verdict.notes + trials.notes)))

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from sgengine._errors import Error
 from sgengine._formats import Draw, Input, Model, Runnable, Runtime, Step, Values, open_model
 from sgengine._pieces import Piece, Pieces, run_in_turn
 from sgengine._verify.isolate import Reference, first_that_fits
@@ -20,6 +21,17 @@ class Case:
     inputs: Values
     outputs: list[Any]  # What the piece gives on the CPU.
     originals: list[tuple[str, Any] | None]  # For each of those, the original's value that it stands for, and its name.
+
+
+class PieceFails(Error):
+    """On the CPU, with the original's values. Its arguments are the runtime's words and the piece."""
+
+
+def run_alone(piece: Piece, model: Model, feed: Values) -> list[Any]:
+    try:
+        return model.run(feed)
+    except Error as fault:
+        raise PieceFails(str(fault), piece) from fault
 
 
 class Chain(Runnable):
@@ -137,7 +149,7 @@ class Chain(Runnable):
         cases: dict[Piece, list[Case]] = {}
         for piece, model, inputs in self.each_piece(expected):
             for feed, values in zip(inputs, expected):
-                outputs = model.run(feed)
+                outputs = run_alone(piece, model, feed)
                 originals = [original_of(end.value, each, values) for end, each in zip(piece.outputs, outputs)]
                 cases.setdefault(piece, []).append(Case(feed, outputs, originals))
         return cases

@@ -164,7 +164,14 @@ class Judge:
 
     @cached_property
     def own_types(self) -> dict[str, str | None]:
-        return narrowest_types(self.model, self.model.operators)
+        return narrowest_types(self.model, self.model.operators.sizes_only | self.model.operators.deciding)
+
+    @cached_property
+    def narrowed_types(self) -> dict[str, str | None]:
+        """For each value that the result passes through a narrower float than the original does, that float."""
+        old = narrowest_types(self.model, self.model.operators.sizes_only)
+        pairs = ((name, old.get(name) or "float32", self.result_types.get(name)) for name in self.names)
+        return {name: new for name, old, new in pairs if narrowest([old, new]) != old}
 
     @cached_property
     def quantized(self) -> dict[str, tuple[str, str | None]]:
@@ -172,9 +179,7 @@ class Judge:
 
     @cached_property
     def narrowed_to(self) -> str | None:
-        """The narrowest float in which the result computes what the original computes in a wider one."""
-        pairs = ((self.own_types.get(name) or "float32", self.result_types.get(name)) for name in self.names)
-        return narrowest(new for old, new in pairs if narrowest([old, new]) != old)
+        return narrowest(self.narrowed_types.values())
 
     def ask(self, function: Any, feed: Values, names: Sequence[str], *arguments: object) -> Any:
         """None if the model fails at that."""
@@ -204,7 +209,7 @@ class Judge:
         if not any(map(is_float, tensors_in(expected))):
             return 0
         dtype = narrowest(
-            [*dtypes_of(expected), *dtypes_of(actual), self.own_types.get(name), self.result_types.get(name)]
+            [*dtypes_of(expected), *dtypes_of(actual), self.own_types.get(name), self.narrowed_types.get(name)]
         )
         return TOLERANCES.get(dtype or "", 0) if self.tolerance is None else self.tolerance
 

@@ -1,13 +1,14 @@
 """Runs the original again with noise of the size of rounding on its floats. That shows how much it magnifies it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sgengine._errors import Error
 from sgengine._flow import FLOATS, LARGEST_FLOAT16, narrowest, quantized_values, reached_from
-from sgengine._formats import Model, Nudge, Values
+from sgengine._formats import Model, Nudge, Nudges, Values
 from sgengine._verify.compare import TOLERANCES, typical_magnitude
 
 NUDGED_RUNS = 12
@@ -39,8 +40,14 @@ def step_nudge(array: Any) -> Nudge:
     return Nudge(array.dtype.name, array.shape, 0, 0.5 / (1 - part), array.dtype.name)
 
 
-def plan_nudges(model: Model, feed: Values, tolerance: float | None, least_type: str | None) -> dict[str, Nudge]:
+def float_nudge(dtype: str, shape: tuple[int, ...], tolerance: float | None, least_type: str | None) -> Nudge:
     """`least_type` is a float that the result narrows its values to."""
+    rounded_to = narrowest([dtype, least_type]) or dtype
+    size = NUDGES[rounded_to] * (1 if tolerance is None else tolerance / TOLERANCES[rounded_to])
+    return Nudge(dtype, shape, size, 0, rounded_to)
+
+
+def plan_nudges(model: Model, feed: Values, tolerance: float | None, least_type: str | None) -> dict[str, Nudge]:
     values, operators = feed | model.run_steps(feed), model.operators
     from_inputs = reached_from(feed, model.steps, operators)
     ordered = {name for step in model.steps if step.op in operators.ordering for name in step.inputs[:2]}
@@ -49,15 +56,14 @@ def plan_nudges(model: Model, feed: Values, tolerance: float | None, least_type:
     for name, array in values.items():
         if not isinstance(array, np.ndarray) or not array.size:
             continue
-        dtype = narrowest([array.dtype.name, least_type]) if array.dtype.name in FLOATS else None
         if name in rounded and array.dtype.kind in "iu":
             nudges[name] = step_nudge(array)
-        elif dtype and (name in from_inputs or array.size > MOST_ELEMENTS_OF_A_SETTING):
-            size = NUDGES[dtype] * (1 if tolerance is None else tolerance / TOLERANCES[dtype])
+        elif array.dtype.name in FLOATS and (name in from_inputs or array.size > MOST_ELEMENTS_OF_A_SETTING):
+            nudge = float_nudge(array.dtype.name, array.shape, tolerance, least_type)
             # Equal numbers are a tie even if they are exact, or 0.
-            shift = size * typical_magnitude(array.astype(np.float64)) if name in ordered else 0
+            shift = nudge.relative * typical_magnitude(array.astype(np.float64)) if name in ordered else 0
             if shift or not (is_exact(array) or has_masked_scores(array)):
-                nudges[name] = Nudge(array.dtype.name, array.shape, size, shift, dtype)
+                nudges[name] = replace(nudge, absolute=shift)
     return nudges
 
 
@@ -73,7 +79,10 @@ def run_nudged(
 ) -> list[Values]:
     """Gives those values from each run. A run that fails is left out, and so excuses nothing."""
     nudges, random, runs = plan_nudges(model, feed, tolerance, least_type), np.random.default_rng(0), []
-    inner = {name: each for name, each in nudges.items() if name not in feed}
+    inner = Nudges(
+        {name: each for name, each in nudges.items() if name not in feed},
+        {dtype: float_nudge(dtype, (), tolerance, least_type) for dtype in ("float16", "float32", "float64")},
+    )
     for _ in range(NUDGED_RUNS):
         nudged = {
             name: nudge_input(array, nudges[name], random) if name in nudges else array for name, array in feed.items()

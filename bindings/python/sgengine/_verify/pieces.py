@@ -31,7 +31,7 @@ def verify_pieces(bench: Bench, chain: Chain, cases: Cases) -> None:
     names = [each[0] for runs in cases.values() for case in runs for each in case.originals if each]
     if not names:
         raise Error("no output of the pieces has the name of a value in the original, so nothing can be compared")
-    types = narrowest_types(chain, bench.original.operators)
+    types = narrowest_types(chain, bench.original.operators.sizes_only)
     ends = (pair for piece, runs in cases.items() for pair in zip(piece.outputs, runs[0].originals))
     result_types = {original[0]: types.get(end.value) for end, original in ends if original}
     judge = Judge(

@@ -82,7 +82,7 @@ def judge_units(result: Runnable, original: Model, feeds: tuple[Values, Values])
 class Whole:
     def __init__(self, bench: Bench) -> None:
         self.bench, self.tally, self.names = bench, Tally(), bench.original.outputs
-        types = narrowest_types(bench.result, bench.original.operators)
+        types = narrowest_types(bench.result, bench.original.operators.sizes_only)
         values = (
             [end.value for end in bench.result.pieces.output_ends]
             if isinstance(bench.result, Chain)
