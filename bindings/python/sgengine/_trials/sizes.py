@@ -114,10 +114,16 @@ class Sizes:
         likely = [each for each in sums if each[0] not in unmasked and each[2] is not None]
         return [*likely, None, *(each for each in sums if each not in likely and not only_likely)]
 
+    def scalings(self) -> list[Callable[[int], int]]:
+        """The large sizes could fill the memory or take hours, unless the inputs look like an image or a sound."""
+        *small, for_images, for_sound = SCALINGS
+        axes = [axis for axis in self.axes if not axis.is_batch]
+        has_image = any(count > 1 for count in Counter(axis.owner for axis in axes).values())
+        is_one_row = len({axis.label for axis in axes}) == 1
+        return small + ([for_images] if has_image else []) + ([for_sound] if is_one_row else [])
+
     def recipes(self) -> Iterator[Recipe]:
-        # Thousands on each of two axes could fill the memory.
-        is_one_row = len({axis.label for axis in self.axes if not axis.is_batch}) == 1
-        for scaling, grouping in product(SCALINGS if is_one_row else SCALINGS[:-1], GROUPINGS):
+        for scaling, grouping in product(self.scalings(), GROUPINGS):
             is_plain = scaling is SCALINGS[0] and grouping in GROUPINGS[:3]
             yield from (Recipe(grouping, scaling, total) for total in self.sums(grouping, not is_plain))
 
