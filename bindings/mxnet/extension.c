@@ -1,5 +1,5 @@
 /* An extension of MXNet 1.9.1 with one graph pass, "sgengine". MXNet looks these functions up by
- * name, and takes non-zero for success. scripts/sgengine/formats/mxnet/extension.lua does the work.
+ * name, and takes non-zero for success. scripts/sgengine/host/mxnet/extension.lua does the work.
  */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for dladdr. */
 #include <dlfcn.h>
@@ -72,7 +72,7 @@ static sg_status run(sg_lua *lua, const char *json, const char *const *keys,
     if (!strategy)
         return SG_FAIL(err, SG_ERR_INVALID,
                        "expected the keyword strategy, as in strategy='npu.lua'");
-    return sgl_host_run(lua, "sgengine.formats.mxnet.extension", strategy, json, strlen(json), err);
+    return sgl_host_run(lua, "sgengine.host.mxnet.extension", strategy, json, strlen(json), err);
 }
 
 static void give_weights(const sg_lua *lua, allocator *allocate, const void *context) {

@@ -1,4 +1,4 @@
-/* Makes a graph of some nodes. scripts/sgengine/graph/extract.lua then gives it its types. */
+/* Makes a graph of some nodes. scripts/sgengine/handover/extract.lua then gives it its types. */
 #include "edit/extract.h"
 
 #include "binding.h"

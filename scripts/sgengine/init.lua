@@ -1,7 +1,7 @@
 -- The public Lua API; docs/lua.md is its reference. Of the other modules here, `busted` and `testing` are public.
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local helpers = require("sgengine.strategy.helpers")
 local jobs = require("sgengine.strategy.job")
 local json = require("sgengine.util.json")
@@ -9,8 +9,9 @@ local load_settings = require("sgengine.graph.load_settings")
 local loader = require("sgengine.strategy.loader")
 local partitioner = require("sgengine.strategy.partitioner")
 local registry = require("sgengine.registry")
+local results = require("sgengine.api.result")
 local sandbox = require("sgengine.util.sandbox")
-require("sgengine.graph.objects")
+require("sgengine.api.objects")
 
 local sg = { Graph = {}, Tensor = {} }
 
@@ -119,8 +120,8 @@ function sg.partition(graph, strategy, settings)
   fields.check("sg.partition", fields.list_fault("passes", settings.passes or {}))
   fields.check("sg.partition", jobs.form_fault(settings.form))
   local job = jobs.prepare(strategy, settings)
-  local result, run = jobs.run(graph, job)
-  jobs.compile(result, run, job)
+  local result, run = results.of(graph, job)
+  results.compile(result, run, job)
   return result
 end
 

@@ -3,8 +3,9 @@ local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
 local jobs = require("sgengine.strategy.job")
 local partitioner = require("sgengine.strategy.partitioner")
+local results = require("sgengine.api.result")
 local tables = require("sgengine.util.tables")
-require("sgengine.graph.objects")
+require("sgengine.api.objects")
 
 local testing = {}
 
@@ -39,7 +40,7 @@ function testing.build_subgraph_by_op_names(graph, backend, names)
       partitioner.select_only(step --[[@as sg.Strategy]], list).dedup_inputs = false
     end
   end
-  return jobs.run(graph, job).graph
+  return results.of(graph, job).graph
 end
 
 ---The list is kept by the back end's name, which need not be known yet.

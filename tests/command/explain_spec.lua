@@ -14,7 +14,7 @@ local function refuse_pooling(node) return not node:is("Pooling"), "kernel too l
 local function run(g, strategy)
   local partition = require("sgengine.strategy.job")
   local job = partition.prepare(strategy)
-  local result, history = partition.run(g, job)
+  local result, history = require("sgengine.api.result").of(g, job)
   return result, history, job
 end
 

@@ -1,4 +1,4 @@
-local extract = require("sgengine.graph.extract")
+local extract = require("sgengine.handover.extract")
 local graph = require("sgengine.busted").graph
 local sg = require("sgengine")
 

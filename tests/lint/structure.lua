@@ -1,11 +1,18 @@
 -- Checks two rules of docs/architecture.md: generic code names no format, and a folder imports only
--- what that page's tables allow. tests/lint/main.lua runs it on the sources.
+-- what that page's tables allow, which in Lua is the floors below it. tests/lint/main.lua runs it on the sources.
 local structure = {}
 
 local ROOTS = { "engine", "bindings", "scripts/sgengine" }
 
 -- The one list of the formats.
 local MAY_NAME_FORMATS = { ["engine/formats/formats.c"] = true }
+
+-- These require a module that a user or a host names.
+local MAY_REQUIRE_ANY = {
+  ["scripts/sgengine/util/sandbox.lua"] = true,
+  ["scripts/sgengine/strategy/loader.lua"] = true,
+  ["scripts/sgengine/host/init.lua"] = true,
+}
 
 local LUA_SYNTAX = {
   { start = "^%-%-%[(=*)%[.-%]%1%]", kind = "comment" },
@@ -38,17 +45,14 @@ local function tokens_of(path, text)
   while first <= #text do
     local kind, last = token_at(text, first, syntax)
     local token = text:sub(first, last)
-    if kind == "word" or kind == "string" then tokens[#tokens + 1] = { text = token, line = line } end
+    if kind == "word" or kind == "string" then tokens[#tokens + 1] = { text = token, line = line, next = last + 1 } end
     first, line = last + 1, line + select(2, token:gsub("\n", ""))
   end
   return tokens
 end
 
--- A format's own folders, with that of the extension for its framework.
-local function is_own(path, format)
-  return path:find("/formats/" .. format .. "/") or
-    path:find("^bindings/" .. format .. "/")
-end
+-- A format's own folders, with those for its runtime and for the extension inside that.
+local function is_own(path, format) return path:find("/" .. format .. "/", 1, true) end
 
 -- A sentence for the user may name a format. A name or a lone word that does could only serve a test of it.
 local function foreign_format(path, token, formats)
@@ -70,22 +74,32 @@ local function folder_of(path)
   return nil
 end
 
--- The name of the folder that a token imports from.
+-- The name of the folder that a token imports from. The public module lies above all floors.
 local function imported(root, token, previous)
-  if root == "scripts/sgengine" then
-    return token:match('^"sgengine%.([%w_]+)%.') or token:match('^"sgengine%.([%w_]+)"')
-  end
-  return previous == "include" and token:match('^"([%w_]+)/') or nil
+  if root ~= "scripts/sgengine" then return previous == "include" and token:match('^"([%w_]+)/') or nil end
+  local module = token:match("^[\"'[=]+(sgengine[%w_.]*)[\"'%]=]+$")
+  if previous == "require" and module == "sgengine" then return module end
+  return module and module:match("^sgengine%.([%w_]*)")
 end
 
--- For each folder in the page's tables, the set of names in its last column.
+-- Whether it is a `require` whose module has no spelled-out name, so that its floor cannot be seen.
+local function is_blind_require(token, text)
+  return token.text == "require" and (text:find("^%s*%(%s*[%a_(]", token.next) or text:find("^%s*,", token.next))
+end
+
+-- For each folder in the page's tables, the set of names that it may import. Those of C are in the last column.
+-- The rows of Lua are its floors, from the bottom up, so they cannot allow a cycle.
 function structure.allowed_imports(page)
-  local allowed = {}
+  local allowed, below = {}, { core = true }
   for folder, imports in page:gmatch("\n| `([%w/]+)` |[^\n]*|([^|\n]*)|") do
     allowed[folder] = { [folder:match("[^/]*$")] = true }
     for name in imports:gmatch("`(%w+)`") do
       allowed[folder][name] = true
     end
+  end
+  for name in page:gmatch("\n| `scripts/sgengine/(%w+)` |") do
+    below = setmetatable({ [name] = true }, { __index = below })
+    allowed["scripts/sgengine/" .. name] = below
   end
   return allowed
 end
@@ -102,6 +116,9 @@ function structure.faults(path, text, rules)
     if format then fail(token.line, "%s singles out the format %s; ask the format's interface", token.text, format) end
     local name = allowed and imported(root, token.text, previous)
     if name and not allowed[name] then fail(token.line, "%s may not import %s", folder, name) end
+    if root == "scripts/sgengine" and not MAY_REQUIRE_ANY[path] and is_blind_require(token, text) then
+      fail(token.line, "expected require to spell out its module's folder")
+    end
     previous = token.text
   end
   return faults

@@ -6,8 +6,12 @@ local PAGE = [[
 | --- | --- | --- |
 | `engine/graph` | the graph; start at `graph.h` | `support` |
 | `engine/formats` | files | `graph` |
-| `scripts/sgengine/draw` | pictures | `core`, `formats` |
-| `scripts/sgengine/formats` | files | `core` |
+
+| folder | holds |
+| --- | --- |
+| `scripts/sgengine/formats` | files |
+| `scripts/sgengine/draw` | pictures |
+| `scripts/sgengine/kit` | specs |
 ]]
 
 local function faults(path, text)
@@ -48,6 +52,21 @@ describe("the linter of the structure", function()
       { LUA .. ":1: scripts/sgengine/draw may not import kit" },
       faults(LUA, 'require("sgengine.kit.compare")')
     )
+  end)
+
+  it("lets a Lua folder import only the floors below it, however the import is written", function()
+    assert.same({}, faults(LUA, 'require("sgengine.formats") print("sgengine: no sgengine.kit here")'))
+    for _, text in ipairs({
+      'local function late() return require("sgengine.kit.compare") end',
+      "require 'sgengine.kit'",
+      "require [[sgengine.kit]]",
+      'require("sgengine." .. "kit")',
+      'require("sgengine")',
+      "require(name)",
+      "pcall(require, name)",
+    }) do
+      assert.equal(1, #faults(LUA, text), text)
+    end
   end)
 
   it(

@@ -49,7 +49,7 @@ local SELECTOR = {
 }
 
 local function steps_of(graph, strategy)
-  local _, run = jobs.run(graph, jobs.prepare(strategy))
+  local _, run = require("sgengine.api.result").of(graph, jobs.prepare(strategy))
   return run:search_steps()
 end
 

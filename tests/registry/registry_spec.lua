@@ -112,7 +112,7 @@ describe("the registry", function()
 
   it("has built-in rules only for operators that exist, and no two at one level", function()
     local attributes = require("sgengine.registry.attributes")
-    for _, format in ipairs(require("sgengine.formats").all()) do
+    for _, format in ipairs(require("sgengine.interfaces.formats").all()) do
       for _, built_in in ipairs(format.built_ins()) do
         local owner = built_in.owner
         local is_group = owner:find("^@")

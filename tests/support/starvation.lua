@@ -1,6 +1,6 @@
 -- Fails each allocation of each task in turn; tests/c/starve.c runs it. A task must then raise that memory
 -- ran out, or give its usual result. Under the sanitizers, a leak fails the run too.
-local extract = require("sgengine.graph.extract")
+local extract = require("sgengine.handover.extract")
 local facts = require("support.facts")
 local notation = require("sgengine.kit.notation")
 local onnx = require("support.onnx")

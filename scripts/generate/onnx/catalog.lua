@@ -95,7 +95,7 @@ local function finding_inputs_by_name(op)
 end
 
 -- ONNX Runtime runs these by themselves, but not in a function. The causes that take a node's facts to see
--- are in scripts/sgengine/formats/onnx/runtime/obstacles.lua.
+-- are in scripts/sgengine/runtimes/onnx/obstacles.lua.
 local cannot_hold = {
   {
     spelling = quote("Constant"),

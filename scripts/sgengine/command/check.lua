@@ -1,7 +1,7 @@
 -- sgengine check
 local bodies = require("sgengine.graph.bodies")
 local check = require("sgengine.graph.check")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local input = require("sgengine.command.input")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")

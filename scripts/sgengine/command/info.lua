@@ -1,7 +1,7 @@
 -- sgengine info
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local inference = require("sgengine.inference")
 local input = require("sgengine.command.input")
 local tables = require("sgengine.util.tables")

@@ -3,7 +3,7 @@ local core = require("sgengine.core")
 local failure = require("sgengine.util.failure")
 local terminal = require("sgengine.util.terminal")
 local usage = require("sgengine.command.usage")
-require("sgengine.graph.objects")
+require("sgengine.api.objects")
 
 ---Standard output is for what the verb gives, so what users' Lua prints goes to standard error.
 local function divert_prints()

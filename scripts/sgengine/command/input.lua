@@ -1,6 +1,6 @@
 -- What the verbs read: files of operators, and the graph with its weights and shapes.
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local load_settings = require("sgengine.graph.load_settings")
 local loader = require("sgengine.strategy.loader")
 local tables = require("sgengine.util.tables")

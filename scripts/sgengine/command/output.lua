@@ -1,8 +1,9 @@
 -- Writes the files of a verb.
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local json = require("sgengine.util.json")
 local loader = require("sgengine.strategy.loader")
+local runtimes = require("sgengine.interfaces.runtimes")
 local summary = require("sgengine.explain.summary")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
@@ -25,7 +26,7 @@ end
 ---@param content any
 ---@return any
 local function for_file(content)
-  return getmetatable(content) == "sg.Graph" and formats.of(content).for_file(content) or content
+  return getmetatable(content) == "sg.Graph" and runtimes.of(content).for_file(content) or content
 end
 
 ---@param outputs sg.Output[]

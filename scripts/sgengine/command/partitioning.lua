@@ -2,6 +2,7 @@
 local core = require("sgengine.core")
 local input = require("sgengine.command.input")
 local jobs = require("sgengine.strategy.job")
+local results = require("sgengine.api.result")
 local terminal = require("sgengine.util.terminal")
 
 local partitioning = {}
@@ -50,7 +51,7 @@ function partitioning.run(request)
   local job, notes = partitioning.prepare(request)
   local graph = input.read_graph(request)
   core.progress("partitioning")
-  local result, run = jobs.run(graph, job)
+  local result, run = results.of(graph, job)
   -- A strategy that reads no shape would not notice one that the model cannot have.
   local has_sizes = next(request.shapes) or next(request.dims)
   local fault = has_sizes and require("sgengine.inference").fault(jobs.partitioned_graph(run, job))

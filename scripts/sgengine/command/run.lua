@@ -1,10 +1,10 @@
 -- sgengine run
 local clashes = require("sgengine.command.clashes")
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
-local jobs = require("sgengine.strategy.job")
+local formats = require("sgengine.interfaces.formats")
 local output = require("sgengine.command.output")
 local partitioning = require("sgengine.command.partitioning")
+local results = require("sgengine.api.result")
 local saving = require("sgengine.graph.saving")
 local summary = require("sgengine.explain.summary")
 local tables = require("sgengine.util.tables")
@@ -49,8 +49,8 @@ local function save(request, outcome, is_trial)
   }
   if not request.split then return output.save(files) end
   core.progress("splitting")
-  local places = request.host and require("sgengine.strategy.host_pieces")(outcome.run) or nil
-  local pieces, warnings = require("sgengine.graph.split").files(outcome.run, request.split, places)
+  local places = request.host and require("sgengine.handover.host_pieces")(outcome.run) or nil
+  local pieces, warnings = require("sgengine.handover.split").files(outcome.run, request.split, places)
   clashes.check_pieces(pieces, request)
   output.save(tables.append(files, pieces), request.split)
   terminal.warn(warnings)
@@ -59,7 +59,7 @@ end
 ---@param request sg.command.Request
 return function(request)
   local outcome = partitioning.run(request)
-  jobs.compile(outcome.result, outcome.run, outcome.job)
+  results.compile(outcome.result, outcome.run, outcome.job)
   local function summarize()
     if not request.quiet then terminal.write(io.stderr, summary.lines(outcome.run, request.verbose, outcome.notes)) end
   end

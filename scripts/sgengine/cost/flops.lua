@@ -1,6 +1,6 @@
 -- node.flops.
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 
 local flops = {}
 

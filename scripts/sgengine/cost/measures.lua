@@ -1,9 +1,8 @@
 -- The FLOPs and the sizes of a whole graph, as lists by the positions of its nodes and values.
 local core = require("sgengine.core")
 local flops = require("sgengine.cost.flops")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local tables = require("sgengine.util.tables")
-local terminal = require("sgengine.util.terminal")
 
 ---Each list is made when it is first read. An entry is false where it is not known.
 ---@class sg.core.Measures

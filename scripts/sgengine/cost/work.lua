@@ -1,7 +1,7 @@
 -- How much of a model's work a run has put into subgraphs, and the estimates of its placements and pipelines.
 local core = require("sgengine.core")
 local failure = require("sgengine.util.failure")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local json = require("sgengine.util.json")
 local measures = require("sgengine.cost.measures")
 local tables = require("sgengine.util.tables")

@@ -1,6 +1,6 @@
 -- What `sgengine run` says when it is done.
 local costs = require("sgengine.explain.costs")
-local formats = require("sgengine.formats")
+local runtimes = require("sgengine.interfaces.runtimes")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
 local work = require("sgengine.cost.work")
@@ -103,7 +103,7 @@ function summary.lines(run, verbose, more_notes)
   local lines = tables.append({ summary.headline(facts) }, summary.costs(run, facts))
   local rows = MOST_ROWS_AND_NOTES + 1 - #lines
   if verbose then tables.append(lines, tables.map(run:subgraphs(true), describe)) end
-  local notes = tables.append(tables.append({ note_on_passes(facts) }, formats.of(graph).notes_on(graph)), more_notes)
+  local notes = tables.append(tables.append({ note_on_passes(facts) }, runtimes.of(graph).notes_on(graph)), more_notes)
   notes[#notes + 1] = note_on_copies(verbose)
   tables.append(lines, summary.left_out(facts, verbose and math.huge or rows - #notes, "-v"))
   return tables.append(lines, notes)

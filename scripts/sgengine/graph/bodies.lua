@@ -1,6 +1,6 @@
 -- The graphs inside a node, and the values that their inputs stand for.
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 
 local bodies = {}
 

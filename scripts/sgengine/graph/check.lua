@@ -2,22 +2,11 @@
 -- a runtime cannot.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local inference = require("sgengine.inference")
 local tables = require("sgengine.util.tables")
 
 local check = {}
-
----@param graph sg.Graph
----@return fun(node: sg.Node): string[] faults_of one of its nodes, bodies aside
-function check.for_nodes_of(graph)
-  local find_op, node_faults, records = core.shared_of(graph).find_op, formats.of(graph).node_faults, {}
-  return function(node)
-    local op = core.op_key(node)
-    if records[op] == nil then records[op] = find_op(op) or false end
-    return node_faults(node, records[op] or nil, graph)
-  end
-end
 
 ---@class sg.Findings
 ---@field faults string[]
@@ -51,7 +40,7 @@ end
 function check.graph(graph)
   local found = { faults = {}, unknown = {}, warnings = {} }
   graph:copy() -- It raises if edits have left no graph at all.
-  check_nodes(graph, "", check.for_nodes_of(graph), found)
+  check_nodes(graph, "", formats.node_checker(graph), found)
   local faults = found.faults
   -- Rules count on sound attributes.
   if not faults[1] then faults[1] = inference.fault(graph) end

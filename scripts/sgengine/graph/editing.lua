@@ -1,7 +1,7 @@
 -- The methods that change a graph's nodes and edges. They check what users pass, and the engine does the rest.
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local tables = require("sgengine.util.tables")
 
 local editing = { graph = {}, node = {} }

@@ -1,7 +1,7 @@
 -- value:evaluate(). This finds which nodes a value needs, and its format computes each.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 
 ---A tensor, or the reason why there is none.
 ---@alias sg.Evaluation sg.Tensor|string

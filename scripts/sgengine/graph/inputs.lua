@@ -1,7 +1,7 @@
 -- The methods that give a graph a new input, with or without a weight.
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 
 local inputs = {}
 

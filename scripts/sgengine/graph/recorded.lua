@@ -3,7 +3,7 @@ local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
 local files = require("sgengine.util.files")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local json = require("sgengine.util.json")
 
 ---@param entry any

@@ -2,7 +2,8 @@
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
 local files = require("sgengine.util.files")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
+local runtimes = require("sgengine.interfaces.runtimes")
 local sandbox = require("sgengine.util.sandbox")
 local weights = require("sgengine.graph.weights")
 
@@ -35,7 +36,7 @@ function saving.save(graph, path, settings)
   fields.check_settings("graph:save", settings, { params = "string or boolean" })
   local params = settings and settings.params
   if params == nil then fields.check("graph:save", saving.loss_fault(graph, "add { params = FILE }")) end
-  local amended = formats.of(graph).for_file(graph)
+  local amended = runtimes.of(graph).for_file(graph)
   if not params then return core.save({ amended, path }) end
   fields.check_argument("graph:save", "params", params, "string")
   local format = weights.format_for_file(graph, params --[[@as string]])
@@ -47,7 +48,7 @@ end
 ---@return string
 function saving.to_string(graph)
   fields.check("graph:to_string", fields.object_fault("its object", graph, "sg.Graph"))
-  return core.to_string(formats.of(graph).for_file(graph))
+  return core.to_string(runtimes.of(graph).for_file(graph))
 end
 
 return saving

@@ -2,7 +2,7 @@
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
 

@@ -1,14 +1,15 @@
 -- Runs a strategy for a program that has sgengine inside. bindings/host calls `serve`.
 local core = require("sgengine.core")
 local failure = require("sgengine.util.failure")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local jobs = require("sgengine.strategy.job")
 local load_settings = require("sgengine.graph.load_settings")
+local results = require("sgengine.api.result")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
 local weights = require("sgengine.graph.weights")
 local work = require("sgengine.cost.work")
-require("sgengine.graph.objects")
+require("sgengine.api.objects")
 
 local host = {}
 
@@ -64,8 +65,8 @@ end
 ---@return sg.Result
 ---@return sg.core.Run
 function host.partition(graph, job)
-  local result, run = jobs.run(graph, job)
-  jobs.compile(result, run, job)
+  local result, run = results.of(graph, job)
+  results.compile(result, run, job)
   return result, run
 end
 

@@ -1,7 +1,7 @@
 -- The engine infers types and shapes, and comes here for each rule that it needs. Start at apply_rule.
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local tables = require("sgengine.util.tables")
 
 ---A size that is not fixed is a string, in a format that has those.
@@ -66,7 +66,7 @@ end
 local function raise(node, graph, caught)
   local fault = caught.fault
   if type(fault) ~= "string" or not is_mismatch(fault) then error(fault, 0) end
-  if caught.is_slip then fault = require("sgengine.graph.check").for_nodes_of(graph)(node)[1] end
+  if caught.is_slip then fault = formats.node_checker(graph)(node)[1] end
   if fault then error(("%s: %s"):format(node, fault), 0) end
   error(("%ssgengine's built-in rule failed at %s: %s"):format(OWN_FAULT, node, caught.fault), 0)
 end

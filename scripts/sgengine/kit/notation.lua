@@ -2,9 +2,9 @@
 -- docs/testing.md describes the notation. Start at read_chain.
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local spelling = require("sgengine.util.spelling")
-require("sgengine.graph.objects")
+require("sgengine.api.objects")
 
 local NAME = "[%a_\128-\255][%w_\128-\255]*"
 local OP = "[%a_][%w_:.]*"

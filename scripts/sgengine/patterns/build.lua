@@ -1,6 +1,6 @@
 -- Adds the nodes that the terms of a replacement stand for.
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local inference = require("sgengine.inference")
 local tables = require("sgengine.util.tables")
 

@@ -4,7 +4,7 @@ local build = require("sgengine.patterns.build")
 local compile = require("sgengine.patterns.compile")
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local tables = require("sgengine.util.tables")
 local terms = require("sgengine.patterns.terms")
 

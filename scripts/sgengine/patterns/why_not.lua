@@ -1,7 +1,7 @@
 -- Says why a pattern does not match at a node: how far its closest attempt got, and what stopped that.
 local conditions = require("sgengine.patterns.conditions")
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")

@@ -1,7 +1,7 @@
 -- The attributes of operators and groups. The engine's registry holds them, and decides which of several
 -- settings wins. This file checks what users set, and gives the registry the formats' built-in rules.
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local tables = require("sgengine.util.tables")
 local undo = require("sgengine.util.undo")
 

@@ -1,7 +1,7 @@
 -- What a user gives for an operator of their own, and a built-in one has without being told.
 local attributes = require("sgengine.registry.attributes")
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local signature = require("sgengine.registry.signature")
 
 local built_in = {}

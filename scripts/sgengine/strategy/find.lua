@@ -1,6 +1,6 @@
 -- Finds the partitioner that a user means: by a table, a name or a file.
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local loader = require("sgengine.strategy.loader")
 local partitioner = require("sgengine.strategy.partitioner")
 local sandbox = require("sgengine.util.sandbox")

@@ -1,6 +1,6 @@
 -- Turns supported_ops into the row of rules that the engine matches operators against.
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
 

@@ -1,8 +1,7 @@
 -- Runs one pass on a private copy of the latest graph, and validates what it leaves.
-local check = require("sgengine.graph.check")
 local core = require("sgengine.core")
 local failure = require("sgengine.util.failure")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local inference = require("sgengine.inference")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
@@ -33,7 +32,7 @@ local function original_of(before, node) return before:get_node(select(2, core.n
 ---@param nodes sg.Node[]
 ---@return string? fault
 local function new_fault(before, nodes)
-  local faults_of = check.for_nodes_of(before)
+  local faults_of = formats.node_checker(before)
   for _, node in ipairs(nodes) do
     local faults = faults_of(node)
     local original = faults[1] and original_of(before, node)
@@ -52,7 +51,7 @@ end
 ---@param samples sg.Node[]
 ---@return string? fault
 local function node_fault(run, graph, before, samples)
-  local faults_of = check.for_nodes_of(before)
+  local faults_of = formats.node_checker(before)
   for _, node in ipairs(samples) do
     if faults_of(node)[1] then return new_fault(before, (run:changed_nodes(graph, true))) end
   end

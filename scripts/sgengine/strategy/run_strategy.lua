@@ -4,8 +4,9 @@ local attr_text = require("sgengine.util.attr_text")
 local core = require("sgengine.core")
 local failure = require("sgengine.util.failure")
 local fields = require("sgengine.util.fields")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local op_list = require("sgengine.strategy.op_list")
+local runtimes = require("sgengine.interfaces.runtimes")
 local schema = require("sgengine.strategy.schema")
 local tables = require("sgengine.util.tables")
 
@@ -269,7 +270,7 @@ end
 ---@return sg.Graph[] graphs that it went into
 local function find_and_review(run, strategy, description)
   local graphs = {}
-  local find_obstacles = not description.is_flat and formats.of(run:graph()).obstacle_finder(run) or nil
+  local find_obstacles = not description.is_flat and runtimes.of(run:graph()).obstacle_finder(run) or nil
   check_outcome(strategy, run:begin_strategy(description))
   -- The next graph stays the same until `find` has had it, and a review may bring up further ones.
   while run:next_graph() do

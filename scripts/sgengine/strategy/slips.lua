@@ -13,7 +13,7 @@ local function names() return require("sgengine.strategy.meant_names") end
 local TELLING_FIELDS = { node = true, outputs = true }
 
 -- A question passes through these files on its way here.
-local ON_THE_WAY = tables.set({ fields.OWN_FOLDER .. "strategy/slips.lua", fields.OWN_FOLDER .. "graph/objects.lua" })
+local ON_THE_WAY = tables.set({ fields.OWN_FOLDER .. "strategy/slips.lua", fields.OWN_FOLDER .. "api/objects.lua" })
 
 ---What is noticed during one run.
 ---@class sg.Slips

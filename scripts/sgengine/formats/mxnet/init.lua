@@ -2,7 +2,7 @@
 local core = require("sgengine.core")
 local declarations = require("sgengine.formats.mxnet.declarations")
 local fields = require("sgengine.util.fields")
-local new_format = require("sgengine.formats.interface")
+local new_format = require("sgengine.interfaces.format")
 local params = require("sgengine.formats.mxnet.params")
 
 local mxnet = {
@@ -105,24 +105,6 @@ function mxnet.finish_piece(piece, inputs, stem)
     has_weights = has_weights or core.has_weight(input)
   end
   return stem .. "-symbol.json", has_weights and stem .. "-0000.params" or nil
-end
-
----@param cached_ops integer
----@return string?
-function mxnet.calls_warning(_, cached_ops)
-  if cached_ops == 0 then return nil end
-  return "run the result with MXNET_ENGINE_TYPE=NaiveEngine; in its default engine, MXNet gets a _CachedOp wrong at random"
-end
-
----@param graph sg.Graph
----@return string[]
-function mxnet.notes_on(graph)
-  local inputs_moved, needs_state_order = core.order_facts(graph)
-  local notes = { inputs_moved and "The order of the model's inputs has changed: bind them by name." or nil }
-  if needs_state_order then
-    notes[#notes + 1] = "Control dependencies keep a shared state in order: bind with MXNET_SUBGRAPH_BACKEND=NONE."
-  end
-  return notes
 end
 
 return new_format("mxnet", mxnet)

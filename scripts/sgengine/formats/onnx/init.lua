@@ -1,7 +1,7 @@
 -- ONNX files, as an sg.Format. What few runs need is required on first use.
 local attrs = require("sgengine.formats.onnx.attrs")
 local core = require("sgengine.core")
-local new_format = require("sgengine.formats.interface")
+local new_format = require("sgengine.interfaces.format")
 
 local onnx = {
   title = "ONNX",
@@ -17,9 +17,6 @@ local onnx = {
   encode_attr = attrs.encode,
   read_attr = attrs.read,
 }
-
--- ONNX's checker refuses more.
-local MOST_FUNCTIONS = 10000
 
 local function check() return require("sgengine.formats.onnx.check") end
 local function declarations() return require("sgengine.formats.onnx.declarations") end
@@ -120,43 +117,6 @@ end
 ---@param value sg.Value
 ---@param original sg.Value
 function onnx.keep_type(value, original) declarations().keep_type(value, original) end
-
----@param graph sg.Graph
----@return sg.Graph
-function onnx.for_file(graph)
-  if not (core.has_new_calls(graph) or core.has_new_shapes(graph)) then return graph end
-  return require("sgengine.formats.onnx.runtime").amend(graph:copy())
-end
-
----@param graph sg.Graph
----@return sg.Graph
-function onnx.after_inline(graph) return require("sgengine.formats.onnx.runtime.true_sizes").remove(graph) end
-
----@param graph sg.Graph
----@param original sg.Graph?
----@return boolean
-function onnx.add_guards(graph, original) return require("sgengine.formats.onnx.runtime.guards").add(graph, original) end
-
----@param piece sg.Graph
----@param original sg.Graph
----@param inputs sg.Value[]
----@return sg.Graph
-function onnx.amend_piece(piece, original, inputs)
-  return require("sgengine.formats.onnx.runtime.pieces")(piece, original, inputs)
-end
-
----@param run sg.core.Run
----@return sg.ObstacleFinder
-function onnx.obstacle_finder(run) return require("sgengine.formats.onnx.runtime.obstacles")(run) end
-
----@param count integer
----@return string?
-function onnx.calls_warning(count)
-  if count <= MOST_FUNCTIONS then return nil end
-  local warning = "ONNX's checker refuses over %d functions, and ONNX Runtime is slow to load these %d; "
-    .. "--form labels keeps the model flat"
-  return warning:format(MOST_FUNCTIONS, count)
-end
 
 ---@param node sg.Node
 ---@return string?

@@ -3,8 +3,8 @@ local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local inference = require("sgengine.inference")
 local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
+local runtimes = require("sgengine.interfaces.runtimes")
 local tables = require("sgengine.util.tables")
-local true_sizes = require("sgengine.formats.onnx.runtime.true_sizes")
 
 local misfits = {}
 
@@ -105,7 +105,7 @@ local function load_fault(node, graph)
     or node.op == "Scan" and scan_fault(node)
     or node.op == "Cast" and cast_fault(node)
     or node.op:find("Pool$") and pool_fault(node)
-    or true_sizes.incurable_fault(node, graph)
+    or runtimes.of(graph).size_fault(node, graph)
 end
 
 ---A runtime checks a branch or a loop as it loads the model, even one that no run will take. It may have let this

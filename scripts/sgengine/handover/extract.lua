@@ -1,8 +1,9 @@
 -- Makes a typed graph of its own out of any set of nodes.
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
-local piece_constants = require("sgengine.graph.piece_constants")
-local piece_shapes = require("sgengine.graph.piece_shapes")
+local formats = require("sgengine.interfaces.formats")
+local piece_constants = require("sgengine.handover.piece_constants")
+local piece_shapes = require("sgengine.handover.piece_shapes")
+local runtimes = require("sgengine.interfaces.runtimes")
 local tables = require("sgengine.util.tables")
 
 local extract = {}
@@ -126,7 +127,7 @@ function extract.nodes(graph, nodes, settings)
   local function typed(value) return settings.typed_as and settings.typed_as[value] or value end
   local typed_inputs = tables.map(inputs, typed)
   local unknown = extract.type_ends(made, typed_inputs, tables.map(outputs, typed))
-  made = formats.of(graph).amend_piece(made, graph, typed_inputs)
+  made = runtimes.of(graph).amend_piece(made, graph, typed_inputs)
   return { graph = made, inputs = inputs, outputs = outputs, unknown = unknown }
 end
 

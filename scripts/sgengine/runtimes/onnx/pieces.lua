@@ -1,11 +1,11 @@
 -- A piece has other outputs than its model, and may have fixed sizes where that had none. So ONNX Runtime may go
 -- wrong on it where it did not on the model.
+local amending = require("sgengine.runtimes.onnx.amending")
 local core = require("sgengine.core")
-local guards = require("sgengine.formats.onnx.runtime.guards")
+local guards = require("sgengine.runtimes.onnx.guards")
 local inference = require("sgengine.inference")
 local misfits = require("sgengine.formats.onnx.misfits")
-local runtime = require("sgengine.formats.onnx.runtime")
-local true_sizes = require("sgengine.formats.onnx.runtime.true_sizes")
+local true_sizes = require("sgengine.runtimes.onnx.true_sizes")
 
 ---@param input sg.Value of a piece
 ---@param outer sg.Value that it stands for
@@ -42,6 +42,6 @@ end
 ---@return sg.Graph amended with the same inputs and outputs
 return function(piece, original, inputs)
   piece = with_loadable_sizes(piece:copy(), inputs)
-  piece = true_sizes.add(runtime.with_sorted_axes(guards.inlined_if_needed(piece, original)), true)
+  piece = true_sizes.add(amending.with_sorted_axes(guards.inlined_if_needed(piece, original)), true)
   return guards.add(piece, original) and piece:copy() or piece
 end

@@ -6,12 +6,15 @@ local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local editing = require("sgengine.graph.editing")
 local fields = require("sgengine.util.fields")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local inputs = require("sgengine.graph.inputs")
 local json = require("sgengine.util.json")
+local runtimes = require("sgengine.interfaces.runtimes")
 local saving = require("sgengine.graph.saving")
 local tables = require("sgengine.util.tables")
 local weights = require("sgengine.graph.weights")
+require("sgengine.formats")
+require("sgengine.runtimes")
 
 local Graph, Node = core.types["sg.Graph"], core.types["sg.Node"]
 local Value, Subgraph = core.types["sg.Value"], core.types["sg.Subgraph"]
@@ -51,7 +54,7 @@ end
 function Graph.methods.add_guards(graph, original)
   fields.check("graph:add_guards", fields.object_fault("its object", graph, "sg.Graph"))
   fields.check("graph:add_guards", original ~= nil and fields.object_fault("original", original, "sg.Graph") or nil)
-  return formats.of(graph).add_guards(graph, original)
+  return runtimes.of(graph).add_guards(graph, original)
 end
 
 function Graph.methods.match(...) return require("sgengine.patterns").match(...) end
@@ -83,7 +86,7 @@ end
 ---@return sg.Graph
 function Graph.methods.inline(graph)
   fields.check("graph:inline", fields.object_fault("its object", graph, "sg.Graph"))
-  return formats.of(graph).after_inline(core.inline(graph))
+  return runtimes.of(graph).after_inline(core.inline(graph))
 end
 
 ---@param graph sg.Graph
@@ -164,6 +167,6 @@ function Subgraph.getters.match(subgraph)
   return match
 end
 
-function Subgraph.methods.to_graph(subgraph) return require("sgengine.graph.pieces").body_of(subgraph) end
+function Subgraph.methods.to_graph(subgraph) return require("sgengine.handover.pieces").body_of(subgraph) end
 
-function Subgraph.methods.to_model(subgraph) return require("sgengine.graph.pieces").model_of(subgraph) end
+function Subgraph.methods.to_model(subgraph) return require("sgengine.handover.pieces").model_of(subgraph) end

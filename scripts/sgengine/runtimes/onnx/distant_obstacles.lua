@@ -2,7 +2,7 @@
 -- cause themselves.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
-local disputes_of = require("sgengine.formats.onnx.runtime.disputes")
+local disputes_of = require("sgengine.runtimes.onnx.disputes")
 local inference = require("sgengine.inference")
 local tables = require("sgengine.util.tables")
 

@@ -3,10 +3,10 @@
 -- the cause is another node.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
-local distant = require("sgengine.formats.onnx.runtime.distant_obstacles")
+local distant = require("sgengine.runtimes.onnx.distant_obstacles")
 local inference = require("sgengine.inference")
 local tables = require("sgengine.util.tables")
-local types = require("sgengine.formats.onnx.runtime.types")
+local types = require("sgengine.runtimes.onnx.types")
 
 ---What one search for obstacles shares.
 ---@class sg.onnx.ObstacleSearch

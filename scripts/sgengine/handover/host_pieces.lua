@@ -1,8 +1,8 @@
 -- Groups the nodes that a run has left on the host into as few pieces as the order allows. A further strategy
 -- does that, in a run of its own, so that no report sees it.
 local core = require("sgengine.core")
-local piece_constants = require("sgengine.graph.piece_constants")
-local pieces = require("sgengine.graph.pieces")
+local piece_constants = require("sgengine.handover.piece_constants")
+local pieces = require("sgengine.handover.pieces")
 local run_strategy = require("sgengine.strategy.run_strategy")
 
 ---A constant that comes along with its readers needs no piece of its own.

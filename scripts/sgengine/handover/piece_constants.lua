@@ -2,8 +2,8 @@
 -- only weights, Constant nodes and the dequantizers of those are copied into it. Another constant is folded into a
 -- weight where that changes no bit of it. The rest are inputs.
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
-local piece_shapes = require("sgengine.graph.piece_shapes")
+local formats = require("sgengine.interfaces.formats")
+local piece_shapes = require("sgengine.handover.piece_shapes")
 local tables = require("sgengine.util.tables")
 
 local piece_constants = {}

@@ -1,4 +1,4 @@
--- All that the rest of the Lua code knows of a file format. Each folder here fills in one sg.Format, on top
+-- All that the rest of the Lua code knows of a file format. Each folder in formats/ fills in one sg.Format, on top
 -- of the defaults below. Other code asks a format what it can do, and never which format it is.
 local core = require("sgengine.core")
 local tables = require("sgengine.util.tables")
@@ -100,32 +100,6 @@ function defaults.before_replace() end
 ---@type fun(value: sg.Value, original: sg.Value)
 function defaults.keep_type() end
 
----The graph as its file must have it, for its runtime's sake. That may be a copy.
----@type fun(graph: sg.Graph): sg.Graph
-function defaults.for_file(graph) return graph end
-
----Takes out of an inlined graph what `for_file` once added.
----@type fun(graph: sg.Graph): sg.Graph
-function defaults.after_inline(graph) return graph end
-
----Adds nodes where the runtime would go wrong on a graph that was made from `original`, and tells whether it did.
----@type fun(graph: sg.Graph, original: sg.Graph?): boolean
-function defaults.add_guards() return false end
-
----A piece as its runtime must have it. That may be a copy. `inputs` are what its own stand for.
----@type fun(piece: sg.Graph, original: sg.Graph, inputs: sg.Value[]): sg.Graph
-function defaults.amend_piece(piece) return piece end
-
----Gives a function that lists, for a graph of the run, the nodes that the format's own subgraph operator
----cannot hold, each followed by its reason.
----@alias sg.ObstacleFinder fun(graph: sg.Graph): table
----@type fun(run: sg.core.Run): sg.ObstacleFinder?
-function defaults.obstacle_finder() return nil end
-
----A warning for a result that is saved with that many new subgraph nodes, of which so many have its own operator.
----@type fun(count: integer, own_count: integer): string?
-function defaults.calls_warning() return nil end
-
 ---What is wrong with a node of the file, but not with one that a pass adds.
 ---@type fun(node: sg.Node): string?
 function defaults.file_fault() return nil end
@@ -155,10 +129,6 @@ end
 ---Whether a mismatch in this graph, which may be a body, is no fault of the model.
 ---@type fun(graph: sg.Graph): boolean
 function defaults.excuses_mismatch() return false end
-
----What a user must do differently to run the result of a run.
----@type fun(graph: sg.Graph): string[]
-function defaults.notes_on() return {} end
 
 ---@param name string
 ---@param members table

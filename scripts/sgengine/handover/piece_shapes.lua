@@ -2,7 +2,7 @@
 -- declaration of a value that is no input. Each open size has a name, which is the same in all pieces; two sizes share
 -- one only if they are certain to be equal.
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local inference = require("sgengine.inference")
 local symbols = require("sgengine.graph.symbols")
 

@@ -1,9 +1,9 @@
 -- Lists the files of --split: a model for each piece, and a manifest that says how they fit together.
 local core = require("sgengine.core")
-local formats = require("sgengine.formats")
+local formats = require("sgengine.interfaces.formats")
 local json = require("sgengine.util.json")
-local piece_shapes = require("sgengine.graph.piece_shapes")
-local pieces = require("sgengine.graph.pieces")
+local piece_shapes = require("sgengine.handover.piece_shapes")
+local pieces = require("sgengine.handover.pieces")
 local tables = require("sgengine.util.tables")
 
 local split = {}

@@ -2,9 +2,9 @@
 -- rewrite. A *guard* is a node that changes no number, and prevents that.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
-local hand_over = require("sgengine.formats.onnx.runtime.hand_over")
+local hand_over = require("sgengine.runtimes.onnx.hand_over")
 local inference = require("sgengine.inference")
-local quantizing = require("sgengine.formats.onnx.runtime.quantizing")
+local quantizing = require("sgengine.runtimes.onnx.quantizing")
 
 local guards = {}
 

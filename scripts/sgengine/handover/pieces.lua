@@ -2,7 +2,7 @@
 -- whatever a later pass has done.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
-local extract = require("sgengine.graph.extract")
+local extract = require("sgengine.handover.extract")
 local tables = require("sgengine.util.tables")
 
 local pieces = {}

@@ -3,10 +3,10 @@
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local inference = require("sgengine.inference")
-local true_sizes = require("sgengine.formats.onnx.runtime.true_sizes")
-local types = require("sgengine.formats.onnx.runtime.types")
+local true_sizes = require("sgengine.runtimes.onnx.true_sizes")
+local types = require("sgengine.runtimes.onnx.types")
 
-local runtime = {}
+local amending = {}
 
 local IS_CONTROL_FLOW = { If = true, Loop = true, Scan = true, SequenceMap = true }
 
@@ -100,7 +100,7 @@ end
 ---A file that declares the false rank has built on it, and is left so.
 ---@param graph sg.Graph
 ---@return sg.Graph amended or the graph itself
-function runtime.with_sorted_axes(graph)
+function amending.with_sorted_axes(graph)
   local filter = core.versions(graph) < 11 and core.op_filter(graph, function(op) return op == "Squeeze" end)
   if not filter then return graph end
   return bodies.edited(graph, filter, function(node)
@@ -115,8 +115,8 @@ end
 
 ---@param graph sg.Graph without edits
 ---@return sg.Graph amended or the graph itself
-function runtime.amend(graph)
-  graph = runtime.with_sorted_axes(graph)
+function amending.amend(graph)
+  graph = amending.with_sorted_axes(graph)
   if not core.has_new_calls(graph) then return true_sizes.add(graph) end
   -- The true sizes go by what the file declares, so they come before any declaration is dropped.
   graph = true_sizes.add(types.declare_at_calls(graph))
@@ -125,4 +125,4 @@ function runtime.amend(graph)
   return mended and mended:copy() or graph
 end
 
-return runtime
+return amending

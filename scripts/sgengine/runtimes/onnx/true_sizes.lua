@@ -4,8 +4,8 @@
 -- sizes, which changes no data, and which `inline` takes out again.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
-local disputes_of = require("sgengine.formats.onnx.runtime.disputes")
-local hand_over = require("sgengine.formats.onnx.runtime.hand_over")
+local disputes_of = require("sgengine.runtimes.onnx.disputes")
+local hand_over = require("sgengine.runtimes.onnx.hand_over")
 local inference = require("sgengine.inference")
 local tables = require("sgengine.util.tables")
 
