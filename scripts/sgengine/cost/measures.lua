@@ -2,6 +2,7 @@
 local core = require("sgengine.core")
 local flops = require("sgengine.cost.flops")
 local formats = require("sgengine.interfaces.formats")
+local terminal = require("sgengine.util.terminal")
 local tables = require("sgengine.util.tables")
 
 ---Each list is made when it is first read. An entry is false where it is not known.
