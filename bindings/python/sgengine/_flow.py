@@ -1,6 +1,8 @@
 """Follows values through the steps of a model, without running it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 from sgengine._formats import Runnable, Step
 from sgengine._formats.operators import Operators
@@ -49,6 +51,19 @@ def narrowest_types(model: Runnable, ends: Collection[str]) -> dict[str, str | N
         if step.op not in ends:
             types |= dict.fromkeys(step.outputs, narrowest([*step.own_types, *map(types.get, step.inputs)]))
     return types
+
+
+class Passed(NamedTuple):
+    """The narrowest floats that a value has passed through."""
+
+    as_numbers: str | None = None  # Since the last comparison or the like, which carries no rounding on.
+    at_all: str | None = None
+
+
+def passed_types(model: Runnable, operators: Operators) -> defaultdict[str, Passed]:
+    as_numbers = narrowest_types(model, operators.sizes_only | operators.deciding)
+    at_all = narrowest_types(model, operators.sizes_only)
+    return defaultdict(Passed, {name: Passed(as_numbers.get(name), each) for name, each in at_all.items()})
 
 
 def quantized_values(steps: Sequence[Step], operators: Operators) -> dict[str, tuple[str, str | None]]:

@@ -173,6 +173,15 @@ FAULTS = {
         "1.002",
         "a",
     ),
+    "beside an exact half in a loop": (
+        """(float[2,8] x) => (float[2,8] y) <int64 n = {40}, float half = {0.5}, float k = {HERE}> {
+          s = Sigmoid(x) z = Loop(n, , s) <body = b (int64 i, bool c, float[2,8] v) => (bool d, float[2,8] r) {
+            d = Identity(c) f = Cast<to = 1>(i) h = Mul(f, half) g = Add(h, half) w = Floor(g) r = Add(v, w) }>
+          y = Mul(z, k) }""",
+        "1",
+        "1.01",
+        "y",
+    ),
     "a result that does not load": (SQUARE + "{ y = HERE(x) }", "Relu", "Not", "y"),
     "the other branch": (
         branch("(float[2,8] x, bool c) => (float[2,8] y) {", "r = HERE(x)", "r = Relu(x)"),
@@ -282,6 +291,35 @@ def test_rounding_that_only_a_body_magnifies_is_measured(place, term, is_right, 
     text = PLACES[place].replace("NUMBERS", constants)
     facts = facts_of(*pair(tmp_path, text, "Mul(u, more)", f"Add(a, {term})", opset))
     assert facts["verdict"] == ("equal" if is_right else "different")
+
+
+def test_a_nudged_function_keeps_the_defaults_of_its_attributes(tmp_path):
+    text = """<ir_version: 9, opset_import: ["": 18, "own": 1]> g (float[2,8] x) => (float[2,8] y) { y = own.F(x) }
+      <domain: "own", opset_import: ["": 18]> F <alpha: float = HERE> (a) => (b) {
+        b = Elu<alpha: float = @alpha>(a) }"""
+    for name, alpha in (("m.onnx", "1.02"), ("r.onnx", "1.08")):
+        onnx.save(onnx.parser.parse_model(text.replace("HERE", alpha)), tmp_path / name)
+    assert facts_of(tmp_path / "m.onnx", tmp_path / "r.onnx")["verdict"] == "different"
+
+
+def test_a_quantized_value_in_a_branch_may_be_a_step_off(tmp_path):
+    then = "t = Tanh(x) a = Mul(t, k) q = QuantizeLinear(a, s, z) r = DequantizeLinear(q, s, z)"
+    head = SQUARE + "<bool c = {1}, float k = {HERE}, float s = {0.05}, int8 z = {0}> {"
+    text = branch(head, then, "r = Abs(x)").replace("[2,8]", "[64,64]")
+    assert facts_of(*pair(tmp_path, text, "1", "1.0001"), trials=2)["verdict"] != "different"
+    assert facts_of(*pair(tmp_path, text, "1", "-1"), trials=2)["verdict"] == "different"
+
+
+def test_a_result_may_narrow_what_follows_a_choice_in_float16(tmp_path):
+    text = """(float16[4,3] x) => (float[4,1] y) <float[3] table = {0.123, 0.789, 1.456}> {
+      at = ArgMax<axis = 1>(x) e = Gather(table, at) n = Cast<to = HERE>(e) y = Cast<to = 1>(n) }"""
+    original, result = pair(tmp_path, text.replace("y = Cast<to = 1>(n)", "t = Tanh(n) y = Cast<to = 1>(t)"), "1", "10")
+    assert facts_of(original, result)["verdict"] == "equal"
+
+
+def test_an_image_with_one_open_side_gets_224(tmp_path):
+    text = "(float[n,1,h,224] x) => (float[?,?,?,?] y) { t = Transpose<perm = [0, 1, 3, 2]>(x) y = Sub(x, t) }"
+    assert "h = 224" in facts_of(save(tmp_path, text), tmp_path / "m.onnx", trials=1)["notes"][0]
 
 
 def test_a_piece_that_fails_without_the_host_is_a_difference(tmp_path):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import onnx
+import onnx.inliner
 
 SUBGRAPH_LABEL = "sgengine.subgraph"
 # Its provider needs the names and the shapes that it was compiled with.
@@ -134,6 +135,15 @@ def flatten(model: onnx.ModelProto, kept: Collection[object]) -> list[onnx.NodeP
     """The nodes of its top level, with the functions expanded that are not `kept`."""
     functions = {key: function for key, function in functions_of(model).items() if key not in kept}
     return list(Expander(model.graph, functions).expand(model.graph.node))
+
+
+def inline_all(model: onnx.ModelProto) -> onnx.ModelProto:
+    """In bodies too. ONNX's inliner forgets the defaults of a function's attributes, so each call gets them first."""
+    functions = functions_of(model)
+    for node in at_any_depth(model.graph.node, functions):
+        function, given = functions.get((node.domain, node.op_type)), {each.name for each in node.attribute}
+        node.attribute.extend(each for each in (function.attribute_proto if function else []) if each.name not in given)
+    return onnx.inliner.inline_local_functions(model)
 
 
 def set_outputs(graph: onnx.GraphProto, names: Iterable[str]) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnx.inliner
 from onnx import TensorProto, helper
 
 from sgengine._formats import Nudge, Nudges, Values, onnx_graph
@@ -35,7 +34,8 @@ def feed_for(model: onnx.ModelProto, nudges: Mapping[str, Nudge], seed: int) -> 
 class Nodes:
     """The new nodes behind one value. The weights that they need go to `graph`, the top level."""
 
-    def __init__(self, graph: onnx.GraphProto, name: str, nudge: Nudge, seed: int) -> None:
+    def __init__(self, graph: onnx.GraphProto, maker: onnx.NodeProto, name: str, nudge: Nudge, seed: int) -> None:
+        self.maker = maker
         self.graph, self.name, self.nudge, self.seed = graph, name, nudge, zlib.crc32(name.encode(), seed)
         self.exact, self.is_whole = f"{name}/exact", np.dtype(nudge.dtype).kind in "iu"
         # Old opsets have few operators for float64, so integers go by way of float32.
@@ -60,15 +60,18 @@ class Nodes:
         noise = self.add("Reshape", row, self.add("Shape", value), allowzero=1)
         return self.add("Cast", noise, to=type_code(self.dtype))
 
-    def noise_from_digits(self, value: str) -> str:
-        """For a value of which nothing is known. Whole numbers get none, since they may be masks or sizes."""
-        value = self.add("Cast", value, to=TensorProto.FLOAT)
-        angle = self.add(
-            "Mul", self.add("Log", self.add("Abs", value)), self.number(10_000 + self.seed % 10_000, np.float32)
+    def noise_from_digits(self, _: str) -> str:
+        """For a value of which nothing is known. Sixteenths get none: they are exact, and may be masks or sizes."""
+        source = self.maker.input[0] if self.is_whole else self.exact
+        value = self.add("Mul", self.add("Cast", source, to=TensorProto.FLOAT), self.number(16, np.float32))
+        spread = self.number(1000 + self.seed % 1000, np.float32)
+        digits = self.add("Mul", self.add("Log", self.add("Abs", value)), spread)
+        half = self.number(0.5, np.float32)
+        noise = self.add("Div", self.add("Sub", self.add("Sub", digits, self.add("Floor", digits)), half), half)
+        is_inexact = self.add("Greater", value, self.add("Floor", value))
+        return self.add(
+            "Cast", self.add("Where", is_inexact, noise, self.number(0, np.float32)), to=type_code(self.dtype)
         )
-        has_fraction = self.add("Greater", value, self.add("Floor", value))
-        noise = self.add("Where", has_fraction, self.add("Sin", angle), self.number(0, np.float32))
-        return self.add("Cast", noise, to=type_code(self.dtype))
 
     def build(self, noise_for: "Noise") -> list[onnx.NodeProto]:
         nudge, value = self.nudge, self.add("Cast", self.exact, to=type_code(self.dtype))
@@ -95,7 +98,7 @@ def add_nudges(
         nodes.append(node)
         for position, name in enumerate(node.output):
             if name in nudges:
-                added = Nodes(top, name, nudges[name], seed)
+                added = Nodes(top, node, name, nudges[name], seed)
                 node.output[position] = added.exact
                 nodes += added.build(noise)
     del graph.node[:]
@@ -115,7 +118,10 @@ def nudge_within(
             varying.update(node.output)
     by_code = {type_code(dtype): nudge for dtype, nudge in nudges.within.items()}
     codes = {each.name: each.type.tensor_type.elem_type for each in (*graph.output, *graph.value_info)}
-    planned = {name: by_code[codes[name]] for name in varying if name not in known and codes.get(name) in by_code}
+    floats = {name for name, code in codes.items() if code in by_code and "float" in by_code[code].dtype}
+    quantized = {node.output[0] for node in graph.node if node.op_type in ONNX.quantizers}
+    wanted = (floats | quantized) & varying - set(known)
+    planned = {name: by_code[codes[name]] for name in wanted if codes.get(name) in by_code}
     add_nudges(top, graph, planned, seed, Nodes.noise_from_digits)
 
 
@@ -123,7 +129,7 @@ def with_nudges(model: onnx.ModelProto, nudges: Nudges, seed: int) -> onnx.Model
     has_bodies = any(next(onnx_graph.bodies_of(node), None) for node in model.graph.node)
     if (has_bodies or model.functions) and has_opset(model, OPSET_FOR_BODIES):
         known = {name for node in model.graph.node for name in node.output}
-        model = onnx.shape_inference.infer_shapes(onnx.inliner.inline_local_functions(model))
+        model = onnx.shape_inference.infer_shapes(onnx_graph.inline_all(model))
         nudge_within(model.graph, model.graph, nudges, seed, known, set())
         onnx_graph.forget_shapes(model.graph)
     has_pool = has_opset(model, OPSET_WITHOUT_DRAWS)

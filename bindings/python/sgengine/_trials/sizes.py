@@ -21,6 +21,7 @@ SCALINGS: tuple[Callable[[int], int], ...] = (
     lambda size: 1000 * size,
 )
 CHANNELS = 3
+LEAST_SIDE = 32  # Of an image.
 MOST_SUMS = 40
 UNKNOWN = re.compile(r"[\W\d_]*|(none|unk|unknown|dynamic)", re.IGNORECASE)
 
@@ -118,7 +119,11 @@ class Sizes:
         """The large sizes could fill the memory or take hours, unless the inputs look like an image or a sound."""
         *small, for_images, for_sound = SCALINGS
         axes = [axis for axis in self.axes if not axis.is_batch]
-        has_image = any(count > 1 for count in Counter(axis.owner for axis in axes).values())
+        sides = (
+            [size for size in (each.shape or [])[1:] if isinstance(size, str) or size >= LEAST_SIDE]
+            for each in self.inputs
+        )
+        has_image = any(len(each) > 1 for each in sides)
         is_one_row = len({axis.label for axis in axes}) == 1
         return small + ([for_images] if has_image else []) + ([for_sound] if is_one_row else [])
 

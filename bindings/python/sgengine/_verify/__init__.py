@@ -79,7 +79,8 @@ def check_pieces(bench: Bench, chain: Chain, device: Device | None, worker: Work
     except PieceFails as fault:
         words, piece = fault.args
         failure = Finding(Gap(math.inf, words.splitlines()[0]), piece.outputs[0].value, piece.name)
-        bench.verdict.differences = bench.verdict.differences or [failure]
+        if not any(each.subgraph for each in bench.verdict.differences):
+            bench.verdict.differences = [failure]
         return
     except Error as fault:
         if bench.verdict.differences:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sgengine._errors import Error
-from sgengine._flow import drawn_values, narrowest, narrowest_types, quantized_values
+from sgengine._flow import Passed, drawn_values, narrowest, passed_types, quantized_values
 from sgengine._formats import Model, Values
 from sgengine._progress import show_progress
 from sgengine._verify.compare import (
@@ -153,25 +153,23 @@ class Judge:
         names: Sequence[str],
         worker: Worker,
         tolerance: float | None,
-        result_types: Mapping[str, str | None],
+        result_types: Mapping[str, Passed],
         draws_match: bool,
     ) -> None:
-        """`result_types` has, for each name, the narrowest float that the result passes it through."""
+        """`result_types` has, for each name, what the result passes it through."""
         self.model, self.names, self.worker = model, list(dict.fromkeys(names)), worker
         self.tolerance, self.result_types, self.draws_match = tolerance, result_types, draws_match
         self.feed: Values | None = None
         self.runs: dict[object, Any] = {}  # What has been run for that feed.
 
     @cached_property
-    def own_types(self) -> dict[str, str | None]:
-        return narrowest_types(self.model, self.model.operators.sizes_only | self.model.operators.deciding)
+    def own_types(self) -> Mapping[str, Passed]:
+        return passed_types(self.model, self.model.operators)
 
-    @cached_property
-    def narrowed_types(self) -> dict[str, str | None]:
-        """For each value that the result passes through a narrower float than the original does, that float."""
-        old = narrowest_types(self.model, self.model.operators.sizes_only)
-        pairs = ((name, old.get(name) or "float32", self.result_types.get(name)) for name in self.names)
-        return {name: new for name, old, new in pairs if narrowest([old, new]) != old}
+    def narrowed_type(self, name: str) -> str | None:
+        """The float that the result passes a value through, if that is narrower than the original's."""
+        pairs = zip(self.own_types[name], self.result_types.get(name, Passed()))
+        return narrowest(new for old, new in pairs if narrowest([old or "float32", new]) != (old or "float32"))
 
     @cached_property
     def quantized(self) -> dict[str, tuple[str, str | None]]:
@@ -179,7 +177,7 @@ class Judge:
 
     @cached_property
     def narrowed_to(self) -> str | None:
-        return narrowest(self.narrowed_types.values())
+        return narrowest(map(self.narrowed_type, self.names))
 
     def ask(self, function: Any, feed: Values, names: Sequence[str], *arguments: object) -> Any:
         """None if the model fails at that."""
@@ -209,7 +207,7 @@ class Judge:
         if not any(map(is_float, tensors_in(expected))):
             return 0
         dtype = narrowest(
-            [*dtypes_of(expected), *dtypes_of(actual), self.own_types.get(name), self.narrowed_types.get(name)]
+            [*dtypes_of(expected), *dtypes_of(actual), self.own_types[name].as_numbers, self.narrowed_type(name)]
         )
         return TOLERANCES.get(dtype or "", 0) if self.tolerance is None else self.tolerance
 

@@ -35,9 +35,9 @@ def has_masked_scores(array: Any) -> bool:
     return bool((np.isfinite(array) & (array <= least)).any())
 
 
-def step_nudge(array: Any) -> Nudge:
-    part = min(0.5, max(PART_OFF, LEAST_OFF / array.size))
-    return Nudge(array.dtype.name, array.shape, 0, 0.5 / (1 - part), array.dtype.name)
+def step_nudge(dtype: str, shape: tuple[int, ...], part: float) -> Nudge:
+    """That `part` of the elements goes one step off."""
+    return Nudge(dtype, shape, 0, 0.5 / (1 - part), dtype)
 
 
 def float_nudge(dtype: str, shape: tuple[int, ...], tolerance: float | None, least_type: str | None) -> Nudge:
@@ -57,7 +57,7 @@ def plan_nudges(model: Model, feed: Values, tolerance: float | None, least_type:
         if not isinstance(array, np.ndarray) or not array.size:
             continue
         if name in rounded and array.dtype.kind in "iu":
-            nudges[name] = step_nudge(array)
+            nudges[name] = step_nudge(array.dtype.name, array.shape, min(0.5, max(PART_OFF, LEAST_OFF / array.size)))
         elif array.dtype.name in FLOATS and (name in from_inputs or array.size > MOST_ELEMENTS_OF_A_SETTING):
             nudge = float_nudge(array.dtype.name, array.shape, tolerance, least_type)
             # Equal numbers are a tie even if they are exact, or 0.
@@ -81,7 +81,8 @@ def run_nudged(
     nudges, random, runs = plan_nudges(model, feed, tolerance, least_type), np.random.default_rng(0), []
     inner = Nudges(
         {name: each for name, each in nudges.items() if name not in feed},
-        {dtype: float_nudge(dtype, (), tolerance, least_type) for dtype in ("float16", "float32", "float64")},
+        {dtype: float_nudge(dtype, (), tolerance, least_type) for dtype in ("float16", "float32", "float64")}
+        | {dtype: step_nudge(dtype, (), PART_OFF) for dtype in ("int8", "uint8", "int16", "uint16")},
     )
     for _ in range(NUDGED_RUNS):
         nudged = {

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from sgengine._errors import Error, counted, listed
-from sgengine._flow import leading_to, narrowest_types
+from sgengine._flow import leading_to, passed_types
 from sgengine._pieces import Piece
 from sgengine._trials import Trial
 from sgengine._verify.bench import Bench
@@ -31,9 +31,9 @@ def verify_pieces(bench: Bench, chain: Chain, cases: Cases) -> None:
     names = [each[0] for runs in cases.values() for case in runs for each in case.originals if each]
     if not names:
         raise Error("no output of the pieces has the name of a value in the original, so nothing can be compared")
-    types = narrowest_types(chain, bench.original.operators.sizes_only)
+    types = passed_types(chain, bench.original.operators)
     ends = (pair for piece, runs in cases.items() for pair in zip(piece.outputs, runs[0].originals))
-    result_types = {original[0]: types.get(end.value) for end, original in ends if original}
+    result_types = {original[0]: types[end.value] for end, original in ends if original}
     judge = Judge(
         bench.original, names, bench.worker, bench.request.tolerance, result_types, bool(bench.original.draws)
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from sgengine._errors import Error, counted, listed
-from sgengine._flow import leading_to, narrowest_types
+from sgengine._flow import leading_to, passed_types
 from sgengine._formats import Model, NotLoaded, Runnable, Runtime, Values
 from sgengine._progress import show_progress
 from sgengine._trials import Trial
@@ -82,14 +82,14 @@ def judge_units(result: Runnable, original: Model, feeds: tuple[Values, Values])
 class Whole:
     def __init__(self, bench: Bench) -> None:
         self.bench, self.tally, self.names = bench, Tally(), bench.original.outputs
-        types = narrowest_types(bench.result, bench.original.operators.sizes_only)
+        types = passed_types(bench.result, bench.original.operators)
         values = (
             [end.value for end in bench.result.pieces.output_ends]
             if isinstance(bench.result, Chain)
             else bench.result.outputs
         )
         self.result_values = dict(zip(self.names, values))
-        self.result_types = {name: types.get(value) for name, value in self.result_values.items()}
+        self.result_types = {name: types[value] for name, value in self.result_values.items()}
 
     def feeds_of(self, trial: Trial) -> tuple[Values, Values]:
         return trial.feed, self.bench.for_result(trial.feed)
