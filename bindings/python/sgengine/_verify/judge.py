@@ -35,6 +35,8 @@ MULTIPLE = 4
 WIDEST = 0.1
 # Another way of rounding puts at most half of the elements a step off. A wrong zero point moves them all.
 MOST_OFF, LEAST_FOR_A_BIAS = 0.8, 32
+# More runs can only widen an allowance, so the second batch is for a value that the first does not cover.
+NUDGED_RUNS = (3, 9)
 REDRAWS = 8
 # No draw lands this many times as far off as the redraws do.
 FAR_FOR_A_DRAW = 100
@@ -67,6 +69,7 @@ class Outcome:
     kind: Kind
     words: str = ""
     gap: float = 0
+    is_beyond_nudges: bool = False  # Some element is further off than the nudged runs allow.
 
 
 def agreement(expected: Any, errors: Any, yardstick: Yardstick) -> Outcome:
@@ -106,8 +109,8 @@ def by_allowance(expected: Any, actual: Any, yardstick: Yardstick, nudged: Seque
         return replace(too_wide, words=f"it is off by {gap:.2g}, and nudging the original changes its shape")
     if is_wrong.any():
         if are_more_flips(expected, actual, is_wrong, nudged, [each > allowed for each in noises]):
-            return too_wide
-        return Outcome(Kind.DIFFERENT, describe(expected, actual, errors, is_wrong, step), gap)
+            return replace(too_wide, is_beyond_nudges=True)
+        return Outcome(Kind.DIFFERENT, describe(expected, actual, errors, is_wrong, step), gap, True)
     is_discrete = not step and not any(map(is_float, tensors_in(expected)))
     flips = f"{unsteady} of {errors.size} elements"
     if 2 * unsteady > errors.size:
@@ -116,6 +119,13 @@ def by_allowance(expected: Any, actual: Any, yardstick: Yardstick, nudged: Seque
         return Outcome(Kind.SOME_FLIP, flips, unsteady)
     allowance = f"Nudging the original moves it by {steady_noise:.2g}, and {MULTIPLE} times that is allowed"
     return Outcome(Kind.MAGNIFIED, f"it is off by {gap:.2g}. {allowance}", gap)
+
+
+def by_form(expected: Any, actual: Any, _: Yardstick, nudged: Sequence[Any]) -> Outcome:
+    """For a value of another shape or type."""
+    if dtypes_of(expected) == dtypes_of(actual) and any(form_of(each) != form_of(expected) for each in nudged):
+        return Outcome(Kind.TOO_WIDE, "its shape differs, and nudging the original changes that too")
+    return Outcome(Kind.DIFFERENT, other_form(expected, actual).words, np.inf, True)
 
 
 def is_finite(value: Any) -> bool:
@@ -183,7 +193,7 @@ class Judge:
         """None if the model fails at that."""
         if feed is not self.feed:
             self.feed, self.runs = feed, {}
-        key = function, *names
+        key = function, *names, *arguments
         if key not in self.runs:
             try:
                 self.runs[key] = self.worker.do(self.model, function, feed, names, *arguments)
@@ -247,10 +257,12 @@ class Judge:
         if self.is_drawn(feed, name, plain, actual):
             return Outcome(Kind.DRAWN)
         show_progress(f"measuring how much the model magnifies rounding in '{name}'")
-        runs = self.ask(run_nudged, feed, self.names, self.tolerance, self.narrowed_to) or []
-        nudged = [*others, *(run[name] for run in runs)]
-        if form_of(plain) == form_of(actual):
-            return by_allowance(plain, actual, Yardstick(self.tolerance_for(name, plain, actual), step), nudged)
-        if dtypes_of(plain) == dtypes_of(actual) and any(form_of(each) != form_of(plain) for each in nudged):
-            return Outcome(Kind.TOO_WIDE, "its shape differs, and nudging the original changes that too")
-        return Outcome(Kind.DIFFERENT, other_form(plain, actual).words, np.inf)
+        yardstick, nudged = Yardstick(self.tolerance_for(name, plain, actual), step), list(others)
+        for count in NUDGED_RUNS:
+            runs = self.ask(run_nudged, feed, self.names, self.tolerance, self.narrowed_to, count) or []
+            nudged += [run[name] for run in runs]
+            outcome = (by_allowance if form_of(plain) == form_of(actual) else by_form)(plain, actual, yardstick, nudged)
+            if not outcome.is_beyond_nudges:
+                break
+        assert outcome
+        return outcome

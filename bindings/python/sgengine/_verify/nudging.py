@@ -11,7 +11,6 @@ from sgengine._flow import FLOATS, LARGEST_FLOAT16, narrowest, quantized_values,
 from sgengine._formats import Model, Nudge, Nudges, Values
 from sgengine._verify.compare import TOLERANCES, typical_magnitude
 
-NUDGED_RUNS = 12
 MASKED_SCORE = -9e8  # Models add -1e9 or less.
 # The narrow types get their last bit. The wide ones get several, for the rounding within a long sum.
 NUDGES = {"bfloat16": 2**-7, "float16": 2**-10, "float32": 2**-20, "float64": 2**-45}
@@ -75,16 +74,16 @@ def nudge_input(array: Any, nudge: Nudge, random: np.random.Generator) -> Any:
 
 
 def run_nudged(
-    model: Model, feed: Values, names: Sequence[str], tolerance: float | None, least_type: str | None
+    model: Model, feed: Values, names: Sequence[str], tolerance: float | None, least_type: str | None, count: int
 ) -> list[Values]:
     """Gives those values from each run. A run that fails is left out, and so excuses nothing."""
-    nudges, random, runs = plan_nudges(model, feed, tolerance, least_type), np.random.default_rng(0), []
+    nudges, random, runs = plan_nudges(model, feed, tolerance, least_type), np.random.default_rng(count), []
     inner = Nudges(
         {name: each for name, each in nudges.items() if name not in feed},
         {dtype: float_nudge(dtype, (), tolerance, least_type) for dtype in ("float16", "float32", "float64")}
         | {dtype: step_nudge(dtype, (), PART_OFF) for dtype in ("int8", "uint8", "int16", "uint16")},
     )
-    for _ in range(NUDGED_RUNS):
+    for _ in range(count):
         nudged = {
             name: nudge_input(array, nudges[name], random) if name in nudges else array for name, array in feed.items()
         }
