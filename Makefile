@@ -73,7 +73,7 @@ $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 	$(COMPILE)
 
 $(BUILD)/generated/%_catalog.c: engine/formats/%/operators.json $(call files,scripts/generate,lua) \
-		| $(AFTER_DEPS)
+		scripts/sgengine/formats/%/meanings.lua | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(LUA_ENV) $(LUA) scripts/generate/$*/catalog.lua $< > $@
 

@@ -50,13 +50,13 @@ describe("the released Lua API", function()
       g,
       [[format nodes inputs outputs attrs get_attr size get_node topological_sort dfs copy inline check print to_string
         to_json save add_node add_input add_param alloc_arg alloc_aux unused_name replace remove_node set_outputs
-        set_params copy_node declare_assumed add_guards match rewrite set_attr]]
+        set_params copy_node declare_assumed add_guards match rewrite set_attr has_control_deps traits add_constant]]
     )
     assert_has(
       "a node",
       g:get_node("f"),
       [[name op kind is_removed is_variable attrs inputs outputs bodies is input param set_attr set_input set_body
-        metadata flops]]
+        metadata flops meaning meaning_name restate]]
     )
     assert_has(
       "a value",
@@ -78,7 +78,7 @@ describe("the released Lua API", function()
       "an operator",
       sg.op("Pinned"):describe("-"):set_return_type("-"):set_key_var_num_args("n"):set_body(function() return {} end),
       [[add_argument add_arguments add_alias include set_attr get_attr check_name name description arguments body
-        return_type key_var_num_args aliases groups]]
+        return_type key_var_num_args aliases groups set_meaning]]
     )
     assert_has("a group", sg.op_group("elementwise"), "group_name members set_attr get_attr")
   end)

@@ -79,7 +79,7 @@ static void give_weights(const sg_lua *lua, allocator *allocate, const void *con
     const sg_lua_array *weight;
     for (size_t i = 0; (weight = sg_lua_new_weight(lua, i)); i++) {
         sg_dtype dtype = sg_dtype_find(sg_text_of(weight->dtype));
-        size_t size = sg_dtype_size(dtype);
+        size_t size = sg_dtype_bytes(dtype, 1);
         for (size_t axis = 0; axis < weight->rank; axis++) size *= (size_t)weight->sizes[axis];
         void *data = NULL;
         allocate(context, weight->sizes, (int)weight->rank, "cpu", 0,

@@ -93,7 +93,7 @@ static int is(lua_State *L) {
         lua_pushvalue(L, i);
         lua_pushboolean(L, true);
         lua_rawset(L, -3);
-        matches = matches || sg_op_answers_to(node.graph->pool, node.record->op, op, spelling);
+        matches = matches || sg_node_answers_to(node.graph, node.id, op, spelling);
     }
     lua_pushboolean(L, matches);
     return 1;
@@ -121,8 +121,8 @@ static int input(lua_State *L) {
 /* core.node_is(node, spelling) is node:is for sgengine's own code, which needs no warnings. */
 static int node_is(lua_State *L) {
     node_view node = check_node(L);
-    lua_pushboolean(L, sg_op_answers_to(node.graph->pool, node.record->op, find_op(node),
-                                        sgl_check_text(L, 2)));
+    lua_pushboolean(L,
+                    sg_node_answers_to(node.graph, node.id, find_op(node), sgl_check_text(L, 2)));
     return 1;
 }
 
@@ -147,6 +147,20 @@ static int op_key(lua_State *L) {
         strcmp(pool->format->name, sg_registry_default_domain(node.registry)) == 0)
         return get_op(L);
     sgl_push_text(L, sg_strings_get(&pool->ops, node.record->op));
+    return 1;
+}
+
+/* core.variant_key(node) is equal for nodes of a graph that answer to the same spellings. */
+static int variant_key(lua_State *L) {
+    node_view node = check_node(L);
+    const sg_op *op = find_op(node);
+    get_op(L);
+    for (const sg_condition *it = op ? op->conditions : NULL; it && it->group; it++) {
+        lua_pushliteral(L, " ");
+        sg_text text = sg_op_setting(op, sg_node_attrs(node.graph, node.id), it->param);
+        lua_pushlstring(L, text.bytes, text.length);
+        lua_concat(L, 3);
+    }
     return 1;
 }
 
@@ -338,6 +352,7 @@ static const luaL_Reg functions[] = {
     {"input_count", input_count},
     {"capture_count", capture_count},
     {"op_key", op_key},
+    {"variant_key", variant_key},
     {"input_role", input_role},
     {"node_place", node_place},
     {0},

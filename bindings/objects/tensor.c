@@ -218,12 +218,12 @@ static int get_element(lua_State *L) {
     lua_Unsigned index = (lua_Unsigned)lua_tointeger(L, 2) - 1;
     if (index >= tensor->count) return 0;
     char element[sizeof(uint64_t)];
-    size_t size = sg_dtype_size(tensor->dtype);
+    sg_text place = {tensor->bytes + sg_element_offset(tensor->dtype, index),
+                     sg_dtype_bytes(tensor->dtype, 1)};
     sg_error err;
-    if (sg_storage_read(tensor->storage, (sg_text){tensor->bytes + index * size, size}, element,
-                        &err) != SG_OK)
+    if (sg_storage_read(tensor->storage, place, element, &err) != SG_OK)
         sgl_fail(L, "%s", err.message);
-    push_element(L, tensor->dtype, sg_element_read(tensor->dtype, element));
+    push_element(L, tensor->dtype, sg_element_read(tensor->dtype, element, index));
     return 1;
 }
 

@@ -45,7 +45,8 @@ typedef struct {
 } sg_shape_view;
 
 static inline uint32_t sg_most_elements(sg_dtype dtype) {
-    if (!sg_dtype_fits_tensor(dtype) || dtype == SG_UINT64) return 0; /* It fits no `number`. */
+    /* The first fits no `number`, and no kernel computes in four bits. */
+    if (dtype == SG_UINT64 || sg_dtype_bits(dtype) < 8 || !sg_dtype_fits_tensor(dtype)) return 0;
     return sg_dtype_is_float(dtype) ? SG_MOST_REAL_ELEMENTS : SG_MOST_ELEMENTS;
 }
 

@@ -37,6 +37,7 @@ sg_status sg_group_fewest(sg_grouping *g, bool apart);
 
 /* trim.c takes the strategy's `trim` off the edges. With `connected`, what that severs is split. */
 sg_status sg_trim(sg_grouping *g, bool connected);
+bool sg_is_trimmed(const sg_grouping *g, uint32_t node);
 
 static inline sg_node_id sg_atom_id(const sg_grouping *g, uint32_t atom) {
     return g->ids ? g->ids[sg_atom_node(&g->atoms, atom, 0)] : (sg_node_id){0};

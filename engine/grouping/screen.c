@@ -5,12 +5,13 @@
 typedef struct {
     uint32_t rule; /* The first that matches, or SG_NONE. */
     const sg_exclusion *exclusion;
+    const sg_op *op;
 } op_match;
 
 static op_match match_op(const sg_grouping *g, uint32_t id) {
     sg_pool *pool = g->plan->graph->pool;
     const sg_op *op = sg_registry_find_id(g->context->registry, pool, id);
-    op_match match = {.rule = SG_NONE};
+    op_match match = {.rule = SG_NONE, .op = op};
     const sg_op *holder = g->plan->common->holder;
     for (const sg_exclusion *rule = holder ? holder->cannot_hold : NULL;
          rule && rule->spelling && !match.exclusion; rule++)
@@ -22,6 +23,17 @@ static op_match match_op(const sg_grouping *g, uint32_t id) {
         if (!spelling.bytes || sg_op_answers_to(pool, id, op, spelling)) match.rule = i;
     }
     return match;
+}
+
+/* The attributes of a node may keep it out of the group that its operator's first rule names. */
+static uint32_t rule_for(const sg_grouping *g, uint32_t node, op_match match) {
+    if (!match.op || !match.op->conditions) return match.rule;
+    for (uint32_t i = match.rule; i < g->strategy->rule_count; i++) {
+        sg_text spelling = g->strategy->rules[i].spelling;
+        if (!spelling.bytes || sg_node_answers_to(g->plan->graph, node, match.op, spelling))
+            return i;
+    }
+    return SG_NONE;
 }
 
 static sg_status ask(const sg_grouping *g, uint32_t node, uint32_t rule, sg_answer *answer) {
@@ -69,7 +81,8 @@ static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
     sg_answer answer = {0};
     bool is_in_kernel = plan->kernel_of && plan->kernel_of[node] != SG_NONE;
     if (!g->strategy->selector) { /* A node of a kernel is asked only for its id. */
-        SG_TRY(ask(g, node, matches[sg_graph_node(plan->graph, node)->op].rule, &answer));
+        uint32_t rule = rule_for(g, node, matches[sg_graph_node(plan->graph, node)->op]);
+        SG_TRY(ask(g, node, rule, &answer));
         if (!answer.yes && !is_in_kernel)
             return sg_plan_refuse(plan, node, SG_REASON_UNSUPPORTED, answer.reason, g->err);
     }

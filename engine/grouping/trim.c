@@ -23,16 +23,13 @@ static uint32_t neighbour_at(const trimming *t, int direction, uint32_t atom, ui
     return sg_lists_at(&t->g->atoms.neighbours[direction], atom, index);
 }
 
-/* For each operator of the pool, whether `trim` names it; NULL if memory runs out. */
-static bool *match_ops(const sg_grouping *g) {
-    sg_pool *pool = g->plan->graph->pool;
-    bool *is_listed = SG_ALLOCATE(bool, pool->ops.texts.count);
-    for (uint32_t op = 0; is_listed && op < pool->ops.texts.count; op++) {
-        const sg_op *known = sg_registry_find_id(g->context->registry, pool, op);
-        for (uint32_t i = 0; i < g->strategy->trim_count; i++)
-            is_listed[op] |= sg_op_answers_to(pool, op, known, g->strategy->trim[i].spelling);
-    }
-    return is_listed;
+bool sg_is_trimmed(const sg_grouping *g, uint32_t node) {
+    const sg_graph *graph = g->plan->graph;
+    const sg_op *known =
+        sg_registry_find_id(g->context->registry, graph->pool, sg_graph_node(graph, node)->op);
+    for (uint32_t i = 0; i < g->strategy->trim_count; i++)
+        if (sg_node_answers_to(graph, node, known, g->strategy->trim[i].spelling)) return true;
+    return false;
 }
 
 static void enqueue_if_at_edge(trimming *t, uint32_t atom) {
@@ -42,12 +39,12 @@ static void enqueue_if_at_edge(trimming *t, uint32_t atom) {
     t->queue.items[t->queue.count++] = atom;
 }
 
-static void prepare_atom(trimming *t, uint32_t atom, const bool *listed_ops) {
+static void prepare_atom(trimming *t, uint32_t atom) {
     entry *e = &t->entries[atom];
     e->new_region = SG_NONE;
     e->is_listed = region_of(t, atom) != SG_NONE;
     for (uint32_t i = 0, node; (node = sg_atom_node(&t->g->atoms, atom, i)) != SG_NONE; i++)
-        e->is_listed = e->is_listed && listed_ops[sg_graph_node(t->g->plan->graph, node)->op];
+        e->is_listed = e->is_listed && sg_is_trimmed(t->g, node);
     for (int direction = 0; e->is_listed && direction < 2; direction++)
         for (uint32_t i = 0, other; (other = neighbour_at(t, direction, atom, i)) != SG_NONE; i++)
             e->inner_edges[direction] += region_of(t, other) == region_of(t, atom);
@@ -95,14 +92,12 @@ static void split_severed(trimming *t) {
 
 sg_status sg_trim(sg_grouping *g, bool connected) {
     trimming t = {.g = g, .entries = SG_ALLOCATE(entry, g->atoms.count)};
-    bool *listed_ops = match_ops(g);
-    bool ok = t.entries && listed_ops && SG_RESERVE(t.queue, (size_t)g->atoms.count + 1);
+    bool ok = t.entries && SG_RESERVE(t.queue, (size_t)g->atoms.count + 1);
     sg_status status = ok ? SG_OK : SG_OUT_OF_MEMORY(g->err);
-    for (uint32_t atom = 0; ok && atom < g->atoms.count; atom++) prepare_atom(&t, atom, listed_ops);
+    for (uint32_t atom = 0; ok && atom < g->atoms.count; atom++) prepare_atom(&t, atom);
     for (uint32_t i = 0; status == SG_OK && i < t.queue.count; i++)
         status = take_out(&t, t.queue.items[i]);
     if (status == SG_OK && connected) split_severed(&t);
-    free(listed_ops);
     free(t.entries);
     free(t.queue.items);
     return status;

@@ -6,15 +6,6 @@ typedef struct {
     double bytes, cost;
 } entry;
 
-static bool is_trimmed(const sg_grouping *g, uint32_t node) {
-    sg_pool *pool = g->plan->graph->pool;
-    uint32_t op = sg_graph_node(g->plan->graph, node)->op;
-    const sg_op *known = sg_registry_find_id(g->context->registry, pool, op);
-    for (uint32_t i = 0; i < g->strategy->trim_count; i++)
-        if (sg_op_answers_to(pool, op, known, g->strategy->trim[i].spelling)) return true;
-    return false;
-}
-
 /* The one atom that reads this single node, if the strategy would let them share a region. */
 static uint32_t only_reader(const sg_grouping *g, uint32_t atom) {
     const sg_atoms *atoms = &g->atoms;
@@ -27,8 +18,8 @@ static uint32_t only_reader(const sg_grouping *g, uint32_t atom) {
         if (other != reader) return SG_NONE;
     sg_node_id own = sg_atom_id(g, atom), other = sg_atom_id(g, reader);
     if (own.is_set && !(other.is_set && other.value == own.value)) return SG_NONE;
-    bool stays = !is_trimmed(g, sg_atom_node(atoms, atom, 0)) &&
-                 !is_trimmed(g, sg_atom_node(atoms, reader, 0));
+    bool stays = !sg_is_trimmed(g, sg_atom_node(atoms, atom, 0)) &&
+                 !sg_is_trimmed(g, sg_atom_node(atoms, reader, 0));
     return stays ? reader : SG_NONE;
 }
 

@@ -216,7 +216,8 @@ static bool has_longer_list(const sg_matcher *m, uint32_t node, uint32_t named) 
 static void match_call(sg_matcher *m, uint32_t term, sg_operand operand, const goal *next) {
     const sg_term *call = term_at(m, term);
     uint32_t node = node_for(m, term, operand);
-    if (node == SG_NONE) {
+    if (node == SG_NONE || !sg_op_admits(m->ops[sg_graph_node(m->graph, node)->op].record,
+                                         sg_node_attrs(m->graph, node), call->op)) {
         go_past(m, flaw_at(SG_FLAW_KIND, term, operand), next);
         return;
     }

@@ -36,11 +36,24 @@ bool sg_op_flag(const sg_op *op, sg_attrs attrs, const char *name) {
            sg_text_is(text, "TRUE");
 }
 
+static bool is_set_to(const sg_op *op, sg_attrs attrs, const char *name, const char *value) {
+    if (strcmp(value, "True") == 0) return sg_op_flag(op, attrs, name);
+    if (strcmp(value, "False") == 0) return !sg_op_flag(op, attrs, name);
+    return sg_text_is(sg_op_setting(op, attrs, name), value);
+}
+
+bool sg_op_admits(const sg_op *op, sg_attrs attrs, sg_text spelling) {
+    if (!op || !op->conditions || !sg_text_starts_with(spelling, "@")) return true;
+    for (const sg_condition *it = op->conditions; it->group; it++)
+        if (sg_text_is(sg_text_after(spelling, 1), it->group) &&
+            !is_set_to(op, attrs, it->param, it->equals))
+            return false;
+    return true;
+}
+
 static bool is_present(const sg_op *op, sg_attrs attrs, const sg_input *input) {
     if (!input->only_if) return is_within(input->opsets, attrs.opset);
-    if (strcmp(input->equals, "True") == 0) return sg_op_flag(op, attrs, input->only_if);
-    if (strcmp(input->equals, "False") == 0) return !sg_op_flag(op, attrs, input->only_if);
-    return sg_text_is(sg_op_setting(op, attrs, input->only_if), input->equals);
+    return is_set_to(op, attrs, input->only_if, input->equals);
 }
 
 const sg_input *sg_op_input(const sg_op *op, sg_attrs attrs, uint32_t position) {

@@ -45,12 +45,18 @@ typedef struct {
     uint16_t last_opset;     /* If not 0, it can be held in later opsets. */
 } sg_exclusion;
 
+/* A node is in the group only if its parameter has this value, and likewise for any others. */
+typedef struct {
+    const char *group, *param, *equals;
+} sg_condition;
+
 /* Each list ends with an entry that is, or starts with, NULL. */
 struct sg_op {
     const char *domain, *name;
     const char *description, *return_type; /* Either may be NULL. */
     const char *const *aliases;
     const char *const *groups;
+    const sg_condition *conditions; /* NULL if all its nodes are in all its groups. */
     const sg_param *params;
     bool hides_other_attrs; /* An attribute that is no parameter must be spelled __name__. */
 
@@ -86,6 +92,9 @@ sg_output_rule sg_outputs_counted;
 
 /* Whether `spelling` is the operator's name, an alias, or "@" and one of its groups. */
 bool sg_op_matches(const sg_op *op, sg_text spelling);
+
+/* Whether a node meets the conditions of the group that `spelling` may name. Accepts NULL. */
+bool sg_op_admits(const sg_op *op, sg_attrs attrs, sg_text spelling);
 
 /* NULL if there is none. The opset 0 stands for the newest. */
 const sg_param *sg_op_param(const sg_op *op, sg_text name, uint32_t opset);

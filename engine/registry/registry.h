@@ -83,4 +83,11 @@ const sg_op *sg_registry_next(const sg_registry *registry, size_t *cursor);
  * `known` is what sg_registry_find_id gives for it. */
 bool sg_op_answers_to(const sg_pool *pool, uint32_t op, const sg_op *known, sg_text spelling);
 
+/* The same for one node, whose attributes may keep it out of a group. */
+static inline bool sg_node_answers_to(const sg_graph *graph, uint32_t node, const sg_op *known,
+                                      sg_text spelling) {
+    return sg_op_answers_to(graph->pool, sg_graph_node(graph, node)->op, known, spelling) &&
+           sg_op_admits(known, sg_node_attrs(graph, node), spelling);
+}
+
 #endif

@@ -24,6 +24,8 @@ static const struct {
     [SG_UINT32] = {"uint32", 32, 0, UINT32_MAX},
     [SG_INT64] = {"int64", 64, INT64_MIN, INT64_MAX},
     [SG_UINT64] = {"uint64", 64, 0, UINT64_MAX},
+    [SG_INT4] = {"int4", 4, -8, 7},
+    [SG_UINT4] = {"uint4", 4, 0, 15},
     [SG_STRING] = {.name = "string"},
     [SG_COMPLEX64] = {.name = "complex64", .bits = 64},
     [SG_COMPLEX128] = {.name = "complex128", .bits = 128},
@@ -35,8 +37,6 @@ static const struct {
     [SG_FLOAT6E2M3] = {.name = "float6e2m3", .bits = 6},
     [SG_FLOAT6E3M2] = {.name = "float6e3m2", .bits = 6},
     [SG_FLOAT4E2M1] = {.name = "float4e2m1", .bits = 4},
-    [SG_INT4] = {.name = "int4", .bits = 4},
-    [SG_UINT4] = {.name = "uint4", .bits = 4},
     [SG_INT2] = {.name = "int2", .bits = 2},
     [SG_UINT2] = {.name = "uint2", .bits = 2},
     [SG_SEQUENCE] = {.name = "sequence"},
@@ -47,8 +47,6 @@ static const struct {
 const char *sg_dtype_name(sg_dtype dtype) { return dtypes[dtype].name; }
 
 unsigned sg_dtype_bits(sg_dtype dtype) { return dtypes[dtype].bits; }
-
-size_t sg_dtype_size(sg_dtype dtype) { return dtypes[dtype].bits / 8; }
 
 sg_dtype sg_dtype_find(sg_text name) {
     for (sg_dtype dtype = SG_DTYPE_UNKNOWN + 1; dtype < SG_DTYPE_COUNT; dtype++)
@@ -93,9 +91,10 @@ typedef union {
     uint64_t bits;
 } element_bytes;
 
-sg_element sg_element_read(sg_dtype dtype, const char *bytes) {
+sg_element sg_element_read(sg_dtype dtype, const char *bytes, size_t index) {
     element_bytes element = {.bits = 0};
-    memcpy(&element, bytes, sg_dtype_size(dtype));
+    memcpy(&element, bytes, sg_dtype_bytes(dtype, 1));
+    if (dtypes[dtype].bits == 4) element.bits = element.bits >> index % 2 * 4 & 0xF;
     if (dtype == SG_FLOAT32) return element.float32;
     if (dtype == SG_FLOAT64) return element.float64;
     if (sg_dtype_is_float(dtype)) return read_short_float(layout_of(dtype), (int)element.bits);
@@ -104,7 +103,7 @@ sg_element sg_element_read(sg_dtype dtype, const char *bytes) {
     return value > dtypes[dtype].most ? value + 2 * dtypes[dtype].least : value;
 }
 
-bool sg_element_write(sg_dtype dtype, char *bytes, sg_element value) {
+bool sg_element_write(sg_dtype dtype, char *bytes, size_t index, sg_element value) {
     element_bytes element;
     if (dtype == SG_FLOAT32)
         element.float32 = (float)value;
@@ -118,6 +117,10 @@ bool sg_element_write(sg_dtype dtype, char *bytes, sg_element value) {
         element.bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
     else
         return false;
-    memcpy(bytes, &element, sg_dtype_size(dtype));
+    if (dtypes[dtype].bits == 4) {
+        unsigned shift = index % 2 * 4, other_half = (unsigned char)*bytes & 0xF0U >> shift;
+        element.bits = other_half | (element.bits & 0xF) << shift;
+    }
+    memcpy(bytes, &element, sg_dtype_bytes(dtype, 1));
     return true;
 }

@@ -22,6 +22,8 @@ typedef enum {
     SG_UINT32,
     SG_INT64,
     SG_UINT64,
+    SG_INT4, /* These two have two elements in a byte, the first in its low half. */
+    SG_UINT4,
 
     /* A value may have these types, but no sg_tensor does. */
     SG_STRING,
@@ -35,8 +37,6 @@ typedef enum {
     SG_FLOAT6E2M3,
     SG_FLOAT6E3M2,
     SG_FLOAT4E2M1,
-    SG_INT4,
-    SG_UINT4,
     SG_INT2,
     SG_UINT2,
 
@@ -62,17 +62,26 @@ static inline bool sg_dtype_is_container(sg_dtype dtype) { return dtype >= SG_SE
 
 /* The rest are for the types that fit a tensor. */
 
-size_t sg_dtype_size(sg_dtype dtype);
+/* The bytes that so many elements take. */
+static inline size_t sg_dtype_bytes(sg_dtype dtype, size_t count) {
+    unsigned bits = sg_dtype_bits(dtype);
+    return bits < 8 ? (count + 1) / 2 : count * (bits / 8);
+}
+
+/* The byte in which an element starts. */
+static inline size_t sg_element_offset(sg_dtype dtype, size_t index) {
+    return sg_dtype_bytes(dtype, index + 1) - sg_dtype_bytes(dtype, 1);
+}
 
 static inline bool sg_dtype_is_float(sg_dtype dtype) {
     return dtype >= SG_BFLOAT16 && dtype <= SG_FLOAT64;
 }
 
-/* `bytes` need not be aligned. */
-sg_element sg_element_read(sg_dtype dtype, const char *bytes);
+/* `bytes` is where the element of that index starts. It need not be aligned. */
+sg_element sg_element_read(sg_dtype dtype, const char *bytes, size_t index);
 
 /* A float is rounded to the nearest, and an integer towards zero. Gives false if an integer type
  * cannot hold the result. */
-bool sg_element_write(sg_dtype dtype, char *bytes, sg_element value);
+bool sg_element_write(sg_dtype dtype, char *bytes, size_t index, sg_element value);
 
 #endif

@@ -31,7 +31,7 @@ sg_shape_text sg_shape_show(const sg_shape *shape) {
 }
 
 sg_tensor *sg_tensor_view(sg_dtype dtype, const sg_shape *shape, sg_storage *storage, char *bytes) {
-    size_t count = sg_shape_count(shape), size = count * sg_dtype_size(dtype);
+    size_t count = sg_shape_count(shape), size = sg_dtype_bytes(dtype, count);
     bool is_copied = storage->file && size <= SG_MOST_COPIED_BYTES;
     sg_tensor *tensor = malloc(sizeof *tensor + (is_copied ? size : 0));
     if (!tensor) return NULL;
@@ -43,7 +43,7 @@ sg_tensor *sg_tensor_view(sg_dtype dtype, const sg_shape *shape, sg_storage *sto
 
 sg_status sg_tensor_new(sg_dtype dtype, const sg_shape *shape, sg_tensor **out, sg_error *err) {
     size_t count = sg_shape_count(shape);
-    sg_storage *storage = count == SIZE_MAX ? NULL : sg_storage_new(count * sg_dtype_size(dtype));
+    sg_storage *storage = count == SIZE_MAX ? NULL : sg_storage_new(sg_dtype_bytes(dtype, count));
     sg_tensor *tensor = storage ? sg_tensor_view(dtype, shape, storage, storage->bytes) : NULL;
     sg_storage_free(storage);
     if (!tensor)
@@ -81,8 +81,8 @@ void sg_tensor_free(sg_tensor *tensor) {
 }
 
 sg_status sg_tensor_set(sg_tensor *tensor, size_t index, sg_element value, sg_error *err) {
-    char *bytes = tensor->bytes + index * sg_dtype_size(tensor->dtype);
-    if (sg_element_write(tensor->dtype, bytes, value)) return SG_OK;
+    char *bytes = tensor->bytes + sg_element_offset(tensor->dtype, index);
+    if (sg_element_write(tensor->dtype, bytes, index, value)) return SG_OK;
     return SG_FAIL(err, SG_ERR_INVALID, "element %zu is %.20Lg, which %s cannot hold", index + 1,
                    value, sg_dtype_name(tensor->dtype));
 }

@@ -49,11 +49,12 @@ sg_tensor *sg_tensor_share(sg_tensor *tensor); /* Adds a reference. Accepts NULL
 void sg_tensor_free(sg_tensor *tensor);        /* Drops a reference. Accepts NULL. */
 
 static inline sg_text sg_tensor_bytes(const sg_tensor *tensor) {
-    return (sg_text){tensor->bytes, tensor->count * sg_dtype_size(tensor->dtype)};
+    return (sg_text){tensor->bytes, sg_dtype_bytes(tensor->dtype, tensor->count)};
 }
 
 static inline sg_element sg_tensor_get(const sg_tensor *tensor, size_t index) {
-    return sg_element_read(tensor->dtype, tensor->bytes + index * sg_dtype_size(tensor->dtype));
+    return sg_element_read(tensor->dtype, tensor->bytes + sg_element_offset(tensor->dtype, index),
+                           index);
 }
 
 /* Only for the maker of a new tensor. */

@@ -26,6 +26,31 @@ function catalog.record(fields)
   return "{" .. table.concat(tables.map(tables.sorted_keys(fields), spell), ", ") .. "}"
 end
 
+---Puts the operators into the groups of their meanings. One that no catalog has can be in no group.
+---@param format string
+---@param operators { name: string, groups: string[] }[]
+---@return table<string, string> conditions as C, by operator, for those that are in a group only with some attributes
+function catalog.join_meanings(format, operators)
+  local by_name, conditions = {}, {}
+  for _, op in ipairs(operators) do
+    by_name[op.name] = op
+  end
+  for _, row in ipairs(require(("sgengine.formats.%s.meanings"):format(format))) do
+    for name in row[2]:gsub("%S+:%S+", ""):gmatch("%S+") do
+      local op = assert(by_name[name], "no operator is called " .. name)
+      tables.append_new(op.groups, { row[1] }, tables.set(op.groups))
+      for _, param in ipairs(tables.sorted_keys(row.when or {})) do
+        conditions[name] = tables.append(conditions[name] or {}, { { row[1], param, row.when[param] } })
+      end
+    end
+  end
+  local function spell(condition) return "{" .. table.concat(tables.map(condition, catalog.string), ", ") .. "}" end
+  for name, list in pairs(conditions) do
+    conditions[name] = catalog.list("sg_condition", list, spell)
+  end
+  return conditions
+end
+
 ---@param variable string
 ---@param domain string
 ---@param operators { name: string, aliases: string[], fields: table }[]

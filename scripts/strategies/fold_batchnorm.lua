@@ -55,7 +55,7 @@ local function fold(graph, conv, norm)
 end
 
 return sg.partitioner("fold_batchnorm"):add_pass("fold_batchnorm", function(graph)
-  if graph.format ~= "mxnet" then return false, "it folds only MXNet's BatchNorm" end
+  if graph.traits.holds_weights then return false, "it folds only MXNet's BatchNorm" end
   for _, node in ipairs(graph.nodes) do
     local conv = node:is("BatchNorm", "BatchNorm_v1", "_contrib_SyncBatchNorm") and convolution_before(node)
     if conv then fold(graph, conv, node) end

@@ -29,19 +29,11 @@ local function has_supported_type(node, options)
 end
 
 ---@param node sg.Node
----@return sg.Shape
-local function kernel_of(node)
-  if node:param("global_pool") then return {} end
-  local weight = node:input("W") -- ONNX may leave the kernel to be seen from that.
-  return node:param("kernel") or node:param("kernel_shape") or { table.unpack(weight and weight.shape or {}, 3) }
-end
-
----@param node sg.Node
 ---@param options table
 ---@return boolean, string?
 local function has_supported_kernel(node, options)
-  for _, size in ipairs(kernel_of(node)) do
-    if math.type(size) and size > options.max_kernel then return false, "kernel too large" end
+  for _, size in ipairs((node.meaning or {}).kernel or {}) do
+    if size > options.max_kernel then return false, "kernel too large" end
   end
   return has_supported_type(node, options)
 end
@@ -63,13 +55,11 @@ board:add_strategy("npu", {
     ["@activation"] = has_supported_type,
     ["@elementwise"] = has_supported_type,
     ["@reshape"] = has_supported_type,
-    Concat = has_supported_type,
-    ["mxnet:BatchNorm"] = has_supported_type,
-    ["mxnet:FullyConnected"] = has_supported_type,
-    ["onnx:BatchNormalization"] = has_supported_type,
-    ["onnx:Gemm"] = has_supported_type,
-    ["onnx:MatMul"] = has_supported_type,
-    "onnx:Constant",
+    ["@concat"] = has_supported_type,
+    ["@batch_norm"] = has_supported_type,
+    ["@fully_connected"] = has_supported_type,
+    ["@matmul"] = has_supported_type,
+    "@constant",
   },
   -- A subgraph that would pass the budget is split; a node that passes it alone is left for the DSP.
   max_weight_bytes = function(options) return options.max_weight_bytes > 0 and options.max_weight_bytes or nil end,

@@ -4,25 +4,49 @@
 ---An operator or "@group" (false for all), and whether to take it or whom to ask.
 ---@alias sg.core.Rule [string|false, boolean|sg.SupportsFunction]
 
----@class sg.core.Stage
+---What the engine reads of a strategy that is the same for every graph. bindings/run/callbacks.c does the reading.
+---@class (exact) sg.core.StageSettings
 ---@field name string
 ---@field op string?
+---@field is_flat boolean
 ---@field dedup_inputs boolean
+---@field recurse boolean
+---@field fewest boolean
+---@field share_functions boolean?
+---@field wants_no_blocked boolean?
 ---@field options table
 ---@field on_error function the message handler for callbacks
 ---@field rules sg.core.Rule[]
 ---@field trim sg.core.Rule[]
+---@field choice userdata? what a placement or a pipeline has chosen...
+---@field device integer? ...and which of its labels this stage takes
+---@field min_cost number?
+---@field max_cost number?
+---@field max_weight_bytes number?
+---@field max_count number?
+---@field cost_of function?
+---@field weigh (fun(value: sg.Value): number)?
+---@field review_subgraph (fun(subgraph: sg.Subgraph): boolean, any)?
+
+---The engine reads these again for each graph.
+---@class (exact) sg.core.StageOfGraph: sg.core.StageSettings
+---@field select function?
+---@field select_input function?
+---@field select_output function?
+---@field filter function?
+---@field reset function?
 ---@field groups (sg.Node|false)[]?
 ---@field exposed sg.Value[]?
 ---@field obstacles (sg.Node|string)[]? in turn a node that no subgraph can hold, and the reason
----@field labels table<sg.Node, string>? what a pattern calls each node
----@field finder sg.Finder? for its formulas
 ---@field kernels (sg.Node|false)[]? like `groups`
 ---@field kernel_names string[]?
+
+---The engine only keeps these, for `subgraph.match`, `subgraph.kernels` and `explain`.
+---@class (exact) sg.core.Stage: sg.core.StageOfGraph
+---@field labels table<sg.Node, string>? what a pattern calls each node
+---@field finder sg.Finder? for its formulas
 ---@field kernel_at table<sg.Node, sg.Kernel> by the last node, in all its graphs
 ---@field match_at table<sg.Node, sg.Match> likewise for the formulas of `patterns`
----@field review_subgraph (fun(subgraph: sg.Subgraph): boolean, any)?
----@field [string] any the other fields of a strategy, and a selector's functions
 
 ---@class sg.core.Tally
 ---@field operators integer
@@ -204,6 +228,7 @@ function Run:find(description) end
 ---objects: nodes, values and bodies
 ---@field setting fun(node: sg.Node, key: string): any, string?, boolean
 ---@field capture_count fun(node: sg.Node): integer
+---@field variant_key fun(node: sg.Node): string
 ---@field op_key fun(node: sg.Node): string
 ---@field is_known fun(node: sg.Node): boolean
 ---@field expected_inputs fun(node: sg.Node): integer?

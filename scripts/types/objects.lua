@@ -13,6 +13,8 @@
 ---@field inputs sg.Value[]
 ---@field outputs sg.Value[]
 ---@field attrs table<string, any>
+---@field traits sg.Traits
+---@field add_constant fun(self: sg.Graph, name: string, tensor: sg.Tensor): sg.Value
 ---@field has_control_deps boolean
 ---@field size fun(self: sg.Graph): integer
 ---@field get_node fun(self: sg.Graph, position_or_name: integer|string): sg.Node?
@@ -54,6 +56,9 @@
 ---@field is_variable boolean
 ---@field kind "constant"|"shape"|"data" what its outputs depend on
 ---@field flops number? nil if they are not known
+---@field meaning sg.Meaning?
+---@field meaning_name string?
+---@field restate fun(self: sg.Node, fields: table): boolean
 ---@field is_removed boolean the only field that a removed node has
 ---@field is fun(self: sg.Node, op_or_group: string, ...: string): boolean
 ---@field input fun(self: sg.Node, name: string): sg.Value?
@@ -75,6 +80,7 @@
 ---@field dtype string?
 ---@field bytes number?
 ---@field tensor sg.Tensor?
+---@field quantization sg.Quantization?
 ---@field certain_shape sg.Shape? what holds in every run
 ---@field elements (number|string)[]? those of a small tensor, as far as they are certain
 ---@field outer sg.Value? for an input of a body, the value outside that it stands for

@@ -24,8 +24,20 @@ describe("the graph notation", function()
     assert.same({ "s_output1 y", "a, b}" }, { names(g:get_node("a").inputs), g:get_node("s").attrs.__note__ })
   end)
 
+  it("writes weights, and quantized values with their dequantizers", function()
+    local g = graph("x:uint8[1,2]{scale=0.5, zero_point=9}->Mul(k:[2]=(1.5, -2))->Add(e:[]=-1e-3); w:int64[2]=3->Neg",
+      { opset = 17 })
+    local function elements(name) return g:get_node(name).outputs[1].tensor:to_table() end
+    assert.same({ { 1.5, -2 }, { 3, 3 }, { 9 } }, { elements("k"), elements("w"), elements("x_zero_point") })
+    assert.near(-1e-3, elements("e")[1], 1e-9)
+    assert.equal("x_dequantized", g:get_node("Mul").inputs[1].node.name)
+    assert.same({ 2, 2 }, graph("x -> elemwise_add(k:[2]=2)"):get_node("k").outputs[1].tensor:to_table())
+  end)
+
   it("says where the text is wrong", function()
     for text, expected in pairs({
+      ["w:[2]=(1,2,3)"] = "expected 2 values",
+      ["x:int8{scale=1}"] = "MXNet has no quantized values",
       ["x -> "] = "expected an operator, at the end",
       ["a=elemwise_add(x, b); b=relu(x)"] = "the name 'b' is taken, at 'b=relu(x)'",
       ["x -> a=relu; y -> a"] = "expected an operator; give a node its inputs in brackets",

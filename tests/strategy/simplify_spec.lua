@@ -196,9 +196,18 @@ describe("--pass", function()
     assert.matches("would overwrite the pass", run("run s.lua m.onnx --pass p.lua -o p.lua").err)
   end)
 
-  it("takes a user's file called simplify", function()
-    folder:write("simplify", "return { supported_ops = { 'Neg' } }")
-    assert.matches("^1 subgraph", run("run simplify m.onnx -o /dev/null").err)
+  it("takes a user's file that has a shipped name", function()
+    for _, name in ipairs({ "simplify", "default" }) do
+      folder:write(name, "return { supported_ops = { 'Neg' } }")
+      assert.matches("^1 subgraph", run("run " .. name .. " m.onnx -o /dev/null").err)
+    end
+  end)
+
+  it("runs from a copy of its files", function()
+    local copying = "cp -r %s/scripts/strategies/simplify* . && sed -i s/identity/none/ simplify/idle.lua"
+    assert.equal(0, folder:shell(copying:format(files.root)).status)
+    assert.not_matches("Passes removed", run("run s.lua m.onnx --pass simplify.lua -o /dev/null").err)
+    assert.matches("Passes removed 1", run("run s.lua m.onnx --pass simplify -o /dev/null").err)
   end)
 
   it("changes what the summary and the picture describe", function()

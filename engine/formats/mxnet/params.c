@@ -94,7 +94,7 @@ static sg_status read_array(reader *r, sg_tensor **tensor) {
     if (code >= sg_mxnet_format.dtype_code_count)
         return SG_FAIL(r->err, SG_ERR_INVALID, "expected a type below %d, got %" PRIu64,
                        sg_mxnet_format.dtype_code_count, code);
-    SG_TRY(take(r, "data", count * sg_dtype_size(sg_format_dtype(&sg_mxnet_format, code)), &bytes));
+    SG_TRY(take(r, "data", sg_dtype_bytes(sg_format_dtype(&sg_mxnet_format, code), count), &bytes));
     *tensor =
         sg_tensor_view(sg_format_dtype(&sg_mxnet_format, code), &shape, r->params->file, bytes);
     return *tensor ? SG_OK : SG_OUT_OF_MEMORY(r->err);

@@ -43,7 +43,7 @@ static bool read_shape(sg_text text, bool is_numpy, sg_shape *shape) {
 /* It is a number, or a name. */
 static sg_dtype read_dtype(sg_text text) {
     sg_dtype named = sg_dtype_find(text);
-    if (sg_dtype_fits_tensor(named)) return named;
+    if (sg_dtype_fits_tensor(named) && sg_dtype_bits(named) >= 8) return named;
     return sg_format_dtype(&sg_mxnet_format, sg_number_read(text));
 }
 

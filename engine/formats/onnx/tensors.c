@@ -48,7 +48,7 @@ static sg_status find_bytes(sg_onnx_file *file, sg_text tensor, const tensor_hea
     if (header->raw.bytes || (header->dtype != SG_FLOAT32 && header->dtype != SG_FLOAT64))
         return SG_OK;
     sg_text packed = sg_wire_find(tensor, SG_BYTES(list_tag(header->dtype) >> 3)).content;
-    if (packed.length == sg_shape_count(&header->shape) * sg_dtype_size(header->dtype))
+    if (packed.length == sg_dtype_bytes(header->dtype, sg_shape_count(&header->shape)))
         out->bytes = packed;
     return SG_OK;
 }
@@ -76,7 +76,7 @@ size_t sg_onnx_raw_size(sg_text tensor) {
 bool sg_onnx_could_fill(sg_text tensor, size_t length) {
     tensor_header header = read_header(tensor);
     return length && sg_format_dtype(&sg_onnx_format, header.code) != SG_STRING &&
-           (length - 1) / sg_dtype_size(SG_COMPLEX128) < sg_shape_count(&header.shape);
+           (length - 1) / sg_dtype_bytes(SG_COMPLEX128, 1) < sg_shape_count(&header.shape);
 }
 
 /* In a list, a number holds half of a complex element, or a byte of small ones. */
@@ -114,13 +114,13 @@ sg_status sg_onnx_check_tensor(sg_onnx_file *file, sg_text tensor, sg_error *err
                    sg_dtype_name(dtype), sg_shape_show(&header.shape).text, held);
 }
 
-/* Each element is the low bytes of its number, for 16-bit floats too. */
+/* Each element, or pair of small ones, is the low bytes of its number, for 16-bit floats too. */
 static void fill_from_list(sg_tensor *made, sg_text tensor) {
     sg_numbers numbers = {tensor, list_tag(made->dtype), {0}};
-    size_t size = sg_dtype_size(made->dtype);
+    size_t size = sg_dtype_bytes(made->dtype, 1), length = sg_tensor_bytes(made).length;
     uint64_t number;
-    for (size_t i = 0; i < made->count && sg_numbers_next(&numbers, &number); i++)
-        memcpy(made->bytes + i * size, &number, size);
+    for (size_t at = 0; at < length && sg_numbers_next(&numbers, &number); at += size)
+        memcpy(made->bytes + at, &number, size);
 }
 
 /* It makes no copy where the bytes allow that. */
@@ -130,6 +130,9 @@ static sg_status read_tensor(const sg_pool *pool, sg_text tensor, sg_tensor **ou
     if (header.dtype == SG_DTYPE_UNKNOWN) return SG_OK;
     SG_TRY(find_bytes(pool->file, tensor, &header, &extent, err));
     SG_TRY(sg_storage_check(extent.storage, err));
+    size_t held = extent.bytes.bytes ? extent.bytes.length : listed_size(tensor, header.dtype);
+    /* Nothing says how such a writer has packed them. */
+    if (sg_dtype_bits(header.dtype) < 8 && held != raw_size(&header)) return SG_OK;
     /* A tensor that a pass has set lies in the pool, which the new one may outlast. */
     size_t offset = (uintptr_t)extent.bytes.bytes - (uintptr_t)extent.storage->bytes;
     if (extent.bytes.bytes && offset < extent.storage->length) {

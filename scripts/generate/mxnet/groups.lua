@@ -50,6 +50,10 @@ return {
     _npi_exponential _npi_gamma _npi_gumbel _npi_logistic _npi_multinomial _npi_normal* _npi_pareto _npi_powerd
     _npi_rayleigh _npi_uniform* _npi_weibull
   ]],
+  -- These turn floats into integers or back, or compute on such integers.
+  quantizing = "_contrib_*quantize*",
+  -- Two nodes with the same inputs may differ: these are random in training, or run the user's code.
+  may_vary = "Custom Dropout LeakyReLU RNN",
   -- These read only the shape of their input.
   shape = "shape_array size_array",
   control_flow = "_foreach _while_loop _cond",

@@ -24,6 +24,11 @@ for group, names in pairs(groups) do
   end
 end
 
+for _, op in ipairs(operators) do
+  op.groups = tables.sorted_keys(groups_of[op.name])
+end
+local conditions = catalog.join_meanings("onnx", operators)
+
 ---@param entry table
 ---@return string
 local function c_opsets(entry) return ("{%d, %d}"):format(entry.first, entry.last or 0) end
@@ -54,7 +59,8 @@ end
 local by_domain = {}
 for _, op in ipairs(operators) do
   local fields = {
-    groups = catalog.list("char *const", tables.sorted_keys(groups_of[op.name]), quote),
+    groups = catalog.list("char *const", op.groups, quote),
+    conditions = conditions[op.name],
     params = catalog.list("sg_param", op.parameters, c_param),
     inputs = catalog.list("sg_input", op.inputs, c_input),
     outputs = ("{%d, %d}"):format(op.output_count, op.output_count),

@@ -32,6 +32,8 @@ return {
   ]],
   reshape = "Flatten Reshape Squeeze Unsqueeze",
   random = "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike",
+  quantizing = "DequantizeLinear DequantizePacked DynamicQuantizeLinear QuantizeLinear",
+  may_vary = "Dropout",
   shape = "Shape Size",
   control_flow = "If Loop Scan SequenceMap",
   dynamic_shape = "Compress If Loop NonMaxSuppression NonZero Unique",

@@ -9,6 +9,7 @@ local fields = require("sgengine.util.fields")
 local formats = require("sgengine.interfaces.formats")
 local inputs = require("sgengine.graph.inputs")
 local json = require("sgengine.util.json")
+local meanings = require("sgengine.meanings")
 local runtimes = require("sgengine.interfaces.runtimes")
 local saving = require("sgengine.graph.saving")
 local tables = require("sgengine.util.tables")
@@ -21,6 +22,7 @@ local Value, Subgraph = core.types["sg.Value"], core.types["sg.Subgraph"]
 
 -- The types serve every load of the module, so their methods find the registry through the graph.
 core.shared.attributes, core.shared.find_op = attributes, core.find_op
+core.shared.own_meanings = meanings.own
 
 ---@param node sg.Node
 ---@param aspect sg.Aspect
@@ -32,6 +34,10 @@ tables.merge(Node.methods, editing.node)
 Graph.methods.save, Graph.methods.set_params = saving.save, weights.set_params
 Graph.methods.to_string = saving.to_string
 Value.getters.tensor, Value.getters.outer = weights.tensor, bodies.outer_value
+
+---@param value sg.Value
+---@return sg.Quantization?
+function Value.getters.quantization(value) return require("sgengine.meanings.quantization")(value) end
 
 ---@param value sg.Value
 ---@return sg.Tensor?, string?
@@ -64,6 +70,10 @@ function Graph.methods.rewrite(...) return require("sgengine.patterns").rewrite(
 ---@param graph sg.Graph
 ---@return table<string, any>
 function Graph.getters.attrs(graph) return formats.of(graph).graph_attrs(graph) end
+
+---@param graph sg.Graph
+---@return sg.Traits
+function Graph.getters.traits(graph) return formats.of(graph).traits(graph) end
 
 ---@param graph sg.Graph
 ---@param key string
@@ -115,6 +125,17 @@ end
 ---@param node sg.Node
 ---@return number?
 function Node.getters.flops(node) return (require("sgengine.cost.flops").of(node)) end
+
+Node.getters.meaning, Node.getters.meaning_name = meanings.of, meanings.name_of
+
+---@param node sg.Node
+---@param given table
+---@return boolean is_done
+function Node.methods.restate(node, given)
+  fields.check("node:restate",
+    fields.object_fault("its object", node, "sg.Node") or fields.type_fault("the fields", given, "table"))
+  return meanings.restate(node, given)
+end
 
 ---@param node sg.Node
 ---@return sg.Graph[]

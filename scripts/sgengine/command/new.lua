@@ -4,13 +4,13 @@ local output = require("sgengine.command.output")
 local terminal = require("sgengine.util.terminal")
 
 local STRATEGY = [[
--- Try it: sgengine run NAME.lua GRAPH -o out.json
+-- Try it: sgengine run NAME.lua model.onnx -o out.onnx
 local sg = require("sgengine")
 
 local backend = sg.partitioner("NAME", { options = { max_kernel = 5 } })
 
 local function fits(node, options)
-  for _, size in ipairs(node:param("kernel")) do
+  for _, size in ipairs(node.meaning.kernel or {}) do
     if size > options.max_kernel then return false, "kernel too large" end
   end
   return true
@@ -18,9 +18,9 @@ end
 
 backend:add_strategy("compute", {
   supported_ops = {
-    "BatchNorm",
+    "@batch_norm",
     "@elementwise",
-    Convolution = fits,
+    ["@convolution"] = fits,
   },
   min_cost = 2,
   review_subgraph = function() return true, { device = "NAME" } end,
@@ -35,7 +35,8 @@ local graph = require("sgengine.busted").graph
 local sg = require("sgengine")
 
 describe("NAME", function()
-  local g = graph("x:[1,8,9,9] -> c=Convolution{kernel=(3,3),num_filter=8} -> n=BatchNorm -> r=relu -> s=softmax")
+  -- An ONNX model, in which w is a weight of ones. Without the opset, the text is of MXNet's operators.
+  local g = graph("x:[1,8,9,9] -> c=Conv(w:[8,8,3,3]=1) -> n=BatchNormalization -> r=Relu -> s=Softmax", { opset = 17 })
 
   it("takes a convolution with what follows it", function()
     local result = sg.partition(g, "NAME.lua")

@@ -2,13 +2,6 @@
 local core = require("sgengine.core")
 local json = require("sgengine.util.json")
 
--- As bindings/python/sgengine/_request.py has them.
-local PLAIN_FIELDS = [[
-  verb graph result params result_params inputs seed trials timeout tolerance provider provider_library optimize runner
-  json output
-]]
-local NAMED_FIELDS = "shapes dims dtypes provider_options"
-
 -- Python would also look for modules in the current folder, which may be a stranger's.
 local START = [[
 import sys
@@ -35,11 +28,9 @@ end
 ---@param request table
 return function(request)
   local given = {}
-  for name in PLAIN_FIELDS:gmatch("%S+") do
-    given[name] = request[name]
-  end
-  for name in NAMED_FIELDS:gmatch("%S+") do
-    given[name] = next(request[name]) and request[name] or nil
+  -- In JSON, an empty table could be a list or a map.
+  for name, value in pairs(request) do
+    if type(value) ~= "table" or next(value) then given[name] = value end
   end
   local python = find_python()
   local fault = core.exec(python, "-c", START, request.verb, json.encode(given))

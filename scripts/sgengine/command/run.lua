@@ -42,8 +42,7 @@ local function save(request, outcome, is_trial)
   if request.params_out then check_weights_for(request.params_out, graph) end
   if request.report then work.add_to_report(outcome.run) end
   local files = {
-    -- A binary file has always been refused here, and its exit status stays.
-    { graph, not (is_trial and formats.of(graph).is_json) and path },
+    { graph, not is_trial and path },
     { outcome.run, request.report },
     { request.params_out and formats.of(graph).to_params(graph), request.params_out },
   }

@@ -1,4 +1,7 @@
--- What the formats' rules for FLOPs are made of. A rule gets a node and the shapes of its inputs and outputs.
+-- The FLOPs of each meaning, and what the formats' further rules are made of.
+-- A rule gets a node and the shapes of its inputs and outputs.
+local tables = require("sgengine.util.tables")
+
 local counting = {}
 
 ---@alias sg.FlopsRule fun(node: sg.Node, inputs: integer[][], outputs: integer[][]): number?
@@ -37,25 +40,58 @@ function counting.convolution(position)
   return function(_, inputs, outputs) return 2 * elements(outputs[1]) * elements(inputs[position], 2) end
 end
 
----@type sg.FlopsRule
-function counting.transposed_convolution(_, inputs) return 2 * elements(inputs[1]) * elements(inputs[2], 2) end
-
----@param key string the attribute that has the window; without it, the window is the whole input
+---@param key string? the attribute that has the window where no meaning has; without one, it is the whole input
 ---@return sg.FlopsRule
 function counting.pooling(key)
   return function(node, inputs, outputs)
-    local window = not node:param("global_pool") and node:param(key)
+    local meaning = node.meaning
+    local window = meaning and meaning.kernel or
+      not meaning and key and not node:param("global_pool") and node:param(key)
     if not (window and window[1]) then return elements(inputs[1]) end
     return elements(outputs[1]) * elements(window)
   end
 end
 
----@param rules table<string, sg.FlopsRule|number> each key lists operators and groups
+---A member of a meaning's group may lack the meaning, and then its work is not known.
+---@param count fun(meaning: sg.Meaning, data: integer[], weight: integer[], result: integer[]): number
+---@return sg.FlopsRule
+local function by_meaning(count)
+  return function(node, inputs, outputs)
+    local meaning, weight = node.meaning, nil
+    for position, input in ipairs(meaning and node.inputs or {}) do
+      if input == meaning.weight then weight = inputs[position] end
+    end
+    return meaning and count(meaning, inputs[1], weight, outputs[1])
+  end
+end
+
+local OF_MEANINGS = {
+  ["@convolution @transposed_convolution"] = by_meaning(function(meaning, data, weight, result)
+    return 2 * elements(meaning.name == "convolution" and result or data) * elements(weight, 2)
+  end),
+  ["@matmul @quantized_matmul"] = by_meaning(function(meaning, data, _, result)
+    return 2 * elements(result) * data[meaning.transpose_a and #data - 1 or #data]
+  end),
+  ["@fully_connected"] = by_meaning(function(meaning, _, weight, result)
+    return 2 * elements(result) * weight[meaning.transpose_b and #weight or 1]
+  end),
+  ["@max_pool @average_pool @sum_pool @lp_pool @global_max_pool @global_average_pool"] = counting.pooling(),
+  ["@reduction @reduce_sum @reduce_mean @reduce_max @reduce_min @reduce_product"] = counting.each_input,
+  ["@identity @constant @reshape @shape @transpose @concat @split @gather @slice @pad @tile @expand @dropout"] = 0,
+  [ [[
+    @elementwise @broadcast @activation @normalization @random @batch_norm @instance_norm @group_norm @layer_norm
+    @rms_norm @softmax @log_softmax @cast @quantize @dequantize @add @subtract @multiply @divide @power @negate @maximum
+    @minimum @logical_and @logical_or @where @is_nan @clip @abs @square @sqrt @rsqrt @reciprocal @exp @log @erf @sin
+    @cos @tanh @sigmoid @relu @remainder @cumulative_sum
+  ]] ] = counting.each_output,
+}
+
+---@param rules table<string, sg.FlopsRule|number> a format's own; each key lists operators and groups
 ---@param full_name fun(name: string): string as the registry has it
 ---@return table<string, sg.FlopsRule|number> by operator or group
 function counting.by_name(rules, full_name)
   local all = {}
-  for names, rule in pairs(rules) do
+  for names, rule in pairs(tables.merge(rules, OF_MEANINGS)) do
     for name in names:gmatch("%S+") do
       all[name:find("^@") and name or full_name(name)] = rule
     end

@@ -55,7 +55,8 @@ local function apply(node, rule)
   local outputs, has_outputs = fixed_shapes(node.outputs)
   local ok, count = pcall(rule, node, inputs, outputs)
   -- So a rule need not check which shapes it has got.
-  if not ok and not (has_inputs and has_outputs) and count ~= "not enough memory" then return nil end
+  if not ok and count == "not enough memory" then error(count, 0) end
+  if not ok and not (has_inputs and has_outputs) then return nil end
   if not ok then error(type(count) == "string" and ("%s: its flops: %s"):format(node, count) or count, 0) end
   if count == nil or type(count) == "number" and count >= 0 and count < math.huge then return count end
   error(("%s: expected its flops to be a number of 0 or more, got %s"):format(node, count), 0)

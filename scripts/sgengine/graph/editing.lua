@@ -92,6 +92,18 @@ function editing.graph.copy_node(graph, node, inputs)
   return core.copy_node(graph, node, tables.map(inputs, function(given) return as_input(caller, format, given) end))
 end
 
+---@param graph sg.Graph
+---@param name string
+---@param tensor sg.Tensor
+---@return sg.Value
+function editing.graph.add_constant(graph, name, tensor)
+  local format = formats.of(graph)
+  fields.check("graph:add_constant", fields.object_fault("the tensor", tensor, "sg.Tensor"))
+  fields.check("graph:add_constant",
+    not format.add_constant and ("%s has no constant nodes; use add_param"):format(format.title))
+  return format.add_constant(graph, name, tensor)
+end
+
 ---For each graph and name, the last number that was tried. It keeps unused_name quick where many nodes have one name.
 ---@type table<sg.Graph, table<string, integer>>
 local last_numbers = setmetatable({}, { __mode = "k" })

@@ -6,16 +6,12 @@ local tables = require("sgengine.util.tables")
 ---A built-in attribute. One without a level is a default.
 ---@alias sg.BuiltIn { owner: sg.Owner, name: string, value: any, level: integer? }
 
----An operator that does what a sign of a formula says. If its node holds one side as a number, `held` says which.
----@alias sg.Arithmetic { sign: sg.Sign, op: string, held: integer? }
-
----How a format spells formulas. A replacement gets the first operator that serves.
----@class sg.Notation
----@field arithmetic sg.Arithmetic[]
----@field negations string[]
----@field number_shape sg.Shape that of a weight which holds one number
----@field held_number? fun(node: sg.Node): number
----@field holding? fun(number: number): table<string, any> the attributes of a new node that holds it
+---What a pass that serves every format must know of the one at hand. docs/meanings.md describes the fields.
+---@class sg.Traits
+---@field holds_weights boolean
+---@field keeps_output_names boolean
+---@field fixes_types boolean
+---@field has_constant_nodes boolean
 
 ---@class sg.Format: sg.core.FormatTraits
 ---@field title string its name in a sentence
@@ -29,9 +25,12 @@ local tables = require("sgengine.util.tables")
 ---@field flops fun(): table<string, sg.FlopsRule|number> by operator or group
 ---@field lookup_ops table<string, true> these read little more than they give, however large their inputs are
 ---@field describe_op fun(name: string): string? a built-in operator, by its name without a domain
----@field notation fun(): sg.Notation
+---@field meanings fun(): sg.MeaningRow[]
+---@field number_shape sg.Shape that of a weight which holds one number
+---@field holding? fun(number: number): table<string, any> the attributes of a new node that holds it
 ---@field size_remedy string how a user makes the size of a constant known
 ---Reading.
+---@field traits fun(graph: sg.Graph): sg.Traits
 ---@field graph_attrs fun(graph: sg.Graph): table<string, any>
 ---@field input_groups fun(graph: sg.Graph): [string, sg.Value[]][] for `info`, each with its heading
 ---Editing. Where a fault is given, nothing has changed.
@@ -39,6 +38,8 @@ local tables = require("sgengine.util.tables")
 ---@field set_graph_attr fun(graph: sg.Graph, key: string, value: any): string? a fault
 ---@field add_input fun(graph: sg.Graph, name: string, shape: sg.Shape?, dtype: string?): sg.Value
 ---@field add_weight_input fun(graph: sg.Graph, name: string, tensor: sg.Tensor, waiting: sg.Node?): sg.Node
+---@field add_constant? fun(graph: sg.Graph, name: string, tensor: sg.Tensor): sg.Value
+---@field quantize? fun(value: sg.Value, quantization: sg.Quantization): sg.Value what its readers are to read
 ---@field declare_weight fun(variable: sg.Value, tensor: sg.Tensor, is_new: boolean) just before it gets the weight
 ---@field declare_assumed fun(graph: sg.Graph)
 ---Checking.

@@ -4,6 +4,7 @@ local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
 local formats = require("sgengine.interfaces.formats")
 local spelling = require("sgengine.util.spelling")
+local tables = require("sgengine.util.tables")
 require("sgengine.api.objects")
 
 local NAME = "[%a_\128-\255][%w_\128-\255]*"
@@ -40,16 +41,22 @@ function Reader:expect(pattern, description)
   return self:take(pattern) or self:fail("expected " .. description) --[[@as string]]
 end
 
----Calls an editing method, whose errors know nothing of the text.
+---Calls a function whose errors know nothing of the text.
 ---@param at integer
----@param method string
+---@param action function
 ---@param ... any
 ---@return any
-function Reader:edit(at, method, ...)
-  local ok, made = pcall(self.graph[method], self.graph, ...)
+function Reader:try(at, action, ...)
+  local ok, made = pcall(action, ...)
   if not ok then self:fail(tostring(made):gsub("^.-:%d+: ", ""), at) end
   return made
 end
+
+---@param at integer
+---@param method string of the graph
+---@param ... any
+---@return any
+function Reader:edit(at, method, ...) return self:try(at, self.graph[method], self.graph, ...) end
 
 ---@return sg.Shape?, string? dtype
 function Reader:read_type()
@@ -62,12 +69,62 @@ function Reader:read_type()
   return sizes and shape, dtype
 end
 
+---@param text string a number, or several in brackets
+---@param at integer
+---@return number[]
+function Reader:numbers_in(text, at)
+  local numbers = {}
+  for word in text:gmatch("[^,%s()%[%]]+") do
+    numbers[#numbers + 1] = tonumber(word) or self:fail(("expected numbers, got %s"):format(text), at)
+  end
+  return numbers
+end
+
+---@param at integer
+---@return sg.Quantization
+function Reader:read_quantization(at)
+  local attrs = self:read_attrs()
+  local fault = fields.fault(attrs, { scale = "string", zero_point = "string", axis = "string", block_size = "string" })
+  if fault or not attrs.scale then self:fail(fault or "expected a scale", at) end
+  local scales, zero_points = self:numbers_in(attrs.scale, at), self:numbers_in(attrs.zero_point or "0", at)
+  if scales[2] and not attrs.axis then self:fail("expected an axis for several scales", at) end
+  return {
+    scales = scales,
+    zero_points = zero_points[2] and zero_points or tables.map(scales, function() return zero_points[1] end),
+    axis = self:numbers_in(attrs.axis or "", at)[1],
+    block_size = self:numbers_in(attrs.block_size or "", at)[1],
+  }
+end
+
+---@param name string
+---@param at integer
+---@return sg.Value input or weight; or, if it is quantized, what its readers are to read
+function Reader:read_declaration(name, at)
+  local shape, dtype = self:read_type()
+  local content = self:take("=") and
+    (self:take("(%b())") or self:take("(%-?[%d.]+[eE][-+]?%d+)") or self:expect("(%-?[%d.]+)", "numbers"))
+  local value
+  if content then
+    local numbers = self:numbers_in(content, at)
+    local elements = content:find("^%(") and numbers or numbers[1]
+    value = self:edit(at, "add_param", name, self:try(at, core.new_tensor, shape, dtype or "float32", elements))
+  else
+    value = self:edit(at, "add_input", name, shape, dtype)
+  end
+  if not self:take("{") then return value end
+  local format = formats.of(self.graph)
+  if not (format.quantize and (dtype or ""):find("int")) then
+    self:fail(format.quantize and "expected a type of integers" or format.title .. " has no quantized values", at)
+  end
+  return self:try(at, assert(format.quantize), value, self:read_quantization(at))
+end
+
 ---A name that is new makes an input.
 ---@return sg.Value
 function Reader:read_value()
   local at, name = self.at, self:expect("(" .. NAME .. ")", "a name")
   local node = self.graph:get_node(name)
-  if self:take(":") then return self:edit(at, "add_input", name, self:read_type()) end
+  if self:take(":") then return self:read_declaration(name, at) end
   local outputs = node and node.outputs or { self:edit(at, "add_input", name) }
   local index = self:take("%.(%d+)") or "1"
   return outputs[tonumber(index)] or self:fail(("expected an output from 1 to %d"):format(#outputs), at)

@@ -2,6 +2,7 @@
 local core = require("sgengine.core")
 local formats = require("sgengine.interfaces.formats")
 local inference = require("sgengine.inference")
+local notation_of = require("sgengine.patterns.notation")
 local tables = require("sgengine.util.tables")
 
 ---The building of one match's replacement.
@@ -84,7 +85,8 @@ end
 ---@param beside (sg.Value|false)[]
 ---@return sg.Value
 function Builder:add_number(number, beside)
-  return self:add_constant(core.new_tensor(self.notation.number_shape, self:type_of_number(number, beside), number))
+  return self:add_constant(core.new_tensor(formats.of(self.graph).number_shape, self:type_of_number(number, beside),
+    number))
 end
 
 ---@param operands sg.Term[]
@@ -125,7 +127,7 @@ function Builder:add_arithmetic(term)
     if held and held.number then
       local inputs = { self:value_of(operands[3 - how.held]) }
       self:type_of_number(held.number, inputs) -- The runtime converts it, so it must fit all the same.
-      return self:add_node(term, how.op, inputs, self.notation.holding(held.number))
+      return self:add_node(term, how.op, inputs, formats.of(self.graph).holding(held.number))
     end
     if how.sign == term.sign and not how.held then plain = plain or how end
   end
@@ -170,7 +172,7 @@ return function(graph, match, results)
   local first = results[1]
   local builder = setmetatable({
     graph = graph,
-    notation = formats.of(graph).notation(),
+    notation = notation_of(formats.of(graph)),
     match = match,
     last = first.kind == "output" and first.operands[1] or first,
     output_counts = {},

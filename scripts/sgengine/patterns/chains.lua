@@ -186,7 +186,7 @@ local function new_search(list, options, is_reserved)
   search.chain, search.named, search.matches, search.seeds = {}, {}, {}, {}
   local function steps_of(node)
     if is_reserved[node] then return NO_STEPS end
-    local op = node.op
+    local op = core.variant_key(node)
     if not by_op[op] then by_op[op] = steps_naming(list, node) end
     return by_op[op]
   end

@@ -2,6 +2,7 @@
 -- term gets a number. engine/patterns/pattern.h describes the result.
 local find_bound_terms = require("sgengine.patterns.bound_terms")
 local fields = require("sgengine.util.fields")
+local notation_of = require("sgengine.patterns.notation")
 local tables = require("sgengine.util.tables")
 local terms = require("sgengine.patterns.terms")
 
@@ -145,7 +146,7 @@ function Layout:add_any(term)
   local operands = self:place_all(term.operands)
   if term.kind == "negation" then
     local function add_call(op) return self:add({ kind = "call", op = op, operands = operands }) end
-    return self:add_choice(tables.map(self.format.notation().negations, add_call))
+    return self:add_choice(tables.map(notation_of(self.format).negations, add_call))
   end
   local laid_out = tables.merge(tables.merge({}, term), { operands = operands, has_test = term.attrs ~= nil })
   if term.sign then laid_out.kind = "power" end

@@ -1,7 +1,9 @@
 -- What the matcher asks about one value or node: whether it is a number, and whether it has a call's attributes.
 local attr_text = require("sgengine.util.attr_text")
+local axes = require("sgengine.meanings.axes")
 local core = require("sgengine.core")
 local inference = require("sgengine.inference")
+local meanings = require("sgengine.meanings")
 local tables = require("sgengine.util.tables")
 
 local conditions = {}
@@ -34,11 +36,10 @@ local function scalar_tensor(value)
 end
 
 ---@param operand sg.Value|sg.Node a node stands for the number that it holds
----@param format sg.Format
 ---@return number? number nil unless it is a constant of one element
 ---@return number? tolerance
-function conditions.scalar(operand, format)
-  if getmetatable(operand) == "sg.Node" then return format.notation().held_number(operand --[[@as sg.Node]]), TOLERANCE end
+function conditions.scalar(operand)
+  if getmetatable(operand) == "sg.Node" then return operand.meaning.number, TOLERANCE end
   local tensor = scalar_tensor(operand --[[@as sg.Value]])
   if not tensor then return nil end
   return tensor[1], is_whole(tensor.dtype) and 0 or WIDER_TOLERANCES[tensor.dtype] or TOLERANCE
@@ -85,17 +86,38 @@ function conditions.divides_exactly(node)
   return not rounds, "it rounds, so it is no part of a longer product; write it as a call of its operator"
 end
 
+---A call of a meaning has that meaning's fields as attributes, beside the operator's own.
 ---@param node sg.Node
----@param attrs table<string, any> of a call
+---@param call sg.core.Term
+---@param key string
+---@return any wanted
+---@return any actual
+local function sides_of(node, call, key)
+  local name, wanted = assert(call.op):match("^@(.*)"), call.attrs[key]
+  local meaning = name and (meanings.fields_of(name) or {})[key] and node.meaning
+  if not meaning then return wanted, setting_of(node, key) end
+  if (key == "axis" or key == "axes") and math.type(wanted) then
+    wanted = axes.from_end(wanted, node.inputs[1])
+  elseif key == "axes" and type(wanted) == "table" then
+    wanted = (name == "slice" and axes.all_from_end or axes.sorted)(wanted, node.inputs[1])
+  end
+  return wanted, meaning[key]
+end
+
+---@param node sg.Node
+---@param call sg.core.Term
 ---@param options table
 ---@return any holds
 ---@return string? reason
-function conditions.has_attrs(node, attrs, options)
+function conditions.has_attrs(node, call, options)
+  local attrs = assert(call.attrs)
   for _, key in ipairs(tables.sorted_keys(attrs)) do
-    local actual = key ~= "where" and setting_of(node, key)
-    if key ~= "where" and not is_equal(attrs[key], actual) then
-      local shown = actual == nil and "none that is known" or attr_text.write(actual) or "another"
-      return false, ("expected %s to be %s, got %s"):format(key, attr_text.write(attrs[key]), shown)
+    if key ~= "where" then
+      local wanted, actual = sides_of(node, call, key)
+      if not is_equal(wanted, actual) then
+        local shown = actual == nil and "none that is known" or attr_text.write(actual) or "another"
+        return false, ("expected %s to be %s, got %s"):format(key, attr_text.write(attrs[key]), shown)
+      end
     end
   end
   if attrs.where then return attrs.where(node, options) end

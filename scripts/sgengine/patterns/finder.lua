@@ -3,6 +3,7 @@ local compile = require("sgengine.patterns.compile")
 local conditions = require("sgengine.patterns.conditions")
 local core = require("sgengine.core")
 local failure = require("sgengine.util.failure")
+local notation_of = require("sgengine.patterns.notation")
 local tables = require("sgengine.util.tables")
 local terms = require("sgengine.patterns.terms")
 
@@ -28,7 +29,6 @@ local terms = require("sgengine.patterns.terms")
 
 ---@class sg.Finder
 ---@field query sg.core.Query
----@field format sg.Format
 ---@field named sg.NamedPattern[]
 local Finder = {}
 Finder.__index = Finder
@@ -58,12 +58,11 @@ end
 ---The engine gives the node where a variable has matched a number that the node holds.
 ---@param match sg.Match
 ---@param pattern sg.core.Pattern
----@param format sg.Format
 ---@return sg.Match
-local function with_held_numbers(match, pattern, format)
+local function with_held_numbers(match, pattern)
   for _, key in ipairs(pattern.keys) do
     local holder = match[key] --[[@as any]]
-    if getmetatable(holder) == "sg.Node" then match[key] = terms.held_number(format.notation().held_number(holder)) end
+    if getmetatable(holder) == "sg.Node" then match[key] = terms.held_number(holder.meaning.number) end
   end
   return match
 end
@@ -74,23 +73,23 @@ end
 ---@return sg.Finder
 function Finder.new(named, format, options)
   local patterns = tables.map(named, function(each) return compiled(each, format) end)
-  local query = { patterns = patterns, arithmetic = format.notation().arithmetic, on_error = on_error }
-  function query.read_scalar(operand) return conditions.scalar(operand, format) end
+  local query = { patterns = patterns, arithmetic = notation_of(format).arithmetic, on_error = on_error }
+  query.read_scalar = conditions.scalar
 
   function query.test(position, term, node)
-    local attrs = patterns[position].terms[term].attrs
-    if attrs then return conditions.has_attrs(node, attrs, options) end
+    local call = patterns[position].terms[term]
+    if call.attrs then return conditions.has_attrs(node, call, options) end
     return conditions.divides_exactly(node)
   end
 
   function query.guard(position, match)
     local where = assert(patterns[position].where)
-    local holds, reason = where(with_held_numbers(match, patterns[position], format), options)
+    local holds, reason = where(with_held_numbers(match, patterns[position]), options)
     if type(holds) == "string" then core.note_slip("answer", where, holds) end
     return holds, reason
   end
 
-  return setmetatable({ query = query, format = format, named = named }, Finder)
+  return setmetatable({ query = query, named = named }, Finder)
 end
 
 ---@param graph sg.Graph
@@ -115,7 +114,7 @@ end
 function Finder:find(graph)
   local matches, positions = run(graph, core.find_matches, self.query, self.named)
   for index, match in ipairs(matches) do
-    with_held_numbers(match, self.query.patterns[positions[index]], self.format)
+    with_held_numbers(match, self.query.patterns[positions[index]])
   end
   return matches, positions
 end

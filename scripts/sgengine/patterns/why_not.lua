@@ -44,11 +44,10 @@ local function describe_term(pattern, position)
 end
 
 ---@param operand sg.Value|sg.Node|nil
----@param format sg.Format
 ---@return string
-local function describe_operand(operand, format)
+local function describe_operand(operand)
   if not operand then return "no input" end
-  local number = conditions.scalar(operand, format)
+  local number = conditions.scalar(operand)
   if number then return ("%.7g in '%s'"):format(number, operand.name) end
   local node = operand.node or operand
   if node.is_variable then return ("the %s '%s'"):format(operand.is_constant and "weight" or "input", operand.name) end
@@ -82,7 +81,7 @@ local function with_reason(reason) return type(reason) == "string" and ": " .. r
 local function describe_flaw(finder, position, attempt, flaw)
   local query, kind = finder.query, flaw.kind
   if kind == "guard" then return "its guard refuses it" .. with_reason(select(2, query.guard(position, attempt))) end
-  local pattern, got = query.patterns[position], describe_operand(flaw.operand, finder.format)
+  local pattern, got = query.patterns[position], describe_operand(flaw.operand)
   if kind == "escapes" then
     return ("the value of %s is %s"):format(got,
       flaw.other and ("also read by %s"):format(flaw.other) or "an output of the graph")
@@ -96,7 +95,7 @@ local function describe_flaw(finder, position, attempt, flaw)
   if kind == "lacks" then return ("the sum or product that ends at %s lacks %s"):format(got, wanted) end
   if kind == "inside" then return ("%s would be the value of %s, which is inside the match"):format(term.name, got) end
   if kind == "differs" then
-    local first = describe_operand(flaw.other, finder.format)
+    local first = describe_operand(flaw.other)
     return ("expected %s to be one value, got %s and %s"):format(term.name or wanted, first, got)
   end
   return ("expected %s, got %s"):format(wanted, got)

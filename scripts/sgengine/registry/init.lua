@@ -4,6 +4,7 @@ local attributes = require("sgengine.registry.attributes")
 local built_in = require("sgengine.registry.built_in")
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
+local meanings = require("sgengine.meanings")
 local signature = require("sgengine.registry.signature")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
@@ -291,6 +292,40 @@ function Op:include(group)
   return changed(self)
 end
 
+---@param name string
+---@param read fun(node: sg.Node): table
+---@return sg.MeaningReader
+local function checked_reader(name, read)
+  return function(node)
+    local given, known = read(node), assert(meanings.fields_of(name))
+    fields.check(("the meaning of %s"):format(node), fields.type_fault("its fields", given, "table"))
+    for key in pairs(given) do
+      local fault = not known[key] and
+        ("%s has no field '%s'; %s"):format(name, key, spelling.advice(tostring(key), known))
+      fields.check(("the meaning of %s"):format(node), fault)
+    end
+    return tables.merge({}, given)
+  end
+end
+
+---@param name string
+---@param read? fun(node: sg.Node): table gives the fields that differ from their defaults
+---@return sg.Op
+function Op:set_meaning(name, read)
+  entry_of(self)
+  check(self,
+    fields.type_fault("the meaning", name, "string") or read ~= nil and fields.type_fault("its reader", read, "function") or
+    nil)
+  local all = meanings.all()
+  check(self, not all[name] and ("no meaning is called '%s'; %s"):format(name, spelling.advice(name, all)) or nil)
+  local old = meanings.of_op(self.name)
+  check(self, old and ("it has the meaning '%s' already"):format(old))
+  self:include(name)
+  meanings.own[self.name] = { name, self.name, read and checked_reader(name, read) }
+  undo.note(function() meanings.own[self.name] = nil end)
+  return self
+end
+
 ---Sets it for every member, those that join later too.
 ---@param name string
 ---@param value any
@@ -343,6 +378,7 @@ function registry.reset()
   entries = {}
   core.reset_registry()
   attributes.reset()
+  meanings.reset()
 end
 
 return registry

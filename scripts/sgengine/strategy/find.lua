@@ -44,13 +44,12 @@ local function from_file(path, backend, as_pass)
   return nil, "the file makes several partitioners; choose a backend from " .. table.concat(names, ", ")
 end
 
+---A user's file wins over a shipped partitioner of the same name, but not over one that the user has registered.
 ---@param name string
 ---@return boolean
 local function is_hidden_by_file(name)
-  return shipped.GIVE_WAY[name]
-    and not core.partitioner(name)
-    and core.real_path(name .. "/.") == nil
-    and core.real_path(name) ~= nil
+  return shipped.NAMES[name] and not core.partitioner(name) and not core.real_path(name .. "/.") and
+    core.real_path(name) ~= nil
 end
 
 ---@param strategy string|table

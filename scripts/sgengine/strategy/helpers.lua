@@ -23,11 +23,11 @@ end
 
 ---@param node sg.Node
 ---@return boolean
-local function quantizes(node) return node.op == "QuantizeLinear" or node.op == "com.microsoft:QuantizeLinear" end
+local function quantizes(node) return node.meaning_name == "quantize" end
 
 ---@param node sg.Node
 ---@return boolean
-local function dequantizes(node) return node.op == "DequantizeLinear" or node.op == "com.microsoft:DequantizeLinear" end
+local function dequantizes(node) return node.meaning_name == "dequantize" end
 
 ---A scale or a bound that is computed from the data may depend on the group, which would then lie on a cycle.
 ---@param node sg.Node
@@ -58,7 +58,7 @@ end
 local function add_quantizers(group, value)
   local found, first = quantizers_of(value), value.consumers[1]
   local reader = first and first.position == 1 and has_one_reader(value) and first.node
-  if reader and (reader.op == "Relu" or reader.op == "Clip") and has_fixed_settings(reader) and reader.outputs[1] then
+  if reader and reader:is("@relu", "@clip") and has_fixed_settings(reader) and reader.outputs[1] then
     found = quantizers_of(reader.outputs[1])
     if found[1] then group[#group + 1] = reader end
   end

@@ -170,7 +170,7 @@ end
 ---@param format sg.Format
 ---@return sg.core.Stage description of all that is the same for every graph
 local function describe(strategy, options, format)
-  ---@type table<string, any>
+  ---@type sg.core.Stage
   local description = {
     name = strategy.name,
     op = strategy.op,

@@ -22,21 +22,26 @@ shipped.NAMES = {
   cut = true,
 }
 
----A user's file of one of these names was there first, and so wins.
----@type table<string, true>
-shipped.GIVE_WAY = { simplify = true, pipeline = true, coreml = true, cut = true }
-
+---The command has them inside. They are installed in this folder, and in a checkout lie beside it.
 ---@param name string
----@return sg.Partitioner
-function shipped.load(name)
-  -- The command has them inside. They are installed in this folder, and in a checkout lie beside it.
+---@return function chunk
+local function chunk_of(name)
   local places = ("FOLDERstrategies/?.lua;FOLDER../strategies/?.lua"):gsub(
     "FOLDER",
     function() return fields.OWN_FOLDER:sub(2) end
   )
-  local chunk = package.preload["strategies." .. name] or assert(loadfile((assert(package.searchpath(name, places)))))
+  return package.preload["strategies." .. name] or assert(loadfile((assert(package.searchpath(name, places)))))
+end
+
+---Like a user's strategy, it may require the modules in a folder of its own name.
+---@param name string
+---@return sg.Partitioner
+function shipped.load(name)
+  local function find_module(module) return module:sub(1, #name + 1) == name .. "." and chunk_of(module) or nil end
+  table.insert(package.searchers, 1, find_module)
+  local _ <close> = setmetatable({}, { __close = function() table.remove(package.searchers, 1) end })
   failure.note_shipped(name)
-  return chunk()
+  return chunk_of(name)()
 end
 
 return shipped

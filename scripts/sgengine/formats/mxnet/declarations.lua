@@ -10,11 +10,17 @@ for code, dtype in pairs(core.format_traits("mxnet").dtypes_by_code) do
   CODES[dtype] = tostring(code)
 end
 
+---@param dtype string?
+local function check_dtype(dtype)
+  if dtype and not CODES[dtype] then core.fail(("expected a type that MXNet has, got %s"):format(dtype)) end
+end
+
 ---@param shape sg.Shape?
 ---@param dtype string?
 ---@return table<string, string> attrs
 local function attrs_for(shape, dtype)
   core.check_type(shape, dtype)
+  check_dtype(dtype)
   return { __shape__ = shape and attr_text.write(tables.map(shape, math.tointeger)), __dtype__ = CODES[dtype] }
 end
 
@@ -58,6 +64,7 @@ end
 ---@param tensor sg.Tensor
 ---@param is_new boolean
 function declarations.declare_weight(variable, tensor, is_new)
+  check_dtype(tensor.dtype)
   if not (is_new and core.setting(variable.node, "__dtype__")) then return end
   local old = core.weight(variable)
   if not old or old.dtype ~= tensor.dtype then declarations.declare(variable.node, nil, tensor.dtype) end

@@ -1,4 +1,4 @@
--- The FLOPs of MXNet's operators.
+-- The FLOPs of MXNet's operators, where no meaning or group gives them.
 local counting = require("sgengine.cost.counting")
 
 local elements, last = counting.elements, counting.last
@@ -12,7 +12,7 @@ local function dot(node, inputs, outputs)
 end
 
 ---@type sg.FlopsRule
-local function batch_dot(node, inputs, outputs)
+local function linalg_product(node, inputs, outputs)
   local first = inputs[1]
   local row_axis = (node:param("axis") or -2) % #first + 1
   return 2 * elements(outputs[1]) * first[node:param("transpose_a") and row_axis or #first]
@@ -43,38 +43,34 @@ local function attention_scores(parts)
 end
 
 local LAYOUT = [[
-  @reshape @shape BlockGrad Concat Crop Dropout Embedding MakeLoss Pad SequenceLast SequenceReverse SliceChannel
-  SwapAxis _arange _contrib_SparseEmbedding _contrib_arange_like _contrib_boolean_mask _contrib_index_copy
-  _contrib_quantized_concat _contrib_quantized_embedding _contrib_quantized_flatten _copy _eye _full
-  _identity_with_attr_like_rhs _np_copy _np_moveaxis _np_roll _np_transpose _npi_concatenate _npi_ones _npi_stack
-  _npi_zeros _ones _rnn_param_concat _split_v2 _zeros _zeros_without_dtype batch_take broadcast_axis broadcast_like
-  broadcast_to depth_to_space diag gather_nd im2col make_loss ones_like pick repeat reverse scatter_nd slice
-  slice_axis slice_like space_to_depth stack take tile transpose zeros_like LinearRegressionOutput MAERegressionOutput
+  BlockGrad Crop Embedding MakeLoss SequenceLast SequenceReverse _arange _contrib_SparseEmbedding _contrib_arange_like
+  _contrib_boolean_mask _contrib_index_copy _contrib_quantized_concat _contrib_quantized_embedding
+  _contrib_quantized_flatten _copy _eye _full _identity_with_attr_like_rhs _np_copy _np_moveaxis _np_roll
+  _npi_concatenate _npi_ones _npi_stack _npi_zeros _ones _rnn_param_concat _zeros _zeros_without_dtype batch_take
+  broadcast_like depth_to_space diag gather_nd im2col make_loss ones_like pick repeat reverse scatter_nd slice_like
+  space_to_depth stack zeros_like LinearRegressionOutput MAERegressionOutput
 ]]
 
 local ELEMENTWISE = [[
-  @elementwise @broadcast @activation @normalization @random BilinearSampler GridGenerator LogisticRegressionOutput
-  ROIPooling SequenceMask SoftmaxActivation SoftmaxOutput UpSampling _contrib_BatchNormWithReLU
-  _contrib_BilinearResize2D _contrib_MultiBoxPrior _contrib_ROIAlign _contrib_dequantize _contrib_div_sqrt_dim
-  _contrib_quantize _contrib_quantize_asym _contrib_quantize_v2 _contrib_quantized_act _contrib_quantized_batch_norm
-  _contrib_quantized_elemwise_add _contrib_quantized_elemwise_mul _contrib_requantize _np_cumsum _npi_where
-  amp_multicast log_softmax one_hot softmax softmin where
+  BilinearSampler GridGenerator LogisticRegressionOutput ROIPooling SequenceMask SoftmaxActivation SoftmaxOutput
+  UpSampling _contrib_BatchNormWithReLU _contrib_BilinearResize2D _contrib_MultiBoxPrior _contrib_ROIAlign
+  _contrib_dequantize _contrib_div_sqrt_dim _contrib_quantize _contrib_quantize_asym _contrib_quantize_v2
+  _contrib_quantized_act _contrib_quantized_batch_norm _contrib_quantized_elemwise_add _contrib_quantized_elemwise_mul
+  _contrib_requantize amp_multicast one_hot softmin where
 ]]
 
 return counting.by_name({
   [LAYOUT] = 0,
   [ELEMENTWISE] = counting.each_output,
-  ["@reduction argmax_channel argsort col2im moments softmax_cross_entropy sort topk"] = counting.each_input,
+  ["argmax_channel argsort col2im moments softmax_cross_entropy sort topk"] = counting.each_input,
   ["@pooling _contrib_quantized_pooling"] = counting.pooling("kernel"),
-  ["Convolution Convolution_v1 _contrib_quantized_conv"] = counting.convolution(2),
+  ["_contrib_quantized_conv"] = counting.convolution(2),
   _contrib_DeformableConvolution = counting.convolution(3),
   _contrib_ModulatedDeformableConvolution = counting.convolution(4),
-  Deconvolution = counting.transposed_convolution,
-  ["FullyConnected _contrib_quantized_fully_connected"] = dense,
+  ["_contrib_quantized_fully_connected"] = dense,
   dot = dot,
-  ["batch_dot _linalg_gemm _linalg_gemm2"] = batch_dot,
+  ["_linalg_gemm _linalg_gemm2"] = linalg_product,
   _np_dot = numpy_dot,
-  _npi_matmul = counting.product,
   ["RNN _contrib_quantized_rnn"] = recurrent,
   _contrib_interleaved_matmul_selfatt_qk = attention_scores(3),
   _contrib_interleaved_matmul_encdec_qk = attention_scores(1),

@@ -12,6 +12,7 @@ local mxnet = {
   is_json = true,
   branch_op = "_cond",
   lookup_ops = { Embedding = true, take = true, gather_nd = true, slice = true, slice_axis = true },
+  number_shape = { 1 },
   size_remedy = "give the weights with --params, or the inputs' shapes with --shape",
   add_input = declarations.add_input,
   add_weight_input = declarations.add_weight_input,
@@ -34,6 +35,11 @@ function mxnet.graph_attrs(graph) return require("sgengine.formats.mxnet.graph_a
 function mxnet.set_graph_attr(graph, key, value)
   return require("sgengine.formats.mxnet.graph_attrs").set(graph, key,
     value)
+end
+
+---@return sg.Traits
+function mxnet.traits()
+  return { holds_weights = false, keeps_output_names = false, fixes_types = false, has_constant_nodes = false }
 end
 
 ---@param name string
@@ -74,8 +80,13 @@ function mxnet.node_faults(node, record) return require("sgengine.formats.mxnet.
 ---@return table
 function mxnet.flops() return (require("sgengine.formats.mxnet.flops")) end
 
----@return sg.Notation
-function mxnet.notation() return (require("sgengine.formats.mxnet.arithmetic")) end
+---@return sg.MeaningRow[]
+function mxnet.meanings() return (require("sgengine.formats.mxnet.meanings")) end
+
+---Without `is_int`, MXNet would round the number for a tensor of integers.
+---@param number number
+---@return table<string, any>
+function mxnet.holding(number) return { scalar = number, is_int = math.type(number) == "integer" } end
 
 ---@return sg.BuiltIn[]
 function mxnet.built_ins() return (require("sgengine.formats.mxnet.rules")) end

@@ -1,4 +1,5 @@
--- The FLOPs of ONNX's operators. A name that starts with "." is of ONNX Runtime's domain com.microsoft.
+-- The FLOPs of ONNX's operators, where no meaning or group gives them.
+-- A name that starts with "." is of ONNX Runtime's domain com.microsoft.
 local counting = require("sgengine.cost.counting")
 local products = require("sgengine.formats.onnx.rules.products")
 
@@ -85,20 +86,18 @@ local function dft(node, _, outputs)
 end
 
 local LAYOUT = [[
-  @reshape @shape BitCast CenterCropPad Compress Concat ConcatFromSequence Constant ConstantOfShape DepthToSpace Dropout
-  Expand EyeLike Gather GatherElements GatherND Identity MaxUnpool MemcpyFromHost MemcpyToHost Optional
-  OptionalGetElement OptionalHasElement Pack Pad ReverseSequence Scatter SequenceAt
-  SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength Slice SpaceToDepth Split SplitToSequence
-  TensorScatter Tile Transpose Trilu Unpack .QLinearConcat .Trilu .nchwc:ReorderInput .nchwc:ReorderOutput
+  BitCast CenterCropPad Compress ConcatFromSequence ConstantOfShape DepthToSpace EyeLike GatherElements GatherND
+  Identity MaxUnpool MemcpyFromHost MemcpyToHost Optional OptionalGetElement OptionalHasElement Pack ReverseSequence
+  Scatter SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength SpaceToDepth
+  SplitToSequence TensorScatter Trilu Unpack .QLinearConcat .Trilu .nchwc:ReorderInput .nchwc:ReorderOutput
 ]]
 
 local ELEMENTWISE = [[
-  @elementwise @normalization @random AffineGrid BlackmanWindow CastLike CumProd CumSum DequantizeLinear
-  DequantizePacked DynamicQuantizeLinear GeGLU GridSample HammingWindow HannWindow Hardmax LogCumSumExp LogSoftmax
-  MelWeightMatrix OneHot QuantizeLinear Range Resize RoiAlign RotaryEmbedding SimplifiedLayerNormalization Softmax
-  SwiGLU Upsample .BiasAdd .BiasDropout .BiasGelu .BiasSoftmax .BiasSplitGelu .DequantizeLinear
-  .EmbedLayerNormalization .FastGelu .GatherBlockQuantized .Gelu .GroupNorm .QEmbedLayerNormalization .QLinearAdd
-  .QLinearLeakyRelu .QLinearMul .QLinearSigmoid .QLinearSoftmax .QLinearWhere .QuantizeLinear .QuickGelu
+  AffineGrid BlackmanWindow CumProd DequantizePacked DynamicQuantizeLinear GeGLU GridSample HammingWindow
+  HannWindow Hardmax LogCumSumExp MelWeightMatrix OneHot Range Resize RoiAlign RotaryEmbedding
+  SimplifiedLayerNormalization SwiGLU Upsample .BiasAdd .BiasDropout .BiasGelu .BiasSoftmax .BiasSplitGelu
+  .DequantizeLinear .EmbedLayerNormalization .FastGelu .GatherBlockQuantized .Gelu .GroupNorm .QEmbedLayerNormalization
+  .QLinearAdd .QLinearLeakyRelu .QLinearMul .QLinearSigmoid .QLinearSoftmax .QLinearWhere .QuantizeLinear .QuickGelu
   .RotaryEmbedding .SkipGroupNorm .SkipLayerNormalization .SkipSimplifiedLayerNormalization .nchwc:Upsample
 ]]
 
@@ -108,8 +107,7 @@ local POOLS = [[
 ]]
 
 local PRODUCTS = [[
-  MatMul MatMulInteger QLinearMatMul GroupedMatMul .DynamicQuantizeMatMul .GemmFastGelu .MatMulBnb4
-  .MatMulIntegerToFloat .MatMulNBits
+  GroupedMatMul .DynamicQuantizeMatMul .GemmFastGelu .MatMulBnb4 .MatMulIntegerToFloat .MatMulNBits
 ]]
 
 ---@param name string
@@ -122,13 +120,12 @@ end
 return counting.by_name({
   [LAYOUT] = 0,
   [ELEMENTWISE] = counting.each_output,
-  ["@reduction Col2Im NegativeLogLikelihoodLoss NonZero SoftmaxCrossEntropyLoss TopK Unique"] = counting.each_input,
+  ["Col2Im NegativeLogLikelihoodLoss NonZero SoftmaxCrossEntropyLoss TopK Unique"] = counting.each_input,
   [POOLS] = counting.pooling("kernel_shape"),
   [PRODUCTS] = counting.product,
-  ["Gemm .FusedGemm .FusedMatMul .FusedMatMulActivation .QGemm .TransposeMatMul"] = transposable_product,
-  ["Conv ConvInteger CausalConvWithState DeformConv .FusedConv .NhwcFusedConv .nchwc:Conv"] = counting.convolution(2),
-  ["QLinearConv .QLinearConv"] = counting.convolution(4),
-  ConvTranspose = counting.transposed_convolution,
+  [".FusedGemm .FusedMatMul .FusedMatMulActivation .QGemm .TransposeMatMul"] = transposable_product,
+  ["CausalConvWithState DeformConv .FusedConv .NhwcFusedConv .nchwc:Conv"] = counting.convolution(2),
+  [".QLinearConv"] = counting.convolution(4),
   Einsum = einsum,
   ["GRU LSTM RNN .DynamicQuantizeLSTM"] = recurrent,
   DFT = dft,

@@ -13,6 +13,7 @@ local onnx = {
   branch_op = "If",
   lookup_ops = { Gather = true, GatherElements = true, GatherND = true, Slice = true },
   ranks_by_sizes = function(node) return node.op == "Squeeze" and not (node.inputs[2] or node.attrs.axes) end,
+  number_shape = {},
   size_remedy = "record it for --shapes",
   encode_attr = attrs.encode,
   read_attr = attrs.read,
@@ -27,6 +28,33 @@ function onnx.graph_attrs(graph)
   local opset, ir_version = core.versions(graph)
   return { opset = opset, ir_version = ir_version }
 end
+
+---Before opset 9, a Constant can hold only floats.
+---@param graph sg.Graph
+---@return sg.Traits
+function onnx.traits(graph)
+  return {
+    holds_weights = true,
+    keeps_output_names = true,
+    fixes_types = true,
+    has_constant_nodes = core.versions(graph) >=
+      9,
+  }
+end
+
+---@param graph sg.Graph
+---@param name string
+---@param tensor sg.Tensor
+---@return sg.Value
+function onnx.add_constant(graph, name, tensor)
+  return graph:add_node(name, "Constant", {}, { value = tensor }).outputs
+    [1]
+end
+
+---@param value sg.Value
+---@param quantization sg.Quantization
+---@return sg.Value
+function onnx.quantize(value, quantization) return require("sgengine.formats.onnx.dequantizer")(value, quantization) end
 
 ---@return string
 function onnx.set_graph_attr() return "an ONNX model has only an opset and an ir_version, which its nodes depend on" end
@@ -145,8 +173,8 @@ function onnx.graph_faults(graph) return declarations().faults(graph) end
 ---@return table
 function onnx.flops() return (require("sgengine.formats.onnx.flops")) end
 
----@return sg.Notation
-function onnx.notation() return (require("sgengine.formats.onnx.arithmetic")) end
+---@return sg.MeaningRow[]
+function onnx.meanings() return (require("sgengine.formats.onnx.meanings")) end
 
 ---@return sg.BuiltIn[]
 function onnx.built_ins() return (require("sgengine.formats.onnx.rules")) end

@@ -17,19 +17,19 @@ end
 ---@param op sg.Operators
 ---@param x sg.Term
 ---@return sg.Term
-local function perhaps_reshaped(op, x) return op.Reshape(x, { where = keeps_rows }) | x end
+local function perhaps_reshaped(op, x) return op["@reshape"](x, { where = keeps_rows }) | x end
 
 ---@param node sg.Node
 ---@return boolean, string
 local function is_plain_softmax(node)
-  if (node:param("temperature") or 1) ~= 1 then return false, "it has a temperature" end
-  if node:param("dtype") then return false, "it may change the type" end
+  if node.meaning.temperature ~= 1 then return false, "it has a temperature" end
+  if node.meaning.dtype then return false, "it may change the type" end
   return parts.on_last_axis(node)
 end
 
 ---@param node sg.Node
 ---@return boolean, string
-local function is_idle_dropout(node) return not node.inputs[3] and node:param("mode") ~= "always", "it may drop" end
+local function is_idle_dropout(node) return node.meaning.drops ~= "maybe", "it may drop" end
 
 ---@type sg.Guard
 local function has_fitting_variables(m)
@@ -49,7 +49,7 @@ end
 local function undoes_its_reshapes(m)
   local before, after
   for _, node in ipairs(m.nodes) do
-    if node.op == "Reshape" then before, after = before or node.inputs[1], node.outputs[1] end
+    if node:is("@reshape") then before, after = before or node.inputs[1], node.outputs[1] end
   end
   if not before then return true end
   local rank = parts.rank(before) or 0
@@ -58,20 +58,20 @@ end
 
 return {
   match = function(op, q, k, v, scale, key_scale, cap, mask, bias, condition, fill)
-    local function product(a, b) return op.MatMul(a, b) | op.batch_dot(a, b, { transpose_a = false }) end
+    local function product(a, b) return op["@matmul"](a, b, { transpose_a = false }) end
     local plain = product(q, k)
     local scores = plain * scale | plain / scale | product(q * scale | q / scale | q, k * key_scale | k / key_scale | k)
-    scores = op.Tanh(scores / cap) * cap | perhaps_reshaped(op, casts.perhaps_widened(op, scores))
+    scores = op["@tanh"](scores / cap) * cap | perhaps_reshaped(op, casts.perhaps_widened(op, scores))
     scores = scores | perhaps_reshaped(op, scores + bias)
-    scores = op.Where(condition, scores, fill) | op.Where(condition, fill, scores) | scores
+    scores = op["@where"](condition, scores, fill) | op["@where"](condition, fill, scores) | scores
     scores = scores + mask | scores
     scores = casts.perhaps_widened(op, perhaps_reshaped(op, scores))
-    local weights = (op.Softmax | op.softmax)(scores, false, { where = is_plain_softmax })
-    weights = op.Where(op.IsNaN(weights), 0, weights) | weights
+    local weights = op["@softmax"](scores, false, { where = is_plain_softmax })
+    weights = op["@where"](op["@is_nan"](weights), 0, weights) | weights
     weights = casts.perhaps_narrowed(op, casts.perhaps_narrowed(op, weights))
-    weights = op.Dropout(weights, { where = is_idle_dropout }) | weights
+    weights = op["@dropout"](weights, { where = is_idle_dropout }) | weights
     weights = perhaps_reshaped(op, weights)
-    return op.MatMul(weights, v) | op.batch_dot(weights, v, { transpose_a = false, transpose_b = false })
+    return op["@matmul"](weights, v, { transpose_a = false, transpose_b = false })
   end,
   where = parts.all_of(has_fitting_variables, undoes_its_reshapes, casts.restore_the_type, numbers.are_right(1),
     fits_the_data("bias"), fits_the_data("condition"), fits_the_data("mask")),

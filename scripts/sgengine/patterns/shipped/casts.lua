@@ -1,7 +1,5 @@
 -- The casts that a shipped pattern may hold. A model of 16 bits may compute a part in float32, as fused kernels do.
 -- Any other cast changes the precision, so it stays outside the match.
-local parts = require("sgengine.patterns.shipped.parts")
-
 local casts = {}
 
 local IS_HALF = { float16 = true, bfloat16 = true }
@@ -26,12 +24,12 @@ end
 ---@param op sg.Operators
 ---@param x sg.Term
 ---@return sg.Term
-function casts.widened(op, x) return (op.Cast | op.amp_cast)(x, { where = widens }) end
+function casts.widened(op, x) return op["@cast"](x, { where = widens }) end
 
 ---@param op sg.Operators
 ---@param x sg.Term
 ---@return sg.Term
-function casts.narrowed(op, x) return (op.Cast | op.amp_cast)(x, { where = narrows }) end
+function casts.narrowed(op, x) return op["@cast"](x, { where = narrows }) end
 
 ---@param op sg.Operators
 ---@param x sg.Term
@@ -49,7 +47,7 @@ function casts.perhaps_narrowed(op, x) return casts.narrowed(op, x) | x end
 function casts.restore_the_type(m)
   local first, last
   for _, node in ipairs(m.nodes) do
-    if parts.is(node, "Cast", "amp_cast") and node.inputs[1].dtype ~= node.outputs[1].dtype then
+    if node:is("@cast") and node.inputs[1].dtype ~= node.outputs[1].dtype then
       first, last = first or node.inputs[1].dtype, node.outputs[1].dtype
     end
   end

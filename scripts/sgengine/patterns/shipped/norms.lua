@@ -3,7 +3,6 @@ local casts = require("sgengine.patterns.shipped.casts")
 local numbers = require("sgengine.patterns.shipped.numbers")
 local parts = require("sgengine.patterns.shipped.parts")
 
-local is = parts.is
 local last_size = parts.last_size
 local on_last_axis = parts.on_last_axis
 local is_absent_or_scalar = parts.is_absent_or_scalar
@@ -13,8 +12,7 @@ local norms = {}
 ---@param node sg.Node
 ---@return boolean, string
 local function averages_rows(node)
-  local keeps = node:param("keepdims")
-  if keeps == 0 or keeps == false or node:param("exclude") then return false, "it does not keep the other axes" end
+  if not node.meaning.keeps_axes then return false, "it does not keep the other axes" end
   return on_last_axis(node)
 end
 
@@ -31,8 +29,8 @@ end
 ---@param x sg.Term
 ---@return sg.Term
 local function mean(op, x)
-  local flat = op.ReduceMean(x, { keepdims = 0, where = on_last_axis })
-  return (op.ReduceMean | op.mean)(x, { where = averages_rows }) | op.Reshape(flat, { where = gives_column })
+  local flat = op["@reduce_mean"](x, { keeps_axes = false, where = on_last_axis })
+  return op["@reduce_mean"](x, { where = averages_rows }) | op["@reshape"](flat, { where = gives_column })
 end
 
 ---@param op sg.Operators
@@ -42,9 +40,9 @@ end
 ---@return sg.Term
 local function normalized(op, x, epsilon, twin)
   local wide = casts.perhaps_widened(op, x)
-  local power = mean(op, wide ^ 2 | wide * wide | op.square(wide)) + epsilon
-  local root = (op.Sqrt | op.sqrt)(power) | power ^ 0.5
-  local inverse = (op.Reciprocal | op.reciprocal)(root) | 1 / root | op.rsqrt(power) | power ^ -0.5
+  local power = mean(op, wide ^ 2 | wide * wide | op["@square"](wide)) + epsilon
+  local root = op["@sqrt"](power) | power ^ 0.5
+  local inverse = op["@reciprocal"](root) | 1 / root | op["@rsqrt"](power) | power ^ -0.5
   local either = wide | (twin and x | twin or x)
   return either / root | either * inverse
 end
@@ -75,7 +73,7 @@ end
 ---@return boolean
 local function is_scaled_by_channel(output)
   for _, reader in ipairs(output.consumers) do
-    local factor = is(reader.node, "Mul", "broadcast_mul") and reader.node.inputs[3 - reader.position]
+    local factor = reader.node:is("@multiply") and reader.node.inputs[3 - reader.position]
     local shape = factor and factor.shape or {}
     local channels = shape[#shape] == 1 and shape[#shape - 1]
     if math.type(channels or "") and channels > 1 then return true end
@@ -88,7 +86,7 @@ end
 ---@return sg.Value value with the shape of the input
 local function averaged_in(m)
   for _, node in ipairs(m.nodes) do
-    if is(node, "ReduceMean", "mean") then return node.inputs[1] end
+    if node:is("@reduce_mean") then return node.inputs[1] end
   end
   return m.output
 end
@@ -119,9 +117,9 @@ norms.layer_norm = {
 ---@return boolean whether it is some y less the mean of y
 local function is_centred(value)
   local node = value and value.node
-  if node and node.op == "Cast" then return is_centred(node.inputs[1]) end
-  local sides = node and is(node, "Sub", "broadcast_sub") and node.inputs
-  return sides and is(sides[2].node, "ReduceMean", "mean") and sides[2].node.inputs[1] == sides[1] or false
+  if node and node:is("@cast") then return is_centred(node.inputs[1]) end
+  local sides = node and node:is("@subtract") and node.inputs
+  return sides and sides[2] and sides[2].node:is("@reduce_mean") and sides[2].node.inputs[1] == sides[1] or false
 end
 
 norms.rms_norm = {

@@ -71,7 +71,7 @@ end
 ---@param least_rank integer
 ---@return string? fault
 local function node_fault(m, node, least_rank)
-  local held = node:param("scalar")
+  local held = #node.inputs == 1 and (node.meaning or {}).number
   local fault = held and value_fault(m, held)
   for _, input in ipairs(node.inputs) do
     fault = fault or input and input_fault(m, input, least_rank)

@@ -2,26 +2,6 @@
 -- another run, so only certain shapes count here.
 local parts = {}
 
----`node:is` would warn of the operator that the graph's format lacks.
----@param node sg.Node
----@param one string
----@param other string
----@return boolean
-function parts.is(node, one, other) return node.op == one or node.op == other end
-
----An operator's setting, which is an attribute or an input, by either of its names.
----@param node sg.Node
----@param ... string
----@return any setting the item itself, for a list of one
-function parts.setting(node, ...)
-  for _, name in ipairs({ ... }) do
-    local input = node:input(name)
-    local found = input and (input.elements or "?") or node:param(name)
-    if found then return type(found) == "table" and #found == 1 and found[1] or found end
-  end
-  return nil
-end
-
 ---@param value sg.Value
 ---@return integer? rank nil if it is not known
 function parts.rank(value)
@@ -51,8 +31,8 @@ end
 ---@param node sg.Node
 ---@return boolean, string
 function parts.on_last_axis(node)
-  local axis = parts.setting(node, "axes", "axis", "dim")
-  local is_last = axis == -1 or axis == (parts.rank(node.inputs[1]) or 0) - 1
+  local meaning = assert(node.meaning)
+  local is_last = meaning.axis == -1 or meaning.axes ~= nil and #meaning.axes == 1 and meaning.axes[1] == -1
   return is_last, "it is not known to work along the last axis alone"
 end
 

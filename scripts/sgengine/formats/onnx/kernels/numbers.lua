@@ -4,6 +4,8 @@ local sizes = require("sgengine.inference.sizes")
 
 local numbers = {}
 
+local NOT_COMPUTED = { uint64 = true, int4 = true, uint4 = true }
+
 ---For each type of integer, its least value and the number of its values, unless that is 2^64.
 local RANGES = {
   int8 = { -128, 256 },
@@ -22,7 +24,7 @@ function numbers.is_float(dtype) return dtype:find("float") ~= nil end
 ---A Lua integer cannot hold every uint64.
 ---@param dtype string?
 ---@return boolean
-function numbers.can_hold(dtype) return core.dtype_class(dtype) == "tensor" and dtype ~= "uint64" end
+function numbers.can_hold(dtype) return core.dtype_class(dtype) == "tensor" and not NOT_COMPUTED[dtype] end
 
 ---@param values any[]
 ---@param dtype string

@@ -1,0 +1,130 @@
+-- Completes the fields that name axes. Rewrites rely on them, so only what holds in every run counts.
+local inference = require("sgengine.inference")
+local tables = require("sgengine.util.tables")
+
+local axes = {}
+
+---@param value sg.Value|false|nil
+---@return integer?
+function axes.rank_of(value)
+  local shape = value and inference.if_known(value, "certain_shape")
+  return shape and #shape or nil
+end
+
+---@param given sg.Value|integer[]|nil
+---@return integer[]? numbers nil unless all are known
+function axes.numbers_in(given)
+  if getmetatable(given) ~= "sg.Value" then return given --[[@as integer[]?]] end
+  local elements = inference.unless_mismatched(function() return given.elements end)
+  for _, element in ipairs(elements or {}) do
+    if type(element) ~= "number" then return nil end
+  end
+  return elements
+end
+
+---The rank is inferred only if it is needed.
+---@param axis integer?
+---@param value sg.Value|false|nil that has the axis
+---@return integer? axis counted from the end, if the rank is known
+function axes.from_end(axis, value)
+  if not axis or axis < 0 then return axis end
+  return axis - (axes.rank_of(value) or 0)
+end
+
+---@param list integer[]?
+---@param value sg.Value|false|nil
+---@return integer[]?
+function axes.all_from_end(list, value)
+  return list and tables.map(list, function(axis) return axes.from_end(axis, value) end)
+end
+
+---@param list integer[]?
+---@param value sg.Value|false|nil
+---@return integer[]? axes for a field in which their order means nothing
+function axes.sorted(list, value)
+  local sorted = axes.all_from_end(list, value)
+  if sorted then table.sort(sorted) end
+  return sorted
+end
+
+---@param first integer
+---@param last integer
+---@param is_left_out table<integer, true>?
+---@return integer[]
+local function range(first, last, is_left_out)
+  local list = {}
+  for axis = first, last do
+    list[#list + 1] = not (is_left_out or {})[axis] and axis or nil
+  end
+  return list
+end
+
+---@type sg.Completer
+function axes.one(fields, node) fields.axis = axes.from_end(fields.axis, node.inputs[1]) end
+
+---@type sg.Completer
+function axes.softmax(fields, node, hints)
+  fields.axis = axes.from_end(fields.axis or -1, node.inputs[1])
+  if hints.joins_later_axes and fields.axis ~= -1 then fields.axis = nil end
+end
+
+---@type sg.Completer
+function axes.layer_norm(fields, node, hints)
+  local first = axes.from_end(hints.first_axis or -1, node.inputs[1])
+  fields.axes = axes.sorted(fields.axes, node.inputs[1]) or first < 0 and range(first, -1) or nil
+end
+
+---@type sg.Completer
+function axes.reduction(fields, node, hints)
+  local listed = axes.sorted(axes.numbers_in(fields.axes or {}), node.inputs[1])
+  fields.axes = listed
+  if listed and (hints.are_excluded or not (listed[1] or hints.none_means_none)) then
+    local rank = axes.rank_of(node.inputs[1])
+    fields.axes = rank and range(-rank, -1, tables.set(listed))
+  end
+end
+
+---@type sg.Completer
+function axes.reshape(fields, node) fields.new_axes = axes.sorted(axes.numbers_in(fields.new_axes), node.outputs[1]) end
+
+---Without an order, it reverses the axes.
+---@type sg.Completer
+function axes.transpose(fields, node, hints)
+  local rank = fields.order and #fields.order or axes.rank_of(node.inputs[1])
+  if not rank then return end
+  local order = {}
+  for position = 1, rank do
+    order[position] = fields.order and fields.order[position] % rank or hints.swaps and position - 1 or rank - position
+  end
+  if hints.swaps and rank > 0 then
+    local one, other = hints.swaps[1] % rank + 1, hints.swaps[2] % rank + 1
+    order[one], order[other] = order[other], order[one]
+  end
+  fields.order = order
+end
+
+---@type sg.Completer
+function axes.slice(fields, node)
+  local count = fields.starts and #(axes.numbers_in(fields.starts) or axes.numbers_in(fields.ends) or {})
+  local counted = count and count > 0 and range(0, count - 1) or nil
+  fields.starts, fields.ends = axes.numbers_in(fields.starts), axes.numbers_in(fields.ends)
+  fields.axes = axes.all_from_end(axes.numbers_in(fields.axes or counted), node.inputs[1])
+  if fields.steps then
+    fields.steps = axes.numbers_in(fields.steps)
+  else
+    fields.steps = tables.map(fields.axes or counted or { 0 }, function() return 1 end)
+  end
+end
+
+---@type sg.Completer
+function axes.pad(fields, node, hints)
+  fields.pads = axes.numbers_in(fields.pads)
+  if not (fields.pads and hints.axes) then return end
+  local given, listed, rank = fields.pads, axes.numbers_in(hints.axes), axes.rank_of(node.inputs[1])
+  fields.pads = listed and rank and rank > 0 and tables.map(range(1, 2 * rank), function() return 0 end) or nil
+  for position, axis in ipairs(fields.pads and listed or {}) do
+    fields.pads[axis % rank + 1], fields.pads[axis % rank + 1 + rank] = given[position], given[position + #listed]
+  end
+end
+
+return axes
