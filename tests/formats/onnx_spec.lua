@@ -147,7 +147,8 @@ describe("with an ONNX file, the command", function()
   end)
 
   it("refuses a terminal, weights files, and a shape that the model rules out", function()
-    assert.matches("add %-o FILE", folder:shell([[script -qec '"$SGENGINE" run s.lua m.onnx' /dev/null]]).out)
+    assert.matches("add %-o FILE", folder:shell([[script -qec '"$SGENGINE" run s.lua m.onnx -o -' /dev/null]]).out)
+    assert.equal(0, folder:shell([[script -qec '"$SGENGINE" run s.lua m.onnx' /dev/null]]).status)
     assert.matches("holds its own weights", folder:shell("sgengine run s.lua m.onnx --params-out w").err)
     assert.matches(
       "fits the model's (n, 4), got (1, 5)",
