@@ -39,9 +39,27 @@ static void write_code(sg_sink *sink, unsigned code) {
     sg_sink_print(sink, escape);
 }
 
+/* Whether eight bytes are all ASCII that needs no escape. A subtraction sets the top bit of each
+ * byte that is below what it takes away. */
+static bool are_plain(const char *bytes) {
+    const uint64_t each = 0x0101010101010101U;
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    uint64_t quotes = word ^ each * '"', backslashes = word ^ each * '\\';
+    return !((word | (word - each * ' ') | (quotes - each) | (backslashes - each)) & each * 0x80);
+}
+
+/* How many bytes at the start are known to be plain. Nearly every text is so throughout. */
+static size_t plain_length(sg_text text) {
+    size_t length = 0, step = sizeof(uint64_t);
+    while (length + step <= text.length && are_plain(text.bytes + length)) length += step;
+    bool is_near_end = length && length + step > text.length;
+    return is_near_end && are_plain(text.bytes + text.length - step) ? text.length : length;
+}
+
 void sg_json_escape(sg_sink *sink, sg_text text) {
     size_t written = 0;
-    for (size_t i = 0; i < text.length; i++) {
+    for (size_t i = plain_length(text); i < text.length; i++) {
         unsigned char byte = (unsigned char)text.bytes[i];
         if (byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\') continue;
         size_t length = byte < 0x80 ? 0 : sequence_length(sg_text_after(text, i));

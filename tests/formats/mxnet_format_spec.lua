@@ -308,3 +308,16 @@ describe("a bad symbol file is refused with its place and what was expected:", f
     end
   end)
 end)
+
+describe("a text in a saved file", function()
+  it("is escaped wherever the character stands", function()
+    for _, character in ipairs({ '"', "\\", "\n", "\31", "é", " ", "\127" }) do
+      for before = 0, 20 do
+        local text = ("a"):rep(before) .. character .. ("b"):rep(20 - before)
+        local g = sg.Graph.new()
+        g:set_outputs({ g:add_input(text) })
+        assert.equal(text, sg.Graph.from_string(g:to_string()).inputs[1].name)
+      end
+    end
+  end)
+end)

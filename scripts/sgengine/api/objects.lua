@@ -8,8 +8,6 @@ local editing = require("sgengine.graph.editing")
 local fields = require("sgengine.util.fields")
 local formats = require("sgengine.interfaces.formats")
 local inputs = require("sgengine.graph.inputs")
-local json = require("sgengine.util.json")
-local meanings = require("sgengine.meanings")
 local runtimes = require("sgengine.interfaces.runtimes")
 local saving = require("sgengine.graph.saving")
 local tables = require("sgengine.util.tables")
@@ -22,7 +20,6 @@ local Value, Subgraph = core.types["sg.Value"], core.types["sg.Subgraph"]
 
 -- The types serve every load of the module, so their methods find the registry through the graph.
 core.shared.attributes, core.shared.find_op = attributes, core.find_op
-core.shared.own_meanings = meanings.own
 
 ---@param node sg.Node
 ---@param aspect sg.Aspect
@@ -105,7 +102,7 @@ function Graph.methods.to_json(graph)
   fields.check("graph:to_json", fields.object_fault("its object", graph, "sg.Graph"))
   local format = formats.of(graph)
   fields.check("graph:to_json", not format.is_json and ("an %s model is not JSON"):format(format.title))
-  return json.decode(graph:to_string())
+  return require("sgengine.util.json").decode(graph:to_string())
 end
 
 ---@param graph sg.Graph
@@ -126,7 +123,13 @@ end
 ---@return number?
 function Node.getters.flops(node) return (require("sgengine.cost.flops").of(node)) end
 
-Node.getters.meaning, Node.getters.meaning_name = meanings.of, meanings.name_of
+---@param node sg.Node
+---@return sg.Meaning?
+function Node.getters.meaning(node) return require("sgengine.meanings").of(node) end
+
+---@param node sg.Node
+---@return string?
+function Node.getters.meaning_name(node) return require("sgengine.meanings").name_of(node) end
 
 ---@param node sg.Node
 ---@param given table
@@ -134,7 +137,7 @@ Node.getters.meaning, Node.getters.meaning_name = meanings.of, meanings.name_of
 function Node.methods.restate(node, given)
   fields.check("node:restate",
     fields.object_fault("its object", node, "sg.Node") or fields.type_fault("the fields", given, "table"))
-  return meanings.restate(node, given)
+  return require("sgengine.meanings").restate(node, given)
 end
 
 ---@param node sg.Node

@@ -1,7 +1,6 @@
 -- Runs a job on a graph, and makes the result that a user gets.
 local core = require("sgengine.core")
 local jobs = require("sgengine.strategy.job")
-local json = require("sgengine.util.json")
 local runtimes = require("sgengine.interfaces.runtimes")
 local slips = require("sgengine.strategy.slips")
 local tables = require("sgengine.util.tables")
@@ -81,7 +80,7 @@ function results.of(graph, job)
   local result = { graph = job.steps[1] and run:graph() or graph:copy(), warnings = warnings }
   function result.report()
     require("sgengine.cost.work").add_to_report(run)
-    return json.decode(run:report())
+    return require("sgengine.util.json").decode(run:report())
   end
 
   function result.explain(_, query) return explain(run, query) end

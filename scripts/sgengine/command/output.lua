@@ -1,10 +1,8 @@
 -- Writes the files of a verb.
 local core = require("sgengine.core")
 local formats = require("sgengine.interfaces.formats")
-local json = require("sgengine.util.json")
 local loader = require("sgengine.strategy.loader")
 local runtimes = require("sgengine.interfaces.runtimes")
-local summary = require("sgengine.explain.summary")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
 
@@ -17,6 +15,7 @@ local output = {}
 ---@return string
 local function for_terminal(content)
   if type(content) == "string" then return content end
+  local json = require("sgengine.util.json")
   if getmetatable(content) == "sg.Run" then return json.visible(content:report()) end
   local format = formats.of(content)
   if not format.is_json then error(("an %s file is not for a terminal; add -o FILE"):format(format.title), 0) end
@@ -47,7 +46,7 @@ function output.save(outputs, folder)
   core.erase_progress()
   local copies = core.save(tables.append(list, last), folder) or ""
   for path in copies:gmatch("[^\0]+") do
-    summary.note_copy((path:gsub("^%./", "")))
+    require("sgengine.explain.summary").note_copy((path:gsub("^%./", "")))
   end
 end
 

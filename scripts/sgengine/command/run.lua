@@ -6,11 +6,9 @@ local output = require("sgengine.command.output")
 local partitioning = require("sgengine.command.partitioning")
 local results = require("sgengine.api.result")
 local saving = require("sgengine.graph.saving")
-local summary = require("sgengine.explain.summary")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
 local weights = require("sgengine.graph.weights")
-local work = require("sgengine.cost.work")
 
 ---Forgetting --params must not cost the weights that the file has now.
 ---@param path string
@@ -40,7 +38,7 @@ local function save(request, outcome, is_trial)
     saving.loss_fault(graph, "add --params-out FILE")
   if fault then error(fault, 0) end
   if request.params_out then check_weights_for(request.params_out, graph) end
-  if request.report then work.add_to_report(outcome.run) end
+  if request.report then require("sgengine.cost.work").add_to_report(outcome.run) end
   local files = {
     { graph, not is_trial and path },
     { outcome.run, request.report },
@@ -60,7 +58,8 @@ return function(request)
   local outcome = partitioning.run(request)
   results.compile(outcome.result, outcome.run, outcome.job)
   local function summarize()
-    if not request.quiet then terminal.write(io.stderr, summary.lines(outcome.run, request.verbose, outcome.notes)) end
+    if request.quiet then return end
+    terminal.write(io.stderr, require("sgengine.explain.summary").lines(outcome.run, request.verbose, outcome.notes))
   end
   local is_trial = not (request.has_output or request.split) and core.is_terminal(terminal.stdout)
   if is_trial then summarize() end

@@ -25,6 +25,7 @@ local meanings = {}
 ---Those that users have given their operators, by the registry's names.
 ---@type table<string, sg.MeaningRow>
 meanings.own = {}
+core.shared.own_meanings = meanings.own
 
 local function definitions() return require("sgengine.meanings.definitions") end
 
@@ -52,7 +53,7 @@ end
 local function row_of(node)
   local graph = core.node_place(node) or core.fail("expected a node that has not been removed")
   local rows = built_in_rows(graph.format)[node.op]
-  if not rows then return core.shared_of(graph).own_meanings[core.op_key(node)], graph end
+  if not rows then return (core.shared_of(graph).own_meanings or meanings.own)[core.op_key(node)], graph end
   for _, row in ipairs(rows) do
     if not row.when or core.node_is(node, "@" .. row[1]) then return row, graph end
   end
