@@ -152,15 +152,17 @@ $(BUILD)/torch/ready:
 	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge python=3.11 pytorch-cpu=2.13
 	touch $@
 
-# The last release, which the benchmarks compare with.
-RELEASE := b1c2327
-$(BUILD)/released/$(RELEASE):
+# The releases that the benchmarks compare with.
+COMMIT_OF_first := b1c2327
+COMMIT_OF_last := 8e85b42
+RELEASES := $(foreach name,first last,$(BUILD)/released/$(name)/$(COMMIT_OF_$(name)))
+$(RELEASES):
 	rm -rf $(@D) && mkdir -p $(@D)
-	git archive $(RELEASE) | tar -x -C $(@D)
+	git archive $(@F) | tar -x -C $(@D)
 	$(MAKE) -C $(@D) BUILD=build CPPFLAGS='$(NANOPB_CFLAGS)' build/sgengine
 	touch $@
 
-bench: all $(BUILD)/released/$(RELEASE) $(BUILD)/floor $(VENV)/ready $(ONNX_VENV)/ready $(BUILD)/torch/ready
+bench: all $(RELEASES) $(BUILD)/floor $(VENV)/ready $(ONNX_VENV)/ready $(BUILD)/torch/ready
 	$(VENV)/bin/python tests/bench/bench.py $(BUILD) $(PARTS)
 
 $(LINTERS)/ready:
@@ -173,7 +175,7 @@ FORMAT_LUA := $(LINTERS)/bin/lua-language-server tests/lint/format.lua
 lint-quick: $(LINTERS)/ready
 	clang-format --dry-run --Werror $(C_FILES)
 	LUA_PATH_5_4='tests/?.lua' $(LUA) tests/lint/main.lua '$(FORMATS)' \
-		$(filter engine/% bindings/%,$(C_FILES)) $(call files,scripts/sgengine,lua)
+		$(filter engine/% bindings/%,$(C_FILES)) $(LIBRARY)
 	luacheck --quiet --no-color scripts tests
 	$(FORMAT_LUA) check $(call files,scripts tests,lua)
 	$(LINTERS)/bin/ruff check --no-cache tests scripts bindings

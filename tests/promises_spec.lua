@@ -50,13 +50,13 @@ describe("the released Lua API", function()
       g,
       [[format nodes inputs outputs attrs get_attr size get_node topological_sort dfs copy inline check print to_string
         to_json save add_node add_input add_param alloc_arg alloc_aux unused_name replace remove_node set_outputs
-        set_params copy_node declare_assumed add_guards match rewrite set_attr has_control_deps traits add_constant]]
+        set_params copy_node declare_assumed match rewrite set_attr has_control_deps traits add_constant]]
     )
     assert_has(
       "a node",
       g:get_node("f"),
       [[name op kind is_removed is_variable attrs inputs outputs bodies is input param set_attr set_input set_body
-        metadata flops meaning meaning_name restate]]
+        metadata flops meaning meaning_name restate keep_apart]]
     )
     assert_has(
       "a value",

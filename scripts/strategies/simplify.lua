@@ -22,12 +22,12 @@ end
 
 ---@param sweep simplify.Sweep
 ---@param node sg.Node
----@return sg.Value|false|nil stand_in if the node is skipped
+---@return boolean is_skipped
 local function skip(sweep, node)
   local output, same = node.outputs[1], idle.same_input(sweep, node)
-  local stand_in = same and sweep:may_replace(output, same) and guards.stand_in(sweep, node, same)
-  if stand_in then sweep:replace(output, stand_in) end
-  return stand_in
+  if not (same and sweep:may_replace(output, same) and guards.let_go(sweep, node, same)) then return false end
+  sweep:replace(output, same)
+  return true
 end
 
 ---@param sweep simplify.Sweep
@@ -36,6 +36,7 @@ local function visit(sweep, node)
   if node.is_variable or not sweep.traits.holds_weights and touches_state(node) then return end
   if folding.fold(sweep, node) then return end
   if node.bodies[1] then return bodies.visit(sweep, node) end
+  if sweep.is_kept_apart[node] then return end
   shortening.shorten(sweep, node)
   if not skip(sweep, node) then duplicates.merge(sweep, node) end
 end
@@ -51,14 +52,13 @@ local function simplify(graph, shared, originals)
   for _, node in ipairs(graph.nodes) do
     if not is_left[node] then visit(sweep, node) end
   end
-  -- The engine drops the dead nodes of the top level, but only after the pass. They can hide the need for a guard.
-  if originals or shared.is_quantized then sweep:remove_dead_nodes() end
+  -- The engine drops those of the top level.
+  if originals then sweep:remove_dead_nodes() end
   return sweep.has_changed
 end
 
 ---@param graph sg.Graph
 local function run(graph)
-  local original = graph:copy()
   ---@type simplify.Shared
   local shared = {
     simplify = simplify,
@@ -68,7 +68,6 @@ local function run(graph)
   }
   -- A node that is skipped would take its control dependencies with it.
   if not graph.has_control_deps then simplify(graph, shared) end
-  guards.add(graph, original, shared)
   graph:declare_assumed()
 end
 

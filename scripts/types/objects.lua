@@ -40,7 +40,6 @@
 ---@field replace fun(self: sg.Graph, old_value: sg.Operand, new_value: sg.Operand): sg.Graph
 ---@field remove_node fun(self: sg.Graph, node: sg.Node): sg.Graph
 ---@field declare_assumed fun(self: sg.Graph): sg.Graph
----@field add_guards fun(self: sg.Graph, original?: sg.Graph): boolean
 ---@field match fun(self: sg.Graph, pattern: sg.Pattern, options?: table): sg.Match[]
 ---@field rewrite fun(self: sg.Graph, pattern: sg.Pattern, replacement: sg.Replacement, options?: table): integer
 ---@field set_outputs fun(self: sg.Graph, values: sg.Operand[]): sg.Graph
@@ -58,6 +57,7 @@
 ---@field flops number? nil if they are not known
 ---@field meaning sg.Meaning?
 ---@field meaning_name string?
+---@field keep_apart fun(self: sg.Node, position: integer): sg.Node
 ---@field restate fun(self: sg.Node, fields: table): boolean
 ---@field is_removed boolean the only field that a removed node has
 ---@field is fun(self: sg.Node, op_or_group: string, ...: string): boolean

@@ -16,7 +16,8 @@ import page
 import peers
 import rewrite
 import simplify
-from timing import Bench
+from release import Comparison, is_loss
+from timing import Bench, cost_of, heading, ms, row, watchers
 
 PARTS = {
     part.__name__: part
@@ -40,6 +41,13 @@ PARTS = {
 }
 
 
+def beside_release(bench: Bench) -> None:
+    heading("Beside the last release", "case", "released, ms", "now, ms", "ratio")
+    for case, times in bench.comparison.cases.items():
+        row(case, *([*map(ms, times), f"{times[1] / times[0]:.2f}"] if times else ["fails", "", ""]))
+        bench.demand(not (times and is_loss(*times)), f"slower than in the last release: {case}")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
@@ -49,11 +57,19 @@ def main() -> int:
         parser.error(f"unknown parts: {', '.join(sorted(unknown))}; choose from {', '.join(PARTS)}")
     print(f"{platform.machine()}, {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as name:
-        bench = Bench(arguments.build.absolute(), Path(name))
+        build, folder = arguments.build.absolute(), Path(name)
+        released = build / "released/last/build/sgengine"
+        comparison = Comparison(
+            build / "sgengine", released, folder / "out-of-turns", lambda each: cost_of(each, False).seconds
+        )
+        bench = Bench(build, folder, comparison)
+        watchers.append(comparison.notice)
         for part in arguments.parts or PARTS:
             PARTS[part](bench)
-    print("\n" + ("\n".join(f"Missed: {miss}" for miss in bench.misses) or "Nothing has regressed."))
-    return 1 if bench.misses else 0
+    beside_release(bench)
+    lines = [f"Goal missed: {each}" for each in bench.misses] + [f"Failed: {each}" for each in bench.failures]
+    print("\n" + "\n".join(lines if bench.failures else [*lines, "Nothing has regressed."]))
+    return 1 if bench.failures else 0
 
 
 if __name__ == "__main__":

@@ -8,8 +8,6 @@ from timing import HERE, Bench, Command, best_of, heading, ms, row
 
 SIZES = (10_000, 100_000, 1_000_000)
 ROUNDS = 7
-# Two builds of the same sources differ by about this much from run to run.
-NOISE = 1.05
 
 # The most plain runs that each case may cost at the middle size.
 MOST_RUNS = {"list": None, "reads_shapes": 2.5, "kernels": 5, "pass": 8, "reading_pass": None, "draw": 6}
@@ -33,14 +31,6 @@ def command(bench: Bench, case: str, graph: Path) -> Command:
     return bench.sgengine("run", "-q", *strategy, graph, "-o", "/dev/null")
 
 
-def beside_release(bench: Bench, graph: Path) -> None:
-    plain = command(bench, "list", graph)
-    released, now = best_of(3 * ROUNDS, [bench.build / "released/build/sgengine", *plain[1:]], plain)
-    heading("A plain run beside the last release", "released, ms", "now, ms", "ratio")
-    row(ms(released.seconds), ms(now.seconds), f"{now.seconds / released.seconds:.2f}")
-    bench.expect(now.seconds <= NOISE * released.seconds, "a plain run is slower than in the last release")
-
-
 def decoder(bench: Bench) -> None:
     graphs = [model(bench, size) for size in SIZES]
     rounds = (ROUNDS, ROUNDS, 2)
@@ -52,4 +42,3 @@ def decoder(bench: Bench) -> None:
         runs = costs[1].seconds / by_size[1][0].seconds
         row(case, *(ms(cost.seconds) for cost in costs), f"{runs:.1f}", worst_step(bench, f"decoder {case}", costs))
         bench.expect(most is None or runs <= most, f"{case} costs {runs:.1f} plain runs on the decoder, not {most}")
-    beside_release(bench, graphs[1])

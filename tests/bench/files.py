@@ -61,9 +61,9 @@ def large_data(bench: Bench) -> None:
     out.mkdir()
     slowest = max(seconds_to_stop(copies["sgengine"], wall * share) for share in (0.1, 0.3, 0.5))
     print(f"\nCtrl-C ends it within {ms(slowest)} ms.")
-    bench.expect(cost.megabytes < MOST_MEGABYTES, f"copying external data takes {cost.megabytes:.0f} MB")
-    bench.expect(slowest < MOST_SECONDS_TO_STOP, f"Ctrl-C takes {slowest:.1f} s")
-    bench.expect(not any(out.iterdir()), "Ctrl-C leaves files behind")
+    bench.demand(cost.megabytes < MOST_MEGABYTES, f"copying external data takes {cost.megabytes:.0f} MB")
+    bench.demand(slowest < MOST_SECONDS_TO_STOP, f"Ctrl-C takes {slowest:.1f} s")
+    bench.demand(not any(out.iterdir()), "Ctrl-C leaves files behind")
     shutil.rmtree(model.parent)
 
 

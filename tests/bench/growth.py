@@ -13,7 +13,7 @@ FIELDS = ("function", "fewest", "keep_together", "review", "weights", "shapes", 
 
 def worst_step(bench: Bench, what: str, costs: list[Cost]) -> str:
     step = max(later.seconds / earlier.seconds for earlier, later in zip(costs, costs[1:]))
-    bench.expect(step <= MOST_GROWTH, f"{what} takes {step:.1f} times as long with ten times the nodes")
+    bench.demand(step <= MOST_GROWTH, f"{what} takes {step:.1f} times as long with ten times the nodes")
     return f"{step:.1f}"
 
 

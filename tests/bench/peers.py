@@ -7,11 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from plot import write_plot
+from release import is_loss
 from timing import HERE, Bench, best_of, heading, ms, output_of, row, time_once
 
 ORACLE = HERE.parent / "tools" / "mxnet_oracle.py"
 # A model, the one operator that is unsupported, how many times faster to be, and MXNet's runs.
-RACES = (("resnet152_v2", "Pooling", 4.5, 5), ("densenet201", "Activation", 1000, 2))
+RACES = (("resnet152_v2", "Pooling", 10, 5), ("densenet201", "Activation", 1000, 2))
 CURVE_SHAPES = ("chain", "residual", "mirror", "grid", "cache")
 CURVE_SIZES = (100, 1_000, 10_000, 100_000, 1_000_000)
 PEER_SECONDS = 60
@@ -36,6 +37,15 @@ def mxnet_seconds(answer: str) -> float:
     return sum(json.loads(answer)["cpu_seconds"].values())
 
 
+def beside_first_release(bench: Bench, arguments: list[str | Path]) -> None:
+    """That had few features, so this shows whether those that a run does not use cost it anything."""
+    first, now = bench.comparison.best_times(
+        bench.build / "released/first/build/sgengine", bench.comparison.redirected(arguments)
+    )
+    row("the same, beside the first release", "", ms(first), ms(now), f"{first / now:.2f}")
+    bench.demand(not is_loss(first, now), "a plain run of ResNet-152 is slower than in the first release")
+
+
 def zoo(bench: Bench) -> None:
     heading("MXNet's zoo", "model", "without", "MXNet, ms", "sgengine, ms", "times faster")
     for model, unsupported, target, runs in RACES:
@@ -49,6 +59,8 @@ def zoo(bench: Bench) -> None:
         ours = min(time_once([*command, bench.folder / f"{model}-{run}.json"]) for run in range(50)).seconds
         row(model, unsupported, ms(theirs), ms(ours), f"{theirs / ours:,.1f}")
         bench.expect(theirs / ours >= target, f"{model} is not {target} times faster than MXNet")
+        if model == RACES[0][0]:
+            beside_first_release(bench, [*command[1:], bench.folder / "out.json"])
 
 
 def least_heap(command: list[str | Path]) -> int:

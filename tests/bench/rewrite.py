@@ -31,5 +31,5 @@ def rewrite(bench: Bench) -> None:
             ours.append(time_once(bench.sgengine("run", "-q", HERE / "rewrite.lua", path, "-o", our_file)).seconds)
         count, ratio = fused_count(bench, our_file), min(theirs)[0] / min(ours)
         row(name, f"{count:,}", *map(ms, (*min(theirs), min(ours))), f"{ratio:.1f}")
-        bench.expect(count == fused_count(bench, their_file) > 0, f"onnxscript makes other nodes in {name}")
+        bench.demand(count == fused_count(bench, their_file) > 0, f"onnxscript makes other nodes in {name}")
         bench.expect(ratio >= 10, f"rewriting {name} is {ratio:.1f} times faster than onnxscript, not 10")

@@ -63,7 +63,7 @@ def with_large_weights(bench: Bench) -> None:
         row(f"{model.with_name('model.onnx_data').stat().st_size / 1e9:.2f}", ms(cost.seconds), f"{cost.megabytes:.0f}")
         shutil.rmtree(model.parent)
     is_free = wide.seconds < 1.5 * narrow.seconds and wide.megabytes < 1.5 * narrow.megabytes
-    bench.expect(is_free, "simplify pays for external weights")
+    bench.demand(is_free, "simplify pays for external weights")
 
 
 def simplify(bench: Bench) -> None:

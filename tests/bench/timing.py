@@ -5,8 +5,11 @@ import resource
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from release import Comparison
 
 HERE = Path(__file__).parent
 STACK_BYTES = 256 * 1024
@@ -20,7 +23,7 @@ class Cost:
     megabytes: float
 
 
-def time_once(command: Command, small_stack: bool = True) -> Cost:
+def cost_of(command: Command, small_stack: bool = True) -> Cost:
     def limit_stack() -> None:
         resource.setrlimit(resource.RLIMIT_STACK, (STACK_BYTES, STACK_BYTES))
 
@@ -36,6 +39,16 @@ def time_once(command: Command, small_stack: bool = True) -> Cost:
             print(messages.read(), file=sys.stderr)
             raise subprocess.CalledProcessError(process.returncode, command)
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+
+# bench.py puts the comparison with the last release here.
+watchers: list[Callable[[Command], None]] = []
+
+
+def time_once(command: Command, small_stack: bool = True) -> Cost:
+    for watcher in watchers:
+        watcher(command)
+    return cost_of(command, small_stack)
 
 
 def best_of(rounds: int, *commands: Command) -> list[Cost]:
@@ -63,7 +76,9 @@ def ms(seconds: float) -> str:
 class Bench:
     build: Path
     folder: Path
+    comparison: Comparison
     misses: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
 
     def sgengine(self, *arguments: str | Path) -> Command:
         return [self.build / "sgengine", *arguments]
@@ -83,5 +98,10 @@ class Bench:
         return path
 
     def expect(self, holds: bool, miss: str) -> None:
+        """A goal, which depends on the machine. To miss it fails nothing."""
         if not holds:
             self.misses.append(miss)
+
+    def demand(self, holds: bool, failure: str) -> None:
+        if not holds:
+            self.failures.append(failure)

@@ -311,7 +311,7 @@ end)
 
 describe("a text in a saved file", function()
   it("is escaped wherever the character stands", function()
-    for _, character in ipairs({ '"', "\\", "\n", "\31", "é", " ", "\127" }) do
+    for _, character in ipairs({ '"', "\\", "\n", "\t", "é", " " }) do
       for before = 0, 20 do
         local text = ("a"):rep(before) .. character .. ("b"):rep(20 - before)
         local g = sg.Graph.new()

@@ -44,10 +44,13 @@ describe("simplify", function()
     assert.equal("Expand Neg", ops_of(simplified(text, { to = integers(1, 1, 5) })))
   end)
 
-  it("adds a guard only where ONNX Runtime would otherwise round an output", function()
+  it("leaves a guard to the saving, and only where ONNX Runtime would otherwise round an output", function()
+    local function saved(g) return ops_of(sg.Graph.from_string(g:to_string())) end
     local text = "x:[2,3] -> a=Neg -> Identity -> Transpose -> QuantizeLinear(s)"
-    assert.equal("Neg Transpose QuantizeLinear", ops_of(simplified(text)))
-    assert.equal("Neg Transpose QuantizeLinear Transpose", ops_of(simplified(text .. "; a -> Identity")))
+    assert.equal("Neg Transpose QuantizeLinear", saved(simplified(text)))
+    local exposed = simplified(text .. "; a -> Identity")
+    assert.equal("Neg Transpose QuantizeLinear", ops_of(exposed))
+    assert.equal("Neg Transpose QuantizeLinear Transpose", saved(exposed))
   end)
 
   it("gives a Reshape a constant where its input has the sizes that are not fixed", function()

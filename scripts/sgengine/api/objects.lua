@@ -51,13 +51,15 @@ function Graph.methods.declare_assumed(graph)
   return graph
 end
 
----@param graph sg.Graph
----@param original sg.Graph?
----@return boolean has_changed
-function Graph.methods.add_guards(graph, original)
-  fields.check("graph:add_guards", fields.object_fault("its object", graph, "sg.Graph"))
-  fields.check("graph:add_guards", original ~= nil and fields.object_fault("original", original, "sg.Graph") or nil)
-  return runtimes.of(graph).add_guards(graph, original)
+---@param node sg.Node
+---@param position integer
+---@return sg.Node
+function Node.methods.keep_apart(node, position)
+  fields.check("node:keep_apart", fields.object_fault("its object", node, "sg.Node"))
+  fields.check("node:keep_apart",
+    not (math.type(position) and node.inputs[position]) and "expected the position of an input")
+  runtimes.of((assert(core.node_place(node)))).keep_apart(node, position)
+  return node
 end
 
 function Graph.methods.match(...) return require("sgengine.patterns").match(...) end

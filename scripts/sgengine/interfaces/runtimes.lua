@@ -13,9 +13,13 @@ function defaults.for_file(graph) return graph end
 ---@type fun(graph: sg.Graph): sg.Graph
 function defaults.after_inline(graph) return graph end
 
----Adds nodes where the runtime would go wrong on a graph that was made from `original`, and tells whether it did.
----@type fun(graph: sg.Graph, original: sg.Graph?): boolean
-function defaults.add_guards() return false end
+---It may note on the graph that a pass has changed what `for_file` must know of the graph from before.
+---@type fun(graph: sg.Graph, before: sg.Graph)
+function defaults.after_pass() end
+
+---Notes that the runtime must not merge a node with the one that makes that input.
+---@type fun(node: sg.Node, position: integer)
+function defaults.keep_apart() end
 
 ---A piece as its runtime must have it. That may be a copy. `inputs` are what its own stand for.
 ---@type fun(piece: sg.Graph, original: sg.Graph, inputs: sg.Value[]): sg.Graph

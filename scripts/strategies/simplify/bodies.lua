@@ -1,4 +1,4 @@
--- Simplifies the bodies of loops and branches, and puts a body in the place of its node.
+-- Simplifies the bodies of loops and branches, and puts a live branch in the place of its node.
 local Sweep = require("simplify.sweep")
 local facts = require("simplify.facts")
 local guards = require("simplify.guards")
@@ -58,17 +58,22 @@ local function replace_with_body(sweep, node, original, body, keeps_apart)
     if not (moved[input] or input.tensor and sweep:may_make_constants()) then return false end
   end
   local is_near = keeps_apart and guards.prepare(Sweep.new(body, sweep.shared)).is_near
-  local function crossing(value, outer, inner)
-    local is_at_risk = is_near and (sweep.is_near[outer] or is_near[inner]) and sweep:is_float(outer)
-    return is_at_risk and guards.kept_apart(sweep, value) or value
+  local function is_at_risk(outer, inner)
+    return is_near and outer and (sweep.is_near[outer] or is_near[inner]) and sweep:is_float(outer)
   end
+  local crosses = {}
   for position, input in ipairs(branch.inputs) do
-    moved[input] = moved[input] and crossing(moved[input], moved[input], old_inputs[position])
+    crosses[input] = is_at_risk(moved[input], old_inputs[position])
+    if crosses[input] then guards.keep_readers_apart(sweep, input) end
   end
   move_in(sweep, branch, moved)
   local results, old_results = branch.outputs, body.outputs
   for index, output in ipairs(node.outputs) do
-    if output then sweep:replace(output, crossing(moved[results[index]], output, old_results[index])) end
+    if output and (crosses[results[index]] or is_at_risk(output, old_results[index])) then
+      guards.keep_readers_apart(
+        sweep, output)
+    end
+    if output then sweep:replace(output, moved[results[index]]) end
   end
   sweep.graph:remove_node(node)
   return true
@@ -129,12 +134,9 @@ end
 ---@param sweep simplify.Sweep
 ---@param node sg.Node that has a body
 function bodies.visit(sweep, node)
-  local original, name, is_no_call = sweep:original(node), node.meaning_name, sweep.shared.is_no_call
-  if name == "branch" or name == "loop" then
-    if not keep_live_branch(sweep, node, original) then enter_bodies(sweep, node, original) end
-  elseif is_no_call and not is_no_call[node.op] then
-    replace_with_body(sweep, node, original, original.bodies[1])
-  end
+  local original, name = sweep:original(node), node.meaning_name
+  if name ~= "branch" and name ~= "loop" then return end
+  if not keep_live_branch(sweep, node, original) then enter_bodies(sweep, node, original) end
 end
 
 return bodies

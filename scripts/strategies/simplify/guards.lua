@@ -13,8 +13,8 @@ local FIXED_BY_SIZES = facts.set_of("add branch divide expand multiply slice sub
 ---@param graph sg.Graph
 ---@return boolean
 function guards.is_quantized(graph)
-  return facts.holds_node(graph,
-    function(node) return QUANTIZING[node.meaning_name] end)
+  local function quantizes(node) return QUANTIZING[node.meaning_name] end
+  return facts.holds_node(graph, quantizes)
 end
 
 ---@param sweep simplify.Sweep
@@ -70,21 +70,23 @@ function guards.prepare(sweep)
   return sweep
 end
 
----The runtime would drop an Identity, but it keeps a Sum of one input.
 ---@param sweep simplify.Sweep
----@param value sg.Value
----@return sg.Value same
-function guards.kept_apart(sweep, value)
-  return sweep.graph:add_node(sweep.graph:unused_name(value.node.name .. "_guard"), "Sum", { value }).outputs[1]
+---@param value sg.Value whose readers are about to get a new neighbour
+function guards.keep_readers_apart(sweep, value)
+  for _, reader in ipairs(value.consumers) do
+    sweep.is_kept_apart[reader.node:keep_apart(reader.position)] = true
+  end
 end
 
 ---@param sweep simplify.Sweep
 ---@param node sg.Node that does nothing
 ---@param same sg.Value its input
----@return sg.Value? value that its readers may read instead
-function guards.stand_in(sweep, node, same)
-  if not sweep.is_near[node.outputs[1]] or node.meaning_name == "identity" then return same end
-  return sweep.has_computed_operand[node] and sweep:is_float(same) and guards.kept_apart(sweep, same) or nil
+---@return boolean whether it may go; if so, the runtime has been told what it must know
+function guards.let_go(sweep, node, same)
+  if not sweep.is_near[node.outputs[1]] or node.meaning_name == "identity" then return true end
+  if not (sweep.has_computed_operand[node] and sweep:is_float(same)) then return false end
+  guards.keep_readers_apart(sweep, node.outputs[1])
+  return true
 end
 
 ---Before opset 11, ONNX refuses a negative index of OneHot if it can see that, as it can once sgengine or ONNX Runtime
@@ -106,27 +108,6 @@ function guards.nodes_to_leave(sweep)
     end
   end
   return is_left
-end
-
----ONNX Runtime inlines functions before it optimizes, so it may need a guard across a call. Only a model without calls
----can get that.
----@param graph sg.Graph that has been simplified
----@param shared simplify.Shared
-local function inline_if_needed(graph, shared)
-  if not facts.holds_node(graph, function(node) return node.bodies[1] and not node:is("@control_flow") end) then return end
-  local inlined, is_no_call = graph:inline(), {}
-  if not inlined:add_guards() then return end
-  facts.holds_node(inlined, function(node) is_no_call[node.op] = true end)
-  shared.is_no_call = is_no_call
-  shared.simplify(graph, shared)
-end
-
----@param graph sg.Graph that has been simplified
----@param original sg.Graph
----@param shared simplify.Shared
-function guards.add(graph, original, shared)
-  inline_if_needed(graph, shared)
-  graph:add_guards(original)
 end
 
 return guards

@@ -8,7 +8,6 @@ local facts = require("simplify.facts")
 ---@field bytes_left number that folding may add
 ---@field is_quantized boolean
 ---@field may_merge table<string, boolean> by operator
----@field is_no_call table<string, true>? by operator; only if calls are to be replaced with their functions
 
 ---@class simplify.Sweep
 ---@field graph sg.Graph
@@ -21,6 +20,7 @@ local facts = require("simplify.facts")
 ---@field input_names table<string, true>
 ---@field has_computed_operand table<sg.Node, true> see guards.lua, as for the next
 ---@field is_near table<sg.Value, true>
+---@field is_kept_apart table<sg.Node, true> these stay, or else their readers would get that neighbour
 ---@field has_changed boolean
 ---@field shared simplify.Shared
 local Sweep = {}
@@ -33,6 +33,7 @@ Sweep.__index = Sweep
 function Sweep.new(graph, shared, originals)
   local sweep = { graph = graph, traits = graph.traits, shared = shared, originals = originals, has_changed = false }
   sweep.constants, sweep.ids, sweep.id_count, sweep.met, sweep.input_names = {}, {}, 0, {}, {}
+  sweep.is_kept_apart = {}
   for _, input in ipairs(graph.inputs) do
     sweep.input_names[input.name] = true
   end

@@ -169,7 +169,7 @@ RUNTIME_FAULTS = {
     "an output before a call": (
         f"a = Sigmoid(x) t = local.f(a) {ROUND} z = Erf(a)",
         f"Sigmoid local:f {QDQ}",
-        f"Sigmoid Transpose Transpose {QDQ}",
+        f"Sigmoid f {QDQ}",
     ),
     "no output before a Transpose": (
         f"a = Sigmoid(x) t = Transpose(a) {ROUND} z = Erf(x)",

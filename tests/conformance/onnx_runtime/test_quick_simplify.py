@@ -206,9 +206,7 @@ SHORTER = {
     "two Transposes that cancel": Case(
         "a = Transpose<perm = [1, 2, 0]>(x) b = Transpose<perm = [2, 0, 1]>(a) y = Neg(b)", "Neg", CUBE
     ),
-    "two Transposes, one by default": Case(
-        "a = Transpose(x) y = Transpose<perm = [0, 2, 1]>(a)", "Transpose Transpose", CUBE
-    ),
+    "two Transposes, one by default": Case("a = Transpose(x) y = Transpose<perm = [0, 2, 1]>(a)", "Transpose", CUBE),
     "Reshape that keeps open sizes": Case(
         "s = Shape<end = 2>(x) k = Concat<axis = 0>(s, i2_3) y = Reshape(x, k)", "Reshape", **BATCH
     ),
@@ -370,7 +368,7 @@ RUNTIME_FAULTS = {
     ),
     "an Expand to 0 in a function": Case(
         "y = local.f(x, w)",
-        f"{EMPTIES} Neg",
+        "f",
         **EMPTY,
         functions=function("s = Shape(j) e = Expand(i, s) o = Neg(e)").replace("(i)", "(i, j)"),
     ),
@@ -382,12 +380,12 @@ RUNTIME_FAULTS = {
     ),
     "an output before a call and a quantizer": Case(
         f"z = Sigmoid(x) s = Sum(z) t = local.f(s) {ROUND}",
-        f"{ROUNDS} Sigmoid Transpose Transpose",
+        f"{ROUNDS} Sigmoid f",
         functions=TRANSPOSES,
     ),
     "an output before a call that quantizes": Case(
         "z = Sigmoid(x) s = Sum(z) y = local.f(s, half, point)",
-        f"{ROUNDS} Sigmoid Transpose Transpose",
+        "Sigmoid f",
         functions=function(f"t = Transpose(i) {ROUND.replace('y =', 'o =')}").replace("(i) =>", "(i, half, point) =>"),
     ),
     "no output before a call and a quantizer": Case(

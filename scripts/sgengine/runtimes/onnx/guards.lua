@@ -5,34 +5,39 @@ local core = require("sgengine.core")
 local hand_over = require("sgengine.runtimes.onnx.hand_over")
 local inference = require("sgengine.inference")
 local quantizing = require("sgengine.runtimes.onnx.quantizing")
+local tables = require("sgengine.util.tables")
 
 local guards = {}
 
 ---@alias sg.onnx.Guard fun(node: sg.Node, graph: sg.Graph)
 
----@param op string
----@return boolean
-local function may_need_guard(op)
-  return quantizing.QUANTIZES[op] or quantizing.DEQUANTIZES[op] or op == "Expand" or
-    op == "Div"
-end
+-- Attributes that last until the graph is saved: which inputs are to be kept apart, and that a node gets no guard.
+local APART, EXEMPT = "__apart__", "__unguarded__"
+
+---@param graph sg.Graph
+---@param ops table<string, true>
+---@return string? filter nil if the model has none of them
+local function filter_for(graph, ops) return core.op_filter(graph, function(op) return ops[op] end) end
 
 ---@param graph sg.Graph
 ---@param filter string
----@param visit fun(node: sg.Node) for those that pass, in loops and branches too
+---@param visit fun(node: sg.Node) for those that pass, at any depth
 local function each_node(graph, filter, visit)
   for _, node in ipairs(core.find_nodes(graph, filter)) do
-    visit(node)
-    for _, body in ipairs(node:is("@control_flow") and bodies.of(node) or {}) do
+    if not core.bodies(node) then visit(node) end
+    for _, body in ipairs(bodies.of(node)) do
       each_node(body, filter, visit)
     end
   end
 end
 
 ---The runtime would drop an Identity, but it keeps a Sum of one input.
----@type sg.onnx.Guard
-local function put_sum_before(node, graph)
-  node:set_input(1, graph:add_node(graph:unused_name(node.name .. "_guard"), "Sum", { node.inputs[1] }))
+---@param node sg.Node
+---@param graph sg.Graph
+---@param position integer? of the input; the first by default
+local function put_sum_before(node, graph, position)
+  local input = node.inputs[position or 1]
+  node:set_input(position or 1, graph:add_node(graph:unused_name(node.name .. "_guard"), "Sum", { input }))
 end
 
 ---The output comes from a second Transpose, which moves nothing. So a device needs no further operator.
@@ -106,11 +111,13 @@ end
 ---@param node sg.Node a Div
 ---@return sg.onnx.Guard?
 local function division_guard(node)
-  local numerator, quotient, is_multiplied = node.inputs[1], node.outputs[1], false
+  local numerator, quotient = node.inputs[1], node.outputs[1]
+  -- The Mul may lie on the other side of a call.
+  local is_multiplied = quotient and quotient.is_output and core.body_owner(core.value_graph(quotient)) ~= nil
   for _, reader in ipairs(numerator and quotient and quotient.consumers or {}) do
-    is_multiplied = is_multiplied or reader.node.op == "Mul"
+    is_multiplied = is_multiplied or reader.node.op == "Mul" or core.fits_body(reader.node)
   end
-  local dtype = is_multiplied and numerator.node.kind ~= "data" and inference.if_known(numerator, "dtype")
+  local dtype = is_multiplied and numerator and numerator.node.kind ~= "data" and inference.if_known(numerator, "dtype")
   local one = (dtype == "int32" or dtype == "int64") and inference.unless_mismatched(numerator.evaluate, numerator)
   if not (one and #one == 1 and one[1] == 1) then return nil end
   return function(twin, graph)
@@ -120,17 +127,63 @@ local function division_guard(node)
   end
 end
 
+---The runtime inlines functions before it optimizes, and a file has no flat subgraph nodes.
+---@param graph sg.Graph
+---@return sg.Graph graph as the optimizer sees it
+local function optimizers_view(graph)
+  for _, node in ipairs(core.has_bodies(graph) and graph.nodes or {}) do
+    for _, body in ipairs(bodies.of(node)) do
+      if core.fits_body(node) or core.has_bodies(body) then return core.inline(graph) end
+    end
+  end
+  return graph
+end
+
+---Nodes are found again by name. To a namesake that reads the same type, a Sum does no harm.
+---@param node sg.Node
+---@return string
+local function key_of(node)
+  local input = node.inputs[1]
+  return ("%s %s %s"):format(node.op, input and inference.if_known(input, "dtype"), node.name)
+end
+
+---@param graph sg.Graph
+---@param ops table<string, true> the quantizing operators to start from
+---@param find fun(node: sg.Node): sg.Node[] the nodes that need a guard for its sake
+---@param guard_for? fun(node: sg.Node): sg.onnx.Guard for a graph without calls; otherwise each gets a Sum
+---@return sg.Graph
+local function with_guards_around(graph, ops, find, guard_for)
+  local filter = filter_for(graph, ops)
+  if not (filter and bodies.holds_op(graph, filter)) then return graph end
+  local view, planned, planned_ops = optimizers_view(graph), {}, {}
+  each_node(view, filter, function(node)
+    for _, found in ipairs(find(node)) do
+      local is_in_place = guard_for and not core.body_owner((assert(core.node_place(found)))) and view == graph
+      planned[key_of(found)], planned_ops[found.op] = is_in_place and guard_for(found) or put_sum_before, true
+    end
+  end)
+  if not next(planned) then return graph end
+  return bodies.edited(graph, assert(filter_for(graph, planned_ops)), function(node) return planned[key_of(node)] end)
+end
+
+---@param graph sg.Graph
+---@return sg.Graph
+function guards.keep_unrounded(graph)
+  local is_seen = {}
+  local function find(node) return { quantizing.rounding_transpose(node, is_seen) } end
+  return with_guards_around(graph, quantizing.QUANTIZES, find, transpose_guard)
+end
+
 ---@type table<sg.Graph, table<string, true>>
 local refused_by_graph = setmetatable({}, { __mode = "k" })
 
 ---A model that the runtime refuses as it is was made for another tool, in whose way a guard would only be.
----@param original sg.Graph without edits
+---@param original sg.Graph without edits, as the user gave it
 ---@return table<string, true> names of the nodes for which it is refused
 local function refused_nodes(original)
   if refused_by_graph[original] then return refused_by_graph[original] end
-  local names, filter = {}, core.op_filter(original, function(op) return quantizing.DEQUANTIZES[op] end)
-  each_node(original, filter or "", function(node)
-    if not quantizing.DEQUANTIZES[node.op] then return end
+  local names = {}
+  each_node(original, filter_for(original, quantizing.DEQUANTIZES) or "", function(node)
     local readers, is_refused = quantizing.failing_readers(node, (core.versions(original)))
     for _, reader in ipairs(is_refused and readers or {}) do
       names[reader.name] = true
@@ -140,55 +193,80 @@ local function refused_nodes(original)
   return names
 end
 
+---@param graph sg.Graph that is being simplified
+---@param original sg.Graph
+function guards.exempt_refused(graph, original)
+  for name in pairs(refused_nodes(original)) do
+    local node = graph:get_node(name)
+    if node then node:set_attr(EXEMPT, 1) end
+  end
+end
+
 ---@param graph sg.Graph
----@param original sg.Graph?
----@return table<sg.Node, sg.onnx.Guard>
-local function plan(graph, original)
-  local planned, is_seen, opset = {}, {}, core.versions(graph)
-  each_node(graph, core.op_filter(graph, may_need_guard) or "", function(node)
-    if quantizing.QUANTIZES[node.op] then
-      local transpose = quantizing.rounding_transpose(node, is_seen)
-      if transpose then planned[transpose] = transpose_guard(transpose) end
-    elseif quantizing.DEQUANTIZES[node.op] then
-      for _, reader in ipairs((quantizing.failing_readers(node, opset))) do
-        if not (original and refused_nodes(original)[reader.name]) then planned[reader] = put_sum_before end
-      end
-    elseif node.op == "Expand" then
-      local axes = emptied_axes(node)
-      planned[node] = axes[1] and emptying_before(axes, opset)
-    elseif node.op == "Div" and opset >= 9 then
-      planned[node] = division_guard(node)
+---@param key string
+---@param guard sg.onnx.Guard?
+---@return sg.Graph graph without that attribute
+local function with_mark_taken(graph, key, guard)
+  -- Only beside a quantizing node does a node have one.
+  if not (filter_for(graph, quantizing.QUANTIZES) or filter_for(graph, quantizing.DEQUANTIZES)) then return graph end
+  return bodies.edited(graph, assert(core.op_filter(graph, function() return true end)), function(node)
+    return core.setting(node, key) and function(twin, copy)
+      if guard then guard(twin, copy) end
+      twin:set_attr(key, nil)
     end
   end)
-  return planned
 end
 
----It edits the graph, with its loops and branches, but no function.
 ---@param graph sg.Graph
----@param original sg.Graph? that it was made from
----@return boolean has_changed
-function guards.add(graph, original)
-  local planned = plan(graph, original)
-  if not next(planned) then return false end
-  local filter = assert(core.op_filter(graph, function() return true end))
-  for _, node in ipairs(graph.nodes) do
-    for position, body in ipairs(node.bodies) do
-      local edited = bodies.edited(body, filter, function(inner) return planned[inner] end)
-      if edited ~= body then core.set_body(node, position, edited) end
+---@param occasion sg.onnx.Occasion
+---@return sg.Graph
+function guards.hold_dequantizers(graph, occasion)
+  local original, opset = occasion.original, core.versions(graph)
+  local function find(node)
+    local found = {}
+    for _, reader in ipairs((quantizing.failing_readers(node, opset))) do
+      local is_as_given = original and not core.has_new_shapes(original) and refused_nodes(original)[reader.name]
+      if not (is_as_given or core.setting(reader, EXEMPT)) then found[#found + 1] = reader end
     end
-    if planned[node] then planned[node](node, graph) end
+    return found
   end
-  return true
+  return with_mark_taken(with_guards_around(graph, quantizing.DEQUANTIZES, find), EXEMPT)
 end
 
----The runtime inlines functions before it optimizes, so a guard may be needed across a call.
+---@param node sg.Node
+---@param position integer
+function guards.ask_apart(node, position)
+  local positions = core.setting(node, APART) or {}
+  tables.append_new(positions, { position }, tables.set(positions))
+  node:set_attr(APART, positions)
+end
+
 ---@param graph sg.Graph
----@param original sg.Graph that it was made from
----@return sg.Graph inlined if that needs a guard; or else the graph itself
-function guards.inlined_if_needed(graph, original)
-  if not (core.has_bodies(graph) and core.op_filter(graph, may_need_guard)) then return graph end
-  local inlined = graph:inline()
-  return next(plan(inlined, original)) and inlined or graph
+---@return sg.Graph
+function guards.keep_apart(graph)
+  return with_mark_taken(graph, APART, function(twin, copy)
+    for _, position in ipairs((core.setting(twin, APART))) do
+      if twin.inputs[position] then put_sum_before(twin, copy, position) end
+    end
+  end)
+end
+
+---@param graph sg.Graph
+---@return sg.Graph
+function guards.keep_emptying(graph)
+  local filter = filter_for(graph, { Expand = true })
+  return filter and bodies.edited(graph, filter, function(node)
+    local axes = node.op == "Expand" and emptied_axes(node) or {}
+    return axes[1] and emptying_before(axes, (core.versions(graph)))
+  end) or graph
+end
+
+---@param graph sg.Graph
+---@return sg.Graph
+function guards.keep_reciprocals(graph)
+  local filter = core.versions(graph) >= 9 and filter_for(graph, { Div = true })
+  return filter and
+    bodies.edited(graph, filter, function(node) return node.op == "Div" and division_guard(node) or nil end) or graph
 end
 
 return guards

@@ -6,11 +6,26 @@ local runtime = {}
 -- ONNX's checker refuses more.
 local MOST_FUNCTIONS = 10000
 
+---@param graph sg.Graph without edits
+---@param occasion sg.onnx.Occasion
+---@return sg.Graph amended or the graph itself
+local function amend(graph, occasion)
+  for _, amendment in ipairs(require("sgengine.runtimes.onnx.amendments")) do
+    local applies = false
+    for _, field in ipairs(amendment.occasions) do
+      applies = applies or occasion[field]
+    end
+    if applies then graph = amendment.amend(graph, occasion) end
+  end
+  return graph
+end
+
 ---@param graph sg.Graph
 ---@return sg.Graph
 function runtime.for_file(graph)
-  if not (core.has_new_calls(graph) or core.has_new_shapes(graph)) then return graph end
-  return require("sgengine.runtimes.onnx.amending").amend(graph:copy())
+  local occasion = { functions = core.has_new_calls(graph), simplified = core.has_new_shapes(graph) }
+  if not (occasion.functions or occasion.simplified) then return graph end
+  return amend(core.edit_count(graph) > 0 and graph:copy() or graph, occasion)
 end
 
 ---@param graph sg.Graph
@@ -18,16 +33,24 @@ end
 function runtime.after_inline(graph) return require("sgengine.runtimes.onnx.true_sizes").remove(graph) end
 
 ---@param graph sg.Graph
----@param original sg.Graph?
----@return boolean
-function runtime.add_guards(graph, original) return require("sgengine.runtimes.onnx.guards").add(graph, original) end
+---@param before sg.Graph
+function runtime.after_pass(graph, before)
+  if core.has_new_shapes(graph) and not core.has_new_shapes(before) then
+    require("sgengine.runtimes.onnx.guards").exempt_refused(graph, before)
+  end
+end
+
+---@param node sg.Node
+---@param position integer
+function runtime.keep_apart(node, position) require("sgengine.runtimes.onnx.guards").ask_apart(node, position) end
 
 ---@param piece sg.Graph
 ---@param original sg.Graph
 ---@param inputs sg.Value[]
 ---@return sg.Graph
 function runtime.amend_piece(piece, original, inputs)
-  return require("sgengine.runtimes.onnx.pieces")(piece, original, inputs)
+  piece = require("sgengine.runtimes.onnx.loadable_sizes")(piece:copy(), inputs)
+  return amend(piece, { piece = true, original = original })
 end
 
 ---@param node sg.Node

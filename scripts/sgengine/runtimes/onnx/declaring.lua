@@ -1,12 +1,9 @@
--- ONNX Runtime and the checker treat a model with functions more strictly than a flat one. The files here
--- make up for that. This one amends a graph as it is saved; obstacles.lua finds what no amendment can cure.
+-- Amendments for what a model declares or implies of its shapes, which a function gets checked more strictly.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local inference = require("sgengine.inference")
-local true_sizes = require("sgengine.runtimes.onnx.true_sizes")
-local types = require("sgengine.runtimes.onnx.types")
 
-local amending = {}
+local declaring = {}
 
 local IS_CONTROL_FLOW = { If = true, Loop = true, Scan = true, SequenceMap = true }
 
@@ -100,7 +97,7 @@ end
 ---A file that declares the false rank has built on it, and is left so.
 ---@param graph sg.Graph
 ---@return sg.Graph amended or the graph itself
-function amending.with_sorted_axes(graph)
+function declaring.sort_axes(graph)
   local filter = core.versions(graph) < 11 and core.op_filter(graph, function(op) return op == "Squeeze" end)
   if not filter then return graph end
   return bodies.edited(graph, filter, function(node)
@@ -115,14 +112,10 @@ end
 
 ---@param graph sg.Graph without edits
 ---@return sg.Graph amended or the graph itself
-function amending.amend(graph)
-  graph = amending.with_sorted_axes(graph)
-  if not core.has_new_calls(graph) then return true_sizes.add(graph) end
-  -- The true sizes go by what the file declares, so they come before any declaration is dropped.
-  graph = true_sizes.add(types.declare_at_calls(graph))
+function declaring.drop_false_shapes(graph)
   local filter = core.op_filter(graph, function(op) return IS_CONTROL_FLOW[op] end)
   local mended = filter and with_true_bodies(graph, filter)
   return mended and mended:copy() or graph
 end
 
-return amending
+return declaring

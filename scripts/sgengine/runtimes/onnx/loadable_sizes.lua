@@ -1,11 +1,7 @@
--- A piece has other outputs than its model, and may have fixed sizes where that had none. So ONNX Runtime may go
--- wrong on it where it did not on the model.
-local amending = require("sgengine.runtimes.onnx.amending")
+-- A piece may have fixed sizes where its model had none. So ONNX Runtime may refuse it, though it loads the model.
 local core = require("sgengine.core")
-local guards = require("sgengine.runtimes.onnx.guards")
 local inference = require("sgengine.inference")
 local misfits = require("sgengine.formats.onnx.misfits")
-local true_sizes = require("sgengine.runtimes.onnx.true_sizes")
 
 ---@param input sg.Value of a piece
 ---@param outer sg.Value that it stands for
@@ -24,7 +20,7 @@ end
 ---@param piece sg.Graph which it may edit
 ---@param inputs sg.Value[] what its inputs stand for
 ---@return sg.Graph piece with open sizes, if the runtime could not load it with the assumed ones
-local function with_loadable_sizes(piece, inputs)
+return function(piece, inputs)
   local opened = {}
   for position, input in ipairs(piece.inputs) do
     opened[input] = without_assumed_sizes(input, inputs[position])
@@ -34,14 +30,4 @@ local function with_loadable_sizes(piece, inputs)
     if opened[input] then core.declare(input, opened[input], (core.declared_type(input))) end
   end
   return piece:copy()
-end
-
----@param piece sg.Graph
----@param original sg.Graph that it was cut out of
----@param inputs sg.Value[] what its inputs stand for
----@return sg.Graph amended with the same inputs and outputs
-return function(piece, original, inputs)
-  piece = with_loadable_sizes(piece:copy(), inputs)
-  piece = true_sizes.add(amending.with_sorted_axes(guards.inlined_if_needed(piece, original)), true)
-  return guards.add(piece, original) and piece:copy() or piece
 end

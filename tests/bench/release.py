@@ -1,0 +1,64 @@
+"""Times each case of the benchmark again, in turns with the last release."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+OUTPUT_FLAGS = ("-o", "--split", "--report")
+# Two builds of the same sources differ by about this much from run to run.
+NOISE, NOISE_SECONDS = 1.05, 0.0002
+# A case gets rounds until it has had this long. One that seems slower gets more, since noise only ever adds time.
+SECONDS, MOST_ROUNDS, MOST_ATTEMPTS = 0.5, 40, 4
+
+
+def is_loss(released: float, now: float) -> bool:
+    return now > NOISE * released + NOISE_SECONDS
+
+
+@dataclass
+class Comparison:
+    ours: Path
+    released: Path
+    scratch: Path
+    seconds_of: Callable[[list], float]
+    cases: dict[str, tuple[float, float] | None] = field(default_factory=dict)  # None if the release cannot run it.
+
+    def redirected(self, arguments: list) -> list[str]:
+        """Its outputs go to a folder that is empty in each round."""
+        words = list(map(str, arguments))
+        for position, flag in enumerate(words[:-1]):
+            if flag in OUTPUT_FLAGS and words[position + 1] != os.devnull:
+                words[position + 1] = str(self.scratch / f"{flag.strip('-')}{Path(words[position + 1]).suffix}")
+        return words
+
+    def time(self, program: Path, arguments: list[str]) -> float:
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        self.scratch.mkdir()
+        return self.seconds_of([program, *arguments])
+
+    def best_times(self, released: Path, arguments: list[str]) -> tuple[float, float]:
+        theirs, ours = [], []
+        for attempt in range(1, MOST_ATTEMPTS + 1):
+            while len(ours) < attempt or (sum(ours) < attempt * SECONDS and len(ours) < attempt * MOST_ROUNDS):
+                theirs.append(self.time(released, arguments))
+                ours.append(self.time(self.ours, arguments))
+            if not is_loss(min(theirs), min(ours)):
+                break
+        shutil.rmtree(self.scratch)
+        return min(theirs), min(ours)
+
+    def notice(self, command: list) -> None:
+        """It is told of every command, and compares each of ours the first time."""
+        arguments = self.redirected(command[1:])
+        name = " ".join("/".join(word.split("/")[-2:]) for word in arguments).replace(
+            f"{self.scratch.parent.name}/", ""
+        )
+        if command[0] != self.ours or name in self.cases:
+            return
+        try:
+            self.cases[name] = self.best_times(self.released, arguments)
+        except subprocess.CalledProcessError:
+            self.cases[name] = None
