@@ -90,14 +90,16 @@ def simplifies(model, folder, flags):
     return True
 
 
-def try_simplifying(original, folder):
-    """Without fixed shapes, and with them. Folding may change the last bits."""
+def try_simplifying(rng, original, folder):
+    """Without fixed shapes, and with them; alone, and before a strategy. Folding may change the last bits."""
     for flags in ([], shape_flags(original.feed)):
         if not flags or takes_fixed_shapes(original, folder):
             if flags:
                 (folder / "is-fixed").touch()
             if simplifies(folder / "model.onnx", folder, flags):
                 original.assert_kept_by(folder / "cut.onnx", is_exact=False)
+                cut = partition(folder / "model.onnx", folder, random_strategy(rng), "--pass", "simplify", *flags)
+                original.assert_kept_by(cut, is_exact=False)
     (folder / "is-fixed").unlink(missing_ok=True)
 
 
@@ -126,7 +128,7 @@ def try_strategies(seed, original, folder):
     (folder / "stage").write_text("default")
     try_default_form(rng, original, folder)
     (folder / "stage").write_text("simplify")
-    try_simplifying(original, folder)
+    try_simplifying(random.Random(seed), original, folder)
     (folder / "stage").write_text("functions")
     try_functions(rng, original, folder)
 
