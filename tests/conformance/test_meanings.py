@@ -1,11 +1,13 @@
 """The fields of each meaning, beside what MXNet does with the node."""
 
 import json
+import os
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import lua, mx
+from harness import lua, mx, run
 from meanings import PRINT_MEANING, PRINT_NAMES, assert_agrees, each_of, read_meaning
 
 SHAPES = {"x": (2, 4, 7, 6), "w": (6, 2, 3, 2), "wt": (4, 3, 3, 2), "b": (6,), "b2": (6,), "c": (4,), "d": (4,)}
@@ -122,3 +124,10 @@ def test_the_fields_say_what_the_runtime_does(case, tmp_path):
 
 def test_every_meaning_has_a_case(tmp_path):
     assert set(lua(PRINT_NAMES, "mxnet").split()) == {meaning_of(case, tmp_path).name for case in CASES}
+
+
+@pytest.mark.parametrize("name", ["resnet18_v1", "mobilenetv2_1.0"])
+def test_one_strategy_cuts_a_network_alike_in_both_formats(name, tmp_path):
+    mx.gluon.model_zoo.vision.get_model(name)(mx.sym.var("data")).save(str(tmp_path / "m.json"))
+    in_mxnet, in_onnx = run(os.environ["LUA"], Path(__file__).with_name("twins.lua"), tmp_path / "m.json").splitlines()
+    assert in_mxnet == in_onnx and len(in_mxnet.split()) > 3

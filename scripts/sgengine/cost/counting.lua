@@ -44,9 +44,12 @@ end
 ---@return sg.FlopsRule
 function counting.pooling(key)
   return function(node, inputs, outputs)
-    local meaning = node.meaning
-    local window = meaning and meaning.kernel or
-      not meaning and key and not node:param("global_pool") and node:param(key)
+    local meaning, window = node.meaning, nil
+    if meaning then
+      window = meaning.kernel
+    elseif key and not node:param("global_pool") then
+      window = node:param(key)
+    end
     if not (window and window[1]) then return elements(inputs[1]) end
     return elements(outputs[1]) * elements(window)
   end
@@ -57,13 +60,21 @@ end
 ---@return sg.FlopsRule
 local function by_meaning(count)
   return function(node, inputs, outputs)
-    local meaning, weight = node.meaning, nil
-    for position, input in ipairs(meaning and node.inputs or {}) do
+    local meaning, weight = node.meaning, nil ---@type sg.Meaning?, any
+    if not meaning then return nil end
+    for position, input in ipairs(node.inputs) do
       if input == meaning.weight then weight = inputs[position] end
     end
-    return meaning and count(meaning, inputs[1], weight, outputs[1])
+    return count(meaning, inputs[1], weight, outputs[1])
   end
 end
+
+local ELEMENTWISE = [[
+  @elementwise @broadcast @activation @normalization @random @batch_norm @instance_norm @group_norm @layer_norm
+  @rms_norm @softmax @log_softmax @cast @quantize @dequantize @add @subtract @multiply @divide @power @negate @maximum
+  @minimum @logical_and @logical_or @where @is_nan @clip @abs @square @sqrt @rsqrt @reciprocal @exp @log @erf @sin
+  @cos @tanh @sigmoid @relu @remainder @cumulative_sum
+]]
 
 local OF_MEANINGS = {
   ["@convolution @transposed_convolution"] = by_meaning(function(meaning, data, weight, result)
@@ -78,12 +89,7 @@ local OF_MEANINGS = {
   ["@max_pool @average_pool @sum_pool @lp_pool @global_max_pool @global_average_pool"] = counting.pooling(),
   ["@reduction @reduce_sum @reduce_mean @reduce_max @reduce_min @reduce_product"] = counting.each_input,
   ["@identity @constant @reshape @shape @transpose @concat @split @gather @slice @pad @tile @expand @dropout"] = 0,
-  [ [[
-    @elementwise @broadcast @activation @normalization @random @batch_norm @instance_norm @group_norm @layer_norm
-    @rms_norm @softmax @log_softmax @cast @quantize @dequantize @add @subtract @multiply @divide @power @negate @maximum
-    @minimum @logical_and @logical_or @where @is_nan @clip @abs @square @sqrt @rsqrt @reciprocal @exp @log @erf @sin
-    @cos @tanh @sigmoid @relu @remainder @cumulative_sum
-  ]] ] = counting.each_output,
+  [ELEMENTWISE] = counting.each_output,
 }
 
 ---@param rules table<string, sg.FlopsRule|number> a format's own; each key lists operators and groups

@@ -69,6 +69,11 @@ function Reader:read_type()
   return sizes and shape, dtype
 end
 
+---@return string text of a number, or of several in brackets
+function Reader:read_numbers()
+  return self:take("(%b())") or self:take("(%-?[%d.]+[eE][-+]?%d+)") or self:expect("(%-?[%d.]+)", "numbers")
+end
+
 ---@param text string a number, or several in brackets
 ---@param at integer
 ---@return number[]
@@ -101,8 +106,7 @@ end
 ---@return sg.Value input or weight; or, if it is quantized, what its readers are to read
 function Reader:read_declaration(name, at)
   local shape, dtype = self:read_type()
-  local content = self:take("=") and
-    (self:take("(%b())") or self:take("(%-?[%d.]+[eE][-+]?%d+)") or self:expect("(%-?[%d.]+)", "numbers"))
+  local content = self:take("=") and self:read_numbers()
   local value
   if content then
     local numbers = self:numbers_in(content, at)

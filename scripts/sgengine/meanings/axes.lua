@@ -15,6 +15,7 @@ end
 ---@return integer[]? numbers nil unless all are known
 function axes.numbers_in(given)
   if getmetatable(given) ~= "sg.Value" then return given --[[@as integer[]?]] end
+  ---@cast given sg.Value
   local elements = inference.unless_mismatched(function() return given.elements end)
   for _, element in ipairs(elements or {}) do
     if type(element) ~= "number" then return nil end
@@ -70,7 +71,7 @@ end
 
 ---@type sg.Completer
 function axes.layer_norm(fields, node, hints)
-  local first = axes.from_end(hints.first_axis or -1, node.inputs[1])
+  local first = assert(axes.from_end(hints.first_axis or -1, node.inputs[1]))
   fields.axes = axes.sorted(fields.axes, node.inputs[1]) or first < 0 and range(first, -1) or nil
 end
 
@@ -118,11 +119,12 @@ end
 
 ---@type sg.Completer
 function axes.pad(fields, node, hints)
-  fields.pads = axes.numbers_in(fields.pads)
-  if not (fields.pads and hints.axes) then return end
-  local given, listed, rank = fields.pads, axes.numbers_in(hints.axes), axes.rank_of(node.inputs[1])
-  fields.pads = listed and rank and rank > 0 and tables.map(range(1, 2 * rank), function() return 0 end) or nil
-  for position, axis in ipairs(fields.pads and listed or {}) do
+  local given = axes.numbers_in(fields.pads)
+  fields.pads = not hints.axes and given or nil
+  local listed, rank = axes.numbers_in(hints.axes), hints.axes and axes.rank_of(node.inputs[1])
+  if not (given and listed and rank and rank > 0) then return end
+  fields.pads = tables.map(range(1, 2 * rank), function() return 0 end)
+  for position, axis in ipairs(listed) do
     fields.pads[axis % rank + 1], fields.pads[axis % rank + 1 + rank] = given[position], given[position + #listed]
   end
 end

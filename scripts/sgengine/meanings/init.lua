@@ -1,8 +1,11 @@
 -- A *meaning* says what a node does, in words that all formats share. A format has a row for each operator that has
 -- one, with a function that translates its attributes. definitions.lua fills in the defaults. Start at meanings.of.
 local core = require("sgengine.core")
+local fields = require("sgengine.util.fields")
 local formats = require("sgengine.interfaces.formats")
+local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
+local undo = require("sgengine.util.undo")
 
 ---The other fields depend on the name; docs/meanings.md lists them.
 ---@class sg.Meaning
@@ -72,20 +75,52 @@ end
 function meanings.of(node)
   local row, graph = row_of(node)
   if not row then return nil end
-  local fields, hints = {}, nil
-  if row[3] then fields, hints = row[3](node, (core.versions(graph))) end
+  local meaning, hints = {}, nil
+  if row[3] then meaning, hints = row[3](node, (core.versions(graph))) end
   local complete = definitions()[row[1]].complete
-  if complete then complete(fields, node, hints or {}) end
-  fields.name = row[1]
-  return fields
+  if complete then complete(meaning, node, hints or {}) end
+  meaning.name = row[1]
+  return meaning
 end
 
 ---@param op string as the registry names it
----@return string? name of its first meaning
-function meanings.of_op(op)
+---@param name any
+---@param read any
+---@return string? fault why a user cannot give it that meaning
+function meanings.giving_fault(op, name, read)
+  local fault = fields.type_fault("the meaning", name, "string")
+    or read ~= nil and fields.type_fault("its reader", read, "function")
+  if fault then return fault end
+  if not definitions()[name] then
+    return ("no meaning is called '%s'; %s"):format(name, spelling.advice(name, definitions()))
+  end
   local format = core.format_of_op(op)
   local rows = format and built_in_rows(format)[op:gsub("^" .. format .. ":", "")] or { meanings.own[op] }
-  return rows[1] and rows[1][1]
+  return rows[1] and ("it has the meaning '%s' already"):format(rows[1][1])
+end
+
+---@param name string
+---@param read fun(node: sg.Node): table
+---@return sg.MeaningReader
+local function checked_reader(name, read)
+  return function(node)
+    local given, known, place = read(node), definitions()[name].fields, ("the meaning of %s"):format(node)
+    fields.check(place, fields.type_fault("its fields", given, "table"))
+    for key in pairs(given) do
+      if not known[key] then
+        fields.check(place, ("%s has no field '%s'; %s"):format(name, key, spelling.advice(tostring(key), known)))
+      end
+    end
+    return tables.merge({}, given)
+  end
+end
+
+---@param op string
+---@param name string
+---@param read? fun(node: sg.Node): table
+function meanings.give(op, name, read)
+  meanings.own[op] = { name, op, read and checked_reader(name, read) }
+  undo.note(function() meanings.own[op] = nil end)
 end
 
 function meanings.reset()
@@ -98,16 +133,13 @@ end
 ---@return table<string, true>? fields nil if no meaning has that name
 function meanings.fields_of(name) return (definitions()[name] or {}).fields end
 
----@return table<string, any> by name
-function meanings.all() return (definitions()) end
-
 ---@param node sg.Node
----@param fields table
+---@param given table
 ---@return boolean is_done false if its format cannot say that
-function meanings.restate(node, fields)
+function meanings.restate(node, given)
   local row = row_of(node)
   if not (row and row.write) then return false end
-  row.write(node, fields)
+  row.write(node, given)
   return true
 end
 

@@ -1,6 +1,5 @@
 -- Completes the fields of a window that slides over its input, as that of a convolution or a pool does.
 local inference = require("sgengine.inference")
-local tables = require("sgengine.util.tables")
 
 local windows = {}
 
@@ -56,7 +55,8 @@ end
 local function automatic_pads(fields, node, total_for, slack)
   local pads, count, sizes = {}, #fields.kernel, spatial_sizes(node.inputs[1], fields.channels_last) or {}
   for axis = 1, count do
-    local total = fields.strides[axis] > 0 and total_for(axis, math.type(sizes[axis] or "") and sizes[axis] or nil)
+    local size = math.type(sizes[axis] or "") and sizes[axis] --[[@as integer?]]
+    local total = fields.strides[axis] > 0 and total_for(axis, size)
     if not total then return nil end
     local before = share_before(fields.auto_pad, total)
     if total < 0 and slack then
@@ -98,7 +98,7 @@ function windows.transposed(fields, node, hints)
   local count, wanted = #fields.kernel, hints.output_sizes
   fields.output_padding = filled(fields.output_padding, count, 0)
   if not (fields.auto_pad or wanted) then return end
-  wanted = wanted and tables.append({}, { table.unpack(wanted, #wanted - count + 1) })
+  wanted = wanted and { table.unpack(wanted, #wanted - count + 1) }
   fields.pads = automatic_pads(fields, node, function(axis, size)
     local stride = fields.strides[axis]
     local overhang = reach_of(fields, axis) + fields.output_padding[axis] - stride

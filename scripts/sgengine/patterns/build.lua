@@ -85,8 +85,8 @@ end
 ---@param beside (sg.Value|false)[]
 ---@return sg.Value
 function Builder:add_number(number, beside)
-  return self:add_constant(core.new_tensor(formats.of(self.graph).number_shape, self:type_of_number(number, beside),
-    number))
+  local shape = formats.of(self.graph).number_shape
+  return self:add_constant(core.new_tensor(shape, self:type_of_number(number, beside), number))
 end
 
 ---@param operands sg.Term[]

@@ -293,36 +293,13 @@ function Op:include(group)
 end
 
 ---@param name string
----@param read fun(node: sg.Node): table
----@return sg.MeaningReader
-local function checked_reader(name, read)
-  return function(node)
-    local given, known = read(node), assert(meanings.fields_of(name))
-    fields.check(("the meaning of %s"):format(node), fields.type_fault("its fields", given, "table"))
-    for key in pairs(given) do
-      local fault = not known[key] and
-        ("%s has no field '%s'; %s"):format(name, key, spelling.advice(tostring(key), known))
-      fields.check(("the meaning of %s"):format(node), fault)
-    end
-    return tables.merge({}, given)
-  end
-end
-
----@param name string
 ---@param read? fun(node: sg.Node): table gives the fields that differ from their defaults
 ---@return sg.Op
 function Op:set_meaning(name, read)
   entry_of(self)
-  check(self,
-    fields.type_fault("the meaning", name, "string") or read ~= nil and fields.type_fault("its reader", read, "function") or
-    nil)
-  local all = meanings.all()
-  check(self, not all[name] and ("no meaning is called '%s'; %s"):format(name, spelling.advice(name, all)) or nil)
-  local old = meanings.of_op(self.name)
-  check(self, old and ("it has the meaning '%s' already"):format(old))
+  check(self, meanings.giving_fault(self.name, name, read))
   self:include(name)
-  meanings.own[self.name] = { name, self.name, read and checked_reader(name, read) }
-  undo.note(function() meanings.own[self.name] = nil end)
+  meanings.give(self.name, name, read)
   return self
 end
 

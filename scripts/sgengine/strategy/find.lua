@@ -48,8 +48,8 @@ end
 ---@param name string
 ---@return boolean
 local function is_hidden_by_file(name)
-  return shipped.NAMES[name] and not core.partitioner(name) and not core.real_path(name .. "/.") and
-    core.real_path(name) ~= nil
+  if not shipped.NAMES[name] or core.partitioner(name) then return false end
+  return core.real_path(name) ~= nil and core.real_path(name .. "/.") == nil
 end
 
 ---@param strategy string|table

@@ -69,10 +69,8 @@ local function replace_with_body(sweep, node, original, body, keeps_apart)
   move_in(sweep, branch, moved)
   local results, old_results = branch.outputs, body.outputs
   for index, output in ipairs(node.outputs) do
-    if output and (crosses[results[index]] or is_at_risk(output, old_results[index])) then
-      guards.keep_readers_apart(
-        sweep, output)
-    end
+    local is_crossing = crosses[results[index]] or is_at_risk(output, old_results[index])
+    if output and is_crossing then guards.keep_readers_apart(sweep, output) end
     if output then sweep:replace(output, moved[results[index]]) end
   end
   sweep.graph:remove_node(node)

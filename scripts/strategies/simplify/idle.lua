@@ -82,10 +82,7 @@ function IDLE.add(sweep, node, inputs)
   return if_other_is_negative_zero(sweep, node, inputs)
 end
 
-function IDLE.split(sweep, node, inputs)
-  return if_alone(sweep, node, inputs) and not node.meaning.drops_axis and
-    inputs[1]
-end
+function IDLE.split(sweep, node, inputs) return not node.meaning.drops_axis and if_alone(sweep, node, inputs) end
 
 ---A runtime may compute a power of integers by way of a double, which rounds a large one.
 function IDLE.power(sweep, node, inputs)
@@ -113,13 +110,13 @@ local function is_row_of(list, wanted)
 end
 
 function IDLE.slice(sweep, node, inputs)
-  return if_shape_is_kept(sweep, node, inputs) and is_row_of(sweep:original(node).meaning.steps, function() return 1 end) and
-    inputs[1]
+  if not if_shape_is_kept(sweep, node, inputs) then return nil end
+  return is_row_of(sweep:original(node).meaning.steps, function() return 1 end) and inputs[1]
 end
 
 function IDLE.pad(sweep, node, inputs)
-  return is_row_of(sweep:original(node).meaning.pads, function() return 0 end) and
-    inputs[1]
+  local pads = sweep:original(node).meaning.pads
+  return is_row_of(pads, function() return 0 end) and inputs[1]
 end
 
 function IDLE.transpose(sweep, node, inputs)

@@ -10,7 +10,7 @@ local function join_transposes(sweep, node)
   local before = node.inputs[1].node
   local first = before.meaning_name == "transpose" and not sweep.is_near[node.inputs[1]] and sweep:order_of(before)
   local second, order = first and sweep:order_of(node), {}
-  if not (second and #first == #second) then return end
+  if not (first and second and #first == #second) then return end
   for axis, source in ipairs(second) do
     order[axis] = first[source + 1]
   end

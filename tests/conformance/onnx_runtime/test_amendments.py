@@ -44,7 +44,7 @@ CASES = {
     "dropped Expand": (
         "labels",
         header(21, ir=10) + "g (float[nothing, 3] none, float[1, 3] x) => (float[?, 3] y) {"
-        "s = Shape(none) e = Expand(x, s) y = Neg(e) }",
+        "r = Relu(x) s = Shape(none) e = Expand(r, s) y = Neg(e) }",
     ),
     "integer reciprocal": (
         "labels",

@@ -33,13 +33,9 @@ end
 ---@param graph sg.Graph
 ---@return sg.Traits
 function onnx.traits(graph)
-  return {
-    holds_weights = true,
-    keeps_output_names = true,
-    fixes_types = true,
-    has_constant_nodes = core.versions(graph) >=
-      9,
-  }
+  local traits = { holds_weights = true, keeps_output_names = true, fixes_types = true }
+  traits.has_constant_nodes = core.versions(graph) >= 9
+  return traits
 end
 
 ---@param graph sg.Graph

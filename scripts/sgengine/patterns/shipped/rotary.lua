@@ -27,9 +27,8 @@ end
 ---@return boolean, string
 local function splits_in_halves(node)
   local whole, halves = last_size(node.inputs[1]), node.outputs
-  local is_even = #halves == 2 and not node.meaning.drops_axis and math.type(whole or "") and
-    last_size(halves[1]) == whole / 2
-  return is_even, "it does not split the last axis in halves"
+  local is_even = #halves == 2 and math.type(whole or "") and last_size(halves[1]) == whole / 2
+  return is_even and not node.meaning.drops_axis, "it does not split the last axis in halves"
 end
 
 ---@param node sg.Node

@@ -3,6 +3,7 @@
 -- obstacles.lua has the bugs that no amendment can cure.
 local declaring = require("sgengine.runtimes.onnx.declaring")
 local guards = require("sgengine.runtimes.onnx.guards")
+local quantizing_guards = require("sgengine.runtimes.onnx.quantizing_guards")
 local true_sizes = require("sgengine.runtimes.onnx.true_sizes")
 local types = require("sgengine.runtimes.onnx.types")
 
@@ -31,21 +32,21 @@ return {
     bug = "The optimizer merges a quantizing node with a new neighbour, which changes numbers.",
     seen_in = RUNTIME,
     occasions = REWRITTEN,
-    amend = guards.keep_apart,
+    amend = quantizing_guards.keep_apart,
   },
   {
     name = "rounded output",
     bug = "The optimizer moves a QuantizeLinear before a Transpose, and so rounds an output or what a body reads.",
     seen_in = RUNTIME,
     occasions = REWRITTEN,
-    amend = guards.keep_unrounded,
+    amend = quantizing_guards.keep_unrounded,
   },
   {
     name = "moved dequantizer",
     bug = "The optimizer moves a DequantizeLinear past layout nodes, and then crashes or refuses the model.",
     seen_in = RUNTIME,
     occasions = REWRITTEN,
-    amend = guards.hold_dequantizers,
+    amend = quantizing_guards.hold_dequantizers,
   },
   {
     name = "dropped Expand",

@@ -1,0 +1,193 @@
+-- The guards beside quantizing nodes. guards.lua says what a guard is.
+local bodies = require("sgengine.graph.bodies")
+local core = require("sgengine.core")
+local hand_over = require("sgengine.runtimes.onnx.hand_over")
+local inference = require("sgengine.inference")
+local quantizing = require("sgengine.runtimes.onnx.quantizing")
+local tables = require("sgengine.util.tables")
+
+local guards = {}
+
+-- Attributes that last until the graph is saved: which inputs are to be kept apart, and that a node gets no guard.
+local APART, EXEMPT = "__apart__", "__unguarded__"
+
+---@param graph sg.Graph
+---@param ops table<string, true>
+---@return string? filter nil if the model has none of them
+local function filter_for(graph, ops) return core.op_filter(graph, function(op) return ops[op] end) end
+
+---@param graph sg.Graph
+---@param filter string
+---@param visit fun(node: sg.Node) for those that pass, at any depth
+local function each_node(graph, filter, visit)
+  for _, node in ipairs(core.find_nodes(graph, filter)) do
+    if not core.bodies(node) then visit(node) end
+    for _, body in ipairs(bodies.of(node)) do
+      each_node(body, filter, visit)
+    end
+  end
+end
+
+---The runtime would drop an Identity, but it keeps a Sum of one input.
+---@param node sg.Node
+---@param graph sg.Graph
+---@param position integer? of the input; the first by default
+local function put_sum_before(node, graph, position)
+  local input = node.inputs[position or 1]
+  node:set_input(position or 1, graph:add_node(graph:unused_name(node.name .. "_guard"), "Sum", { input }))
+end
+
+---The output comes from a second Transpose, which moves nothing. So a device needs no further operator.
+---@param rank integer
+---@return sg.onnx.Guard
+local function giving_output_apart(rank)
+  return function(node, graph)
+    local value, order = node.inputs[1], {}
+    if not value.is_output then return end
+    for axis = 1, rank do
+      order[axis] = axis - 1
+    end
+    local readers, name = value.consumers, graph:unused_name(node.name .. "_guard")
+    hand_over(graph, value, graph:add_node(name, "Transpose", { value }, { perm = order }).outputs[1])
+    core.rename_value(value, value.name .. "_unguarded")
+    for _, reader in ipairs(readers) do
+      reader.node:set_input(reader.position, value)
+    end
+  end
+end
+
+---@param node sg.Node a Transpose whose input the runtime would round
+---@return sg.onnx.Guard
+local function transpose_guard(node)
+  local input = node.inputs[1]
+  local rank = #(node:param("perm") or inference.if_known(input, "certain_shape") or {})
+  if rank == 0 or quantizing.readers_of(input).has_body then return put_sum_before end
+  return giving_output_apart(rank)
+end
+
+---The runtime inlines functions before it optimizes, and a file has no flat subgraph nodes.
+---@param graph sg.Graph
+---@return sg.Graph graph as the optimizer sees it
+local function optimizers_view(graph)
+  for _, node in ipairs(core.has_bodies(graph) and graph.nodes or {}) do
+    for _, body in ipairs(bodies.of(node)) do
+      if core.fits_body(node) or core.has_bodies(body) then return core.inline(graph) end
+    end
+  end
+  return graph
+end
+
+---Nodes are found again by name. To a namesake that reads the same type, a Sum does no harm.
+---@param node sg.Node
+---@return string
+local function key_of(node)
+  local input = node.inputs[1]
+  return ("%s %s %s"):format(node.op, input and inference.if_known(input, "dtype"), node.name)
+end
+
+---@param graph sg.Graph
+---@param ops table<string, true> the quantizing operators to start from
+---@param find fun(node: sg.Node): sg.Node[] the nodes that need a guard for its sake
+---@param guard_for? fun(node: sg.Node): sg.onnx.Guard for a graph without calls; otherwise each gets a Sum
+---@return sg.Graph
+local function with_guards_around(graph, ops, find, guard_for)
+  local filter = filter_for(graph, ops)
+  if not (filter and bodies.holds_op(graph, filter)) then return graph end
+  local view, planned, planned_ops = optimizers_view(graph), {}, {}
+  each_node(view, filter, function(node)
+    for _, found in ipairs(find(node)) do
+      local is_at_top = view == graph and core.node_place(found) == graph
+      planned[key_of(found)] = guard_for and is_at_top and guard_for(found) or put_sum_before
+      planned_ops[found.op] = true
+    end
+  end)
+  if not next(planned) then return graph end
+  return bodies.edited(graph, assert(filter_for(graph, planned_ops)), function(node) return planned[key_of(node)] end)
+end
+
+---@param graph sg.Graph
+---@return sg.Graph
+function guards.keep_unrounded(graph)
+  local is_seen = {}
+  local function find(node) return { quantizing.rounding_transpose(node, is_seen) } end
+  return with_guards_around(graph, quantizing.QUANTIZES, find, transpose_guard)
+end
+
+---@type table<sg.Graph, table<string, true>>
+local refused_by_graph = setmetatable({}, { __mode = "k" })
+
+---A model that the runtime refuses as it is was made for another tool, in whose way a guard would only be.
+---@param original sg.Graph without edits, as the user gave it
+---@return table<string, true> names of the nodes for which it is refused
+local function refused_nodes(original)
+  if refused_by_graph[original] then return refused_by_graph[original] end
+  local names = {}
+  each_node(original, filter_for(original, quantizing.DEQUANTIZES) or "", function(node)
+    local readers, is_refused = quantizing.failing_readers(node, (core.versions(original)))
+    for _, reader in ipairs(is_refused and readers or {}) do
+      names[reader.name] = true
+    end
+  end)
+  refused_by_graph[original] = names
+  return names
+end
+
+---@param graph sg.Graph that is being simplified
+---@param original sg.Graph
+function guards.exempt_refused(graph, original)
+  for name in pairs(refused_nodes(original)) do
+    local node = graph:get_node(name)
+    if node then node:set_attr(EXEMPT, 1) end
+  end
+end
+
+---@param graph sg.Graph
+---@param key string
+---@param guard sg.onnx.Guard?
+---@return sg.Graph graph without that attribute
+local function with_mark_taken(graph, key, guard)
+  -- Only beside a quantizing node does a node have one.
+  if not (filter_for(graph, quantizing.QUANTIZES) or filter_for(graph, quantizing.DEQUANTIZES)) then return graph end
+  return bodies.edited(graph, assert(core.op_filter(graph, function() return true end)), function(node)
+    return core.setting(node, key) and function(twin, copy)
+      if guard then guard(twin, copy) end
+      twin:set_attr(key, nil)
+    end
+  end)
+end
+
+---@param graph sg.Graph
+---@param occasion sg.onnx.Occasion
+---@return sg.Graph
+function guards.hold_dequantizers(graph, occasion)
+  local original, opset = occasion.original, core.versions(graph)
+  local function find(node)
+    local found = {}
+    for _, reader in ipairs((quantizing.failing_readers(node, opset))) do
+      local is_as_given = original and not core.has_new_shapes(original) and refused_nodes(original)[reader.name]
+      if not (is_as_given or core.setting(reader, EXEMPT)) then found[#found + 1] = reader end
+    end
+    return found
+  end
+  return with_mark_taken(with_guards_around(graph, quantizing.DEQUANTIZES, find), EXEMPT)
+end
+
+---@param node sg.Node
+---@param position integer
+function guards.ask_apart(node, position)
+  local positions = core.setting(node, APART) or {}
+  tables.append_new(positions, { position }, tables.set(positions))
+  node:set_attr(APART, positions)
+end
+
+---@param graph sg.Graph
+---@return sg.Graph
+function guards.keep_apart(graph)
+  return with_mark_taken(graph, APART, function(twin, copy)
+    for _, position in ipairs((core.setting(twin, APART))) do
+      if twin.inputs[position] then put_sum_before(twin, copy, position) end
+    end
+  end)
+end
+
+return guards
