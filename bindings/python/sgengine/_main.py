@@ -4,7 +4,6 @@ import json
 import signal
 import sys
 from collections.abc import Iterable
-from dataclasses import fields
 from typing import TextIO
 
 from sgengine._errors import Error, failing_as, visible
@@ -39,8 +38,7 @@ def main(text: str) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
-        given = json.loads(text)
-        return serve(Request(**{each.name: given[each.name] for each in fields(Request) if each.name in given}))
+        return serve(Request(**json.loads(text)))
     except Error as fault:
         show(f"sgengine: {fault}".splitlines(), sys.stderr)
         return 1

@@ -16,7 +16,7 @@ requests.LIMITS = { time_limit = 60, memory_limit = 2000 }
 ---@field name string? for `ops` and `new`
 ---@field ops string[] Lua files
 ---@field output string
----@field has_output boolean whether -o was given
+---@field has_output boolean? whether `run` was given -o
 ---@field params_out string?
 ---@field report string?
 ---@field split string?
@@ -87,7 +87,7 @@ end
 ---@param command table
 ---@param request table
 local function finish_outputs(command, request)
-  request.has_output, request.output = request.output ~= nil, request.output or "-"
+  request.has_output, request.output = request.verb == "run" and request.output ~= nil or nil, request.output or "-"
   for _, key in ipairs({ "output", "report", "params_out", "split" }) do
     if request[key] == "" then
       refuse(command, ("expected --%s to have a path, but it is empty"):format(key:gsub("_", "-")))
@@ -162,11 +162,16 @@ function requests.finish(command, request)
     if text and not (text:find("^[1-9]%d*$") and #text < 10) then
       refuse(command, ("expected %s to be a whole number above 0, got '%s'"):format(flag, text))
     end
-    request[key] = tonumber(text or default)
+    request[key] = request.restricted and tonumber(text or default)
   end
   if request.host and not request.split then refuse(command, "expected --split with --host") end
   if request.verb == "verify" or request.verb == "record" then finish_running(command, request) end
   if request.verb == "draw" then finish_draw(command, request) end
+  -- What is left is each setting once, as the verb reads it.
+  if request[request.verb] == true then request[request.verb] = nil end
+  for _, key in ipairs({ "option", "shape", "dim", "dtype", "provider_option" }) do
+    request[key] = nil
+  end
   local fault = clashes.fault(request)
   if fault then refuse(command, fault) end
 end

@@ -13,10 +13,6 @@ function defaults.for_file(graph) return graph end
 ---@type fun(graph: sg.Graph): sg.Graph
 function defaults.after_inline(graph) return graph end
 
----It may note on the graph that a pass has changed what `for_file` must know of the graph from before.
----@type fun(graph: sg.Graph, before: sg.Graph)
-function defaults.after_pass() end
-
 ---Notes that the runtime must not merge a node with the one that makes that input.
 ---@type fun(node: sg.Node, position: integer)
 function defaults.keep_apart() end

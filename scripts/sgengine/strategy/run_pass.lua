@@ -3,7 +3,6 @@ local core = require("sgengine.core")
 local failure = require("sgengine.util.failure")
 local formats = require("sgengine.interfaces.formats")
 local inference = require("sgengine.inference")
-local runtimes = require("sgengine.interfaces.runtimes")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
 
@@ -126,7 +125,6 @@ return function(run, step, options)
   end
   local before, graph = run:graph(), run:begin_pass()
   call(step, graph, options)
-  runtimes.of(graph).after_pass(graph, before)
   if core.edit_count(graph) > 0 then formats.of(graph).after_pass(graph, before) end
   refuse(select(2, pcall(run.end_pass, run, graph, step.name)))
   local changed, dropped = run:changed_nodes(graph)

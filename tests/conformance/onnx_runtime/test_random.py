@@ -16,6 +16,8 @@ ONCE_FAILED = [101183, 102618, 102933, 61397, 61842, 81846, 82207, 61497, 70921,
 # One has a negative index of OneHot, two have dead quantizing nodes in a branch,
 # and one declares a false rank for a call whose function has such a Squeeze.
 ONCE_FAILED += [140861, 142103, 142274, 151607]
+# It loads though it has a dequantizer that the runtime mostly refuses.
+ONCE_FAILED += [300325]
 
 
 @pytest.mark.parametrize("seed", [*range(40), *ONCE_FAILED])

@@ -166,9 +166,8 @@ def test_it_exposes_no_fault_of_the_runtime_s_with_quantizing_nodes(case, dtype,
         "d = DequantizeLinear(x, s, z) m = Identity(d) t = Transpose(m) y = QuantizeLinear(t, s, z)",
         "d = DequantizeLinear(weight, s, z) m = Identity(d) t = Transpose(m) y = Cast<to = 3>(t)",
         "d = DequantizeLinear(x, scales) m = Identity(d) t = Transpose(m) y = Cast<to = 3>(t)",
-        "d = DequantizeLinear(x, s, z) t = Transpose(d) m = Identity(t) y = Cast<to = 3>(m)",
     ],
-    ids=["quantized again", "a weight", "several scales", "refused before"],
+    ids=["quantized again", "a weight", "several scales"],
 )
 def test_it_adds_no_guard_that_would_not_help(text, tmp_path):
     text = f"""<ir_version: 10, opset_import: ["" : 21]> g (int8[1, 2] x) => (int8[2, 1] y)

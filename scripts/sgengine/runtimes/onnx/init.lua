@@ -32,14 +32,6 @@ end
 ---@return sg.Graph
 function runtime.after_inline(graph) return require("sgengine.runtimes.onnx.true_sizes").remove(graph) end
 
----@param graph sg.Graph
----@param before sg.Graph
-function runtime.after_pass(graph, before)
-  if core.has_new_shapes(graph) and not core.has_new_shapes(before) then
-    require("sgengine.runtimes.onnx.quantizing_guards").exempt_refused(graph, before)
-  end
-end
-
 ---@param node sg.Node
 ---@param position integer
 function runtime.keep_apart(node, position) require("sgengine.runtimes.onnx.quantizing_guards").ask_apart(node, position) end

@@ -8,8 +8,8 @@ local tables = require("sgengine.util.tables")
 
 local guards = {}
 
--- Attributes that last until the graph is saved: which inputs are to be kept apart, and that a node gets no guard.
-local APART, EXEMPT = "__apart__", "__unguarded__"
+-- An attribute that lasts until the graph is saved. It lists the inputs that are to be kept apart.
+local APART = "__apart__"
 
 ---@param graph sg.Graph
 ---@param ops table<string, true>
@@ -116,7 +116,7 @@ end
 ---@type table<sg.Graph, table<string, true>>
 local refused_by_graph = setmetatable({}, { __mode = "k" })
 
----A model that the runtime refuses as it is was made for another tool, in whose way a guard would only be.
+---A model that the runtime refuses as it is was made for another tool. In its pieces, a guard would be in the way.
 ---@param original sg.Graph without edits, as the user gave it
 ---@return table<string, true> names of the nodes for which it is refused
 local function refused_nodes(original)
@@ -132,44 +132,20 @@ local function refused_nodes(original)
   return names
 end
 
----@param graph sg.Graph that is being simplified
----@param original sg.Graph
-function guards.exempt_refused(graph, original)
-  for name in pairs(refused_nodes(original)) do
-    local node = graph:get_node(name)
-    if node then node:set_attr(EXEMPT, 1) end
-  end
-end
-
----@param graph sg.Graph
----@param key string
----@param guard sg.onnx.Guard?
----@return sg.Graph graph without that attribute
-local function with_mark_taken(graph, key, guard)
-  -- Only beside a quantizing node does a node have one.
-  if not (filter_for(graph, quantizing.QUANTIZES) or filter_for(graph, quantizing.DEQUANTIZES)) then return graph end
-  return bodies.edited(graph, assert(core.op_filter(graph, function() return true end)), function(node)
-    return core.setting(node, key) and function(twin, copy)
-      if guard then guard(twin, copy) end
-      twin:set_attr(key, nil)
-    end
-  end)
-end
-
 ---@param graph sg.Graph
 ---@param occasion sg.onnx.Occasion
 ---@return sg.Graph
 function guards.hold_dequantizers(graph, occasion)
   local original, opset = occasion.original, core.versions(graph)
+  local refused = original and not core.has_new_shapes(original) and refused_nodes(original) or {}
   local function find(node)
     local found = {}
     for _, reader in ipairs((quantizing.failing_readers(node, opset))) do
-      local is_as_given = original and not core.has_new_shapes(original) and refused_nodes(original)[reader.name]
-      if not (is_as_given or core.setting(reader, EXEMPT)) then found[#found + 1] = reader end
+      if not refused[reader.name] then found[#found + 1] = reader end
     end
     return found
   end
-  return with_mark_taken(with_guards_around(graph, quantizing.DEQUANTIZES, find), EXEMPT)
+  return with_guards_around(graph, quantizing.DEQUANTIZES, find)
 end
 
 ---@param node sg.Node
@@ -183,9 +159,14 @@ end
 ---@param graph sg.Graph
 ---@return sg.Graph
 function guards.keep_apart(graph)
-  return with_mark_taken(graph, APART, function(twin, copy)
-    for _, position in ipairs((core.setting(twin, APART))) do
-      if twin.inputs[position] then put_sum_before(twin, copy, position) end
+  if not (filter_for(graph, quantizing.QUANTIZES) or filter_for(graph, quantizing.DEQUANTIZES)) then return graph end
+  return bodies.edited(graph, assert(core.op_filter(graph, function() return true end)), function(node)
+    local positions = core.setting(node, APART)
+    return positions and function(twin, copy)
+      for _, position in ipairs(positions) do
+        if twin.inputs[position] then put_sum_before(twin, copy, position) end
+      end
+      twin:set_attr(APART, nil)
     end
   end)
 end
