@@ -40,6 +40,8 @@ static int get_is_variable(lua_State *L) {
 static int get_attrs(lua_State *L) {
     node_view node = check_node(L);
     sgl_push_attrs(L, node.graph, sg_node_attrs(node.graph, node.id));
+    lua_pushnil(L);
+    lua_setfield(L, -2, "__apart__"); /* What node:keep_apart notes is for the saving alone. */
     sgl_watch_attrs(L, find_op(node));
     return 1;
 }

@@ -53,6 +53,26 @@ describe("simplify", function()
     assert.equal("Neg Transpose QuantizeLinear Transpose", saved(exposed))
   end)
 
+  it("hides from a strategy what is kept apart, and guards it once, only beside a quantizer", function()
+    local text =
+    "x:[3,2] -> Shape; x -> QuantizeLinear(s:[]=1) -> DequantizeLinear(s) -> e=Expand(Shape) -> Sigmoid -> Mul(e)"
+    local g, seen, piece = sg.Graph.from_string(graph(text, { opset = 17 }):to_string()), {}, nil
+    local result = sg.partition(g, {
+      supported_ops = function(node)
+        seen[#seen + 1] = next(node.attrs)
+        return node:is("Sigmoid", "Mul")
+      end,
+      review_subgraph = function(subgraph)
+        piece = subgraph:to_model()
+        return true
+      end,
+    }, { passes = { "simplify" } })
+    assert.same({ {}, "Sigmoid Mul" }, { seen, ops_of(piece) })
+    local saved = result.graph:to_string()
+    assert.equal("QuantizeLinear DequantizeLinear Sum Sigmoid Mul", ops_of(sg.Graph.from_string(saved):inline()))
+    assert.is_nil((saved .. piece:to_string()):find("__apart__"))
+  end)
+
   it("gives a Reshape a constant where its input has the sizes that are not fixed", function()
     local text = "x:[b,s,8] -> Shape{end=2} -> t=Concat{axis=0}(heads); x -> Reshape(t)"
     local reshape = simplified(text, { heads = integers(2, 4) }).outputs[1].node

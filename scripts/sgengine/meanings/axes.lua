@@ -26,17 +26,24 @@ end
 ---The rank is inferred only if it is needed.
 ---@param axis integer?
 ---@param value sg.Value|false|nil that has the axis
----@return integer? axis counted from the end, if the rank is known
+---@return integer? axis counted from the end, if the rank is known; nil if the value has no such axis
 function axes.from_end(axis, value)
   if not axis or axis < 0 then return axis end
-  return axis - (axes.rank_of(value) or 0)
+  local rank = axes.rank_of(value)
+  if not rank then return axis end
+  return axis < rank and axis - rank or nil
 end
 
 ---@param list integer[]?
 ---@param value sg.Value|false|nil
 ---@return integer[]?
 function axes.all_from_end(list, value)
-  return list and tables.map(list, function(axis) return axes.from_end(axis, value) end)
+  local counted = {}
+  for position, axis in ipairs(list or {}) do
+    counted[position] = axes.from_end(axis, value)
+    if not counted[position] then return nil end
+  end
+  return list and counted
 end
 
 ---@param list integer[]?
@@ -71,7 +78,7 @@ end
 
 ---@type sg.Completer
 function axes.layer_norm(fields, node, hints)
-  local first = assert(axes.from_end(hints.first_axis or -1, node.inputs[1]))
+  local first = axes.from_end(hints.first_axis or -1, node.inputs[1]) or 0
   fields.axes = axes.sorted(fields.axes, node.inputs[1]) or first < 0 and range(first, -1) or nil
 end
 
@@ -94,10 +101,16 @@ function axes.transpose(fields, node, hints)
   local rank = fields.order and #fields.order or axes.rank_of(node.inputs[1])
   if not rank then return end
   local order = {}
+  for _, axis in ipairs(fields.order or hints.swaps or {}) do
+    if axis >= rank or axis < -rank then
+      fields.order = nil
+      return
+    end
+  end
   for position = 1, rank do
     order[position] = fields.order and fields.order[position] % rank or hints.swaps and position - 1 or rank - position
   end
-  if hints.swaps and rank > 0 then
+  if hints.swaps then
     local one, other = hints.swaps[1] % rank + 1, hints.swaps[2] % rank + 1
     order[one], order[other] = order[other], order[one]
   end
@@ -106,15 +119,16 @@ end
 
 ---@type sg.Completer
 function axes.slice(fields, node)
-  local count = fields.starts and #(axes.numbers_in(fields.starts) or axes.numbers_in(fields.ends) or {})
-  local counted = count and count > 0 and range(0, count - 1) or nil
-  fields.starts, fields.ends = axes.numbers_in(fields.starts), axes.numbers_in(fields.ends)
-  fields.axes = axes.all_from_end(axes.numbers_in(fields.axes or counted), node.inputs[1])
-  if fields.steps then
-    fields.steps = axes.numbers_in(fields.steps)
-  else
-    fields.steps = tables.map(fields.axes or counted or { 0 }, function() return 1 end)
+  local starts, count = fields.starts, nil
+  if getmetatable(starts) == "sg.Value" then
+    count = (inference.if_known(starts, "certain_shape") or {})[1]
+  elseif starts then
+    count = #starts
   end
+  local counted = math.type(count or "") and range(0, count - 1) or nil
+  fields.starts, fields.ends = axes.numbers_in(starts), axes.numbers_in(fields.ends)
+  fields.axes = axes.all_from_end(axes.numbers_in(fields.axes or counted), node.inputs[1])
+  fields.steps = axes.numbers_in(fields.steps or counted and tables.map(counted, function() return 1 end))
 end
 
 ---@type sg.Completer

@@ -30,6 +30,8 @@ local meanings = {}
 meanings.own = {}
 core.shared.own_meanings = meanings.own
 
+local IS_LIST = tables.set({ "kernel", "strides", "dilations", "pads", "output_padding", "axes", "order" })
+
 local function definitions() return require("sgengine.meanings.definitions") end
 
 ---@type table<string, table<string, sg.MeaningRow[]>> by format and operator
@@ -110,6 +112,7 @@ local function checked_reader(name, read)
       if not known[key] then
         fields.check(place, ("%s has no field '%s'; %s"):format(name, key, spelling.advice(tostring(key), known)))
       end
+      if IS_LIST[key] then fields.check(place, fields.list_fault(key, given[key])) end
     end
     return tables.merge({}, given)
   end

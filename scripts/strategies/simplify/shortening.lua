@@ -55,7 +55,8 @@ local function settle_reshape(sweep, node)
     local sizes = constant_operand(wanted, given, sweep:fact(source, "certain_shape"))
     if sizes then
       local constant = sweep:constant(sg.Tensor.new({ #sizes }, "int64", sizes), node.name .. "_shape")
-      node:set_input(1, source):restate({ sizes = constant })
+      if not node:restate({ sizes = constant }) then return end
+      node:set_input(1, source)
       sweep.has_changed = true
       return
     end

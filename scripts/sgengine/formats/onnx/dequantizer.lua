@@ -5,7 +5,12 @@ local core = require("sgengine.core")
 ---@param quantization sg.Quantization
 ---@return sg.Shape shape of its scales
 local function shape_of_scales(value, quantization)
-  if not quantization.block_size then return { quantization.axis and #quantization.scales } end
+  if not quantization.axis and not quantization.block_size then return {} end
+  if not quantization.block_size then
+    local shape = value.shape or {}
+    local size = shape[1] and shape[quantization.axis % #shape + 1]
+    return { math.type(size or "") and size or #quantization.scales }
+  end
   local shape = value.shape or error("expected a shape for a value that is quantized in blocks", 0)
   local axis = (quantization.axis or error("expected an axis for the blocks", 0)) % #shape + 1
   shape[axis] = math.ceil(shape[axis] / quantization.block_size)

@@ -55,8 +55,9 @@ end
 ---@type sg.MeaningReader
 local function normalization(node) return { epsilon = node:param("epsilon") } end
 
+---Before opset 17, the operator is ONNX Runtime's own, and the registry has no defaults for it.
 ---@type sg.MeaningReader
-local function layer_norm(node) return { epsilon = node:param("epsilon") }, { first_axis = node:param("axis") } end
+local function layer_norm(node) return { epsilon = node:param("epsilon") or 1e-5 }, { first_axis = node:param("axis") } end
 
 ---Before opset 13, it joins its axis with all later ones.
 ---@type sg.MeaningReader

@@ -9,6 +9,7 @@ local tables = require("sgengine.util.tables")
 local guards = {}
 
 -- An attribute that lasts until the graph is saved. It lists the inputs that are to be kept apart.
+-- bindings/objects/node.c hides it from `node.attrs`.
 local APART = "__apart__"
 
 ---@param graph sg.Graph
@@ -31,11 +32,15 @@ end
 ---The runtime would drop an Identity, but it keeps a Sum of one input.
 ---@param node sg.Node
 ---@param graph sg.Graph
----@param position integer? of the input; the first by default
-local function put_sum_before(node, graph, position)
-  local input = node.inputs[position or 1]
-  node:set_input(position or 1, graph:add_node(graph:unused_name(node.name .. "_guard"), "Sum", { input }))
+---@param input sg.Value
+---@return sg.Node
+local function add_sum(node, graph, input)
+  return graph:add_node(graph:unused_name(node.name .. "_guard"), "Sum",
+    { input })
 end
+
+---@type sg.onnx.Guard
+local function put_sum_before(node, graph) node:set_input(1, add_sum(node, graph, node.inputs[1])) end
 
 ---The output comes from a second Transpose, which moves nothing. So a device needs no further operator.
 ---@param rank integer
@@ -148,27 +153,41 @@ function guards.hold_dequantizers(graph, occasion)
   return with_guards_around(graph, quantizing.DEQUANTIZES, find)
 end
 
+---@param graph sg.Graph
+---@return string? filter
+local function quantizing_filter(graph)
+  return core.op_filter(graph, function(op) return quantizing.QUANTIZES[op] or quantizing.DEQUANTIZES[op] end)
+end
+
 ---@param node sg.Node
 ---@param position integer
 function guards.ask_apart(node, position)
-  local positions = core.setting(node, APART) or {}
+  local graph, positions = assert(core.node_place(node)), core.setting(node, APART) or {}
+  if not quantizing_filter(graph) then return end
   tables.append_new(positions, { position }, tables.set(positions))
   node:set_attr(APART, positions)
+  core.note_new_shapes(graph) -- That has the graph amended as it is saved.
 end
 
+---The readers of one value share a Sum. Where no quantizing node is left, as in many pieces, they need none.
 ---@param graph sg.Graph
 ---@return sg.Graph
 function guards.keep_apart(graph)
-  if not (filter_for(graph, quantizing.QUANTIZES) or filter_for(graph, quantizing.DEQUANTIZES)) then return graph end
-  return bodies.edited(graph, assert(core.op_filter(graph, function() return true end)), function(node)
-    local positions = core.setting(node, APART)
-    return positions and function(twin, copy)
-      for _, position in ipairs(positions) do
-        if twin.inputs[position] then put_sum_before(twin, copy, position) end
+  local filter, sums = quantizing_filter(graph), {}
+  if not filter then return graph end
+  local is_needed = bodies.holds_op(graph, filter)
+  local function guard(twin, copy)
+    for _, position in ipairs(is_needed and core.setting(twin, APART) or {}) do
+      local input = twin.inputs[position]
+      if input then
+        sums[input] = sums[input] or add_sum(twin, copy, input)
+        twin:set_input(position, sums[input])
       end
-      twin:set_attr(APART, nil)
     end
-  end)
+    twin:set_attr(APART, nil)
+  end
+  local any_op = assert(core.op_filter(graph, function() return true end))
+  return bodies.edited(graph, any_op, function(node) return core.setting(node, APART) and guard end)
 end
 
 return guards
