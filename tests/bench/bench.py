@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -43,7 +44,9 @@ PARTS = {
 
 def beside_release(bench: Bench) -> None:
     heading("Beside the last release", "case", "released, ms", "now, ms", "ratio")
-    for case, times in bench.comparison.cases.items():
+    for arguments, times in bench.comparison.cases.items():
+        # A downloaded model's name is in the first folder of its path that says "models".
+        case = re.sub(r"\S*/(?=[^/ ]+)", "", re.sub(r"\S*models--\w+--([^/]+)/\S*/", r"\1:", arguments))
         row(case, *([*map(ms, times), f"{times[1] / times[0]:.2f}"] if times else ["fails", "", ""]))
         bench.demand(not (times and is_loss(*times)), f"slower than in the last release: {case}")
 

@@ -53,9 +53,7 @@ class Comparison:
     def notice(self, command: list) -> None:
         """It is told of every command, and compares each of ours the first time."""
         arguments = self.redirected(command[1:])
-        name = " ".join("/".join(word.split("/")[-2:]) for word in arguments).replace(
-            f"{self.scratch.parent.name}/", ""
-        )
+        name = " ".join(arguments)
         if command[0] != self.ours or name in self.cases:
             return
         try:
