@@ -174,6 +174,7 @@ static FILE *open_stream(sg_file *file, const char *path) {
 sg_status sg_file_open(sg_file *file, const char *path, sg_error *err) {
     *file = (sg_file){.name = path ? path : "standard output"};
     file->sink.stream = path ? open_stream(file, path) : stdout;
+    file->sink.is_discarded = path && strcmp(path, "/dev/null") == 0;
     return file->sink.stream ? SG_OK : cannot_write(file, errno, err);
 }
 

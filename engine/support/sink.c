@@ -60,6 +60,7 @@ bool sg_sink_fetch(sg_sink *sink, const sg_storage *storage, sg_text bytes, char
 }
 
 void sg_sink_put_stored(sg_sink *sink, const sg_storage *storage, sg_text bytes) {
+    if (sink->is_discarded) return;
     if (!sg_storage_maps(storage, bytes)) {
         sg_sink_put(sink, bytes);
         return;

@@ -12,6 +12,7 @@ typedef struct {
     char *bytes;
     size_t length, capacity;
     FILE *stream;                 /* Borrowed; NULL to keep everything in `bytes`. */
+    bool is_discarded;            /* The stream is /dev/null, so no weight need be read for it. */
     int failure;                  /* The errno of the first failure, or 0. */
     const sg_storage *source;     /* Borrowed: the last that was added. */
     const sg_storage *unreadable; /* Borrowed: the source that has caused that failure, if any. */
