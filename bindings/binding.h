@@ -56,8 +56,8 @@ void *sgl_new_object(lua_State *L, const char *type, size_t size, int user_value
  * sgengine's own. */
 _Noreturn void sgl_fail(lua_State *L, const char *format, ...);
 
-/* Reports what may be a strategy's slip. The last two are indices on the stack. It may raise. */
-void sgl_note_slip(lua_State *L, const char *kind, int subject, int name);
+/* Reports what may be a strategy's mistake. The last two are indices on the stack. It may raise. */
+void sgl_note_mistake(lua_State *L, const char *kind, int subject, int name);
 /* Has the table on top of the stack report the keys that it lacks. `op` may be NULL. */
 void sgl_watch_attrs(lua_State *L, const sg_op *op);
 
@@ -293,7 +293,7 @@ void sgl_push_buffer(lua_State *L, sg_sink *sink);
 /* system/; a signal handler may call the first. */
 
 void sgl_remove_temporary_files(void);
-extern const luaL_Reg sgl_terminal_functions[], sgl_limit_functions[], sgl_slip_functions[];
+extern const luaL_Reg sgl_terminal_functions[], sgl_limit_functions[], sgl_mistake_functions[];
 
 /* The functions of the module that belong to no type, each list from the file of its name. */
 

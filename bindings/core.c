@@ -62,7 +62,7 @@ int luaopen_sgengine_core(lua_State *L) {
                                             sgl_work_functions,
                                             sgl_placement_functions,
                                             sgl_pipeline_functions,
-                                            sgl_slip_functions,
+                                            sgl_mistake_functions,
                                             error_functions,
                                             NULL};
     luaL_checkversion(L);

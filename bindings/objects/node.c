@@ -115,7 +115,7 @@ static int input(lua_State *L) {
         sgl_push_value(L, -1, sg_node_input(node.graph, node.id, i).value);
         return 1;
     }
-    sgl_note_slip(L, "input", 1, 2);
+    sgl_note_mistake(L, "input", 1, 2);
     lua_pushnil(L);
     return 1;
 }

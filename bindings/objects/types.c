@@ -14,7 +14,7 @@ static int get_member(lua_State *L) {
     lua_pushvalue(L, 2);
     if (lua_rawget(L, GETTERS) != LUA_TFUNCTION) {
         lua_pushvalue(L, 2);
-        if (lua_rawget(L, METHODS) == LUA_TNIL) sgl_note_slip(L, "field", 1, 2);
+        if (lua_rawget(L, METHODS) == LUA_TNIL) sgl_note_mistake(L, "field", 1, 2);
         return 1;
     }
     /* Strategies read fields for every node, and a direct call spares a Lua frame. */

@@ -98,7 +98,8 @@ static int answer_with(lua_State *L, int count) {
     lua_insert(L, -count - 1);
     lua_call(L, count, 2);
     if (c->answer) c->answer->yes = lua_toboolean(L, -2);
-    if (c->answer && lua_type(L, -2) == LUA_TSTRING) sgl_note_slip(L, "answer", ARG_FUNCTION, -2);
+    if (c->answer && lua_type(L, -2) == LUA_TSTRING)
+        sgl_note_mistake(L, "answer", ARG_FUNCTION, -2);
     return 1;
 }
 

@@ -11,7 +11,7 @@ sg_column *sg_column_new(sg_editor *editor, sg_aspect aspect) {
         .seen_changes = editor->changes.count,
         .finder.registry = editor->registry,
     };
-    if (sg_column_cover(column)) return column;
+    if (sg_column_make_room(column)) return column;
     sg_column_free(column);
     return NULL;
 }
@@ -23,7 +23,7 @@ void sg_column_free(sg_column *column) {
     free(column->origins.items);
     free(column->flags.items);
     free(column->ranks.items);
-    free(column->doubts.items);
+    free(column->stale.items);
     free(column->stack.items);
     free(column->growing.items);
     free(column->untyped.items);
@@ -44,7 +44,7 @@ void sg_column_free(sg_column *column) {
         while ((array).count < (wanted)) (array).items[(array).count++] = (filler);                \
     } while (0)
 
-bool sg_column_cover(sg_column *column) {
+bool sg_column_make_room(sg_column *column) {
     const sg_graph *graph = sg_column_graph(column);
     COVER(column->facts, graph->values.count, 0);
     COVER(column->flags, graph->nodes.count, 0);

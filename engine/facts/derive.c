@@ -9,7 +9,7 @@ static sg_status set_fact(sg_column *column, uint32_t value, sg_fact old, sg_fac
                           bool spreads) {
     if (fact == SG_NONE) return SG_OUT_OF_MEMORY(column->err);
     column->facts.items[value] = fact;
-    bool ok = fact == old || !spreads || sg_doubt_readers(column, value);
+    bool ok = fact == old || !spreads || sg_mark_readers_stale(column, value);
     return ok ? SG_OK : SG_OUT_OF_MEMORY(column->err);
 }
 
@@ -122,9 +122,9 @@ static bool enter(sg_column *column, uint32_t node) {
     return SG_PUSH(column->stack, ((sg_walk_frame){node, 0})) && sg_unteach(column, node);
 }
 
-/* The next producer of the top node's inputs that is in doubt itself, or SG_NONE. Nodes of one rank
+/* The next producer of the top node's inputs that is stale itself, or SG_NONE. Nodes of one rank
  * come in no order, and this keeps a node from being worked out from inputs that are not there. */
-static uint32_t next_doubted_input(sg_column *column) {
+static uint32_t next_stale_input(sg_column *column) {
     const sg_graph *graph = sg_column_graph(column);
     sg_walk_frame *top = &column->stack.items[column->stack.count - 1];
     while (top->position < sg_graph_node(graph, top->item)->inputs.count) {
@@ -133,7 +133,7 @@ static uint32_t next_doubted_input(sg_column *column) {
         uint32_t producer = sg_value_node(graph, value);
         uint8_t flags = column->flags.items[producer];
         if (flags & SG_IS_ON_STACK) column->has_cycle = true;
-        if (flags & SG_IS_DOUBTED && !(flags & SG_IS_ON_STACK)) return producer;
+        if (flags & SG_IS_STALE && !(flags & SG_IS_ON_STACK)) return producer;
     }
     return SG_NONE;
 }
@@ -142,7 +142,7 @@ sg_status sg_settle(sg_column *column, uint32_t most_rank) {
     size_t steps_left = MOST_STEPS_PER_NODE * (size_t)column->flags.count;
     for (;;) {
         uint32_t node =
-            column->stack.count ? next_doubted_input(column) : sg_next_doubt(column, most_rank);
+            column->stack.count ? next_stale_input(column) : sg_next_stale(column, most_rank);
         if (node != SG_NONE) {
             if (!enter(column, node)) return SG_OUT_OF_MEMORY(column->err);
             continue;
@@ -150,7 +150,7 @@ sg_status sg_settle(sg_column *column, uint32_t most_rank) {
         if (!column->stack.count) return SG_OK;
         if (!steps_left--) return SG_FAIL(column->err, SG_ERR_INVALID, "expected facts to settle");
         node = column->stack.items[--column->stack.count].item;
-        column->flags.items[node] &= (uint8_t) ~(SG_IS_DOUBTED | SG_IS_ON_STACK);
+        column->flags.items[node] &= (uint8_t) ~(SG_IS_STALE | SG_IS_ON_STACK);
         SG_TRY(sg_derive(column, node, true));
     }
 }

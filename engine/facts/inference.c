@@ -92,7 +92,7 @@ static sg_status solve(sg_inference *inference, sg_aspect aspect, sg_rules rules
     return end_work(column, status);
 }
 
-/* Whether nothing that is still in doubt could teach the node's outputs, or its bodies, more. */
+/* Whether nothing that is still stale could teach the node's outputs, or its bodies, more. */
 static bool is_final(const sg_column *column, uint32_t node) {
     const sg_graph *graph = sg_column_graph(column);
     if (!column->is_two_way) return true;
@@ -107,7 +107,7 @@ static bool is_final(const sg_column *column, uint32_t node) {
 
 static sg_status catch_up(sg_column *column, uint32_t node) {
     if (column->seen_changes != column->editor->changes.count) {
-        if (!sg_column_cover(column) || !sg_doubt_changes(column))
+        if (!sg_column_make_room(column) || !sg_mark_changes_stale(column))
             return SG_OUT_OF_MEMORY(column->err);
     }
     if (node != SG_NONE) {
@@ -120,7 +120,7 @@ static sg_status catch_up(sg_column *column, uint32_t node) {
 }
 
 static bool has_work_left(const sg_column *column) {
-    return column->doubts.count || column->growing.count || column->untyped.count;
+    return column->stale.count || column->growing.count || column->untyped.count;
 }
 
 static bool can_catch_up(const sg_column *column) {

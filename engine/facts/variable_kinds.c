@@ -45,12 +45,12 @@ static bool is_variable(const sg_column *column, uint32_t value) {
     return value != SG_NONE && sg_node_is_variable(graph, sg_value_node(graph, value));
 }
 
-static bool doubt_value(sg_column *column, uint32_t value) {
-    return sg_doubt(column, sg_value_node(sg_column_graph(column), value));
+static bool mark_value_stale(sg_column *column, uint32_t value) {
+    return sg_mark_stale(column, sg_value_node(sg_column_graph(column), value));
 }
 
 /* A constant with many readers is not looked at again for each harmless one that comes or goes. */
-static bool doubt_inputs(sg_column *column, uint32_t node) {
+static bool mark_inputs_stale(sg_column *column, uint32_t node) {
     const sg_graph *graph = sg_column_graph(column);
     sg_span inputs = sg_graph_node(graph, node)->inputs;
     if (!find_reads(column, node)) return false;
@@ -60,37 +60,37 @@ static bool doubt_inputs(sg_column *column, uint32_t node) {
         bool stays_constant =
             column->facts.items[value] == SG_KIND_CONSTANT &&
             kind_with(column, value, column->reads.items[edge]) == SG_KIND_CONSTANT;
-        if (!stays_constant && !doubt_value(column, value)) return false;
+        if (!stays_constant && !mark_value_stale(column, value)) return false;
     }
     return true;
 }
 
-static bool doubt_old_input(sg_column *column, uint32_t value) {
+static bool mark_old_input_stale(sg_column *column, uint32_t value) {
     if (!is_variable(column, value)) return true;
     bool stays_constant = column->facts.items[value] == SG_KIND_CONSTANT &&
                           column->editor->uses.values.items[value].readers;
-    return stays_constant || doubt_value(column, value);
+    return stays_constant || mark_value_stale(column, value);
 }
 
 /* A node with many inputs is not looked at again for each one that is rewired. */
-static bool doubt_new_reads(sg_column *column, sg_change change) {
-    if (change.new_input == SG_NONE) return doubt_inputs(column, change.node);
+static bool mark_new_reads_stale(sg_column *column, sg_change change) {
+    if (change.new_input == SG_NONE) return mark_inputs_stale(column, change.node);
     if (!is_variable(column, change.new_input) || !goes_by_reads(column, change.new_input))
         return true;
     return column->facts.items[change.new_input] == SG_KIND_CONSTANT
-               ? doubt_inputs(column, change.node)
-               : doubt_value(column, change.new_input);
+               ? mark_inputs_stale(column, change.node)
+               : mark_value_stale(column, change.new_input);
 }
 
-bool sg_doubt_variable_kinds(sg_column *column, const sg_change *changes, uint32_t count) {
+bool sg_mark_variable_kinds_stale(sg_column *column, const sg_change *changes, uint32_t count) {
     uint8_t *flags = column->flags.items;
     for (uint32_t i = 0; i < count; i++) flags[changes[i].node] &= (uint8_t)~SG_HAS_READS;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t node = changes[i].node;
         bool is_done =
             flags[node] & SG_HAS_READS || sg_graph_node(sg_column_graph(column), node)->is_removed;
-        if (!doubt_old_input(column, changes[i].old_input)) return false;
-        if (!is_done && !doubt_new_reads(column, changes[i])) return false;
+        if (!mark_old_input_stale(column, changes[i].old_input)) return false;
+        if (!is_done && !mark_new_reads_stale(column, changes[i])) return false;
     }
     return true;
 }

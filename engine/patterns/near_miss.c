@@ -3,7 +3,7 @@
 #include "patterns/matcher.h"
 
 /* An attempt's score. A flaw must cost what a node gains, or any stray neighbour would add. */
-enum { NODE_GAIN = 2, NUMBER_GAIN = 1, SLIP_COST = 2, FLAW_COST = 3, GROSS_COST = 4 };
+enum { NODE_GAIN = 2, NUMBER_GAIN = 1, DETAIL_COST = 2, FLAW_COST = 3, GROSS_COST = 4 };
 
 typedef struct {
     uint32_t focus;
@@ -19,15 +19,15 @@ static bool reaches_focus(const sg_matcher *m, uint32_t focus) {
     return m->holds[focus];
 }
 
-/* A wrong number or attribute is a slip, and a weight in place of a formula is far off. */
+/* A wrong number or attribute is a detail, and a weight in place of a formula is far off. */
 static int cost_of(const sg_matcher *m, sg_flaw flaw) {
-    if (flaw.kind == SG_FLAW_TEST) return SLIP_COST;
+    if (flaw.kind == SG_FLAW_TEST) return DETAIL_COST;
     if (flaw.kind != SG_FLAW_KIND) return FLAW_COST;
     bool is_leaf =
         flaw.operand.value == SG_NONE ||
         !sg_graph_node(m->graph, sg_value_node(m->graph, flaw.operand.value))->inputs.count;
     if (m->query->patterns[m->pattern].terms[flaw.term].kind == SG_TERM_NUMBER)
-        return is_leaf ? SLIP_COST : GROSS_COST;
+        return is_leaf ? DETAIL_COST : GROSS_COST;
     return is_leaf ? GROSS_COST : FLAW_COST;
 }
 

@@ -214,8 +214,8 @@ function Run:find(description) end
 ---@field order_facts fun(graph: sg.Graph): boolean?, boolean?
 ---@field has_subgraphs_from_labels fun(graph: sg.Graph): boolean
 ---@field take_warning fun(graph: sg.Graph): string?
----@field note_slip fun(kind: string, subject: any, name: any)
----@field watch_slips fun(watcher: function?): function?
+---@field note_mistake fun(kind: string, subject: any, name: any)
+---@field watch_mistakes fun(watcher: function?): function?
 ---@field keep_caller fun(wrapped: function): function
 ---@field shared_of fun(graph: sg.Graph): table
 ---@field versions fun(graph: sg.Graph): integer, integer

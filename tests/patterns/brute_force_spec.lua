@@ -38,7 +38,7 @@ local function source_of(formula, shared, is_result)
   return code:format(shared and text_of(shared, true) or "nil", text_of(formula), is_result and ", shared" or "")
 end
 
--- Pure chance would seldom give a match, so most of the graph is copies of the formula, with slips.
+-- Pure chance would seldom give a match, so most of the graph is copies of the formula, with mistakes.
 local function random_graph(roll, formula)
   local graph, values = sg.Graph.new({ opset = 17 }), {}
   local function keep(value) return tables.append(values, { value })[#values] end

@@ -77,8 +77,8 @@ describe("a kernel", function()
   end)
 
   it("draws a warning for an operator that no format has", function()
-    local kernels = { Slip = function(op, x) return (op.Sigmoid | op.sigmoyd)(x) end }
-    local warning = "strategy 'default': unknown operator 'sigmoyd' in kernel 'Slip'; did you mean 'sigmoid'?"
+    local kernels = { Mistake = function(op, x) return (op.Sigmoid | op.sigmoyd)(x) end }
+    local warning = "strategy 'default': unknown operator 'sigmoyd' in kernel 'Mistake'; did you mean 'sigmoid'?"
     assert.same({ warning }, sg.partition(graph(NET), { kernels = kernels }).warnings)
     assert.same({}, sg.partition(graph(NET), { kernels = sg.patterns }).warnings)
   end)

@@ -44,7 +44,7 @@ describe("why_not", function()
     assert.matches("is refused: expected axis to be %-1, got 1$", why_not("erf", "softmax{axis=1}", last))
   end)
 
-  it("tells of a match that has won, of a cycle, and of a slip", function()
+  it("tells of a match that has won, of a cycle, and of a mistake", function()
     local function pair(op, x) return op.sin(op.sin(x)) end
     assert.matches("node 'b' %(sin%) is taken", kit.why_not(kit.graph("x -> a=sin -> b=sin -> c=sin"), pair, "c"))
     local function leaky(op, x, y)

@@ -1,6 +1,6 @@
-/* Declarations are written as the file had them, but for two slips. ONNX Runtime lets those pass in
- * a flat graph, and refuses them in a function or at a call. The checker refuses a size of -1 once
- * it can infer the true one. */
+/* Declarations are written as the file had them, but for two faults. ONNX Runtime lets those pass
+ * in a flat graph, and refuses them in a function or at a call. The checker refuses a size of -1
+ * once it can infer the true one. */
 #include "formats/onnx/writer.h"
 
 /* The messages on the way from a ValueInfoProto to a size. */

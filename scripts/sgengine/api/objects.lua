@@ -153,7 +153,7 @@ local function param(node, key)
   if type(key) ~= "string" then fields.check_argument("node:param", "key", key, "string") end
   local text, type_name, is_value = core.setting(node, key)
   if is_value then return text end
-  if not (text or type_name) then core.note_slip("param", node, key) end
+  if not (text or type_name) then core.note_mistake("param", node, key) end
   if text == nil or text == "None" then return nil end
   if not type_name then return text end
   local value = attr_text.read(text, type_name)

@@ -2,7 +2,7 @@
 local core = require("sgengine.core")
 local jobs = require("sgengine.strategy.job")
 local runtimes = require("sgengine.interfaces.runtimes")
-local slips = require("sgengine.strategy.slips")
+local mistakes = require("sgengine.strategy.mistakes")
 local tables = require("sgengine.util.tables")
 
 local results = {}
@@ -33,7 +33,7 @@ end
 ---@return string[] warnings
 local function run_watched(run, job)
   local warnings = { hidden_members_warning(run:graph(), job) }
-  local noticed <close> = slips.watch()
+  local noticed <close> = mistakes.watch()
   local ok, outcome = pcall(jobs.run_steps, run, job.steps, job.options)
   tables.append(warnings, noticed:warnings())
   if ok then return tables.append(warnings, outcome) end

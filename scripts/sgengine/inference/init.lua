@@ -37,9 +37,9 @@ function Solver:through(body, inputs, outputs)
 end
 
 ---A message handler. A rule that objects to its node raises words of its own; an error that Lua itself
----raises in sgengine's code is a slip. Lua gives no place for one inside its own library.
+---raises in sgengine's code is a bug. Lua gives no place for one inside its own library.
 ---@param fault any
----@return { fault: any, is_slip: boolean? }
+---@return { fault: any, is_bug: boolean? }
 local function catch(fault)
   for level = 2, math.huge do
     local frame = debug.getinfo(level, "Sl")
@@ -47,7 +47,7 @@ local function catch(fault)
     if frame.currentline > 0 then
       local place = ("%s:%d: "):format(frame.short_src, frame.currentline)
       local is_from_lua = fault:sub(1, #place) == place or fault:find("^attempt to ") ~= nil
-      return { fault = fault, is_slip = is_from_lua and fields.is_own_source(frame.source) }
+      return { fault = fault, is_bug = is_from_lua and fields.is_own_source(frame.source) }
     end
   end
   return { fault = fault }
@@ -62,11 +62,11 @@ end
 ---The built-in rules count on a node that `check` accepts. If one trips over such a node, it has a bug.
 ---@param node sg.Node
 ---@param graph sg.Graph
----@param caught { fault: any, is_slip: boolean? }
+---@param caught { fault: any, is_bug: boolean? }
 local function raise(node, graph, caught)
   local fault = caught.fault
   if type(fault) ~= "string" or not is_mismatch(fault) then error(fault, 0) end
-  if caught.is_slip then fault = formats.node_checker(graph)(node)[1] end
+  if caught.is_bug then fault = formats.node_checker(graph)(node)[1] end
   if fault then error(("%s: %s"):format(node, fault), 0) end
   error(("%ssgengine's built-in rule failed at %s: %s"):format(OWN_FAULT, node, caught.fault), 0)
 end
@@ -171,7 +171,7 @@ function inference.excused_fault(node, graph, aspect)
   if ok then return given == false and reason or nil end
   local fault = type(given) == "table" and given.fault or given
   if not is_mismatch(fault) then error(fault, 0) end
-  return not given.is_slip and tostring(fault) or nil
+  return not given.is_bug and tostring(fault) or nil
 end
 
 ---For code that can do without an answer, and must not fail on a graph with a mismatch.

@@ -100,7 +100,7 @@ function formats.flops_rule(format, op, groups)
   return rule
 end
 
----A pattern may name the operators of several formats, so only a name that none has is a slip.
+---A pattern may name the operators of several formats, so only a name that none has is a mistake.
 ---@param spelling string
 ---@param graph sg.Graph
 ---@return boolean whether the graph has that operator, or the registry has it for any format

@@ -180,7 +180,7 @@ end
 ---An unknown operator may be the user's own, so a near miss is only a warning.
 ---@param op string
 ---@param at integer
-function Reader:doubt(op, at)
+function Reader:warn_if_misspelt(op, at)
   if core.has_node_named(self.graph, op) then
     self:fail("expected an operator; give a node its inputs in brackets", at)
   end
@@ -196,7 +196,7 @@ function Reader:read_operator(inputs)
   local at, name = self.at, self:take("(" .. NAME .. ")%s*=")
   local op = self:expect("(" .. OP .. ")", "an operator")
   if name and core.has_node_named(self.graph, name) then self:fail(("the name '%s' is taken"):format(name), at) end
-  if not core.knows_op(self.graph, op) then self:doubt(op, at) end
+  if not core.knows_op(self.graph, op) then self:warn_if_misspelt(op, at) end
   local attrs = self:take("{") and self:read_attrs() or {}
   if self:take("%(%s*") and not self:take("%)") then
     self:read_values(inputs)

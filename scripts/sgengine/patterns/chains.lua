@@ -89,7 +89,7 @@ local function fits(search, step, length)
   end
   if not step.where then return true end
   local holds, reason = step.where(node, search.options, search.chain[length - 1] or nil)
-  if type(holds) == "string" then core.note_slip("answer", step.where, holds) end
+  if type(holds) == "string" then core.note_mistake("answer", step.where, holds) end
   if not holds and type(reason) == "string" then search.reasons[node] = reason end
   return holds
 end

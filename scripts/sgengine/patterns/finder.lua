@@ -85,7 +85,7 @@ function Finder.new(named, format, options)
   function query.guard(position, match)
     local where = assert(patterns[position].where)
     local holds, reason = where(with_held_numbers(match, patterns[position]), options)
-    if type(holds) == "string" then core.note_slip("answer", where, holds) end
+    if type(holds) == "string" then core.note_mistake("answer", where, holds) end
     return holds, reason
   end
 

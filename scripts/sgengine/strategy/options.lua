@@ -1,6 +1,6 @@
 -- Joins the options that a user gives with the defaults that a partitioner declares.
 local attr_text = require("sgengine.util.attr_text")
-local slips = require("sgengine.strategy.slips")
+local mistakes = require("sgengine.strategy.mistakes")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
 
@@ -55,7 +55,7 @@ function options.resolve(defaults, given)
       resolved[key] = convert(key, given[key], defaults[key])
     end
   end
-  return defaults and setmetatable(resolved, slips.DECLARED_OPTIONS) or resolved
+  return defaults and setmetatable(resolved, mistakes.DECLARED_OPTIONS) or resolved
 end
 
 return options

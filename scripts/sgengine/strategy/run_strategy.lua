@@ -195,9 +195,9 @@ local function describe(strategy, options, format)
     match_at = {},
   }
   for _, rule in ipairs(description.rules) do
-    core.note_slip("method", rule[2])
+    core.note_mistake("method", rule[2])
   end
-  core.note_slip("method", strategy.review_subgraph)
+  core.note_mistake("method", strategy.review_subgraph)
   for _, name in ipairs(schema.BOUNDS) do
     description[name] = bound_of(strategy, name, options)
   end
@@ -232,7 +232,7 @@ local function describe_graph(run, strategy, description, graph)
   if selector then
     for name in pairs(SELECTOR_TYPES) do
       description[name] = selector[name]
-      core.note_slip("method", selector[name])
+      core.note_mistake("method", selector[name])
     end
   end
   local groups = strategy.keep_together

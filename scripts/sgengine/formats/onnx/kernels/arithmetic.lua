@@ -59,8 +59,8 @@ local ON_NUMBERS = {
 
 function ON_NUMBERS.Div(a, b)
   if math.type(a) == "float" then return a / b end
-  local traps = b == 0 or b == -1 and (a == math.mininteger or a == -2 ^ 31)
-  return not traps and sizes.truncate(a, b) or nil
+  local is_undefined = b == 0 or b == -1 and (a == math.mininteger or a == -2 ^ 31)
+  return not is_undefined and sizes.truncate(a, b) or nil
 end
 
 ---For integers the runtime goes by way of a double, so only a small power is defined.

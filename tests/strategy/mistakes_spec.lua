@@ -15,7 +15,7 @@ local function supports(body)
     .. "function(node, options) %s end })"):format(body)
 end
 
-describe("a slip draws one warning, and keeps its value:", function()
+describe("a mistake draws one warning, and keeps its value:", function()
   for _, case in ipairs({
     { 'return node:param("num_groups")', "Convolution has no attribute 'num_groups'; did you mean 'num_group'?" },
     { 'return node:input("weights")', "Convolution has no input 'weights'; did you mean 'weight'?" },
@@ -148,7 +148,7 @@ describe("an error has a hint", function()
     assert.error_matches(function() partition(supports("return node.outputs[1].shape[1] > 0")) end, "hint: .*%-%-shape")
   end)
 
-  it("for a slip before it", function()
+  it("for a mistake before it", function()
     local code = supports('return node:param("kernal")[1] > 0')
     assert.error_matches(function() partition(code) end, "hint: s.lua:2: .*did you mean 'kernel'")
   end)
@@ -205,6 +205,6 @@ describe("the command", function()
 end)
 
 it("sg.partition takes a strategy straight from require", function()
-  package.preload.slips_strategy = function() return { supported_ops = { "exp" } } end
-  assert.partitioned({ { "exp" } }, sg.partition(graph("x -> exp"), require("slips_strategy")))
+  package.preload.mistakes_strategy = function() return { supported_ops = { "exp" } } end
+  assert.partitioned({ { "exp" } }, sg.partition(graph("x -> exp"), require("mistakes_strategy")))
 end)

@@ -1,15 +1,15 @@
-/* Tells scripts/sgengine/strategy/slips.lua, while that watches, of what a strategy did not find,
- * and keeps the line that asked on the stack. */
+/* Tells scripts/sgengine/strategy/mistakes.lua, while that watches, of what a strategy did not
+ * find, and keeps the line that asked on the stack. */
 #include "binding.h"
 
 /* Its key in Lua's registry. */
-#define WATCHER "sg.slip_watcher"
+#define WATCHER "sg.mistake_watcher"
 
 /* Its address is the key of a table that has, while something watches, a metatable for the
  * `node.attrs` of each operator. */
 static const char attr_metatables;
 
-void sgl_note_slip(lua_State *L, const char *kind, int subject, int name) {
+void sgl_note_mistake(lua_State *L, const char *kind, int subject, int name) {
     subject = lua_absindex(L, subject);
     name = lua_absindex(L, name);
     if (lua_getfield(L, LUA_REGISTRYINDEX, WATCHER) != LUA_TFUNCTION) {
@@ -30,7 +30,7 @@ static int note_missing_attr(lua_State *L) {
     lua_pushvalue(L, 2);
     lua_pushboolean(L, true);
     lua_rawset(L, lua_upvalueindex(2));
-    sgl_note_slip(L, "attr", lua_upvalueindex(1), 2);
+    sgl_note_mistake(L, "attr", lua_upvalueindex(1), 2);
     return 0;
 }
 
@@ -56,15 +56,15 @@ void sgl_watch_attrs(lua_State *L, const sg_op *op) {
     lua_pop(L, 1);
 }
 
-/* core.note_slip(kind, subject, name) */
-static int note_slip(lua_State *L) {
+/* core.note_mistake(kind, subject, name) */
+static int note_mistake(lua_State *L) {
     lua_settop(L, 3);
-    sgl_note_slip(L, luaL_checkstring(L, 1), 2, 3);
+    sgl_note_mistake(L, luaL_checkstring(L, 1), 2, 3);
     return 0;
 }
 
-/* core.watch_slips(function or nil) gives the function that watched before. */
-static int watch_slips(lua_State *L) {
+/* core.watch_mistakes(function or nil) gives the function that watched before. */
+static int watch_mistakes(lua_State *L) {
     lua_settop(L, 1);
     if (lua_isnil(L, 1))
         lua_pushnil(L);
@@ -92,5 +92,7 @@ static int keep_caller(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg sgl_slip_functions[] = {
-    {"note_slip", note_slip}, {"watch_slips", watch_slips}, {"keep_caller", keep_caller}, {0}};
+const luaL_Reg sgl_mistake_functions[] = {{"note_mistake", note_mistake},
+                                          {"watch_mistakes", watch_mistakes},
+                                          {"keep_caller", keep_caller},
+                                          {0}};

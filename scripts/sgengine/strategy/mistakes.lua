@@ -1,11 +1,11 @@
--- Notices slips: code that runs without an error, but cannot mean what its author meant, such as a misspelt
+-- Notices code that runs without an error, but cannot mean what its author meant, such as a misspelt
 -- attribute. Each draws one warning. A correct strategy must draw none, so a doubtful case is let pass.
 local core = require("sgengine.core")
 local fields = require("sgengine.util.fields")
 local spelling = require("sgengine.util.spelling")
 local tables = require("sgengine.util.tables")
 
-local slips = {}
+local mistakes = {}
 
 local function names() return require("sgengine.strategy.meant_names") end
 
@@ -13,25 +13,25 @@ local function names() return require("sgengine.strategy.meant_names") end
 local TELLING_FIELDS = { node = true, outputs = true }
 
 -- A question passes through these files on its way here.
-local ON_THE_WAY = tables.set({ fields.OWN_FOLDER .. "strategy/slips.lua", fields.OWN_FOLDER .. "api/objects.lua" })
+local ON_THE_WAY = tables.set({ fields.OWN_FOLDER .. "strategy/mistakes.lua", fields.OWN_FOLDER .. "api/objects.lua" })
 
 ---What is noticed during one run.
----@class sg.Slips
+---@class sg.Mistakes
 ---@field found { text: string, option: string? }[]
 ---@field is_found table<string, true> by place and name
 ---@field is_own_option table<any, true>
 ---@field meant table<string, sg.MeantName|false> by kind, operator and name
 ---@field is_judged table<string, true> by place, and the key in `meant`
 ---@field outer function? that watches the run around this one
-local Slips = {}
-Slips.__index = Slips
+local Mistakes = {}
+Mistakes.__index = Mistakes
 
----A slip recurs at every node, so its words are made only the first time.
+---A mistake recurs at every node, so its words are made only the first time.
 ---@param place string?
 ---@param name string
 ---@param words fun(): string
 ---@param option string? that it is about
-function Slips:add(place, name, words, option)
+function Mistakes:add(place, name, words, option)
   if not place or self.is_found[place .. " " .. name] then return end
   self.is_found[place .. " " .. name] = true
   table.insert(self.found, { text = place .. ": " .. words(), option = option })
@@ -59,7 +59,7 @@ end
 ---@param op string as the registry names it
 ---@param kind "params"|"inputs"
 ---@param name string that a node of that operator was asked for, and lacks
-function Slips:missing(op, kind, name)
+function Mistakes:missing(op, kind, name)
   local key = kind .. " " .. op .. " " .. name
   if self.meant[key] == nil then self.meant[key] = not name:find("^__") and names().meant(op, kind, name) end
   local meant = self.meant[key]
@@ -75,15 +75,15 @@ end
 
 ---@param node sg.Node
 ---@param name string
-function Slips:param(node, name) self:missing(core.op_key(node), "params", name) end
+function Mistakes:param(node, name) self:missing(core.op_key(node), "params", name) end
 
 ---@param node sg.Node
 ---@param name string
-function Slips:input(node, name) self:missing(core.op_key(node), "inputs", name) end
+function Mistakes:input(node, name) self:missing(core.op_key(node), "inputs", name) end
 
 ---@param op string
 ---@param name string
-function Slips:attr(op, name) self:missing(op, "params", name) end
+function Mistakes:attr(op, name) self:missing(op, "params", name) end
 
 ---@param type_name string
 ---@param name string
@@ -99,7 +99,7 @@ end
 
 ---@param object userdata
 ---@param name any
-function Slips:field(object, name)
+function Mistakes:field(object, name)
   local type_name = getmetatable(object) --[[@as string]]
   if type(name) ~= "string" or TELLING_FIELDS[name] or name:find("^_") or not core.types[type_name] then return end
   self:add(place_of_asker(), "field " .. name, function()
@@ -110,7 +110,7 @@ end
 ---A name or an attribute is a fair way to say yes. Words are a reason that has lost its `false`.
 ---@param callback function
 ---@param text string
-function Slips:answer(callback, text)
+function Mistakes:answer(callback, text)
   if not (text:find("%a %a") or text:find("^unsupported") or text == "false" or text == "no") then return end
   self:add(place_of(callback), "answer", function()
     return ("a string counts as true; to refuse, write return false, %q"):format(text)
@@ -118,14 +118,14 @@ function Slips:answer(callback, text)
 end
 
 ---@param callback any
-function Slips:method(callback)
+function Mistakes:method(callback)
   if type(callback) ~= "function" or debug.getlocal(callback, 1) ~= "self" then return end
   self:add(place_of(callback), "self", function() return "a callback gets no self; define it with a dot, not a colon" end)
 end
 
 ---@param options table
 ---@param name any
-function Slips:option(options, name)
+function Mistakes:option(options, name)
   if type(name) ~= "string" then return end
   local function words() return ("the option '%s' is not declared; %s"):format(name, spelling.advice(name, options)) end
   self:add(place_of_asker(), "option " .. name, words, name)
@@ -133,34 +133,34 @@ end
 
 ---A strategy that writes to its options keeps something of its own there.
 ---@param name any
-function Slips:own_option(_, name) self.is_own_option[name] = true end
+function Mistakes:own_option(_, name) self.is_own_option[name] = true end
 
 ---The metatable of options that are all declared, so that no other can be given.
-slips.DECLARED_OPTIONS = {
-  __index = function(options, name) core.note_slip("option", options, name) end,
+mistakes.DECLARED_OPTIONS = {
+  __index = function(options, name) core.note_mistake("option", options, name) end,
   __newindex = function(options, name, value)
     rawset(options, name, value)
-    core.note_slip("own_option", options, name)
+    core.note_mistake("own_option", options, name)
   end,
 }
 
 ---@return string[]
-function Slips:warnings()
+function Mistakes:warnings()
   local warnings = {}
-  for _, slip in ipairs(self.found) do
-    if not self.is_own_option[slip.option] then table.insert(warnings, slip.text) end
+  for _, mistake in ipairs(self.found) do
+    if not self.is_own_option[mistake.option] then table.insert(warnings, mistake.text) end
   end
   return warnings
 end
 
-function Slips:__close() core.watch_slips(self.outer) end
+function Mistakes:__close() core.watch_mistakes(self.outer) end
 
----Starts to notice slips, until the result is closed.
----@return sg.Slips
-function slips.watch()
-  local noticed = setmetatable({ found = {}, is_found = {}, is_own_option = {}, meant = {}, is_judged = {} }, Slips)
-  noticed.outer = core.watch_slips(function(kind, ...) noticed[kind](noticed, ...) end)
+---Starts to notice mistakes, until the result is closed.
+---@return sg.Mistakes
+function mistakes.watch()
+  local noticed = setmetatable({ found = {}, is_found = {}, is_own_option = {}, meant = {}, is_judged = {} }, Mistakes)
+  noticed.outer = core.watch_mistakes(function(kind, ...) noticed[kind](noticed, ...) end)
   return noticed
 end
 
-return slips
+return mistakes

@@ -4,19 +4,19 @@
 enum { RANK_SHIFT = 32 };
 
 static bool push(sg_column *column, uint64_t key) {
-    if (!SG_PUSH(column->doubts, key)) return false;
-    uint64_t *heap = column->doubts.items;
-    uint32_t at = column->doubts.count - 1;
+    if (!SG_PUSH(column->stale, key)) return false;
+    uint64_t *heap = column->stale.items;
+    uint32_t at = column->stale.count - 1;
     for (; at && heap[(at - 1) / 2] > key; at = (at - 1) / 2) heap[at] = heap[(at - 1) / 2];
     heap[at] = key;
     return true;
 }
 
 static uint64_t pop(sg_column *column) {
-    uint64_t *heap = column->doubts.items, first = heap[0], last = heap[--column->doubts.count];
+    uint64_t *heap = column->stale.items, first = heap[0], last = heap[--column->stale.count];
     size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < column->doubts.count; at = child) {
-        if (child + 1 < column->doubts.count && heap[child + 1] < heap[child]) child++;
+    for (size_t child; (child = 2 * at + 1) < column->stale.count; at = child) {
+        if (child + 1 < column->stale.count && heap[child + 1] < heap[child]) child++;
         if (heap[child] >= last) break;
         heap[at] = heap[child];
     }
@@ -24,26 +24,26 @@ static uint64_t pop(sg_column *column) {
     return first;
 }
 
-bool sg_doubt(sg_column *column, uint32_t node) {
+bool sg_mark_stale(sg_column *column, uint32_t node) {
     uint8_t *flags = &column->flags.items[node];
-    if (*flags & SG_IS_DOUBTED || sg_graph_node(sg_column_graph(column), node)->is_removed)
+    if (*flags & SG_IS_STALE || sg_graph_node(sg_column_graph(column), node)->is_removed)
         return true;
-    *flags |= SG_IS_DOUBTED;
+    *flags |= SG_IS_STALE;
     return push(column, (uint64_t)column->ranks.items[node] << RANK_SHIFT | node);
 }
 
-bool sg_doubt_readers(sg_column *column, uint32_t value) {
+bool sg_mark_readers_stale(sg_column *column, uint32_t value) {
     sg_readers readers = sg_readers_of(&column->editor->uses, value);
     for (uint32_t node; (node = sg_next_reader(&readers)) != SG_NONE;)
-        if (!sg_doubt(column, node)) return false;
+        if (!sg_mark_stale(column, node)) return false;
     return true;
 }
 
 /* A node that was settled out of turn is still in the heap. */
-uint32_t sg_next_doubt(sg_column *column, uint32_t most_rank) {
-    while (column->doubts.count && column->doubts.items[0] >> RANK_SHIFT <= most_rank) {
+uint32_t sg_next_stale(sg_column *column, uint32_t most_rank) {
+    while (column->stale.count && column->stale.items[0] >> RANK_SHIFT <= most_rank) {
         uint32_t node = (uint32_t)pop(column);
-        if (column->flags.items[node] & SG_IS_DOUBTED) return node;
+        if (column->flags.items[node] & SG_IS_STALE) return node;
     }
     return SG_NONE;
 }
@@ -54,7 +54,7 @@ static bool unteach_value(sg_column *column, uint32_t node, uint32_t value) {
     uint32_t *teacher = &column->origins.items[value].teacher;
     if (*teacher != node && *teacher != SG_SEVERAL_TEACHERS) return true;
     *teacher = SG_NONE;
-    return sg_doubt(column, sg_value_node(sg_column_graph(column), value));
+    return sg_mark_stale(column, sg_value_node(sg_column_graph(column), value));
 }
 
 bool sg_unteach(sg_column *column, uint32_t node) {
@@ -88,7 +88,7 @@ static bool rank_after(sg_column *column, uint32_t node, uint32_t input) {
     return ok;
 }
 
-bool sg_doubt_changes(sg_column *column) {
+bool sg_mark_changes_stale(sg_column *column) {
     const sg_change *changes = column->editor->changes.items + column->seen_changes;
     uint32_t count = column->editor->changes.count - column->seen_changes;
     column->seen_changes += count;
@@ -97,7 +97,7 @@ bool sg_doubt_changes(sg_column *column) {
             return false;
     for (const sg_change *change = changes; change < changes + count; change++)
         if (!unteach_value(column, change->node, change->old_input) ||
-            !sg_doubt(column, change->node))
+            !sg_mark_stale(column, change->node))
             return false;
-    return column->aspect != SG_KIND || sg_doubt_variable_kinds(column, changes, count);
+    return column->aspect != SG_KIND || sg_mark_variable_kinds_stale(column, changes, count);
 }
