@@ -270,6 +270,19 @@ def test_the_allowance_follows_how_much_a_model_magnifies_rounding(factor, third
     assert ("magnifies rounding" in str(facts["notes"])) == (verdict == "equal")
 
 
+@pytest.mark.parametrize(("turns", "verdict"), [(10**15, "inconclusive"), (1, "different")])
+def test_a_nudged_run_that_hangs_counts_nothing_against_the_result(turns, verdict, tmp_path):
+    """The loop runs only if `a` and `b` differ, as they do under a nudge."""
+    text = f"""{SQUARE} <int64 n = {{{turns}}}, float zero = {{0}}> {{
+      a = Tanh(x) b = Tanh(x) d = Sub(a, b) e = Abs(d) most = ReduceMax<keepdims = 0>(e) go = Greater(most, zero)
+      l = Loop(n, go, x) <body = b (int64 i, bool c, float[2,8] v) => (bool on, float[2,8] r) {{
+        on = Identity(c) r = Identity(v) }}>
+      y = HERE(l) }}"""
+    facts = verify(*pair(tmp_path, text, "Abs", "Neg"), trials=1, timeout=5)
+    assert facts["verdict"] == verdict
+    assert ("did not finish in 5 s" in str(facts)) == (verdict == "inconclusive")
+
+
 CANCELLING = "t = Tanh(x) u = Add(t, two) a = Mul(u, k) s = HERE r = Sub(s, a)"
 PLACES = {
     "a branch": branch(SQUARE + "<bool c = {1}> {", "NUMBERS " + CANCELLING, "r = Abs(x)"),

@@ -26,7 +26,7 @@ from sgengine._verify.compare import (
     other_form,
     tensors_in,
 )
-from sgengine._verify.nudging import run_nudged
+from sgengine._verify.nudging import NudgedRuns
 from sgengine._worker import Worker
 
 # A result may be this many times as far off as a nudged run is.
@@ -35,8 +35,8 @@ MULTIPLE = 4
 WIDEST = 0.1
 # Another way of rounding puts at most half of the elements a step off. A wrong zero point moves them all.
 MOST_OFF, LEAST_FOR_A_BIAS = 0.8, 32
-# More runs can only widen an allowance, so the second batch is for a value that the first does not cover.
-NUDGED_RUNS = (3, 9)
+# More runs can only widen an allowance, so they are made only for a value that fewer do not cover.
+NUDGED_RUNS = (3, 6, 12)
 REDRAWS = 8
 # No draw lands this many times as far off as the redraws do.
 FAR_FOR_A_DRAW = 100
@@ -52,6 +52,7 @@ class Kind(Enum):
     NOT_FINITE = auto()
     DRAWN = auto()
     TOO_WIDE = auto()
+    UNMEASURED = auto()  # Beyond the tolerance, and the nudged runs did not finish.
     DIFFERENT = auto()
 
     @property
@@ -171,6 +172,7 @@ class Judge:
         self.tolerance, self.result_types, self.draws_match = tolerance, result_types, draws_match
         self.feed: Values | None = None
         self.runs: dict[object, Any] = {}  # What has been run for that feed.
+        self.nudged: NudgedRuns | None = None
 
     @cached_property
     def own_types(self) -> Mapping[str, Passed]:
@@ -253,16 +255,22 @@ class Judge:
             outcome = next(filter(None, (self.within_tolerance(name, each, actual, step) for each in expected)), None)
         if outcome:
             return outcome
-        plain, *others = expected
-        if self.is_drawn(feed, name, plain, actual):
+        if self.is_drawn(feed, name, expected[0], actual):
             return Outcome(Kind.DRAWN)
+        return self.by_nudging(feed, name, expected, actual, step)
+
+    def by_nudging(self, feed: Values, name: str, expected: Sequence[Any], actual: Any, step: float | None) -> Outcome:
         show_progress(f"measuring how much the model magnifies rounding in '{name}'")
-        yardstick, nudged = Yardstick(self.tolerance_for(name, plain, actual), step), list(others)
+        if not (self.nudged and self.nudged.feed is feed):
+            self.nudged = NudgedRuns(self.model, self.worker, feed, self.names, self.tolerance, self.narrowed_to)
+        plain, *others = expected
+        yardstick = Yardstick(self.tolerance_for(name, plain, actual), step)
+        weigh = by_allowance if form_of(plain) == form_of(actual) else by_form
         for count in NUDGED_RUNS:
-            runs = self.ask(run_nudged, feed, self.names, self.tolerance, self.narrowed_to, count) or []
-            nudged += [run[name] for run in runs]
-            outcome = (by_allowance if form_of(plain) == form_of(actual) else by_form)(plain, actual, yardstick, nudged)
+            outcome = weigh(plain, actual, yardstick, others + [run[name] for run in self.nudged.first(count)])
             if not outcome.is_beyond_nudges:
-                break
-        assert outcome
+                return outcome
+        # A lack of time or memory says nothing against the result.
+        if self.nudged.stopped and dtypes_of(plain) == dtypes_of(actual):
+            return Outcome(Kind.UNMEASURED, f"a nudged run of the original {self.nudged.stopped}", outcome.gap)
         return outcome

@@ -1,7 +1,8 @@
 """Runs the original again with noise of the size of rounding on its floats. That shows how much it magnifies it."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sgengine._errors import Error
 from sgengine._flow import FLOATS, LARGEST_FLOAT16, narrowest, quantized_values, reached_from
 from sgengine._formats import Model, Nudge, Nudges, Values
 from sgengine._verify.compare import TOLERANCES, typical_magnitude
+from sgengine._worker import Answer, Stopped, Worker
 
 MASKED_SCORE = -9e8  # Models add -1e9 or less.
 # The narrow types get their last bit. The wide ones get several, for the rounding within a long sum.
@@ -18,6 +20,7 @@ NUDGES = {"bfloat16": 2**-7, "float16": 2**-10, "float32": 2**-20, "float64": 2*
 PART_OFF, LEAST_OFF = 0.01, 2
 # A tensor as small as this that does not depend on the inputs is a setting, such as the scales of a Resize.
 MOST_ELEMENTS_OF_A_SETTING = 64
+FLOATS_IN_BODIES, STEPS_IN_BODIES = ("float16", "float32", "float64"), ("int8", "uint8", "int16", "uint16")
 
 
 def is_exact(array: Any) -> bool:
@@ -73,22 +76,46 @@ def nudge_input(array: Any, nudge: Nudge, random: np.random.Generator) -> Any:
     )
 
 
-def run_nudged(
-    model: Model, feed: Values, names: Sequence[str], tolerance: float | None, least_type: str | None, count: int
-) -> list[Values]:
-    """Gives those values from each run. A run that fails is left out, and so excuses nothing."""
-    nudges, random, runs = plan_nudges(model, feed, tolerance, least_type), np.random.default_rng(count), []
-    inner = Nudges(
-        {name: each for name, each in nudges.items() if name not in feed},
-        {dtype: float_nudge(dtype, (), tolerance, least_type) for dtype in ("float16", "float32", "float64")}
-        | {dtype: step_nudge(dtype, (), PART_OFF) for dtype in ("int8", "uint8", "int16", "uint16")},
-    )
-    for _ in range(count):
-        nudged = {
-            name: nudge_input(array, nudges[name], random) if name in nudges else array for name, array in feed.items()
-        }
+def run_nudged(model: Model, feed: Values, names: Sequence[str], nudges: Nudges, seed: int) -> Values:
+    random, by_name = np.random.default_rng(seed), nudges.by_name
+    nudged = {
+        name: nudge_input(each, by_name[name], random) if name in by_name else each for name, each in feed.items()
+    }
+    inner = replace(nudges, by_name={name: each for name, each in by_name.items() if name not in feed})
+    return model.run_steps(nudged, None, names, inner)
+
+
+@dataclass
+class NudgedRuns:
+    """Those of one feed, made as they are needed. Each is a call of its own, so that it has the whole timeout."""
+
+    model: Model
+    worker: Worker
+    feed: Values
+    names: Sequence[str]
+    tolerance: float | None
+    least_type: str | None
+    runs: list[Values | None] = field(default_factory=list)
+    stopped: Stopped | None = None  # Why no more can be made.
+
+    def attempt(self, function: Callable[..., Answer], *arguments: object) -> Answer | None:
         try:
-            runs.append(model.run_steps(nudged, None, names, inner))
+            return self.worker.do(self.model, function, self.feed, *arguments)
+        except Stopped as fault:
+            self.stopped = fault
         except Error:
-            continue
-    return runs
+            pass
+        return None
+
+    @cached_property
+    def nudges(self) -> Nudges | None:
+        by_name = self.attempt(plan_nudges, self.tolerance, self.least_type)
+        floats = {dtype: float_nudge(dtype, (), self.tolerance, self.least_type) for dtype in FLOATS_IN_BODIES}
+        steps = {dtype: step_nudge(dtype, (), PART_OFF) for dtype in STEPS_IN_BODIES}
+        return None if by_name is None else Nudges(by_name, floats | steps)
+
+    def first(self, count: int) -> list[Values]:
+        """A run that the runtime refuses is left out, and so excuses nothing."""
+        while len(self.runs) < count and self.nudges and not self.stopped:
+            self.runs.append(self.attempt(run_nudged, self.names, self.nudges, len(self.runs)))
+        return [run for run in self.runs[:count] if run]

@@ -83,6 +83,9 @@ class Tally:
         for name, outcome, trial in self.worst(Kind.TOO_WIDE):
             words = f"'{name}' is too sensitive to rounding for a fault to show, in {trial.words}: {outcome.words}."
             (verdict.notes if trial.is_extreme else verdict.not_shown).append(words)
+        for name, outcome, trial in self.worst(Kind.UNMEASURED):
+            words = f"'{name}' is beyond its tolerance in {trial.words}. It is not known whether rounding does that"
+            verdict.not_shown.append(f"{words}: {outcome.words}.")
         for kind, words in REMARKS.items():
             verdict.notes += [words.format(name, outcome.words) for name, outcome, _ in self.worst(kind)[:MOST_REMARKS]]
         kinds = {name: {outcome.kind for outcome, _ in outcomes} for name, outcomes in self.outcomes.items()}
