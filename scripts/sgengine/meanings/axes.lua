@@ -121,7 +121,7 @@ end
 function axes.slice(fields, node)
   local starts, count = fields.starts, nil
   if getmetatable(starts) == "sg.Value" then
-    count = (inference.if_known(starts, "certain_shape") or {})[1]
+    count = (inference.if_known(starts --[[@as sg.Value]], "certain_shape") or {})[1]
   elseif starts then
     count = #starts
   end
