@@ -191,14 +191,14 @@ class Judge:
     def narrowed_to(self) -> str | None:
         return narrowest(map(self.narrowed_type, self.names))
 
-    def ask(self, function: Any, feed: Values, names: Sequence[str], *arguments: object) -> Any:
+    def ask(self, function: Any, feed: Values, names: Sequence[str]) -> Any:
         """None if the model fails at that."""
         if feed is not self.feed:
             self.feed, self.runs = feed, {}
-        key = function, *names, *arguments
+        key = function, *names
         if key not in self.runs:
             try:
-                self.runs[key] = self.worker.do(self.model, function, feed, names, *arguments)
+                self.runs[key] = self.worker.do(self.model, function, feed, names)
             except Error:
                 self.runs[key] = None
         return self.runs[key]

@@ -26,9 +26,9 @@ end
 ---@param graph sg.Graph
 ---@param reader sg.Node
 ---@param tensor sg.Tensor
----@return sg.Node
+---@return sg.Value
 local function add_constant(graph, reader, tensor)
-  return graph:add_node(graph:unused_name(reader.name .. "_operand"), "Constant", {}, { value = tensor })
+  return graph:add_constant(graph:unused_name(reader.name .. "_operand"), tensor)
 end
 
 ---@param axes integer[]

@@ -104,7 +104,7 @@ end
 ---@param name string
 local function reshape(graph, value, target, name)
   local tensor, dtype = core.new_tensor({ #target }, "int64", target), core.declared_type(value)
-  local sizes = graph:add_node(graph:unused_name(NAME), "Constant", {}, { value = tensor })
+  local sizes = graph:add_constant(graph:unused_name(NAME), tensor)
   hand_over(graph, value, graph:add_node(graph:unused_name(name), "Reshape", { value, sizes }).outputs[1])
   core.rename_value(value, value.name .. "_as_inferred")
   if dtype then core.declare(value, nil, dtype) end
