@@ -2,14 +2,17 @@
 
 CORPUS ?=
 export PIPELINES ?=
+export TFLITE_FILES ?=
 VENV := $(BUILD)/venv
 ONNX_VENV := $(BUILD)/onnx-venv
 ONNX_TESTS := tests/conformance/onnx_runtime
+LITERT_VENV := $(BUILD)/tflite-venv
+LITERT_TESTS := tests/conformance/litert
 LINTERS := $(BUILD)/linters
 C_FILES := $(SOURCES) $(call files,engine bindings,h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: test quick check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx bench lint lint-quick format
+.PHONY: test quick check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx conformance-tflite bench lint lint-quick format
 .PHONY: test-fresh-root test-page sanitize-threads hunt fuzzer fuzz-replay fuzz-store
 
 $(BUILD)/c-api-tests: $(call objects,tests/c/api_tests.c tests/c/signatures.c) $(C_LIBRARY)
@@ -59,7 +62,7 @@ sanitize-threads: all
 	$(LUA_ENV) SGENGINE=$(abspath $(COMMAND)) HOST_TESTS='setarch -R $(abspath $(BUILD))/threads/host-tests' \
 		$(LUA) "$$(command -v busted)" --filter=threads tests/api
 
-FUZZ_TARGETS ?= symbol weights onnx attributes notation
+FUZZ_TARGETS ?= symbol weights onnx tflite attributes notation
 FUZZ_SECONDS ?= 10
 FUZZ := $(BUILD)/fuzz
 FUZZ_ENV = LUA_PATH_5_4='tests/?.lua;scripts/?.lua;scripts/?/init.lua;;' LUA_CPATH_5_4='$(BUILD)/lib/?.so;;'
@@ -80,7 +83,7 @@ run_fuzzer = $(FUZZ_ENV) FUZZ_TARGET=$$target FUZZ_SCRATCH=$(FUZZ)/$$target.scra
 	2>$(FUZZ)/$$target.log || { tail -n 40 $(FUZZ)/$$target.log; exit 1; }
 
 fuzz: fuzzer $(MODULE)
-	mkdir -p $(addprefix $(FUZZ)/,symbol weights onnx attributes notation)
+	mkdir -p $(addprefix $(FUZZ)/,symbol weights onnx tflite attributes notation)
 	$(FUZZ_ENV) $(LUA) tests/fuzz/seeds.lua $(FUZZ)
 	for target in $(FUZZ_TARGETS); do \
 		$(UNPACK_CORPUS); \
@@ -125,20 +128,28 @@ $(ONNX_VENV)/ready: $(ONNX_TESTS)/requirements.txt $(ONNX_TESTS)/compilers.txt
 	$(ONNX_VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps -r $(ONNX_TESTS)/compilers.txt
 	touch $@
 
+$(LITERT_VENV)/ready: $(LITERT_TESTS)/requirements.txt
+	$(PYTHON) -m venv $(LITERT_VENV)
+	$(LITERT_VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
 # ONNX Runtime would otherwise report its use over the network.
 export ORT_DISABLE_TELEMETRY := 1
 
 PYTEST_ENV = $(LUA_ENV) LUA=$(LUA) SGENGINE=$(abspath $(COMMAND)) CORPUS='$(CORPUS)' \
 	PYTHONPATH=$(abspath bindings/python):$(abspath tests/tools)
 
-conformance: conformance-mxnet conformance-onnx
+conformance: conformance-mxnet conformance-onnx conformance-tflite
 
 conformance-mxnet: all $(VENV)/ready
 	$(PYTEST_ENV) $(VENV)/bin/pytest -q -p no:cacheprovider tests/conformance --ignore $(ONNX_TESTS) \
-		$(PYTEST_FLAGS)
+		--ignore $(LITERT_TESTS) $(PYTEST_FLAGS)
 
 conformance-onnx: all $(ONNX_VENV)/ready
 	$(PYTEST_ENV) $(ONNX_VENV)/bin/pytest -q -p no:cacheprovider $(ONNX_TESTS) $(PYTEST_FLAGS)
+
+conformance-tflite: all $(LITERT_VENV)/ready
+	$(PYTEST_ENV) $(LITERT_VENV)/bin/pytest -q -p no:cacheprovider $(LITERT_TESTS) $(PYTEST_FLAGS)
 
 HUNT_SEED ?= 0
 HUNT_MODELS ?= 3000
@@ -164,7 +175,7 @@ $(RELEASES):
 	$(MAKE) -C $(@D) BUILD=build CPPFLAGS='$(NANOPB_CFLAGS)' build/sgengine
 	touch $@
 
-bench: all $(RELEASES) $(BUILD)/floor $(VENV)/ready $(ONNX_VENV)/ready $(BUILD)/torch/ready
+bench: all $(RELEASES) $(BUILD)/floor $(VENV)/ready $(ONNX_VENV)/ready $(LITERT_VENV)/ready $(BUILD)/torch/ready
 	$(VENV)/bin/python tests/bench/bench.py $(BUILD) $(PARTS)
 
 $(LINTERS)/ready:

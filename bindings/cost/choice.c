@@ -1,6 +1,6 @@
 #include "cost/choice.h"
 
-#include "grouping/groups.h"
+#include "support/groups.h"
 
 #define SGL_CHOICE "sg.Choice"
 

@@ -1,4 +1,5 @@
 /* What is stated of a value: its weight, its declaration, and what is assumed or recorded. */
+#include "facts/stated.h"
 #include "binding.h"
 #include "facts/symbols.h"
 
@@ -16,9 +17,9 @@ static int set_stated(lua_State *L, const sgl_handle *value, sg_stated stated) {
 
 /* For what no file holds, such as an assumed shape. */
 static int set_unsaved(lua_State *L, const sgl_handle *value, sg_stated stated) {
-    bool is_as_read = graph_of(value)->is_as_read;
+    bool was_as_read = graph_of(value)->is_as_read;
     set_stated(L, value, stated);
-    value->owner->editor.graph->is_as_read = is_as_read;
+    value->owner->editor.graph->is_as_read = was_as_read;
     return 0;
 }
 
@@ -72,6 +73,13 @@ static sg_type check_fixed_type(lua_State *L, int shape_index, int dtype_index) 
     return type;
 }
 
+static bool is_resized(const sgl_handle *value, sg_fact shape) {
+    const sg_graph *graph = graph_of(value);
+    if (!sg_node_is_variable(graph, sg_value_node(graph, value->id))) return false;
+    sg_type declared = graph->pool->format->declared_type(graph, value->id);
+    return sg_type_contradicts(graph->pool, &declared, 0, shape);
+}
+
 /* core.claim(value, "assumed" or "recorded", shape or nil, dtype or nil) replaces both. */
 static int claim(lua_State *L) {
     const sgl_handle *value = sgl_check_value(L, 1);
@@ -82,6 +90,7 @@ static int claim(lua_State *L) {
     if (shape) pool->facts.has_claimed_shapes = true;
     sg_stated stated = stated_of(value);
     *check_claim(L, 2, &stated) = (sg_claim){type.dtype, shape};
+    if (shape && is_resized(value, shape)) pool->facts.has_resized_inputs = true;
     if (stated.recorded.shape) pool->facts.has_recorded_shapes = true;
     return set_unsaved(L, value, stated);
 }
@@ -233,7 +242,7 @@ static int declare(lua_State *L) {
         sgl_check_dtype(L, 3);
     if (!lua_isnoneornil(L, 2)) check_sizes(L, 2, &type);
     sg_sink *sink = sgl_new_buffer(L);
-    format->encode_type(&type, sink);
+    format->encode_type(&type, stated_of(value).declaration, sink);
     sgl_push_buffer(L, sink);
     return set_declaration(L, value, sgl_to_text(L, -1));
 }
@@ -245,7 +254,60 @@ static int copy_declaration(lua_State *L) {
     return declaration.bytes ? set_declaration(L, value, declaration) : 0;
 }
 
+/* core.declared_quantization(value) gives the tensors of its scales and its zero points, its axis
+ * and its block size; or nothing. */
+static int declared_quantization(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    const sg_pool *pool = graph_of(value)->pool;
+    if (!pool->format->quantization) return 0;
+    sg_tensor **scales = sgl_new_tensor(L), **zero_points = sgl_new_tensor(L);
+    sg_quantization found = {0};
+    sg_error err;
+    sg_status status =
+        pool->format->quantization->read(pool, stated_of(value).declaration, &found, &err);
+    *scales = found.scales;
+    *zero_points = found.zero_points;
+    if (status != SG_OK) sgl_raise(L, &err);
+    if (!found.scales) return 0;
+    if (!found.zero_points) {
+        lua_pop(L, 1);
+        lua_pushnil(L);
+    }
+    lua_pushinteger(L, found.axis);
+    lua_pushinteger(L, found.block_size);
+    return 4;
+}
+
+/* core.declare_quantization(value, scales, zero_points, axis) takes new tensors. */
+static int declare_quantization(lua_State *L) {
+    const sgl_handle *value = sgl_check_value(L, 1);
+    const sg_declared_quantization *quantization = graph_of(value)->pool->format->quantization;
+    luaL_argcheck(L, quantization, 1, "expected a format whose values declare it");
+    sg_quantization given = {sgl_check_tensor(L, 2), sgl_check_tensor(L, 3),
+                             .axis = luaL_checkinteger(L, 4)};
+    sg_sink *sink = sgl_new_buffer(L);
+    quantization->encode(&given, stated_of(value).declaration, sink);
+    sgl_push_buffer(L, sink);
+    return set_declaration(L, value, sgl_to_text(L, -1));
+}
+
+/* core.is_as_read(graph) tells whether it is the model of its file, but for its labels. */
+static int is_as_read(lua_State *L) {
+    lua_pushboolean(L, sgl_check_graph(L, 1)->editor.graph->is_as_read);
+    return 1;
+}
+
+/* core.has_resized_inputs(graph) */
+static int has_resized_inputs(lua_State *L) {
+    lua_pushboolean(L, sgl_check_graph(L, 1)->editor.graph->pool->facts.has_resized_inputs);
+    return 1;
+}
+
 const luaL_Reg sgl_stated_functions[] = {
+    {"declared_quantization", declared_quantization},
+    {"declare_quantization", declare_quantization},
+    {"is_as_read", is_as_read},
+    {"has_resized_inputs", has_resized_inputs},
     {"weight", weight},
     {"has_weight", has_weight},
     {"set_weight", set_weight},

@@ -18,6 +18,8 @@ static void push_item(lua_State *L, const sg_graph *graph, sg_item_type type, sg
         lua_pushnumber(L, item.real);
     else if (type == SG_ITEM_INT)
         lua_pushinteger(L, item.whole);
+    else if (type == SG_ITEM_BOOL)
+        lua_pushboolean(L, item.whole != 0);
     else if (type == SG_ITEM_BODY)
         lua_pushinteger(L, item.whole + 1);
     else if (type == SG_ITEM_STRING)
@@ -59,12 +61,12 @@ void sgl_push_attrs(lua_State *L, const sg_graph *graph, sg_attrs attrs) {
 }
 
 static sg_attr_form check_form(lua_State *L, int index) {
-    static const char *const names[] = {"float",  "int",  "string",  "tensor",
-                                        "floats", "ints", "strings", NULL};
+    static const char *const names[] = {"float", "int",     "string",  "tensor", "floats",
+                                        "ints",  "strings", "boolean", NULL};
     static const sg_attr_form forms[] = {{SG_ITEM_FLOAT, false},  {SG_ITEM_INT, false},
                                          {SG_ITEM_STRING, false}, {SG_ITEM_TENSOR, false},
                                          {SG_ITEM_FLOAT, true},   {SG_ITEM_INT, true},
-                                         {SG_ITEM_STRING, true}};
+                                         {SG_ITEM_STRING, true},  {SG_ITEM_BOOL, false}};
     return forms[luaL_checkoption(L, index, NULL, names)];
 }
 
@@ -72,6 +74,7 @@ static sg_attr_form check_form(lua_State *L, int index) {
 static sg_item to_item(lua_State *L, int index, sg_item_type type) {
     if (type == SG_ITEM_TENSOR) return (sg_item){.tensor = sgl_check_tensor(L, index)};
     if (type == SG_ITEM_STRING) return (sg_item){.text = sgl_check_text(L, index)};
+    if (type == SG_ITEM_BOOL) return (sg_item){.whole = lua_toboolean(L, index)};
     return (sg_item){.real = lua_tonumber(L, index), .whole = lua_tointeger(L, index)};
 }
 

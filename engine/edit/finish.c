@@ -45,7 +45,8 @@ static sg_status find_needed(finishing *f, bool drop_unneeded) {
         ok = sg_walk_from(&f->needed, node);
     }
     for (uint32_t node = 0; ok && node < graph->nodes.count; node++)
-        if (!is_removed(f, node) && (!drop_unneeded || is_fixed_input(graph, node)))
+        if (!is_removed(f, node) &&
+            (!drop_unneeded || is_fixed_input(graph, node) || sg_node_extras(graph, node)->state))
             ok = sg_walk_from(&f->needed, node);
     if (!ok) return SG_OUT_OF_MEMORY(f->err);
     if (f->needed.cycle == SG_NONE) return SG_OK;

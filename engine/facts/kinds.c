@@ -120,6 +120,7 @@ static bool is_random(const sg_kind_finder *finder, const sg_graph *graph, uint3
 static sg_kind kind_of_operator(const sg_kind_finder *finder, const sg_graph *graph, uint32_t node,
                                 const sg_fact *kinds) {
     const sg_node *record = sg_graph_node(graph, node);
+    if (sg_node_extras(graph, node)->state) return SG_KIND_DATA;
     sg_op_traits op = finder->ops.items[record->op];
     /* An unknown operator without inputs may be a source of data. */
     sg_fact kind = op.record || record->inputs.count ? SG_KIND_CONSTANT : SG_KIND_DATA;
@@ -191,7 +192,7 @@ sg_fact *sg_body_kinds(sg_kind_finder *finder, const sg_graph *graph, uint32_t n
 
 sg_kind sg_node_kind(const sg_graph *graph, uint32_t node, const sg_fact *kinds) {
     sg_span outputs = sg_graph_node(graph, node)->outputs;
-    sg_fact kind = SG_KIND_CONSTANT;
+    sg_fact kind = sg_node_extras(graph, node)->state ? SG_KIND_DATA : SG_KIND_CONSTANT;
     for (uint32_t value = outputs.first; value < outputs.first + outputs.count; value++)
         if (kinds[value] > kind && !sg_value_is_absent(graph, value)) kind = kinds[value];
     return (sg_kind)kind;

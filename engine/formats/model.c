@@ -5,9 +5,10 @@
 #include "partition/restore.h"
 
 static const sg_format *format_of(const sg_registry *registry, sg_text content, const char *name) {
+    const sg_format *found = registry->formats[0];
     for (const sg_format *const *format = registry->formats; *format; format++)
-        if ((*format)->recognizes && (*format)->recognizes(content, name)) return *format;
-    return registry->formats[0];
+        if ((*format)->recognizes && (*format)->recognizes(content, name)) found = *format;
+    return found;
 }
 
 /* A reader's own words are of no help with a file that was never meant to be a model. */

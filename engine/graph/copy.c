@@ -33,6 +33,7 @@ bool sg_copy_bare_node(sg_copier *copier, uint32_t node) {
         if (!extras) return false;
         extras->hidden_outputs = sg_node_extras(copier->from, node)->hidden_outputs;
         extras->entry = sg_node_extras(copier->from, node)->entry;
+        extras->state = sg_node_extras(copier->from, node)->state;
         extras->made_by = sg_node_extras(copier->from, node)->made_by;
         extras->replaces = sg_node_extras(copier->from, node)->replaces;
         extras->strategy = sg_node_extras(copier->from, node)->strategy;

@@ -27,6 +27,7 @@ typedef enum {
     SG_ITEM_OPAQUE, /* Only the format can read it. */
     SG_ITEM_FLOAT,
     SG_ITEM_INT,
+    SG_ITEM_BOOL,
     SG_ITEM_STRING,
     SG_ITEM_TENSOR,
     SG_ITEM_BODY
@@ -68,6 +69,23 @@ typedef struct {
     /* *out is NULL if no sg_tensor can hold it. The caller frees it. */
     sg_status (*read)(const sg_pool *pool, sg_text stored, sg_tensor **out, sg_error *err);
 } sg_stored_tensors;
+
+/* A real number is (whole - zero point) * scale. Either tensor may be NULL. */
+typedef struct {
+    sg_tensor *scales, *zero_points;
+    int64_t axis;       /* It counts only where there are several scales. */
+    int64_t block_size; /* 0 if each place along the axis has its own. */
+} sg_quantization;
+
+/* For a format whose values declare their quantization. */
+typedef struct {
+    /* The caller frees the tensors of the zeroed *out, even if this fails. */
+    sg_status (*read)(const sg_pool *pool, sg_text declaration, sg_quantization *out,
+                      sg_error *err);
+    /* Gives the declaration with that quantization, whose tensors are float32 and int64 in memory,
+     * and which has no blocks. Any failure is left in the sink. */
+    void (*encode)(const sg_quantization *quantization, sg_text declaration, sg_sink *sink);
+} sg_declared_quantization;
 
 /* For a format that has its weights in a file of their own. */
 typedef struct {
@@ -114,7 +132,8 @@ typedef struct {
     bool (*defines)(const sg_pool *pool,
                     uint32_t op); /* Optional: its file has a function for it. */
 
-    /* Files. `recognizes` is NULL for the default format, which gets what no other takes. */
+    /* Files. `recognizes` is NULL for the default format, which gets what no other takes.
+     * Of several that recognize a file, the last in the list gets it. */
     bool (*recognizes)(sg_text content, const char *name);
     /* The graph may take a reference to the content. The caller frees *out. */
     sg_status (*read)(const sg_registry *registry, sg_model_file file, sg_graph **out,
@@ -159,8 +178,10 @@ typedef struct {
     /* Optional: whether whoever runs the model may give another tensor in place of this weight. If
      * so, *declared gets the type that it must have. */
     bool (*is_overridable)(const sg_graph *graph, uint32_t value, sg_type *declared);
-    /* Optional: gives a `declaration` for sg_stated. Any failure is left in the sink. */
-    void (*encode_type)(const sg_type *type, sg_sink *sink);
+    /* Optional: gives a `declaration` for sg_stated, in place of the `old` one if there is any. A
+     * failure is left in the sink. */
+    void (*encode_type)(const sg_type *type, sg_text old, sg_sink *sink);
+    const sg_declared_quantization *quantization; /* Optional. */
     bool enforces_declarations; /* Its runtime refuses an input that differs from its own. */
     bool has_symbolic_sizes; /* Without them, a shape is of use only if all its sizes are known. */
     bool infers_backwards;   /* A rule may tell of a node's inputs too. */

@@ -32,7 +32,8 @@ typedef struct {
     sg_strings shapes;       /* See facts/shape.h. */
     bool has_claimed_shapes; /* Some shape was assumed or recorded. */
     bool has_recorded_shapes;
-    sg_ids symbol_of; /* For each string that is a known symbol, its place in... */
+    bool has_resized_inputs; /* One of those is of an input, and is not what its file declares. */
+    sg_ids symbol_of;        /* For each string that is a known symbol, its place in... */
     SG_ARRAY(sg_symbol) symbols;
     sg_strings questions; /* See facts/ask.c. */
     sg_lists answers;
@@ -121,6 +122,11 @@ typedef struct {
     bool writes;    /* The node changes the value in place, which makes the value a state. */
 } sg_edge;
 
+/* In place of a node's `state`: it gives states their first values, once; or its state is also used
+ * outside its graph. No subgraph can hold such a node. */
+#define SG_SETS_UP_STATES (SG_NONE - 1)
+#define SG_SHARED_STATE SG_NONE
+
 /* What few nodes have. It is kept apart, as nodes take most of a large graph's memory. */
 typedef struct {
     uint32_t hidden_outputs; /* Further outputs that are internal to the operator and unread. */
@@ -130,7 +136,10 @@ typedef struct {
     /* For a node that an edit added: the file ids of the nodes that it replaces, as the bytes of a
      * string. This is that string's id plus one, or 0. */
     uint32_t replaces;
-    uint32_t entry;       /* Its place among the pool's `entries`, from 1; or 0. */
+    uint32_t entry; /* Its place among the pool's `entries`, from 1; or 0. */
+    /* Equal for the nodes that share a state, such as a variable that they find by its name; or 0.
+     * Such a node has an effect, even if nothing reads its outputs. See states.h. */
+    uint32_t state;
     sg_span control_deps; /* Nodes that must run first, though this one reads nothing of theirs. */
     sg_span bodies;
 } sg_extras;

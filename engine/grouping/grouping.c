@@ -1,5 +1,6 @@
 #include "grouping/grouping.h"
 
+#include "graph/states.h"
 #include "grouping/weight_makers.h"
 
 /* Lists the atoms of each region. */
@@ -86,6 +87,7 @@ static sg_status join_regions(sg_grouping *g) {
         verdict->is_open = verdict->region != SG_NONE;
         leaders[node] = verdict->is_open ? sg_atom_node(&g->atoms, verdict->region, 0) : node;
     }
+    sg_join_host_states(g, leaders);
     sg_atoms_release(&g->atoms);
     sg_status status = sg_atoms_init(&g->atoms, plan, leaders, g->err);
     free(leaders);
@@ -147,7 +149,9 @@ static sg_status take_labels(sg_grouping *g) {
 }
 
 static sg_status group(sg_grouping *g) {
-    if (!sg_plan_set_kernels(g->plan, g->strategy)) return SG_OUT_OF_MEMORY(g->err);
+    if (!sg_plan_set_kernels(g->plan, g->strategy) ||
+        !sg_graph_state_groups(g->plan->graph, &g->state_groups))
+        return SG_OUT_OF_MEMORY(g->err);
     SG_TRY(sg_screen(g));
     SG_TRY(g->strategy->assignment.labels_are_regions ? take_labels(g) : search_regions(g));
     if (!number_regions(g->plan, &g->region_order)) return SG_OUT_OF_MEMORY(g->err);
@@ -160,6 +164,7 @@ sg_status sg_plan_group(sg_plan *plan, const sg_strategy *strategy, const sg_pla
     sg_grouping g = {.plan = plan, .strategy = strategy, .context = context, .err = err};
     sg_status status = group(&g);
     free(g.ids);
+    sg_lists_release(&g.state_groups);
     free(g.region_order.items);
     sg_totals_release(&g.totals);
     sg_atoms_release(&g.atoms);

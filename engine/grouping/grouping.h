@@ -9,6 +9,7 @@ typedef struct {
     sg_plan *plan;
     const sg_strategy *strategy;
     const sg_plan_context *context;
+    sg_lists state_groups;
     sg_error *err;
     sg_node_id *ids; /* For each node; NULL if none has one. */
     sg_atoms atoms;
@@ -42,5 +43,8 @@ bool sg_is_trimmed(const sg_grouping *g, uint32_t node);
 static inline sg_node_id sg_atom_id(const sg_grouping *g, uint32_t atom) {
     return g->ids ? g->ids[sg_atom_node(&g->atoms, atom, 0)] : (sg_node_id){0};
 }
+
+/* If the strategy `keeps_host_whole`, gives each group of a state that is left out one leader. */
+void sg_join_host_states(const sg_grouping *g, uint32_t *leaders);
 
 #endif

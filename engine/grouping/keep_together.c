@@ -1,7 +1,7 @@
-/* Merges the strategy's groups and kernels where they overlap, and makes an atom of each that can
- * be taken. */
+/* Merges the strategy's groups and kernels, and those of states, where they overlap, and makes an
+ * atom of each that can be taken. */
 #include "grouping/grouping.h"
-#include "grouping/groups.h"
+#include "support/groups.h"
 
 static void join_members(const sg_graph *graph, const sg_lists *groups, uint32_t *leaders) {
     for (uint32_t group = 0; group < groups->ends.count; group++) {
@@ -12,14 +12,6 @@ static void join_members(const sg_graph *graph, const sg_lists *groups, uint32_t
             sg_groups_join(leaders, first, node);
         }
     }
-}
-
-static void merge_groups(const sg_grouping *g, uint32_t *leaders) {
-    const sg_graph *graph = g->plan->graph;
-    sg_groups_init(leaders, graph->nodes.count);
-    join_members(graph, &g->strategy->groups, leaders);
-    join_members(graph, &g->strategy->kernels, leaders);
-    sg_groups_finish(leaders, graph->nodes.count);
 }
 
 static bool is_passed_over(sg_verdict verdict) {
@@ -83,19 +75,57 @@ static sg_status settle(const sg_grouping *g, const uint32_t *members, uint32_t 
     return SG_OK;
 }
 
+/* If a state stays on the host, the nodes between its users are free, unless that is to be one
+ * piece. */
+static sg_status settle_state(const sg_grouping *g, const uint32_t *members, uint32_t count,
+                              uint32_t *leaders) {
+    uint32_t left_out = find_left_out(g->plan, members, count);
+    for (uint32_t i = 0; i < count; i++) {
+        if (left_out == SG_NONE)
+            sg_groups_join(leaders, members[0], members[i]);
+        else if (g->strategy->keeps_host_whole || sg_node_extras(g->plan->graph, members[i])->state)
+            SG_TRY(leave_out(g, &members[i], 1, left_out, leaders));
+    }
+    return SG_OK;
+}
+
+void sg_join_host_states(const sg_grouping *g, uint32_t *leaders) {
+    for (uint32_t group = 0; g->strategy->keeps_host_whole && group < g->state_groups.ends.count;
+         group++) {
+        uint32_t first = sg_lists_at(&g->state_groups, group, 0), node;
+        for (uint32_t i = 0; (node = sg_lists_at(&g->state_groups, group, i)) != SG_NONE; i++)
+            if (!g->plan->verdicts[node].is_open) leaders[node] = first;
+    }
+}
+
+static sg_status merge_groups(const sg_grouping *g, uint32_t *leaders) {
+    const sg_graph *graph = g->plan->graph;
+    sg_groups_init(leaders, graph->nodes.count);
+    for (uint32_t group = 0; group < g->state_groups.ends.count; group++) {
+        sg_span span = sg_lists_span(&g->state_groups, group);
+        SG_TRY(settle_state(g, &g->state_groups.ids.items[span.first], span.count, leaders));
+    }
+    join_members(graph, &g->strategy->groups, leaders);
+    join_members(graph, &g->strategy->kernels, leaders);
+    sg_groups_finish(leaders, graph->nodes.count);
+    return SG_OK;
+}
+
 sg_status sg_keep_together(sg_grouping *g) {
-    if (!g->strategy->groups.ids.count && !g->strategy->kernels.ids.count)
+    if (!g->strategy->groups.ids.count && !g->strategy->kernels.ids.count &&
+        !g->state_groups.ids.count)
         return sg_atoms_init(&g->atoms, g->plan, NULL, g->err);
     uint32_t count = g->plan->graph->nodes.count, *leaders = sg_ids_new(count);
     if (!leaders) return SG_OUT_OF_MEMORY(g->err);
-    merge_groups(g, leaders);
     sg_lists groups = {0};
-    sg_status status =
-        sg_lists_gather(leaders, count, count, &groups) ? SG_OK : SG_OUT_OF_MEMORY(g->err);
+    sg_status status = merge_groups(g, leaders);
+    if (status == SG_OK && !sg_lists_gather(leaders, count, count, &groups))
+        status = SG_OUT_OF_MEMORY(g->err);
     for (uint32_t leader = 0; status == SG_OK && leader < count; leader++) {
         sg_span span = sg_lists_span(&groups, leader);
         if (span.count > 1) status = settle(g, &groups.ids.items[span.first], span.count, leaders);
     }
+    sg_join_host_states(g, leaders);
     if (status == SG_OK) status = sg_atoms_init(&g->atoms, g->plan, leaders, g->err);
     sg_lists_release(&groups);
     free(leaders);

@@ -77,6 +77,11 @@ static sg_text why_not_runnable(const sg_grouping *g, uint32_t node, const op_ma
     return exclusion ? sg_text_of(exclusion->reason) : reason_among(&g->strategy->obstacles, node);
 }
 
+static sg_text why_state_stays(uint32_t state) {
+    if (state == SG_SETS_UP_STATES) return sg_text_of("it sets up the model's states");
+    return sg_text_of(state == SG_SHARED_STATE ? "its state is also used outside its graph" : NULL);
+}
+
 static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
                              const op_match *matches) {
     sg_plan *plan = g->plan;
@@ -88,10 +93,12 @@ static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
         if (!answer.yes && !is_in_kernel)
             return sg_plan_refuse(plan, node, SG_REASON_UNSUPPORTED, answer.reason, g->err);
     }
+    sg_text cause = why_state_stays(sg_node_extras(plan->graph, node)->state);
+    if (cause.bytes) return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, cause, g->err);
     if (!is_needed) /* Its subgraph might have no output. */
         return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, sg_text_of("no output needs it"),
                               g->err);
-    sg_text cause = why_not_runnable(g, node, matches);
+    cause = why_not_runnable(g, node, matches);
     if (cause.bytes) return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, cause, g->err);
     cause = reason_among(&g->strategy->refused, node);
     if (cause.bytes) return sg_plan_refuse(plan, node, SG_REASON_DEVICE_REFUSED, cause, g->err);
@@ -110,18 +117,39 @@ static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
     return SG_OK;
 }
 
-/* For each node, whether an output of the graph depends on it; NULL if memory runs out. */
-static bool *find_needed(const sg_graph *graph) {
+static void spread_need(const sg_graph *graph, bool *is_needed) {
     const sg_dependencies without_states = {.graph = graph};
-    bool *is_needed = SG_ALLOCATE(bool, graph->nodes.count);
-    if (!is_needed) return NULL;
-    for (uint32_t i = 0; i < graph->outputs.count; i++)
-        is_needed[sg_value_node(graph, graph->outputs.items[i])] = true;
     for (uint32_t node = graph->nodes.count; node-- > 0;) {
         uint32_t other;
         for (uint32_t i = 0; (other = sg_dependency_at(&without_states, node, i)) != SG_NONE; i++)
             if (other != SG_WALK_SKIP) is_needed[other] |= is_needed[node];
     }
+}
+
+/* The next run reads what this one writes to a state. Gives whether a further node is needed. */
+static bool need_whole_groups(const sg_lists *groups, bool *is_needed) {
+    bool has_grown = false;
+    for (uint32_t group = 0; group < groups->ends.count; group++) {
+        bool any = false;
+        uint32_t node;
+        for (uint32_t i = 0; (node = sg_lists_at(groups, group, i)) != SG_NONE; i++)
+            any |= is_needed[node];
+        for (uint32_t i = 0; any && (node = sg_lists_at(groups, group, i)) != SG_NONE; i++) {
+            has_grown |= !is_needed[node];
+            is_needed[node] = true;
+        }
+    }
+    return has_grown;
+}
+
+/* For each node, whether an output of the graph depends on it; NULL if memory runs out. */
+static bool *find_needed(const sg_graph *graph, const sg_lists *state_groups) {
+    bool *is_needed = SG_ALLOCATE(bool, graph->nodes.count);
+    if (!is_needed) return NULL;
+    for (uint32_t i = 0; i < graph->outputs.count; i++)
+        is_needed[sg_value_node(graph, graph->outputs.items[i])] = true;
+    do spread_need(graph, is_needed);
+    while (need_whole_groups(state_groups, is_needed));
     return is_needed;
 }
 
@@ -129,7 +157,7 @@ sg_status sg_screen(sg_grouping *g) {
     const sg_graph *graph = g->plan->graph;
     uint32_t op_count = graph->pool->ops.texts.count;
     op_match *matches = SG_ALLOCATE(op_match, op_count);
-    bool *is_needed = find_needed(graph);
+    bool *is_needed = find_needed(graph, &g->state_groups);
     sg_status status = matches && is_needed ? SG_OK : SG_OUT_OF_MEMORY(g->err);
     for (uint32_t op = 0; status == SG_OK && op < op_count; op++) matches[op] = match_op(g, op);
 

@@ -150,26 +150,21 @@ static uint32_t step(void *user, uint32_t item, uint32_t position) {
 static void drop_if_more_than_a_region(restorer *r, sg_plan *plan, const uint32_t *items,
                                        uint32_t size) {
     uint32_t count = plan->graph->nodes.count;
-    for (uint32_t i = 0; size > 1 && i < size; i++)
+    for (uint32_t i = 0; i < size; i++)
         if (items[i] >= count && size != sg_lists_span(&plan->members, items[i] - count).count + 1)
             drop(r, plan, items[i] - count, "a path leaves it and comes back");
 }
 
-/* Kosaraju's two walks find the sets of items that all reach each other. */
 static bool drop_cyclic(restorer *r, sg_plan *plan) {
-    uint32_t nodes = plan->graph->nodes.count, count = nodes + plan->regions.count;
-    sg_walk back = {0}, forth = {0};
     cycle_walk backward = {plan, SG_BACKWARD}, forward = {plan, SG_FORWARD};
-    bool ok =
-        sg_walk_init(&back, count, step, &backward) && sg_walk_init(&forth, count, step, &forward);
-    for (uint32_t node = 0; ok && node < nodes; node++) ok = sg_walk_from(&back, node);
-    for (uint32_t i = back.order.count; ok && i-- > 0;) {
-        uint32_t first = forth.order.count;
-        ok = sg_walk_from(&forth, back.order.items[i]);
-        drop_if_more_than_a_region(r, plan, &forth.order.items[first], forth.order.count - first);
+    sg_lists cycles = {0};
+    bool ok = sg_find_cycles(plan->graph->nodes.count + plan->regions.count, step, &backward,
+                             &forward, &cycles);
+    for (uint32_t i = 0; ok && i < cycles.ends.count; i++) {
+        sg_span span = sg_lists_span(&cycles, i);
+        drop_if_more_than_a_region(r, plan, &cycles.ids.items[span.first], span.count);
     }
-    sg_walk_release(&back);
-    sg_walk_release(&forth);
+    sg_lists_release(&cycles);
     return ok;
 }
 

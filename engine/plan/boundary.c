@@ -43,7 +43,7 @@ static void flag_awaited(finder *f) {
         for (uint32_t i = 0; i < sg_node_extras(graph, node)->control_deps.count; i++) {
             uint32_t awaited = sg_node_control_dep(graph, node, i);
             sg_span outputs = sg_graph_node(graph, awaited)->outputs;
-            bool is_needed = region_of(f, awaited) == region_of(f, node);
+            bool is_needed = !outputs.count || region_of(f, awaited) == region_of(f, node);
             for (uint32_t output = 0; !is_needed && output < outputs.count; output++)
                 is_needed = f->value_flags[outputs.first + output] & IS_READ;
             if (!is_needed) f->value_flags[outputs.first] |= IS_READ | LEAVES_REGION;

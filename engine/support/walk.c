@@ -41,3 +41,23 @@ void sg_walk_release(sg_walk *walk) {
     free(walk->stack.items);
     *walk = (sg_walk){0};
 }
+
+/* These are Kosaraju's two walks. */
+bool sg_find_cycles(uint32_t count, sg_walk_step *step, void *backward, void *forward,
+                    sg_lists *out) {
+    sg_walk back = {0}, forth = {0};
+    bool ok =
+        sg_walk_init(&back, count, step, backward) && sg_walk_init(&forth, count, step, forward);
+    for (uint32_t item = 0; ok && item < count; item++) ok = sg_walk_from(&back, item);
+    for (uint32_t i = back.order.count; ok && i-- > 0;) {
+        uint32_t first = forth.order.count;
+        ok = sg_walk_from(&forth, back.order.items[i]);
+        if (forth.order.count - first < 2) continue;
+        for (uint32_t at = first; ok && at < forth.order.count; at++)
+            ok = sg_lists_add(out, forth.order.items[at]);
+        ok = ok && sg_lists_close(out);
+    }
+    sg_walk_release(&back);
+    sg_walk_release(&forth);
+    return ok;
+}

@@ -3,7 +3,7 @@
 #ifndef SG_WALK_H
 #define SG_WALK_H
 
-#include "support/array.h"
+#include "support/lists.h"
 
 #define SG_WALK_SKIP (SG_NONE - 1)
 
@@ -32,5 +32,11 @@ bool sg_walk_init(sg_walk *walk, uint32_t count, sg_walk_step *step, void *user)
 bool sg_walk_from(sg_walk *walk, uint32_t root);
 
 void sg_walk_release(sg_walk *walk);
+
+/* Fills the zeroed *out with a list for each set of two or more items that all reach each other.
+ * `step` goes one way with `backward` as its user, and the other with `forward`. It gives false if
+ * memory runs out. The caller releases *out in any case. */
+bool sg_find_cycles(uint32_t count, sg_walk_step *step, void *backward, void *forward,
+                    sg_lists *out);
 
 #endif

@@ -42,6 +42,8 @@ static const struct {
     [SG_SEQUENCE] = {.name = "sequence"},
     [SG_MAP] = {.name = "map"},
     [SG_OPTIONAL] = {.name = "optional"},
+    [SG_RESOURCE] = {.name = "resource"},
+    [SG_VARIANT] = {.name = "variant"},
 };
 
 const char *sg_dtype_name(sg_dtype dtype) { return dtypes[dtype].name; }

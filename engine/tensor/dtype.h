@@ -44,6 +44,8 @@ typedef enum {
     SG_SEQUENCE,
     SG_MAP,
     SG_OPTIONAL,
+    SG_RESOURCE,
+    SG_VARIANT,
     SG_DTYPE_COUNT
 } sg_dtype;
 

@@ -20,6 +20,16 @@ local function touches_state(node)
   return false
 end
 
+---Where a value has scales of its own, equal numbers may stand for different ones, and any node may rescale.
+---@param node sg.Node
+---@return boolean
+local function has_scales(node)
+  for _, value in ipairs({ node.inputs[1] or false, node.inputs[2] or false, node.outputs[1] }) do
+    if value and value.quantization then return true end
+  end
+  return false
+end
+
 ---@param sweep simplify.Sweep
 ---@param node sg.Node
 ---@return boolean is_skipped
@@ -34,6 +44,7 @@ end
 ---@param node sg.Node
 local function visit(sweep, node)
   if node.is_variable or not sweep.traits.holds_weights and touches_state(node) then return end
+  if sweep.traits.declares_quantization and not node.bodies[1] and has_scales(node) then return end
   if folding.fold(sweep, node) then return end
   if node.bodies[1] then return bodies.visit(sweep, node) end
   if sweep.is_kept_apart[node] then return end

@@ -298,6 +298,13 @@ function Run:find(description) end
 ---@field has_recorded_shapes fun(graph: sg.Graph): boolean
 ---@field is_overridable fun(value: sg.Value): boolean
 ---@field meaning_names fun(): table
+---@field declared_quantization fun(value: sg.Value): sg.Tensor?, sg.Tensor?, integer, integer
+---@field declare_quantization fun(value: sg.Value, scales: sg.Tensor, zero_points: sg.Tensor, axis: integer)
+---@field is_as_read fun(graph: sg.Graph): boolean
+---@field has_resized_inputs fun(graph: sg.Graph): boolean
+---@field state_of fun(node: sg.Node): "own"|"shared"|"sets_up"|nil
+---@field has_states fun(graph: sg.Graph): boolean
+---@field state_groups fun(graph: sg.Graph): (sg.Node|false)[]
 ---@field declared_type fun(value: sg.Value): string?, table?
 ---@field declare fun(value: sg.Value, shape: sg.Shape?, dtype: string?)
 ---@field copy_declaration fun(value: sg.Value, other: sg.Value)

@@ -18,6 +18,7 @@ import page
 import peers
 import rewrite
 import simplify
+import tflite
 import variants
 from release import Comparison, is_loss
 from timing import Bench, cost_of, heading, ms, row, watchers
@@ -33,6 +34,7 @@ PARTS = {
         rewrite.rewrite,
         cut.cut,
         variants.variants,
+        tflite.tflite,
         device.device,
         extension.extension,
         page.page,

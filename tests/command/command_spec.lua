@@ -65,7 +65,7 @@ Attributes:
     end)
 
     it("lists a group, and suggests a spelling", function()
-      assert.equal("3\n", folder:shell("sgengine ops @pooling | grep -v ^onnx: | wc -l").out)
+      assert.equal("3\n", folder:shell("sgengine ops @pooling | grep -v ^[a-z]*: | wc -l").out)
       assert_ends(1, "did you mean 'Convolution'?", "sgengine ops convolution")
     end)
 

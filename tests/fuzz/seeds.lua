@@ -56,3 +56,6 @@ end
 for _, text in ipairs({ "2", "(1, 2L)", "[(0,1),(None,-2)]", "1e-05", "True", "(0,-1)" }) do
   add("attributes", text)
 end
+
+add_graph("tflite",
+  notation("w:int8[2,4]=1{scale=0.5}; x:int8[3,4]{scale=0.5} -> FULLY_CONNECTED(w) -> RELU", { format = "tflite" }))

@@ -27,9 +27,9 @@ end
 
 local STRATEGY = { op = "Fuzzed", supported_ops = function(node) return #node.name % 3 > 0 end }
 
-local function exercise(graph)
+local function exercise(graph, strategy)
   if not graph then return end
-  local result = attempt(sg.partition, graph, STRATEGY)
+  local result = attempt(sg.partition, graph, strategy or STRATEGY)
   if not result then return end
   result:report()
   assert(count_operators(result.graph:inline()) == count_operators(graph:inline()), "inlining gives other nodes")
@@ -46,6 +46,27 @@ local targets = {}
 function targets.symbol(bytes) exercise(attempt(sg.Graph.from_string, bytes)) end
 
 function targets.onnx(bytes) exercise(attempt(sg.Graph.from_string, "\8" .. bytes:sub(2))) end
+
+local function extract(subgraph)
+  local text = attempt(function() return subgraph:to_model():to_string() end)
+  if text then sg.Graph.from_string(text) end
+  return true
+end
+
+-- A model that is as it was read is only copied, so this also writes its pieces, and builds it anew.
+function targets.tflite(bytes)
+  local graph = attempt(sg.Graph.from_string, (bytes .. "\0\0\0\0"):sub(1, 4) .. "TFL3" .. bytes:sub(9))
+  exercise(graph, { supported_ops = STRATEGY.supported_ops, review_subgraph = extract })
+  if not graph then return end
+  for _, node in ipairs(graph.nodes) do
+    attempt(function() return node.meaning, node.flops, node.outputs[1] and node.outputs[1].quantization end)
+  end
+  local simple = attempt(sg.partition, graph, "simplify")
+  exercise(simple and simple.graph, "ethos_u")
+  graph:add_input(graph:unused_name("spare"))
+  local text = attempt(graph.to_string, graph)
+  if text then sg.Graph.from_string(text) end
+end
 
 function targets.notation(text)
   exercise(attempt(notation, text))

@@ -66,15 +66,17 @@ def passed_types(model: Runnable, operators: Operators) -> defaultdict[str, Pass
     return defaultdict(Passed, {name: Passed(as_numbers.get(name), each) for name, each in at_all.items()})
 
 
-def quantized_values(steps: Sequence[Step], operators: Operators) -> dict[str, tuple[str, str | None]]:
-    """For each value that has been rounded to steps: the integers that it comes from, and any scale since."""
-    found: dict[str, tuple[str, str | None]] = {}
+def quantized_values(steps: Sequence[Step], operators: Operators) -> dict[str, tuple[str, str | float | None]]:
+    """For each value that has been rounded to steps: the integers that it comes from, and any scale since.
+
+    A scale is the name of a value, or a number."""
+    found: dict[str, tuple[str, str | float | None]] = {}
     for step in (each for each in steps if each.inputs and each.outputs):
         source = found.get(step.inputs[0])
-        if step.op in operators.quantizers | operators.dynamic_quantizers | operators.quantized:
+        if step.rounds or step.op in operators.quantizers | operators.dynamic_quantizers | operators.quantized:
             found[step.outputs[0]] = step.outputs[0], None
         elif source and step.op in operators.dequantizers:
-            found[step.outputs[0]] = source[0], step.inputs[1]
+            found[step.outputs[0]] = source[0], step.inputs[1] if step.inputs[1:] else step.scale or 0.0
         elif source and step.op in operators.layout:
             found[step.outputs[0]] = source
     return found

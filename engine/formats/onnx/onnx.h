@@ -32,6 +32,6 @@ bool sg_onnx_specialize(const sg_graph *graph, uint32_t node, unsigned depth, sg
 void sg_onnx_free_file(void *user);
 sg_text sg_onnx_next_output_name(sg_text *rest);
 sg_type sg_onnx_declared_type(const sg_graph *graph, uint32_t value);
-void sg_onnx_encode_type(const sg_type *type, sg_sink *sink);
+void sg_onnx_encode_type(const sg_type *type, sg_text old, sg_sink *sink);
 
 #endif

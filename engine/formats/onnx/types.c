@@ -93,7 +93,8 @@ sg_type sg_onnx_declared_type(const sg_graph *graph, uint32_t value) {
     return sg_onnx_read_type(stated.declaration);
 }
 
-void sg_onnx_encode_type(const sg_type *type, sg_sink *sink) {
+void sg_onnx_encode_type(const sg_type *type, sg_text old, sg_sink *sink) {
+    (void)old;
     sg_message message = {0};
     sg_onnx_put_type(&message, type);
     sg_message_finish(&message, sink);

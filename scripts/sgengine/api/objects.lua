@@ -116,7 +116,7 @@ end
 function Graph.methods.to_json(graph)
   fields.check("graph:to_json", fields.object_fault("its object", graph, "sg.Graph"))
   local format = formats.of(graph)
-  fields.check("graph:to_json", not format.is_json and ("an %s model is not JSON"):format(format.title))
+  fields.check("graph:to_json", not format.is_json and ("%s %s model is not JSON"):format(format.article, format.title))
   return require("sgengine.util.json").decode(graph:to_string())
 end
 

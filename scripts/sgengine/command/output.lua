@@ -18,7 +18,10 @@ local function for_terminal(content)
   local json = require("sgengine.util.json")
   if getmetatable(content) == "sg.Run" then return json.visible(content:report()) end
   local format = formats.of(content)
-  if not format.is_json then error(("an %s file is not for a terminal; add -o FILE"):format(format.title), 0) end
+  if not format.is_json then
+    error(
+      ("%s %s file is not for a terminal; add -o FILE"):format(format.article, format.title), 0)
+  end
   return json.visible(content:to_string())
 end
 

@@ -48,8 +48,8 @@ local function save(request, outcome, is_trial)
   if not request.split then return output.save(outputs) end
   core.progress("splitting")
   local format, store = formats.of(graph), request.shared_weights and request.split .. "/pieces.weights" or nil
-  if store and not format.holds_weights then
-    error(("--shared-weights: an %s piece has its weights in a file of its own"):format(format.title), 0)
+  if store and not format.shares_weights then
+    error(("--shared-weights: each %s piece has its own weights"):format(format.title), 0)
   end
   local pieces, warnings = require("sgengine.handover.split").files(outcome.run, request)
   clashes.check_pieces(tables.append({ store and { false, store } }, pieces), request)

@@ -83,7 +83,7 @@ end
 function weights.format_for_file(graph, path)
   local format = formats.of(graph)
   if not format.holds_weights then return format end
-  error(("%s: an %s model holds its own weights, and takes no such file"):format(path, format.title), 0)
+  error(("%s: %s %s model holds its own weights, and takes no such file"):format(path, format.article, format.title), 0)
 end
 
 return weights

@@ -50,6 +50,15 @@ local function with_copies(nodes, is_copied)
 end
 
 ---@param nodes sg.Node[]
+---@return boolean
+local function uses_state(nodes)
+  for _, node in ipairs(nodes) do
+    if core.state_of(node) or core.fits_body(node) and uses_state(node.bodies[1].nodes) then return true end
+  end
+  return false
+end
+
+---@param nodes sg.Node[]
 ---@return sg.Node[] those that read nothing and have a shape as an attribute, in the order of their graph
 local function sized_sources(nodes)
   local found, is_listed = {}, {}
@@ -121,6 +130,7 @@ function extract.nodes(graph, nodes, settings)
   local outputs = settings.outputs or leaving_values(nodes)
   local constants = piece_constants.of(graph)
   if next(constants.is_copied) then nodes = with_copies(nodes, constants.is_copied) end
+  if constants.set_ups[1] and uses_state(nodes) then tables.append(nodes, constants.set_ups) end
   local made, inputs = core.extract(graph, nodes, settings.inputs or {}, settings.names or {}, outputs)
   for position, inner in ipairs(made.inputs) do
     local value = inputs[position]

@@ -1,6 +1,7 @@
 -- Groups the nodes that a run has left on the host into as few pieces as the order allows. A further strategy
 -- does that, in a run of its own, so that no report sees it.
 local core = require("sgengine.core")
+local formats = require("sgengine.interfaces.formats")
 local piece_constants = require("sgengine.handover.piece_constants")
 local pieces = require("sgengine.handover.pieces")
 local run_strategy = require("sgengine.strategy.run_strategy")
@@ -45,6 +46,16 @@ local function add_constant_outputs(places, flat)
   end
 end
 
+---Each piece has states of its own, so one that is left over could not be shared.
+---@param graph sg.Graph with all its pieces as subgraphs
+local function check_states(graph)
+  for _, node in ipairs(core.has_states(graph) and graph.nodes or {}) do
+    if core.state_of(node) and core.state_of(node) ~= "sets_up" then
+      error(("--host: no piece can hold %s, as its state is used outside that piece or by no output"):format(node), 0)
+    end
+  end
+end
+
 ---@param run sg.core.Run that has ended
 ---@param shares_weights boolean?
 ---@return sg.WholeSplit
@@ -53,7 +64,9 @@ return function(run, shares_weights)
   local function is_needed(node) return not is_copied[select(2, core.node_place(node))] end
   whole:continue_from(run)
   -- An operator of its own escapes the limits of the format's subgraph operator, which a piece does not have.
-  run_strategy(whole, { name = "host", op = "host", supported_ops = is_needed, grouping = "fewest", recurse = false }, {})
+  local op = not formats.of(run:graph()).has_only_labels and "host" or nil
+  run_strategy(whole, { name = "host", op = op, supported_ops = is_needed, grouping = "fewest", recurse = false }, {})
+  check_states(whole:graph())
   for _, subgraph in ipairs(whole:subgraphs()) do
     is_host[subgraph.name] = true
   end

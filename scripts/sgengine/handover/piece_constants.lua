@@ -8,8 +8,6 @@ local tables = require("sgengine.util.tables")
 
 local piece_constants = {}
 
-local DEQUANTIZERS = tables.set({ "DequantizeLinear", "com.microsoft:DequantizeLinear" })
-
 -- IEEE 754 fixes their results. Those of Exp or of a long sum depend on the runtime.
 local ROUNDED_ALIKE = tables.set({ "Add", "Sub", "Mul", "Div", "Neg", "Sqrt" })
 
@@ -20,6 +18,8 @@ local LEAST_SHARED_BYTES = 1024
 ---@field is_copied table<sg.Node, true>
 ---@field is_exact table<sg.Node, true> those that may be folded, if sgengine can compute them
 ---@field shares_weights boolean?
+---@field openers table<string, true> operators
+---@field set_ups sg.Node[] each piece with a state gets these
 local Constants = {}
 Constants.__index = Constants
 
@@ -67,11 +67,11 @@ local function reads_shared_weight(node)
   return false
 end
 
----@param node sg.Node that is constant, and whose sources have been added
+---@param node sg.Node that is constant or a variable, and whose sources have been added
 function Constants:add(node)
   if node.is_variable then
     self.is_copied[node] = core.has_weight(node.outputs[1]) or nil
-  elseif DEQUANTIZERS[node.op] then
+  elseif self.openers[node.op] then
     self.is_copied[node] = all_sources(node, function(source) return self:comes_along(source) end) or nil
   elseif node.op == "Constant" then
     self.is_copied[node] = true
@@ -90,8 +90,14 @@ local known = setmetatable({}, { __mode = "k" })
 function piece_constants.of(graph, shares_weights)
   if known[graph] then return known[graph] end
   local constants = setmetatable({ is_copied = {}, is_exact = {}, shares_weights = shares_weights }, Constants)
+  constants.openers, constants.set_ups = formats.of(graph).weight_openers or {}, {}
   for _, node in ipairs(formats.of(graph).holds_weights and graph.nodes or {}) do
-    if node.kind == "constant" then constants:add(node) end
+    if node.kind == "constant" or node.is_variable then constants:add(node) end
+  end
+  for _, node in ipairs(core.has_states(graph) and graph.nodes or {}) do
+    if core.state_of(node) == "sets_up" then
+      constants.is_copied[node], constants.set_ups[#constants.set_ups + 1] = true, node
+    end
   end
   known[graph] = constants
   return constants

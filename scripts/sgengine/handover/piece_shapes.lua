@@ -33,13 +33,20 @@ local function new_name(names)
   return names.is_taken[name] and new_name(names) or name
 end
 
+---A runtime that plans by the declared sizes has shown that they hold.
+---@param graph sg.Graph
+---@return sg.Aspect
+local function aspect_for(graph)
+  return formats.of(graph).plans_by_declarations and not core.has_recorded_shapes(graph) and "shape" or "certain_shape"
+end
+
 ---@param value sg.Value
 ---@param rank integer for a value that has no certain one
 ---@return sg.Shape
 local function name_sizes(value, rank)
   local names = names_of(core.value_graph(value))
   if names.shapes[value] then return names.shapes[value] end
-  local certain = inference.if_known(value, "certain_shape")
+  local certain = inference.if_known(value, aspect_for(core.value_graph(value)))
   local shape = certain or {} ---@type (integer|string)[]
   for axis = 1, certain and #certain or rank do
     if (shape[axis] or "?") == "?" then shape[axis] = new_name(names) end

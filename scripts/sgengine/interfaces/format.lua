@@ -13,6 +13,7 @@ local tables = require("sgengine.util.tables")
 ---@field fixes_types boolean
 ---@field has_constant_nodes boolean
 ---@field checks_constant_indices boolean
+---@field declares_quantization boolean?
 
 ---For `verify`. The keys are those of `Operators` and `Use` in the Python package, which says what each means.
 ---@class sg.Behaviour
@@ -21,12 +22,17 @@ local tables = require("sgengine.util.tables")
 
 ---@class sg.Format: sg.core.FormatTraits
 ---@field title string its name in a sentence
+---@field article string that goes before its title
 ---@field extension string of its files
 ---@field op_authority string whose list of operators `check` goes by
 ---@field is_json boolean?
 ---@field opsets { default: integer, newest: integer }? those that a new graph may have
 ---@field calls_are_known boolean? a subgraph node needs no entry in the registry, as its body says what it does
 ---@field has_functions boolean? its file defines a subgraph apart from the node, so several nodes can share one
+---@field shares_weights boolean? several of its files can name one file of weights
+---@field has_only_labels boolean? its files have no subgraph nodes
+---@field plans_by_declarations boolean? its file has the shape of every value, and runtimes rely on those
+---@field weight_openers table<string, true>? these unpack a weight, and come along with it into each piece
 ---@field branch_op string the control flow that runs one of its bodies, once
 ---@field flops fun(): table<string, sg.FlopsRule|number> by operator or group
 ---@field lookup_ops table<string, true> these read little more than they give, however large their inputs are
@@ -60,7 +66,7 @@ local tables = require("sgengine.util.tables")
 ---Weights files, unless it `holds_weights`.
 ---@field read_params fun(path: string): table<any, sg.Tensor>, table<string, sg.Tensor>
 ---@field to_params fun(graph: sg.Graph): userdata for core.save
-local defaults = {}
+local defaults = { article = "an" }
 
 ---A line for `info` on the versions that the file has.
 ---@type fun(graph: sg.Graph): string?

@@ -165,7 +165,8 @@ end
 function Reader:type_attrs(op, attrs, at)
   for key, text in pairs(attrs) do
     local value, type_name = formats.of(self.graph).read_attr(self.graph, op, key, text)
-    attrs[key] = value or self:fail(("expected %s to be %s"):format(key, type_name), at)
+    if value == nil then self:fail(("expected %s to be %s"):format(key, type_name), at) end
+    attrs[key] = value
   end
 end
 

@@ -95,9 +95,10 @@ end
 ---@type sg.Completer
 function axes.reshape(fields, node) fields.new_axes = axes.sorted(axes.numbers_in(fields.new_axes), node.outputs[1]) end
 
----Without an order, it reverses the axes.
+---Without an order, it reverses the axes, unless the node states one that is not known.
 ---@type sg.Completer
 function axes.transpose(fields, node, hints)
+  if hints.is_stated and not fields.order then return end
   local rank = fields.order and #fields.order or axes.rank_of(node.inputs[1])
   if not rank then return end
   local order = {}

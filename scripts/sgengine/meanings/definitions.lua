@@ -49,7 +49,7 @@ local function define(names, spec)
   end
 end
 
-local WINDOW = "kernel strides dilations pads auto_pad"
+local WINDOW = "kernel strides dilations pads auto_pad activation"
 local LAYER, NORM = { weight = 2, bias = 3 }, { scale = 2, bias = 3 }
 local CONVOLUTION = { channels_last = false, groups = 1 }
 
@@ -68,7 +68,12 @@ define("global_max_pool global_average_pool", { defaults = { channels_last = fal
 define("matmul", { defaults = { transpose_a = false, transpose_b = false } })
 define("quantized_matmul", { fields = "bits block_size bias", defaults = { transpose_a = false, transpose_b = false } })
 define("fully_connected",
-  { defaults = { transpose_a = false, transpose_b = false, flattens = false, alpha = 1, beta = 1 }, inputs = LAYER })
+  {
+    fields = "activation",
+    defaults = { transpose_a = false, transpose_b = false, flattens = false, alpha = 1, beta = 1 },
+    inputs =
+      LAYER,
+  })
 
 define("batch_norm", {
   fields = "epsilon",

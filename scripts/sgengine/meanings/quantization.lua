@@ -1,5 +1,6 @@
 -- value.quantization: how the whole numbers of a value stand for real ones.
 local axes = require("sgengine.meanings.axes")
+local core = require("sgengine.core")
 local inference = require("sgengine.inference")
 local tables = require("sgengine.util.tables")
 
@@ -53,9 +54,26 @@ local function are_equal(a, b)
   return true
 end
 
+---@param scales sg.Tensor?
+---@param zero_points sg.Tensor?
+---@param axis integer
+---@param block_size integer
+---@return sg.Quantization?
+local function declared(scales, zero_points, axis, block_size)
+  if not scales then return nil end
+  local found, zeros = { scales = scales:to_table(), zero_points = {} }, zero_points and zero_points:to_table() or {}
+  for position in ipairs(found.scales) do
+    found.zero_points[position] = zeros[position] or zeros[1] or 0
+  end
+  found.block_size = block_size > 0 and block_size or nil
+  found.axis = (found.scales[2] or found.block_size) and axis or nil
+  return found
+end
+
 ---@param value sg.Value
 ---@return sg.Quantization? quantization nil too if its nodes disagree, for then it has no one meaning
 return function(value)
+  if core.value_graph(value).traits.declares_quantization then return declared(core.declared_quantization(value)) end
   local found
   for _, meaning in ipairs(sources_of(value)) do
     local stated = stated_by(value, meaning)

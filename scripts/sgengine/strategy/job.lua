@@ -18,6 +18,7 @@ local jobs = { NO_BACKEND = "NONE" }
 ---@field form? sg.Form
 ---@field passes? (string|sg.Pass|sg.Partitioner)[] they run before the strategy
 ---@field probed? string a file of `probe`
+---@field host? boolean the host's nodes are to be pieces too
 
 ---All that a run needs but the graph.
 ---@class sg.Job
@@ -115,6 +116,9 @@ function jobs.prepare(strategy, settings, is_from_command)
   if not steps then error(place .. defaults, 0) end
   ---@cast defaults table?
   give_form(steps, settings.form)
+  for _, step in ipairs(steps) do
+    step.keeps_host_whole = settings.host
+  end
   local passes, given = prepare_passes(settings, defaults, is_from_command)
   local job = { name = found.name, steps = tables.append(passes, steps), options = options.resolve(defaults, given) }
   if settings.probed then jobs.give_findings(job, require("sgengine.findings").new(settings.probed)) end

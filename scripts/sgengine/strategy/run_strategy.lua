@@ -161,8 +161,19 @@ end
 ---@param format sg.Format
 ---@return boolean whether its subgraphs are saved as labels
 local function is_flat(strategy, format)
+  if format.has_only_labels then return true end
   if strategy.form then return strategy.form == "labels" end
   return not (strategy.op or strategy.share_functions and format.has_functions)
+end
+
+---@param strategy sg.Strategy
+---@param format sg.Format
+local function check_form(strategy, format)
+  if not format.has_only_labels or strategy.compile or strategy.only_plans or strategy.form == "labels" then return end
+  local asked = strategy.form and "--form functions" or strategy.op and "`op` without `compile`"
+  if not asked then return end
+  local message = "strategy '%s': %s needs subgraph nodes, but a %s file has subgraphs only as labels"
+  error(message:format(strategy.name, asked, format.title), 0)
 end
 
 ---@param strategy sg.Strategy
@@ -170,6 +181,7 @@ end
 ---@param format sg.Format
 ---@return sg.core.Stage description of all that is the same for every graph
 local function describe(strategy, options, format)
+  check_form(strategy, format)
   ---@type sg.core.Stage
   local description = {
     name = strategy.name,
@@ -178,6 +190,7 @@ local function describe(strategy, options, format)
     dedup_inputs = strategy.dedup_inputs ~= false,
     recurse = strategy.recurse ~= false,
     fewest = strategy.grouping == "fewest",
+    keeps_host_whole = strategy.keeps_host_whole,
     options = options,
     on_error = on_error,
     rules = rules_of(strategy),
@@ -302,7 +315,7 @@ return function(run, strategy, options)
   end)
   local warnings = op_list.warnings(strategy, graphs, assert(description).finder)
   if strategy.share_functions and not format.has_functions then
-    warnings[#warnings + 1] = ("share_functions does nothing, as an %s file has no functions"):format(format.title)
+    warnings[#warnings + 1] = ("share_functions does nothing, as %s files have no functions"):format(format.title)
   end
   return tables.map(warnings, function(text) return ("strategy '%s': %s"):format(strategy.name, text) end),
     assert(description)

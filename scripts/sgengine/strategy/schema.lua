@@ -44,6 +44,7 @@ local op_list = require("sgengine.strategy.op_list")
 ---@field device? integer its position there
 ---@field rates? sg.Rates
 ---@field pipeline? sg.PipelineFields
+---@field keeps_host_whole? boolean the host's nodes are to be pieces too
 ---@field form? sg.Form if the caller has chosen one
 ---@field takes_all? boolean in place of supported_ops
 ---@field choice? userdata which nodes a placement or a pipeline has given it

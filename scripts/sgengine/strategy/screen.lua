@@ -1,6 +1,7 @@
 -- Finds which nodes a strategy could take, with a trial that has no review, and only the bounds that one node can pass.
 local core = require("sgengine.core")
 local run_strategy = require("sgengine.strategy.run_strategy")
+local tables = require("sgengine.util.tables")
 
 local KEPT = {
   "name", "op", "form", "share_functions", "supported_ops", "takes_all", "kernels", "keep_together", "cost_of",
@@ -22,5 +23,6 @@ return function(run, strategy, options)
   local _, description = run_strategy(trial, plain --[[@as sg.Strategy]], options)
   local is_supported, obstacles = core.screen(trial)
   trial:close()
+  tables.append(description.groups, core.state_groups(run:graph()))
   return is_supported, obstacles, description
 end

@@ -21,6 +21,7 @@ shipped.NAMES = {
   pipeline = true,
   coreml = true,
   cut = true,
+  ethos_u = true,
 }
 
 ---The command has them inside. They are installed in this folder, and in a checkout lie beside it.

@@ -92,6 +92,7 @@ end
 ---@param obstacle string?
 local function check_left_out(run, strategy, pricer, node, obstacle)
   if run:has_made(node) then pricer:fail(("%s is an earlier strategy's, so no stage can take it"):format(node)) end
+  if core.state_of(node) == "sets_up" then return end -- Each piece that needs it gets a copy.
   if not obstacle or strategy.probed and strategy.probed:left_out(pricer.graph, strategy)[node] then return end
   pricer:fail(("no stage can hold %s: %s; an op of your own can"):format(node, obstacle))
 end

@@ -1,6 +1,7 @@
 """What the rest of the package knows of a model. Each format fills it in with its own runtime."""
 
 import copy
+import importlib
 import os
 import re
 import sys
@@ -16,6 +17,7 @@ from sgengine._formats.operators import Operators, operators_of
 CACHED_OP = re.compile(rb'"op"\s*:\s*"_CachedOp"')
 FOR_CACHED_OP = {"MXNET_ENGINE_TYPE": "NaiveEngine"}
 TIMED_RUNS = 5
+MODEL_CLASSES = {"mxnet": "MXNetModel", "onnx": "OnnxModel", "tflite": "TfliteModel"}
 
 Values = dict[str, Any]
 Shape = Sequence[int]
@@ -47,6 +49,8 @@ class Step:
     is_random: bool
     holds_nodes: bool  # As a loop, a call or compiled code does. So it can magnify rounding by itself.
     own_types: Collection[str] = ()  # Those that its attributes, its weights and its bodies bring in.
+    rounds: bool = False  # Its first output declares that it is quantized.
+    scale: float | None = None  # The step that its first input declares, if that has just one.
 
 
 @dataclass(frozen=True)
@@ -203,13 +207,16 @@ class Model(Runnable):
         """From now on, a call of a function that the original has too is one step."""
 
 
-def is_mxnet_file(path: Path) -> bool:
+def format_of(path: Path) -> str:
     with failing_as(f"{path}: cannot read"), path.open("rb") as file:
-        return file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{")
+        start = file.read(4096)
+    if start[4:8] == b"TFL3":
+        return "tflite"
+    return "mxnet" if start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{") else "onnx"
 
 
 def has_cached_op(path: Path) -> bool:
-    return is_mxnet_file(path) and CACHED_OP.search(path.read_bytes()) is not None
+    return format_of(path) == "mxnet" and CACHED_OP.search(path.read_bytes()) is not None
 
 
 def prepare_runtime(paths: Iterable[Path]) -> None:
@@ -225,19 +232,14 @@ def prepare_runtime(paths: Iterable[Path]) -> None:
 
 
 def module_for(path: Path) -> str:
-    return "sgengine._formats.mxnet_model" if is_mxnet_file(path) else "sgengine._formats.onnx_model"
+    return f"sgengine._formats.{format_of(path)}_model"
 
 
 def open_model(path: Path, params: Path | None = None) -> Model:
     try:
-        if is_mxnet_file(path):
-            from sgengine._formats.mxnet_model import MXNetModel
-
-            return MXNetModel(path, params)
-        from sgengine._formats.onnx_model import OnnxModel
-
-        return OnnxModel(path, params)
+        model: Model = getattr(importlib.import_module(module_for(path)), MODEL_CLASSES[format_of(path)])(path, params)
     except ModuleNotFoundError as fault:
-        extra = "mxnet" if is_mxnet_file(path) else "onnx"
-        advice = f"install it with the package's extra '{extra}', or with: pip install {fault.name}"
+        package = "ai-edge-litert" if fault.name == "ai_edge_litert" else fault.name
+        advice = f"install it with the package's extra '{format_of(path)}', or with: pip install {package}"
         raise Error(f"running {path} needs the Python module {fault.name}; {advice}") from fault
+    return model

@@ -184,7 +184,7 @@ class Judge:
         return narrowest(new for old, new in pairs if narrowest([old or "float32", new]) != (old or "float32"))
 
     @cached_property
-    def quantized(self) -> dict[str, tuple[str, str | None]]:
+    def quantized(self) -> dict[str, tuple[str, str | float | None]]:
         return quantized_values(self.model.steps, self.model.operators)
 
     @cached_property
@@ -207,12 +207,14 @@ class Judge:
         if name not in self.quantized:
             return None
         source, scale = self.quantized[name]
-        names = [each for pair in map(self.quantized.get, self.names) for each in pair or [] if each]
+        names = [each for pair in map(self.quantized.get, self.names) for each in pair or [] if isinstance(each, str)]
         values = self.ask(read_values, feed, names)
         if not values or is_float(values[source]):
             return None
         # With a step for each channel, the nudged runs show how far each element may be off.
-        steps = np.unique(np.abs(values[scale].astype(np.float64))) if scale else [1]
+        if not isinstance(scale, str):
+            return 1.0 if scale is None else scale or None
+        steps = np.unique(np.abs(values[scale].astype(np.float64)))
         return float(steps[0]) if len(steps) == 1 else None
 
     def tolerance_for(self, name: str, expected: Any, actual: Any) -> float:

@@ -19,7 +19,7 @@ def find_units(model: Model) -> dict[str, Step]:
     from_inputs = reached_from((each.name for each in model.declared_inputs()), model.steps, operators)
     units = {}
     for step in model.steps:
-        if step.op in operators.quantizers | operators.quantized and step.outputs[0] in from_inputs:
+        if (step.rounds or step.op in operators.quantizers | operators.quantized) and step.outputs[0] in from_inputs:
             operator = step
             while operator.op in operators.quantizers | operators.clamps and operator.inputs[0] in makers:
                 operator = makers[operator.inputs[0]]

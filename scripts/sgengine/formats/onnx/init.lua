@@ -10,6 +10,8 @@ local onnx = {
   opsets = { default = 17, newest = 127 },
   calls_are_known = true,
   has_functions = true,
+  shares_weights = true,
+  weight_openers = { DequantizeLinear = true, ["com.microsoft:DequantizeLinear"] = true },
   branch_op = "If",
   lookup_ops = { Gather = true, GatherElements = true, GatherND = true, Slice = true },
   ranks_by_sizes = function(node) return node.op == "Squeeze" and not (node.inputs[2] or node.attrs.axes) end,

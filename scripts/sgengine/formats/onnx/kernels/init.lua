@@ -126,7 +126,7 @@ end
 
 ---Gives the shapes of the outputs their `values` and `dtype`, where it can.
 ---@param node sg.Node
----@param inputs sg.onnx.Inputs
+---@param inputs sg.OpenInputs
 ---@param outputs table[]
 ---@param most integer of elements in an output
 function kernels.fill_in(node, inputs, outputs, most)

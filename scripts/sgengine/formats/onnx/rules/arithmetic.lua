@@ -7,7 +7,7 @@ local sizes = require("sgengine.inference.sizes")
 
 local forward = rule.forward
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function broadcast(node, inputs)
   if rule.opset(node) < 7 then return rule.like_first(node, inputs) end
   local shape = {}
@@ -18,7 +18,7 @@ local function broadcast(node, inputs)
   return { shape }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function reduction(node, inputs)
   local data, keeps, shape = inputs[1], node:param("keepdims") ~= 0, {}
   local axes, count = rule.operand(node, inputs, 2, "axes")
@@ -45,7 +45,7 @@ local function reduction(node, inputs)
   return { rule.with_plan(shape, is_reduced) }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function constant(node)
   local _, shape = core.tensor_attr_type(node, "value")
   if shape then return { shape } end
@@ -53,7 +53,7 @@ local function constant(node)
   return { tensor and tensor.shape or strings and { #strings } or node:param("value_string") and {} or nil }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function range(_, inputs)
   local start, limit, step = rule.scalar(inputs, 1, true), rule.scalar(inputs, 2, true), rule.scalar(inputs, 3, true)
   if not math.type(step) or step == 0 then return { { "?" } } end

@@ -8,13 +8,13 @@ local forward = rule.forward
 local function rows_of(data) return #data > 1 and data[1] or 1 end
 
 ---@param key string the attribute that counts the columns
----@return sg.onnx.Rule
+---@return sg.OpenRule
 local function regressor(key)
   return forward(1, function(node, data) return { rows_of(data), node:param(key) or "?" } end)
 end
 
 ---With two classes, the number of scores depends on the weights.
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function classifier(node, inputs)
   local labels = node:param("classlabels_strings") or node:param("classlabels_ints") or node:param("classlabels_int64s")
   local is_plain = labels and #labels > 2 and node.op ~= "ai.onnx.ml:SVMClassifier"
@@ -49,13 +49,13 @@ local n_grams = forward(1, function(node, data)
   return rule.join(rule.part(data, 1, #data - 1), { last + 1 })
 end)
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function normalize_strings(node, inputs)
   local data = inputs[1]
   return { node:param("stopwords") and rule.join(rule.part(data, 1, #data - 1), { "?" }) or rule.part(data) }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function dictionary(node)
   return { { 1, #(node:param("string_vocabulary") or node:param("int64_vocabulary") or {}) } }
 end

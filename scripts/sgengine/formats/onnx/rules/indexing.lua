@@ -63,7 +63,7 @@ local function needs_small_size(size, first, stop, step)
   return is_long_step or may_be_reached(first) or stop ~= FAR and may_be_reached(stop)
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function slice(node, inputs)
   local data = inputs[1]
   local starts, count = rule.operand(node, inputs, 2, "starts")
@@ -94,7 +94,7 @@ local gather_nd = forward(2, function(node, data, indices)
   return rule.join(rule.part(indices, 1, #indices - 1), rule.part(data, (node:param("batch_dims") or 0) + depth + 1))
 end)
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function top_k(node, inputs)
   local data = inputs[1]
   local axis, count = rule.axis(node:param("axis"), #data), node:param("k") or rule.scalar(inputs, 2)
@@ -104,7 +104,7 @@ local function top_k(node, inputs)
   return { shape, shape }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function one_hot(node, inputs)
   local shape, depth = rule.part(inputs[1]), rule.scalar(inputs, 2, true)
   if math.type(depth) == "float" then depth = math.tointeger((math.modf(depth))) or "?" end
@@ -133,7 +133,7 @@ local function selection(node, data, count)
   return data and rule.with(data, rule.axis(axis, #data), count)
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function compress(node, inputs)
   local data, condition, axis = inputs[1], inputs[2], node:param("axis")
   local length = data and (axis and data[rule.axis(axis, #data)] or rule.count(data)) or "?"
@@ -141,7 +141,7 @@ local function compress(node, inputs)
   return { selection(node, data, fits and count_nonzero(condition) or "?") }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function unique(node, inputs)
   local data, axis = inputs[1], node:param("axis")
   local length = data and (axis and data[rule.axis(axis, #data)] or rule.count(data)) or "?"

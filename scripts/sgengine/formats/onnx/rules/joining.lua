@@ -22,7 +22,7 @@ local function certain_sizes(parts, count)
   return has_all and shape or nil
 end
 
----@param parts sg.onnx.Inputs of which some may be missing
+---@param parts sg.OpenInputs of which some may be missing
 ---@param count integer
 ---@param axis integer as files count
 ---@return table? shape

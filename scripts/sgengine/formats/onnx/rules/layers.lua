@@ -3,7 +3,7 @@ local rule = require("sgengine.formats.onnx.rules.onnx_helpers")
 local sizes = require("sgengine.inference.sizes")
 local windows = require("sgengine.formats.onnx.rules.windows")
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function recurrent(node, inputs)
   local data, hidden = rule.ranked(inputs[1], 3), node:param("hidden_size") or "?"
   local directions, is_batch_first = node:param("direction") == "bidirectional" and 2 or 1, node:param("layout") == 1
@@ -23,7 +23,7 @@ local function by_heads(shape, heads)
   return { shape[1], heads or "?", shape[2], sizes.divide(shape[3], heads or "?") }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function attention(node, inputs)
   if not rule.all_known(inputs, 3) then return nil end
   local query, key_heads = by_heads(inputs[1], node:param("q_num_heads")), node:param("kv_num_heads")
@@ -38,7 +38,7 @@ local function attention(node, inputs)
   }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function linear_attention(node, inputs)
   local query, own_heads = rule.ranked(inputs[1], 3), node:param("v_num_heads") or 0
   local value_heads = own_heads > 0 and own_heads or rule.required(node, "kv_num_heads")
@@ -52,13 +52,13 @@ local function linear_attention(node, inputs)
   }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function causal_convolution(node, inputs)
   local data, history = rule.ranked(inputs[1], 3), sizes.subtract(rule.ranked(inputs[2], 3)[3], 1)
   return { rule.part(data), rule.with(data, 3, sizes.multiply(history, node:param("dilation") or 1)) }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function layer_normalization(node, inputs)
   local data = inputs[1]
   if not data then return nil end
@@ -68,7 +68,7 @@ local function layer_normalization(node, inputs)
   return { rule.part(data), statistic, statistic }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function batch_normalization(_, inputs)
   return { inputs[1] and rule.part(inputs[1]), table.unpack(rule.repeated(inputs[4] and rule.part(inputs[4]), 4)) }
 end

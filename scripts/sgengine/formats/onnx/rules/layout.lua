@@ -73,7 +73,7 @@ local function keep_certain_sizes(shape, data, zero_keeps)
 end
 
 ---Its rank is the length of its operand, even where nothing is known of the data.
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function reshape(node, inputs)
   local data, wanted, shape, free = inputs[1], rule.or_unknown(rule.operand(node, inputs, 2, "shape")), {}, nil
   if not wanted then return nil end
@@ -107,7 +107,7 @@ local function positions_of(axes, rank)
   return tables.set(tables.map(axes, function(axis) return rule.axis(axis, rank) end))
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function squeeze(node, inputs)
   local data, shape, axes, count = inputs[1], {}, rule.operand(node, inputs, 2, "axes")
   -- An empty list squeezes nothing, or all that it can, by the runtime.
@@ -124,7 +124,7 @@ local function squeeze(node, inputs)
   return { shape }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function unsqueeze(node, inputs)
   local data, axes, count = inputs[1], rule.operand(node, inputs, 2, "axes")
   if not (axes and rule.integers(axes)) then
@@ -150,7 +150,7 @@ local transpose = forward(1, function(node, data)
   return rule.with_plan(shape, sources)
 end)
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function concat(node, inputs) return { joining.concat(inputs, core.input_count(node), node:param("axis") or 1) } end
 
 ---@param node sg.Node
@@ -168,7 +168,7 @@ local function equal_parts(node, whole)
   return lengths
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function split(node, inputs)
   local data, shapes = inputs[1], {}
   local axis, lengths, count = rule.axis(node:param("axis") or 0, #data), rule.operand(node, inputs, 2, "split")
@@ -183,13 +183,13 @@ local function split(node, inputs)
   return shapes
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function expand(node, inputs)
   local wanted = rule.or_unknown(rule.operand(node, inputs, 2, "shape"))
   return { wanted and rule.broadcast(inputs[1], wanted) }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function tile(node, inputs)
   local shape, repeats = {}, rule.operand(node, inputs, 2, "repeats")
   for axis, size in ipairs(inputs[1]) do
@@ -198,7 +198,7 @@ local function tile(node, inputs)
   return { shape }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function pad(node, inputs)
   local shape, pads, axes, count =
     rule.part(inputs[1]), rule.operand(node, inputs, 2, "pads"), rule.operand(node, inputs, 4, "axes")
@@ -213,7 +213,7 @@ local function pad(node, inputs)
 end
 
 ---@param inward boolean from space to depth
----@return sg.onnx.Rule
+---@return sg.OpenRule
 local function blocks(inward)
   return forward(1, function(node, data)
     expect(#data == 4, "an input of 4 dimensions, got %s", data)
@@ -225,7 +225,7 @@ local function blocks(inward)
   end)
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function shape_of(node, inputs)
   local data = inputs[1]
   if not data then return { { "?" } } end
@@ -234,7 +234,7 @@ local function shape_of(node, inputs)
   return { rule.with_plan({ #part }, part) }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function center_crop(node, inputs)
   local shape, wanted, axes = rule.part(inputs[1]), rule.whole_values(inputs[2]) or {}, node:param("axes")
   for index = 1, axes and #axes or #shape do
@@ -249,7 +249,7 @@ local pack = forward(1, function(node, data)
   return rule.with(data, axis, bits and sizes.divide_up(sizes.multiply(data[axis], bits), word_bits) or "?")
 end)
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function unpack(node, inputs)
   return { rule.with(inputs[1], rule.axis(node:param("axis"), #inputs[1]), rule.scalar(inputs, 2)) }
 end

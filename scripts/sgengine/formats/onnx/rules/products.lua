@@ -25,13 +25,13 @@ function products.transposed(shape, flag)
 end
 
 ---@param position integer of the second matrix
----@return sg.onnx.Rule
+---@return sg.OpenRule
 function products.matmul_with(position)
   return function(_, inputs) return { inputs[1] and inputs[position] and products.matmul(inputs[1], inputs[position]) } end
 end
 
 ---@param position integer of the second matrix
----@return sg.onnx.Rule
+---@return sg.OpenRule
 function products.gemm_with(position)
   return function(node, inputs)
     local a, b = inputs[1], inputs[position]
@@ -43,7 +43,7 @@ function products.gemm_with(position)
   end
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 function products.grouped_matmul(node, inputs)
   local weights, groups = rule.ranked(inputs[2], 3), rule.ranked(inputs[3], 2)
   return { { groups[1], groups[2], products.transposed(weights, node:param("transB"))[3] } }
@@ -88,7 +88,7 @@ function products.einsum_labels(node, inputs)
   return named, result or implicit_result(equation)
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 function products.einsum(node, inputs)
   local named, result = products.einsum_labels(node, inputs)
   if not named then return nil end

@@ -15,7 +15,7 @@ local windows = require("sgengine.formats.onnx.rules.windows")
 local forward = rule.forward
 
 ---@param ... integer positions of the inputs
----@return sg.onnx.Rule
+---@return sg.OpenRule
 local function broadcast_of(...)
   local positions = { ... }
   return function(_, inputs)
@@ -28,9 +28,9 @@ local function broadcast_of(...)
   end
 end
 
----@param shape_rule sg.onnx.Rule for data with the channels first
+---@param shape_rule sg.OpenRule for data with the channels first
 ---@param is_always boolean? by default, the attribute channels_last decides
----@return sg.onnx.Rule
+---@return sg.OpenRule
 local function channels_last(shape_rule, is_always)
   return function(node, inputs)
     if not (is_always or node:param("channels_last") == 1) then return shape_rule(node, inputs) end
@@ -52,7 +52,7 @@ local function arranged(node, shape, side)
   return products.transposed(shape, node:param("trans" .. side))
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function quantized_concat(node, inputs)
   local parts = { is_certain = inputs.is_certain }
   for position = 3, core.input_count(node), 3 do
@@ -62,14 +62,14 @@ local function quantized_concat(node, inputs)
   return { joining.concat(parts, #parts, rule.required(node, "axis")) }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function skip_normalization(_, inputs)
   local data = rule.part(inputs[1])
   local statistic = rule.with(data, #data, 1)
   return { data, statistic, statistic, data }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function embedding(_, inputs)
   local tokens = rule.ranked(inputs[1], 2)
   local hidden = rule.join(tokens, { rule.ranked(inputs[3], 2)[2] })
@@ -77,7 +77,7 @@ local function embedding(_, inputs)
 end
 
 ---@param past integer the position of the past keys and values
----@return sg.onnx.Rule
+---@return sg.OpenRule
 local function projecting_attention(past)
   return function(node, inputs)
     local data, heads = rule.ranked(inputs[1], 3), rule.required(node, "num_heads")
@@ -88,7 +88,7 @@ local function projecting_attention(past)
   end
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function multi_head_attention(node, inputs)
   local query, key, value, heads = inputs[1], inputs[2], inputs[3], rule.required(node, "num_heads")
   if #query == 5 then return { { query[1], query[2], sizes.multiply(query[3], query[5]) } } end
@@ -102,7 +102,7 @@ local function multi_head_attention(node, inputs)
 end
 
 ---The length of its cache is an input's value, or that of a shared buffer.
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function group_query_attention(node, inputs)
   local query, heads, key_heads =
     rule.ranked(inputs[1], 3), rule.required(node, "num_heads"), rule.required(node, "kv_num_heads")
@@ -117,7 +117,7 @@ end
 
 ---Data of the type uint8 holds several numbers in each element, and so has more blocks than its size would need.
 ---@param node sg.Node
----@param inputs sg.onnx.Inputs
+---@param inputs sg.OpenInputs
 ---@return sg.Size count of the numbers in an element of the data
 local function numbers_per_element(node, inputs)
   local data, scales = inputs[1], inputs[3] or {}
@@ -135,7 +135,7 @@ local function numbers_per_element(node, inputs)
   return dtype == "uint8" and in_byte or dtype and 1 or "?"
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function block_gather(node, inputs)
   if not rule.all_known(inputs, 2) then return nil end
   local data = inputs[1]
@@ -155,7 +155,7 @@ local function sets_any(node, keys)
   return false
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function causal_convolution(node, inputs)
   local data, weight = inputs[1], inputs[2] or {}
   if not data or sets_any(node, "input_channels") then return nil end
@@ -165,7 +165,7 @@ local function causal_convolution(node, inputs)
   return layers.CausalConvWithState(node, inputs)
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function linear_attention(node, inputs)
   local query, value = inputs[1] or {}, inputs[3] or {}
   local heads, key_heads = node:param("q_num_heads"), node:param("kv_num_heads")
@@ -188,7 +188,7 @@ local from_blocks = forward(1, function(node, data)
   return rule.with(data, 2, channels[1])
 end)
 
----@type table<string, sg.onnx.Rule>
+---@type table<string, sg.OpenRule>
 local by_op = {}
 for names, shape_rule in pairs({
   ["Gelu FastGelu BiasGelu QuickGelu BiasAdd BiasSoftmax RotaryEmbedding GroupNorm MoE QMoE Inverse Trilu"] = rule.like_first,

@@ -8,7 +8,7 @@ local shapes = {}
 -- As in engine/facts/shape.h.
 local MOST_VALUES = 64
 
----@type table<string, sg.onnx.Rule> by operator or "@group". In each family, a key may list several.
+---@type table<string, sg.OpenRule> by operator or "@group". In each family, a key may list several.
 shapes.RULES = {}
 for _, family in ipairs({ "arithmetic", "classical", "indexing", "layers", "layout", "signals" }) do
   for owners, shape_rule in pairs(require("sgengine.formats.onnx.rules." .. family)) do
@@ -19,7 +19,7 @@ for _, family in ipairs({ "arithmetic", "classical", "indexing", "layers", "layo
 end
 
 ---@param node sg.Node
----@return sg.onnx.Rule? rule the built-in one, whatever a user has registered
+---@return sg.OpenRule? rule the built-in one, whatever a user has registered
 function shapes.rule_of(node)
   if shapes.RULES[node.op] then return shapes.RULES[node.op] end
   for _, group in ipairs({ "@broadcast", "@reduction", "@elementwise" }) do
@@ -28,28 +28,11 @@ function shapes.rule_of(node)
   return nil
 end
 
----Users' rules get plain shapes, and may hand them on to a built-in one, so this looks the rest up itself.
----@param node sg.Node
----@param given table[]
----@param aspect sg.Aspect
----@return sg.onnx.Inputs
-local function full_shapes(node, given, aspect)
-  local values = node.inputs
-  local full, plain = core.standing_facts(values, aspect), core.standing_facts(values, aspect, true)
-  for position = 1, #values do
-    local known, own = plain[position], given[position]
-    if not (known and own and rule.are_equal(known, own)) then full[position] = own end
-  end
-  ---@cast full table
-  full.is_certain = aspect == "certain_shape"
-  return full
-end
-
----@param shape_rule sg.onnx.Rule
+---@param shape_rule sg.OpenRule
 ---@return sg.Rule
 function shapes.for_registry(shape_rule)
   return function(node, given, _, solver)
-    local inputs = full_shapes(node, given, solver and solver.aspect or "shape")
+    local inputs = rule.full_shapes(node, given, solver and solver.aspect or "shape")
     local outputs = shape_rule(node, inputs)
     if solver and inputs.has_read_types then solver.is_particular = true end
     if outputs and kernels.has(node.op) then kernels.fill_in(node, inputs, outputs, MOST_VALUES) end

@@ -37,7 +37,7 @@ local function keep_aspect_ratio(old, wanted, policy)
 end
 
 ---@param node sg.Node
----@param inputs sg.onnx.Inputs
+---@param inputs sg.OpenInputs
 ---@param old sg.Size[] the sizes of the axes that change
 ---@return sg.Size[] new some may be missing
 local function resized(node, inputs, old)
@@ -56,7 +56,7 @@ local function resized(node, inputs, old)
   return new
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function resize(node, inputs)
   local shape, axes, positions, old = rule.part(inputs[1]), node:param("axes"), {}, {}
   for index = 1, axes and #axes or #shape do
@@ -74,7 +74,7 @@ end
 ---@return sg.Size
 local function one_side(length) return sizes.add(sizes.divide(length, 2), 1) end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function stft(node, inputs)
   local signal, length = inputs[1] or { "?", "?" }, rule.scalar(inputs, 4)
   if not node.inputs[4] then length = node.inputs[3] and rule.ranked(inputs[3], 1)[1] or signal[2] or "?" end
@@ -89,7 +89,7 @@ local function stft(node, inputs)
   }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function dft(node, inputs)
   local data, axis = inputs[1], node:param("axis") or node.inputs[3] and rule.scalar(inputs, 3) or -2
   local is_half, is_inverse = node:param("onesided") == 1, node:param("inverse") == 1
@@ -101,20 +101,20 @@ local function dft(node, inputs)
   return { rule.with(rule.with(data, axis, is_half and not is_inverse and one_side(length) or length), #data, parts) }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function affine_grid(node, inputs)
   local size = rule.or_unknown(rule.operand(node, inputs, 2, "size"))
   return { size and size[3] and rule.join({ size[1] }, rule.part(size, 3), { #size - 2 }) }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function columns_to_image(node, inputs)
   local data, image = rule.ranked(inputs[1], 3), rule.or_unknown(rule.operand(node, inputs, 2, "image_shape"))
   local block = rule.operand(node, inputs, 3, "block_shape")
   return { image and rule.join({ data[1], sizes.divide(data[2], block and rule.count(block) or "?") }, image) }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function regions(node, inputs)
   local pooled = node:param("pooled_shape") or { node:param("output_height"), node:param("output_width") }
   return { rule.join({ rule.ranked(inputs[2], 2)[1], rule.ranked(inputs[1], 4)[2] }, pooled) }

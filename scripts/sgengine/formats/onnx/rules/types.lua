@@ -8,25 +8,25 @@ local NAMES = core.format_traits("onnx").dtypes_by_code
 
 ---@param key string an attribute that may name the type
 ---@param position integer? the input whose type it is otherwise
----@return sg.onnx.Rule
+---@return sg.OpenRule
 local function named_by(key, position)
   return function(node, inputs) return { NAMES[node:param(key) or 0] or inputs[position or 0] } end
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function quantized(node, inputs)
   if node.inputs[3] then return { inputs[3] } end
   return { NAMES[node:param("output_dtype") or 0] or "uint8" }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function constant(node)
   local dtype = core.tensor_attr_type(node, "value")
   local tensor = not dtype and attrs.constant(node)
   return { dtype or tensor and tensor.dtype or nil }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function encoded_label(node, inputs)
   local attributes = node.attrs
   if attributes.classes_strings or attributes.cats_strings then
@@ -36,7 +36,7 @@ local function encoded_label(node, inputs)
   return { listed or attributes.values_strings and "string" or core.tensor_attr_type(node, "values_tensor") }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function class_and_scores(node) return { node.attrs.classlabels_strings and "string" or "int64", "float32" } end
 
 ---Users' rules see only that a value is a container.
@@ -49,7 +49,7 @@ local function full_type(node, inputs)
 end
 
 ---@param container string
----@return sg.onnx.Rule
+---@return sg.OpenRule
 local function container_of(container)
   return function(node, inputs)
     local item = inputs[1] ---@type any
@@ -59,14 +59,14 @@ local function container_of(container)
 end
 
 ---An optional may stand for what it holds, so a plain value is its own item.
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function item_of(node, inputs)
   local is_plain = node.op == "OptionalGetElement" and inputs[1] ~= "optional"
   local full = full_type(node, inputs)
   return { is_plain and full or full and full:match(" of (.*)") }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function layer_normalization(node, inputs)
   local statistic = NAMES[node:param("stash_type") or 1]
   -- Before opset 17 the operator is ONNX Runtime's own, and gives the type of its scale.
@@ -74,7 +74,7 @@ local function layer_normalization(node, inputs)
 end
 
 ---For an operator that a user has put in a group.
----@type sg.onnx.Rule
+---@type sg.OpenRule
 local function like_any_input(node, inputs)
   for position = 1, core.input_count(node) do
     if inputs[position] then return rule.repeated(inputs[position], #node.outputs) end

@@ -54,7 +54,7 @@ local function count_windows(size, window, rounds_up)
 end
 
 ---@param position integer of the weight
----@return sg.onnx.Rule
+---@return sg.OpenRule
 function windows.convolution(position)
   return function(node, inputs)
     local data, weight = inputs[1], inputs[position] or rule.of_rank(#inputs[1])
@@ -76,7 +76,7 @@ local function spread(size, window, extra)
   return sizes.subtract(whole, window.before + window.after)
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 function windows.transposed_convolution(node, inputs)
   local data, weight, extra = inputs[1], inputs[2] or rule.of_rank(#inputs[1]), node:param("output_padding") or {}
   local kernel, given = node:param("kernel_shape") or rule.part(weight, 3), node:param("output_shape")
@@ -90,7 +90,7 @@ function windows.transposed_convolution(node, inputs)
   return { rule.join({ data[1], sizes.multiply(weight[2], node:param("group")) }, spatial) }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 function windows.unpooling(node, inputs)
   local data, given, count = inputs[1], rule.operand(node, inputs, 3, "output_shape")
   if count ~= 0 then return { rule.or_unknown(given, count) } end
@@ -103,7 +103,7 @@ function windows.unpooling(node, inputs)
   return { rule.join(rule.part(data, 1, 2), spatial) }
 end
 
----@type sg.onnx.Rule
+---@type sg.OpenRule
 function windows.pooling(node, inputs)
   local data, rounds_up = inputs[1], node:param("ceil_mode") == 1
   local spatial = slide(node, data, rule.required(node, "kernel_shape"), function(size, window)

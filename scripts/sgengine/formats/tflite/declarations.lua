@@ -1,0 +1,155 @@
+-- A TFLite file has the type, the shape and the quantization of every value. This keeps them in step with the graph.
+local bodies = require("sgengine.graph.bodies")
+local core = require("sgengine.core")
+local inference = require("sgengine.inference")
+local rule = require("sgengine.inference.rule_helpers")
+local tables = require("sgengine.util.tables")
+
+local declarations = {}
+
+---@param graph sg.Graph
+---@param name string
+---@param shape sg.Shape?
+---@param dtype string?
+---@return sg.Value
+function declarations.add_input(graph, name, shape, dtype)
+  local node = graph:add_node(name, "null")
+  local ok, fault = pcall(core.declare, node.outputs[1], shape, dtype or "float32")
+  if ok then return node.outputs[1] end
+  graph:remove_node(node)
+  error(fault, 0)
+end
+
+---@param value sg.Value
+---@param quantization sg.Quantization
+---@return sg.Value
+function declarations.quantize(value, quantization)
+  if quantization.block_size then error("expected no block_size; a new TFLite value cannot go by blocks", 0) end
+  local count = { #quantization.scales }
+  local scales = core.new_tensor(count, "float32", quantization.scales)
+  core.declare(value, value.shape, value.dtype)
+  core.declare_quantization(value, scales, core.new_tensor(count, "int64", quantization.zero_points),
+    quantization.axis or 0)
+  return value
+end
+
+---A new value takes over the scales of the one that it replaces, since its readers count on those.
+---@param old sg.Value
+---@param new sg.Value
+function declarations.pass_on(old, new)
+  if core.value_graph(old) ~= core.value_graph(new) or core.file_id(new.node) then return end
+  local dtype = core.declared_type(new) or inference.if_known(new, "dtype")
+  local is_bare = new.node.is_variable and core.has_weight(new) or not core.declared_type(new)
+  if is_bare and not core.declared_quantization(new) and (dtype or old.dtype) == old.dtype then
+    core.copy_declaration(new, old)
+  end
+end
+
+---@param value sg.Value
+---@return boolean
+local function lacks_sizes(value)
+  local declared, shape = select(2, core.declared_type(value)), inference.if_known(value, "shape")
+  for axis, size in ipairs(shape or {}) do
+    if math.type(size) and size ~= (declared or {})[axis] then return true end
+  end
+  return false
+end
+
+---@param value sg.Value
+---@return sg.Value source the nearest value that has a declaration, going back by first inputs that keep their type
+local function declared_source(value)
+  while not core.declared_type(value) do
+    local node = value.node
+    local before = node.is_variable and value.outer or
+      not node:is("@quantize", "@dequantize", "@cast") and node.inputs[1]
+    if not before then break end
+    value = before
+  end
+  return value
+end
+
+---A new value gets the type and the scales of its node's first input, where nothing else says them.
+---@param value sg.Value
+---@param twin sg.Value itself, or the same in a copy of its graph
+local function declare_new(value, twin)
+  local source = declared_source(value)
+  local dtype = inference.if_known(value, "dtype") or core.declared_type(source)
+  if not dtype or core.dtype_class(dtype) == "container" then return end
+  local scales, zero_points, axis = core.declared_quantization(source)
+  core.declare(twin, inference.if_known(value, "file_shape"), dtype)
+  if scales and zero_points and #scales == 1 and dtype == core.declared_type(source) then
+    core.declare_quantization(twin, scales, zero_points, axis)
+  end
+end
+
+---@param node sg.Node
+---@return fun(twin: sg.Node)? edit that declares its new outputs
+local function plan_declaring(node)
+  local new = tables.filter(node.outputs, function(value) return value and not core.declared_type(value) end)
+  return new[1] and function(twin)
+    for _, value in ipairs(new) do
+      declare_new(value, twin.outputs[value.index])
+    end
+  end
+end
+
+---@param graph sg.Graph
+---@return sg.Graph graph or a copy, in which the values at any depth are declared
+function declarations.complete(graph)
+  local filter = core.op_filter(graph, function() return true end)
+  graph = core.edit_count(graph) > 0 and graph:copy() or graph
+  return filter and bodies.edited(graph, filter, plan_declaring) or graph
+end
+
+---@param graph sg.Graph
+---@param visit fun(value: sg.Value)
+local function for_each_made(graph, visit)
+  for _, node in ipairs(graph:topological_sort()) do
+    for _, value in ipairs(not node.is_variable and node.outputs or {}) do
+      if value then visit(value) end
+    end
+  end
+end
+
+---@param graph sg.Graph that has been edited
+function declarations.refresh(graph)
+  for_each_made(graph, function(value)
+    if not core.declared_type(value) then declare_new(value, value) end
+  end)
+  if inference.fault(graph, "file_shape") then return end
+  for _, value in ipairs(core.misdeclared(graph, "file_shape")) do
+    local dtype = core.full_fact(value, "dtype")
+    if core.dtype_class(dtype) ~= "container" then core.declare(value, core.fact(value, "file_shape"), dtype) end
+  end
+end
+
+---@param graph sg.Graph
+function declarations.declare_assumed(graph)
+  local has_changed = core.has_resized_inputs(graph) and not core.has_recorded_shapes(graph)
+  for _, input in ipairs(graph.inputs) do
+    local assumed = core.claimed(input, "assumed")
+    if assumed and not core.has_weight(input) then
+      has_changed = has_changed or lacks_sizes(input)
+      core.declare(input, assumed, input.dtype)
+    end
+  end
+  if not has_changed then return end
+  local aspect = core.has_recorded_shapes(graph) and "certain_shape" or "shape"
+  for_each_made(graph, function(value)
+    local shape = value[aspect]
+    if shape and core.dtype_class(value.dtype) ~= "container" then core.declare(value, shape, value.dtype) end
+  end)
+end
+
+---@param graph sg.Graph
+---@return string[]
+function declarations.faults(graph)
+  return tables.map(core.misdeclared(graph, "file_shape"), function(value)
+    local dtype, shape = core.declared_type(value)
+    local message = "%s: the file declares '%s' as %s %s, but it is %s %s"
+    return message:format(value.node, value.name, dtype, rule.show(shape or {}), value.dtype,
+      rule.show(value.shape or {}))
+  end)
+end
+
+return declarations

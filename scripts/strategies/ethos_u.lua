@@ -1,0 +1,84 @@
+-- Arm's Ethos-U, an NPU for microcontrollers. It takes the operators that Arm's compiler, Vela, gives it.
+-- Try: sgengine explain ethos_u MODEL -O accelerator=u85
+-- Each rule gives the reason for which it refuses a node, or nothing.
+local layers = require("ethos_u.layers")
+local layout = require("ethos_u.layout")
+local sg = require("sgengine")
+local values = require("ethos_u.values")
+
+-- The U65 is a faster U55, with the same operators.
+local IS_U85 = { u55 = false, u65 = false, u85 = true }
+
+---Each line has operators, and then their rules. Those of values.lua hold for all.
+---@type any[][]
+local ON_ALL = {
+  { "CONV_2D", layers.weights, layers.long_strides },
+  { "DEPTHWISE_CONV_2D", layers.weights, layers.short_strides },
+  { "FULLY_CONNECTED", layers.weights, layers.matrix, layers.product },
+  { "TRANSPOSE_CONV", layers.weights, layers.upsampling },
+  { "BATCH_MATMUL", layers.product },
+  { "AVERAGE_POOL_2D", layers.average_window, layers.long_strides },
+  { "MAX_POOL_2D", layers.window, layers.long_strides },
+  { "UNIDIRECTIONAL_SEQUENCE_LSTM", layers.plain_lstm },
+  { "MEAN", layers.mean },
+  { "ARG_MAX", layers.arg_max },
+  { "SOFTMAX", layers.softmax },
+  { "ELU", values.stays_in("int8") },
+  { "GELU", values.stays_in("int8", "uint8") },
+  { "LOG RSQRT", values.stays_in("int8", "int16") },
+  { "MAXIMUM MINIMUM", values.one_scale },
+  { "MIRROR_PAD PAD PADV2 SLICE", layout.constant_operands },
+  { "STRIDED_SLICE", layout.constant_operands, layout.strided_slice },
+  { "TRANSPOSE", layout.constant_operands, layout.transpose },
+  { "RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR", layout.resize },
+  { "REVERSE_V2", layout.reverse },
+  { "ABS ADD EXP HARD_SWISH LEAKY_RELU LOGISTIC MUL NEG PRELU QUANTIZE SQUARED_DIFFERENCE SUB TANH" },
+  { "REDUCE_MAX REDUCE_MIN RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 SUM" },
+  { "CONCATENATION EXPAND_DIMS PACK RESHAPE SPLIT SPLIT_V SQUEEZE TILE UNPACK" },
+}
+
+---@type any[][]
+local ON_U85 = {
+  { "GATHER", layout.gather },
+  { "SCATTER_ND", layout.scatter },
+  { "ASSIGN_VARIABLE READ_VARIABLE VAR_HANDLE" },
+  { "CAST DIV EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL SELECT SELECT_V2" },
+  { "LOGICAL_AND LOGICAL_NOT LOGICAL_OR REDUCE_ALL REDUCE_ANY" },
+}
+
+---@param rules ethos_u.Rule[]
+---@param needs_u85 boolean
+---@return fun(node: sg.Node, options: table): boolean, string?
+local function obeying(rules, needs_u85)
+  return function(node, options)
+    local is_u85 = IS_U85[options.accelerator]
+    if needs_u85 and not is_u85 then return false, "only the U85 has this operator" end
+    for _, rule in ipairs(rules) do
+      local reason = rule(node, is_u85)
+      if reason then return false, reason end
+    end
+    return true
+  end
+end
+
+local supported_ops = {}
+for _, lines in ipairs({ ON_ALL, ON_U85 }) do
+  for _, line in ipairs(lines) do
+    for op in line[1]:gmatch("%S+") do
+      supported_ops[op] = obeying({ values.fit, table.unpack(line, 2) }, lines == ON_U85)
+    end
+  end
+end
+
+---@param options table
+---@return nil bound as a subgraph may be of any size. It is asked before any node is.
+local function check_options(options)
+  if IS_U85[options.accelerator] ~= nil then return nil end
+  error(("expected the accelerator u55, u65 or u85, got '%s'"):format(options.accelerator), 0)
+end
+
+return sg.partitioner("ethos_u", { options = { accelerator = "u55" } }):add_strategy("ethos_u", {
+  supported_ops = supported_ops,
+  grouping = "fewest",
+  max_cost = check_options,
+})

@@ -1,0 +1,107 @@
+-- tests/conformance/litert holds the format to LiteRT and to Vela.
+local message_of = require("support.errors").message_of
+local sg = require("sgengine")
+
+local MODEL = "tests/models/mobilenet-int8.tflite"
+
+local function graph(text) return require("sgengine.busted").graph(text, { format = "tflite" }) end
+
+local function again(model) return sg.Graph.from_string(model:to_string()) end
+
+local function first_of(model, op)
+  for _, node in ipairs(model.nodes) do
+    if node.op == op then return node end
+  end
+end
+
+describe("in TFLite,", function()
+  after_each(sg.reset)
+
+  it("a node has its options by name, its meaning and its FLOPs", function()
+    local model = sg.load(MODEL)
+    local conv, depthwise = first_of(model, "CONV_2D"), first_of(model, "DEPTHWISE_CONV_2D")
+    assert.equal("tflite", model.format)
+    assert.same({ "SAME", 2, 1, "RELU6", 3 }, {
+      conv.attrs.padding, conv.attrs.stride_h, conv.attrs.dilation_w_factor, conv.attrs.fused_activation_function,
+      conv.attrs.op_version,
+    })
+    local meaning = conv.meaning
+    assert.same({ { 3, 3 }, { 0, 0, 1, 1 }, 1, "relu6" },
+      { meaning.kernel, meaning.pads, meaning.groups, meaning.activation })
+    assert.same({ 2 * 16 * 16 * 8 * 27, 16, 2 * 16 * 16 * 16 * 9 },
+      { conv.flops, depthwise.meaning.groups, depthwise.flops })
+    assert.same({ false, { -3, -2 } }, { first_of(model, "MEAN").attrs.keep_dims, first_of(model, "MEAN").meaning.axes })
+  end)
+
+  it("a value has its weight and its quantization", function()
+    local depthwise = first_of(sg.load(MODEL), "DEPTHWISE_CONV_2D")
+    local data, weight = table.unpack(depthwise.inputs)
+    assert.same({ { -5 }, nil, 3, 16 },
+      { data.quantization.zero_points, data.quantization.axis, weight.quantization.axis, #weight.quantization.scales })
+    assert.same({ "int8", { 1, 3, 3, 16 } }, { weight.tensor.dtype, weight.tensor.shape })
+    assert.is_nil(sg.load(MODEL).outputs[1].quantization)
+  end)
+
+  it("the notation makes a model that can be saved and read", function()
+    local model = again(graph([[
+      w:int8[2,4]=1{scale=0.25}
+      x:int8[3,4]{scale=0.5, zero_point=3} -> FULLY_CONNECTED{keep_num_dims=false, fused_activation_function=RELU}(w)
+    ]]))
+    local node = first_of(model, "FULLY_CONNECTED")
+    assert.same({ false, "RELU" }, { node.attrs.keep_num_dims, node.attrs.fused_activation_function })
+    assert.same({ scales = { 0.25 }, zero_points = { 0 } }, node.inputs[2].quantization)
+    assert.same({ "int8", { 3, 2 }, { 3 } },
+      { node.outputs[1].dtype, node.outputs[1].shape, node.outputs[1].quantization.zero_points })
+  end)
+
+  it("a sum with an activation is no sum", function()
+    local model = again(graph(
+      "x:[2] -> a=ADD{fused_activation_function=NONE}(x) -> b=ADD{fused_activation_function=RELU}(x)"))
+    assert.same({ "add" }, { model.outputs[1].node.inputs[1].node.meaning_name, model.outputs[1].node.meaning_name })
+  end)
+
+  it("an option must be the operator's own, and of its type", function()
+    local conv = first_of(sg.load(MODEL), "CONV_2D")
+    assert.matches("has no option 'strides'", message_of(conv.set_attr, conv, "strides", 1))
+    assert.matches("'padding' to be {'SAME', 'VALID'}", message_of(conv.set_attr, conv, "padding", "FULL"))
+    assert.matches("'stride_h' to be int", message_of(conv.set_attr, conv, "stride_h", 1.5))
+    local model = graph("x:[2] -> GATHER(x)")
+    first_of(model, "GATHER"):set_attr("axis", 1 << 40)
+    assert.matches("the option 'axis' cannot hold its value", message_of(model.to_string, model))
+  end)
+
+  it("a custom operator keeps its name and its bytes, even if it is called as a built-in one", function()
+    local model = graph("x:[2] -> RELU")
+    local own = model:add_node("own", "acme:Blob", model.outputs, { custom_options = "\0\1\2" })
+    model:set_outputs({ model:add_node("twin", "CUSTOM", { own }, { custom_code = "ADD" }, 1) })
+    local twin = again(model).outputs[1].node
+    assert.same({ "CUSTOM", "ADD" }, { twin.op, twin.attrs.custom_code })
+    assert.same({ "acme:Blob", "\0\1\2" }, { twin.inputs[1].node.op, twin.inputs[1].node.attrs.custom_options })
+  end)
+
+  it("labels keep a subgraph's name and attributes", function()
+    local function review(subgraph)
+      subgraph.name = 'a "name"\n' .. subgraph.id
+      return true, { core = 1 }
+    end
+    local result = sg.partition(sg.load(MODEL), { supported_ops = { "MEAN" }, review_subgraph = review })
+    local node = first_of(again(result.graph), "sgengine:Subgraph")
+    assert.same({ 'a "name"\n0', "1" }, { node.name, node.attrs.core })
+  end)
+
+  it("subgraph nodes are refused", function()
+    assert.matches("%-%-form functions needs subgraph nodes",
+      message_of(sg.partition, sg.load(MODEL), "ethos_u", { form = "functions" }))
+    assert.matches("`op` without `compile` needs",
+      message_of(sg.partition, sg.load(MODEL), { op = "Mine", supported_ops = { "ADD" } }))
+  end)
+
+  it("ethos_u takes more on the U85, and knows its accelerators", function()
+    local function count(accelerator)
+      local model = graph("x:int8[4]{scale=0.5} -> DIV(x)")
+      return #sg.partition(again(model), "ethos_u", { options = { accelerator = accelerator } }).subgraphs
+    end
+    assert.same({ 0, 0, 1 }, { count("u55"), count("u65"), count("u85") })
+    assert.matches("expected the accelerator u55, u65 or u85, got 'u99'", message_of(count, "u99"))
+  end)
+end)
