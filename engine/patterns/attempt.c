@@ -82,6 +82,13 @@ static uint32_t node_for(const sg_matcher *m, uint32_t term, sg_operand operand)
     return sg_matcher_op_fits(m, m->pattern, term, node) ? node : SG_NONE;
 }
 
+/* A quick look that rules out most alternatives. A near miss needs them all. */
+static bool may_match(const sg_matcher *m, uint32_t term, sg_operand operand) {
+    const sg_term_state *state = &m->patterns[m->pattern].terms[term];
+    if (m->most_flaws) return true;
+    return state->is_possible && (!state->needs_node || node_for(m, term, operand) != SG_NONE);
+}
+
 /* One operation of arithmetic in the graph. */
 typedef struct {
     uint32_t node; /* SG_NONE if the operand is no such thing. */
@@ -94,7 +101,7 @@ static operation operation_for(const sg_matcher *m, uint32_t term, sg_operand op
     if (node == SG_NONE) return (operation){.node = SG_NONE};
     const sg_arithmetic *how = m->ops[sg_graph_node(m->graph, node)->op].arithmetic;
     if (input_count(m, node) != (how->held == SG_NONE ? 2 : 1)) return (operation){.node = SG_NONE};
-    operation found = {.node = node, .inverts = how->sign == '-' || how->sign == '/'};
+    operation found = {.node = node, .inverts = sg_arithmetic_inverts(how)};
     for (uint32_t side = 0, position = 0; side < 2; side++)
         found.sides[side] =
             side == how->held ? (sg_operand){SG_NONE, node} : input_at(m, node, position++);
@@ -135,9 +142,11 @@ static void take_leaf(sg_matcher *m, const goal *bag) {
     rest.leaf_count--;
     for (uint32_t item = 0; item < term->operands.count && !m->is_over; item++) {
         rest.used_items = bag->used_items | (uint64_t)1 << item;
+        uint32_t wanted = operand_at(m, bag->term, item);
         if (rest.used_items != bag->used_items &&
-            bag->leaves->is_inverted == (item >= term->first_inverted))
-            match_term(m, operand_at(m, bag->term, item), bag->leaves->operand, &rest);
+            bag->leaves->is_inverted == (item >= term->first_inverted) &&
+            may_match(m, wanted, bag->leaves->operand))
+            match_term(m, wanted, bag->leaves->operand, &rest);
     }
 }
 
@@ -248,13 +257,6 @@ static void match_number(sg_matcher *m, uint32_t term, sg_operand operand, const
 
 static bool is_absent(sg_operand operand) {
     return operand.value == SG_NONE && operand.holder == SG_NONE;
-}
-
-/* A quick look that rules out most alternatives. A near miss needs them all. */
-static bool may_match(const sg_matcher *m, uint32_t term, sg_operand operand) {
-    sg_term_kind kind = term_at(m, term)->kind;
-    bool needs_node = kind == SG_TERM_CALL || kind > SG_TERM_CHOICE;
-    return m->most_flaws || !needs_node || node_for(m, term, operand) != SG_NONE;
 }
 
 static void match_by_kind(sg_matcher *m, uint32_t term, sg_operand operand, const goal *next) {

@@ -71,6 +71,8 @@ static sg_status list_candidates(chooser *c, uint32_t pattern) {
     sg_matcher *m = &c->matcher;
     uint32_t most_nodes = m->query->patterns[pattern].most_nodes;
     bool is_guarded = !has_callbacks(&m->query->patterns[pattern]);
+    if (!m->patterns[pattern].terms[m->query->patterns[pattern].term_count - 1].is_possible)
+        return SG_OK;
     m->skips_callbacks = !is_guarded;
     for (uint32_t node = 0; m->status == SG_OK && node < m->graph->nodes.count; node++) {
         if (!sg_matcher_may_end_at(m, pattern, node)) continue;

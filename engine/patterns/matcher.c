@@ -38,6 +38,35 @@ static bool may_give(const sg_matcher *m, const sg_pattern *pattern, const sg_te
     }
 }
 
+/* `states` is filled in for the terms before this one. */
+static bool needs_node(const sg_pattern *pattern, const sg_term *term,
+                       const sg_term_state *states) {
+    if (term->kind != SG_TERM_CHOICE)
+        return term->kind == SG_TERM_CALL || term->kind > SG_TERM_CHOICE;
+    for (uint32_t i = 0; i < term->operands.count; i++)
+        if (!states[pattern->operands[term->operands.first + i]].needs_node) return false;
+    return true;
+}
+
+static bool has_op_for(const sg_matcher *m, const sg_term *term, const bool *ops) {
+    bool must_invert = term->kind >= SG_TERM_SUM && term->first_inverted < term->operands.count;
+    for (uint32_t op = 0; op < m->op_count; op++)
+        if (ops[op] && (!must_invert || sg_arithmetic_inverts(m->ops[op].arithmetic))) return true;
+    return false;
+}
+
+static bool is_possible(const sg_matcher *m, const sg_pattern *pattern, uint32_t index,
+                        const sg_pattern_state *state) {
+    const sg_term *term = &pattern->terms[index];
+    uint32_t possible = 0;
+    for (uint32_t i = 0; i < term->operands.count; i++)
+        possible += state->terms[pattern->operands[term->operands.first + i]].is_possible;
+    if (term->kind == SG_TERM_CHOICE) return possible > 0;
+    return possible == term->operands.count &&
+           (!state->terms[index].needs_node ||
+            has_op_for(m, term, &state->ops[(size_t)index * m->op_count]));
+}
+
 static bool prepare_pattern(const sg_matcher *m, const sg_pattern *pattern,
                             sg_pattern_state *state) {
     state->terms = SG_ALLOCATE(sg_term_state, pattern->term_count);
@@ -45,9 +74,11 @@ static bool prepare_pattern(const sg_matcher *m, const sg_pattern *pattern,
     if (!state->terms || !state->ops) return false;
     for (uint32_t term = 0; term < pattern->term_count; term++) {
         state->terms[term].bound = SG_NO_OPERAND;
+        state->terms[term].needs_node = needs_node(pattern, &pattern->terms[term], state->terms);
         for (uint32_t op = 0; op < m->op_count; op++)
             state->ops[(size_t)term * m->op_count + op] =
                 may_give(m, pattern, &pattern->terms[term], op, state->ops);
+        state->terms[term].is_possible = is_possible(m, pattern, term, state);
     }
     return true;
 }

@@ -8,6 +8,8 @@ typedef struct {
     sg_operand bound;
     uint32_t tested_node; /* The latest one, plus 1. The ways through a pattern meet it again. */
     bool has_passed;
+    bool needs_node;  /* Only the first output of a node in `ops` can match it. */
+    bool is_possible; /* The model has the operators that it takes. */
 } sg_term_state;
 
 /* What is known of a pattern in this graph. */
@@ -65,6 +67,10 @@ bool sg_matcher_check(sg_matcher *matcher, sg_status status);
 bool sg_matcher_is_number(sg_matcher *matcher, sg_operand operand, double number);
 bool sg_matcher_hold_same(sg_matcher *matcher, sg_operand first, sg_operand second);
 bool sg_matcher_passes(sg_matcher *matcher, uint32_t term, uint32_t node);
+
+static inline bool sg_arithmetic_inverts(const sg_arithmetic *how) {
+    return how->sign == '-' || how->sign == '/';
+}
 
 static inline bool sg_matcher_op_fits(const sg_matcher *matcher, uint32_t pattern, uint32_t term,
                                       uint32_t node) {
