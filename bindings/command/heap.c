@@ -58,16 +58,25 @@ void *sgl_heap_resize(void *heap, void *block, size_t old_size, size_t new_size)
     return moved;
 }
 
+#if defined __GLIBC__ && defined MADV_HUGEPAGE
+static bool is_unlimited(int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+}
+#endif
+
 void sgl_heap_start_in_huge_pages(void) {
 #if defined __GLIBC__ && defined MADV_HUGEPAGE
-    struct rlimit data; /* What is reserved here would count against a limit. */
-    if (getrlimit(RLIMIT_DATA, &data) != 0 || data.rlim_cur != RLIM_INFINITY) return;
-    enum { HUGE_PAGE = 2 << 20, ADVISED_SIZE = 12 * HUGE_PAGE, HEADER_ROOM = 64 };
+    /* What is reserved here takes no memory until it is used, but would count against a limit. */
+    if (!is_unlimited(RLIMIT_DATA) || !is_unlimited(RLIMIT_AS)) return;
+    enum { HUGE_PAGE = 2 << 20, ADVISED_SIZE = 128 * HUGE_PAGE, HEADER_ROOM = 64 };
+    enum { USUAL_MAPPINGS = 65536 };
     /* Otherwise the block would be a mapping of its own, or its end would go back to the system. */
-    mallopt(M_MMAP_THRESHOLD, ADVISED_SIZE + 2 * HUGE_PAGE);
+    mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, ADVISED_SIZE + 2 * HUGE_PAGE);
     char *block = malloc(HEADER_ROOM + HUGE_PAGE + ADVISED_SIZE);
-    mallopt(M_MMAP_THRESHOLD, 2 * HUGE_PAGE); /* Larger arrays grow best as mappings. */
+    mallopt(M_MMAP_MAX, USUAL_MAPPINGS);
+    mallopt(M_MMAP_THRESHOLD, 2 * HUGE_PAGE); /* Beyond it, large arrays grow best as mappings. */
     if (!block) return;
     size_t gap = HEADER_ROOM + -((uintptr_t)block + HEADER_ROOM) % HUGE_PAGE;
     madvise(block + gap, ADVISED_SIZE, MADV_HUGEPAGE);

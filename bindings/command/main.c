@@ -7,7 +7,7 @@
 #include "command/heap.h"
 #include "host/embedded.h"
 
-enum { FIRST_COLLECTION_KB = 8 * 1024 };
+enum { FIRST_COLLECTION_KB = 32 * 1024 };
 
 /* How far the heap grows between minor collections. Each goes through the large tables of objects.
  */
