@@ -227,6 +227,9 @@ void sgl_push_type(lua_State *L, sg_pool *pool, const sg_type *type);
 /* Brings the facts of one node up to date, or with SG_NONE of all. It raises at a mismatch. */
 void sgl_infer(lua_State *L, int graph_index, sg_aspect aspect, uint32_t node);
 
+/* As `value.is_constant`, without making an object for the value. */
+bool sgl_is_constant(lua_State *L, int graph_index, uint32_t value);
+
 /* The fields of values and nodes that are inferred. */
 int sgl_value_shape(lua_State *L), sgl_value_certain_shape(lua_State *L),
     sgl_value_elements(lua_State *L), sgl_value_dtype(lua_State *L), sgl_value_bytes(lua_State *L),

@@ -159,6 +159,12 @@ int sgl_value_bytes(lua_State *L) {
     return 1;
 }
 
+bool sgl_is_constant(lua_State *L, int graph_index, uint32_t value) {
+    sgl_graph *owner = lua_touserdata(L, graph_index);
+    sgl_infer(L, graph_index, SG_KIND, sg_value_node(owner->editor.graph, value));
+    return sg_inferred(&owner->inference, SG_KIND, value) == SG_KIND_CONSTANT;
+}
+
 int sgl_value_is_constant(lua_State *L) {
     lua_pushboolean(L, fact_of(L, sgl_check_value(L, 1), SG_KIND) == SG_KIND_CONSTANT);
     return 1;

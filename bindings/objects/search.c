@@ -25,14 +25,17 @@ static void mark_named(lua_State *L, int names, const sg_pool *pool, char *passe
 
 /* core.op_filter(graph, test) calls `test` with the name of each operator that the model may have,
  * and whether its file defines that. It gives a filter for core.find_nodes, or nothing if none
- * passes. `test` may be a table whose keys are the names. Work that is done for each piece needs
- * that, since each function of a model is an operator too. */
+ * passes. `test` may be a table whose keys are the names, or true for all. Work that is done for
+ * each piece needs one of those, since each function of a model is an operator too. */
 static int op_filter(lua_State *L) {
     enum { GRAPH = 1, TEST };
     const sg_pool *pool = sgl_check_graph(L, GRAPH)->editor.graph->pool;
     uint32_t count = pool->ops.texts.count;
     char *passes = lua_newuserdatauv(L, count, 0);
-    (lua_istable(L, TEST) ? mark_named : mark_tested)(L, TEST, pool, passes);
+    if (lua_isboolean(L, TEST))
+        memset(passes, lua_toboolean(L, TEST), count);
+    else
+        (lua_istable(L, TEST) ? mark_named : mark_tested)(L, TEST, pool, passes);
     if (!memchr(passes, 1, count)) return 0;
     lua_pushlstring(L, passes, count);
     return 1;
@@ -66,6 +69,23 @@ static int find_nodes(lua_State *L) {
         if (!is_or_holds(graph, node, passes_filter, filter)) continue;
         sgl_push_node(L, 1, node);
         lua_rawseti(L, -2, ++count);
+    }
+    return 1;
+}
+
+/* core.count_ops(graph) gives the number of its own nodes for each operator. */
+static int count_ops(lua_State *L) {
+    const sg_graph *graph = sgl_check_graph(L, 1)->editor.graph;
+    lua_newtable(L);
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        const sg_node *record = sg_graph_node(graph, node);
+        if (record->op == SG_NONE || record->is_removed) continue;
+        sgl_push_text(L, sg_pool_op_name(graph->pool, record->op));
+        lua_pushvalue(L, -1);
+        lua_rawget(L, -3);
+        lua_pushinteger(L, lua_tointeger(L, -1) + 1);
+        lua_remove(L, -2);
+        lua_rawset(L, -3);
     }
     return 1;
 }
@@ -122,10 +142,8 @@ static int has_new_calls(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg sgl_search_functions[] = {{"op_filter", op_filter},
-                                         {"find_nodes", find_nodes},
-                                         {"state_of", state_of},
-                                         {"has_states", has_states},
-                                         {"state_groups", state_groups},
-                                         {"has_new_calls", has_new_calls},
-                                         {0}};
+const luaL_Reg sgl_search_functions[] = {
+    {"op_filter", op_filter},         {"find_nodes", find_nodes},
+    {"count_ops", count_ops},         {"state_of", state_of},
+    {"has_states", has_states},       {"state_groups", state_groups},
+    {"has_new_calls", has_new_calls}, {0}};

@@ -209,6 +209,8 @@ static sg_status call_reset(void *user, sg_error *err) {
 
 static int protected_measure(lua_State *L) {
     call *c = lua_touserdata(L, ARG_CALL);
+    c->number = 0;
+    if (c->function == WEIGH && !sgl_is_constant(L, ARG_GRAPH, c->value)) return 0;
     if (c->function == WEIGH)
         sgl_push_value(L, ARG_GRAPH, c->value);
     else

@@ -69,7 +69,8 @@ static const char *map_file(sg_storage *storage) {
 
 sg_status sg_storage_map(const char *path, sg_storage **out, sg_error *err) {
     char real[PATH_MAX];
-    const char *lasting = realpath(path, real) ? real : path;
+    /* The path must still lead there after a change of the working folder. */
+    const char *lasting = *path != '/' && realpath(path, real) ? real : path;
     sg_storage *storage = malloc(sizeof *storage);
     sg_mapped_file *file = storage ? calloc(1, sizeof *file + strlen(lasting) + 1) : NULL;
     if (!file) {

@@ -210,7 +210,8 @@ function Run:find(description) end
 ---@field set_entry fun(node: sg.Node, name: string)
 ---@field inline fun(graph: sg.Graph, with_labels: boolean?): sg.Graph
 ---@field to_string fun(graph: sg.Graph): string
----@field op_filter fun(graph: sg.Graph, test: table|fun(op: string, is_defined: boolean): any): string?
+---@field count_ops fun(graph: sg.Graph): table<string, integer>
+---@field op_filter fun(graph: sg.Graph, test: true|table|fun(op: string, is_defined: boolean): any): string?
 ---@field find_nodes fun(graph: sg.Graph, filter: string): sg.Node[]
 ---@field has_new_calls fun(graph: sg.Graph): boolean
 ---@field graph_attrs fun(graph: sg.Graph): table<string, any>, table<string, true>

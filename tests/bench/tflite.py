@@ -64,7 +64,9 @@ def beside_peers(bench: Bench, model: os.PathLike, middle: str) -> None:
         ),
         "cut, and a script": (
             [python, "-c", CUT_WITH_OBJECTS, model, folder / "theirs.tflite"],
-            bench.sgengine("run", "-q", "cut", model, f"-Ooutputs={middle}", "-o", os.devnull, "--split", folder / "half"),
+            bench.sgengine(
+                "run", "-q", "cut", model, f"-Ooutputs={middle}", "-o", os.devnull, "--split", folder / "half"
+            ),
             20,
         ),
     }

@@ -60,9 +60,7 @@ function Measures.__index(self, key)
   elseif key == "shares" then
     self.shares = scaled(self.flops, scale_in(self.graph))
   elseif key == "bytes" or key == "traffic" then
-    local is_lookup = formats.of(self.graph).lookup_ops
-    self.bytes, self.traffic = core.all_bytes(self.graph,
-      core.op_filter(self.graph, function(op) return is_lookup[op] end))
+    self.bytes, self.traffic = core.all_bytes(self.graph, core.op_filter(self.graph, formats.of(self.graph).lookup_ops))
   else
     self.is_constant, self.makes_constant = core.all_constants(self.graph)
   end

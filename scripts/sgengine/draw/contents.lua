@@ -48,18 +48,12 @@ local function add_flops(row, node)
   row.flops = row.flops + (node.flops or row.rank == HEAVY and math.huge or 0)
 end
 
----@param nodes sg.Node[]
----@return string[] lines their number, and their heaviest operators
-function Contents:lines(nodes)
-  local rows, row_of, total = {}, {}, 0
-  for _, node in ipairs(nodes) do
-    if not node.is_variable then
-      local op = node.op
-      local row = row_of[op] or self:new_row(node, op)
-      if row.count == 0 then rows[#rows + 1], row_of[op] = row, row end
-      if self.counts_flops then add_flops(row, node) end
-      row.count, total = row.count + 1, total + 1
-    end
+---@param rows sg.draw.OpRow[]
+---@return string[] lines the number of nodes, and the heaviest operators
+local function lines_of(rows)
+  local total = 0
+  for _, row in ipairs(rows) do
+    total = total + row.count
   end
   table.sort(rows, is_heavier)
   local lines = { terminal.count(total, "node") }
@@ -68,6 +62,34 @@ function Contents:lines(nodes)
   end
   if rows[MOST_OPS + 1] then lines[#lines] = lines[#lines] .. ", ..." end
   return lines
+end
+
+---@param nodes sg.Node[]
+---@return string[] lines
+function Contents:of_nodes(nodes)
+  local rows, row_of = {}, {}
+  for _, node in ipairs(nodes) do
+    if not node.is_variable then
+      local op = node.op
+      local row = row_of[op] or self:new_row(node, op)
+      if row.count == 0 then rows[#rows + 1], row_of[op] = row, row end
+      if self.counts_flops then add_flops(row, node) end
+      row.count = row.count + 1
+    end
+  end
+  return lines_of(rows)
+end
+
+---Where it can, this makes no object for each node. Those would be most of what a large overview allocates.
+---@param body sg.Graph
+---@return string[] lines
+function Contents:of_body(body)
+  local rows = {}
+  for op, count in pairs(core.count_ops(body)) do
+    if self.counts_flops or not self.ranks[op] then return self:of_nodes(body.nodes) end
+    rows[#rows + 1] = { op = op, count = count, flops = 0, rank = self.ranks[op] }
+  end
+  return lines_of(rows)
 end
 
 ---@param counts_flops boolean

@@ -38,11 +38,11 @@ end
 ---@param lines string[]
 ---@return string label with the first in bold, and the others small
 local function label_of(lines)
-  local texts = { ("<b>%s</b>"):format(escape(lines[1])) }
+  local label = "<<b>" .. escape(lines[1]) .. "</b>"
   for position = 2, #lines do
-    texts[position] = ('<font point-size="10">%s</font>'):format(escape(lines[position]))
+    label = label .. '<br/><font point-size="10">' .. escape(lines[position]) .. "</font>"
   end
-  return "<" .. table.concat(texts, "<br/>") .. ">"
+  return label .. ">"
 end
 
 ---@class sg.draw.Page
@@ -155,8 +155,9 @@ local HAS_LABELS = tables.set({ "input", "output", "region" })
 ---@param box sg.draw.Box
 function Page:add_arrows(box)
   for _, arrow in ipairs(box.arrows) do
-    local start = self:link(arrow.from, box.column)
-    local crosses = arrow.from.cluster ~= box.cluster or HAS_LABELS[arrow.from.role] or HAS_LABELS[box.role]
+    local from = arrow.from
+    local start = self:link(from, box.column)
+    local crosses = from.cluster ~= box.cluster or HAS_LABELS[from.role] or HAS_LABELS[box.role]
     local has_values = arrow.values[1] ~= nil
     if crosses and has_values then start = self:pass_label(start, arrow.values, box.column) end
     self.has_bodies = self.has_bodies or not has_values

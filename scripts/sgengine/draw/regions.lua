@@ -19,22 +19,25 @@ end
 
 ---What the host makes of constants alone goes with its first reader, so that it trails no long arrows.
 ---@param boxes sg.draw.Box[]
----@return table<sg.draw.Box, integer>
+---@return integer[] levels by the boxes' numbers
 local function find_levels(boxes)
   local levels, latest, is_fed = {}, {}, {}
-  for _, box in ipairs(boxes) do
+  for number, box in ipairs(boxes) do
     local level, has_data = 0, not can_fold(box)
     for _, arrow in ipairs(box.arrows) do
-      level, has_data = math.max(level, levels[arrow.from] + step(arrow.from, box)), has_data or is_fed[arrow.from]
+      local from = arrow.from
+      level, has_data = math.max(level, levels[from.number] + step(from, box)), has_data or is_fed[from.number]
     end
-    levels[box], is_fed[box] = level, has_data
+    levels[number], is_fed[number] = level, has_data
   end
-  for position = #boxes, 1, -1 do
-    local box = boxes[position]
-    levels[box] = latest[box] or levels[box]
+  for number = #boxes, 1, -1 do
+    local box = boxes[number]
+    levels[number] = latest[box] or levels[number]
     for _, arrow in ipairs(box.arrows) do
       local from = arrow.from
-      if not is_fed[from] then latest[from] = math.min(latest[from] or math.maxinteger, levels[box] - step(from, box)) end
+      if not is_fed[from.number] then
+        latest[from] = math.min(latest[from] or math.maxinteger, levels[number] - step(from, box))
+      end
     end
   end
   return levels
@@ -44,8 +47,8 @@ end
 ---@return sg.draw.Box[][] groups each is to be one box, and comes after those that feed it
 local function group(boxes)
   local levels, top, inputs, regions, others, groups = find_levels(boxes), 0, {}, {}, {}, {}
-  for _, box in ipairs(boxes) do
-    local level = levels[box]
+  for number, box in ipairs(boxes) do
+    local level = levels[number]
     local tiers = can_fold(box) and regions or box.role == "input" and inputs or others
     local tier = tiers[level] or {}
     tiers[level], top = tier, math.max(top, level)
@@ -87,7 +90,7 @@ local function new_region(scene, parts)
   for position, part in ipairs(parts) do
     nodes[position] = part.node
   end
-  local lines = tables.append({ "host" }, scene.contents:lines(nodes))
+  local lines = tables.append({ "host" }, scene.contents:of_nodes(nodes))
   local reason = reason_of(scene, nodes)
   for _, part in ipairs(parts) do
     if part.inner_nodes then tables.append(nodes, part.inner_nodes) end

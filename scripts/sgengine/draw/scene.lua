@@ -31,6 +31,7 @@ local tables = require("sgengine.util.tables")
 ---@class sg.draw.Scene
 ---@field boxes sg.draw.Box[] each after those that feed it
 ---@field families string[]
+---@field is_family table<string, true>
 ---@field is_overview boolean
 ---@field hidden table<string, true> kinds of node that are left out
 ---@field reasons table<sg.Node, string>
@@ -78,7 +79,8 @@ end
 ---@return sg.draw.Cluster
 function Scene:new_cluster(node)
   local family = self.strategies[node.name] or node.op
-  if not tables.set(self.families)[family] then table.insert(self.families, family) end
+  if not self.is_family[family] then table.insert(self.families, family) end
+  self.is_family[family] = true
   self.clusters = self.clusters + 1
   return { name = node.name, family = family, number = self.clusters, load = self.loads[node.name], node = node }
 end
@@ -87,7 +89,7 @@ end
 ---@param sources sg.draw.Sources
 ---@return sg.draw.Box
 function Scene:add_folded(node, sources)
-  local lines = tables.append({ node.name, self.loads[node.name] }, self.contents:lines(bodies.of(node)[1].nodes))
+  local lines = tables.append({ node.name, self.loads[node.name] }, self.contents:of_body(bodies.of(node)[1]))
   local box = { lines = lines, role = "subgraph", node = node, cluster = self:new_cluster(node) }
   return self:add(box, node.inputs, sources)
 end
@@ -227,7 +229,7 @@ end
 ---`shows_types`; and `counts_flops`
 ---@return sg.draw.Scene
 return function(graph, settings)
-  local scene = setmetatable(tables.merge({ boxes = {}, families = {}, clusters = 0 }, settings), Scene)
+  local scene = setmetatable(tables.merge({ boxes = {}, families = {}, is_family = {}, clusters = 0 }, settings), Scene)
   local sources = {}
   -- Without subgraphs, all would be one box.
   scene.folds_host = scene.is_overview and any_has_subgraphs({ graph })

@@ -18,7 +18,7 @@ function Matcher.new(graph) return setmetatable({ graph = graph, keys = {}, by_o
 ---@param op string
 ---@return sg.Node[]
 function Matcher:nodes_of(op)
-  local filter = core.op_filter(self.graph, function(each) return each == op end)
+  local filter = core.op_filter(self.graph, { [op] = true })
   return filter and core.find_nodes(self.graph, filter) or {}
 end
 

@@ -94,11 +94,9 @@ end
 
 ---It keeps its own stack, as a chain of nodes may be of any length.
 ---@param value sg.Value
----@return sg.Tensor? tensor
----@return string? reason
-return function(value)
-  local cache =
-    cache_of(core.value_graph(value) or core.fail("value:evaluate: expected a value that has not been removed"))
+---@param cache table<sg.Value, sg.Evaluation>
+---@return sg.Evaluation
+local function compute(value, cache)
   local known, stack, is_waiting = setmetatable({}, { __index = cache }), { value }, {}
   while stack[1] do
     local top = stack[#stack]
@@ -114,7 +112,16 @@ return function(value)
       table.insert(stack, needed)
     end
   end
-  local result = known[value]
+  return known[value]
+end
+
+---@param value sg.Value
+---@return sg.Tensor? tensor
+---@return string? reason
+return function(value)
+  local cache =
+    cache_of(core.value_graph(value) or core.fail("value:evaluate: expected a value that has not been removed"))
+  local result = cache[value] or compute(value, cache)
   if type(result) == "string" then return nil, result end
   return result
 end

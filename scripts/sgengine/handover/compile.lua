@@ -198,6 +198,6 @@ return function(run, job)
       end
     end
   end)
-  local filter = core.op_filter(graph, function(op) return is_subgraph_op[op] end)
+  local filter = core.op_filter(graph, is_subgraph_op)
   return filter and bodies.edited(graph, filter, function(node) return edits[node] end):copy() or graph:copy()
 end

@@ -56,14 +56,10 @@ end
 ---@param text string JSON
 ---@return string
 function json.visible(text)
-  if not text:find("[\127\194]") then return text end
+  if not (text:find("\127", 1, true) or text:find("\194", 1, true)) then return text end
   local function escape(character) return ("\\u%04x"):format(character:byte(-1)) end
   return (text:gsub("\127", escape):gsub("\194[\128-\159]", escape))
 end
-
----@param text string
----@return string
-local function quote(text) return json.visible(core.quote(text)) end
 
 local OBJECT = {}
 
@@ -72,21 +68,29 @@ local OBJECT = {}
 ---@return T members which json.encode now writes as an object, even if there are none
 function json.object(members) return setmetatable(members, OBJECT) end
 
+---@param value any
+---@return string
+local function spell(value)
+  local kind = type(value)
+  if kind == "string" then return core.quote(value) end
+  if kind == "number" then
+    if math.type(value) == "integer" then return tostring(value) end
+    return value % 1 == 0 and ("%.0f"):format(value) or attr_text.write(value) --[[@as string]]
+  end
+  if kind ~= "table" then return kind == "boolean" and tostring(value) or "null" end
+  local is_list = value[1] ~= nil or not next(value) and getmetatable(value) ~= OBJECT
+  if is_list then return "[" .. table.concat(tables.map(value, spell), ", ") .. "]" end
+  local members = tables.sorted_keys(value)
+  for position, key in ipairs(members) do
+    members[position] = core.quote(key) .. ": " .. spell(value[key])
+  end
+  return "{" .. table.concat(members, ", ") .. "}"
+end
+
 ---For data of our own making, whose empty tables are lists. Keys are sorted.
 ---@param value any
 ---@return string
-function json.encode(value)
-  if type(value) == "string" then return quote(value) end
-  if type(value) == "number" then
-    return value % 1 == 0 and ("%.0f"):format(value) or
-      attr_text.write(value) --[[@as string]]
-  end
-  if type(value) ~= "table" then return type(value) == "boolean" and tostring(value) or "null" end
-  local is_list = value[1] ~= nil or not next(value) and getmetatable(value) ~= OBJECT
-  if is_list then return "[" .. table.concat(tables.map(value, json.encode), ", ") .. "]" end
-  local function member(key) return quote(key) .. ": " .. json.encode(value[key]) end
-  return "{" .. table.concat(tables.map(tables.sorted_keys(value), member), ", ") .. "}"
-end
+function json.encode(value) return json.visible(spell(value)) end
 
 ---@param symbol table
 ---@return string text for the engine to read, with sorted keys

@@ -12,6 +12,7 @@ local INDEXES_ONE_AXIS = tables.set({ "Gather", "GatherElements", "Scatter", "Sc
 local IS_CONTROL_FLOW = tables.set({ "If", "Loop", "Scan" })
 local PASSES_SIZES = tables.set({ "Cast", "Concat", "Gather", "Slice", "Squeeze", "Unsqueeze" })
 local INDEXES_BY_TUPLES = tables.set({ "GatherND", "ScatterND" })
+local IS_INDEXING = tables.merge(tables.merge({}, INDEXES_ONE_AXIS), INDEXES_BY_TUPLES)
 
 ---@param node sg.Node
 ---@return string? fault
@@ -55,9 +56,8 @@ end
 ---@param graph sg.Graph
 ---@return string? fault a constant index that is out of range
 function misfits.of_indices(graph)
-  local function is_indexing(op) return INDEXES_ONE_AXIS[op] or INDEXES_BY_TUPLES[op] end
-  local function fault_of(node) return is_indexing(node.op) and index_fault(node) or nil end
-  local filter = core.op_filter(graph, is_indexing)
+  local function fault_of(node) return IS_INDEXING[node.op] and index_fault(node) or nil end
+  local filter = core.op_filter(graph, IS_INDEXING)
   return filter and find(graph, filter, fault_of, core.fits_body)
 end
 
@@ -117,7 +117,7 @@ end
 ---@param graph sg.Graph
 ---@return string? fault
 function misfits.of_bodies(graph)
-  local filter = core.op_filter(graph, function(op) return IS_CONTROL_FLOW[op] end)
+  local filter = core.op_filter(graph, IS_CONTROL_FLOW)
   if not filter or inference.fault(graph, "certain_shape") then return nil end
   local function fault_of(node, scope) return inference.excused_fault(node, scope, "certain_shape") end
   return find(graph, nil, fault_of, function(node) return IS_CONTROL_FLOW[node.op] end)

@@ -96,7 +96,7 @@ end
 ---@param graph sg.Graph
 ---@return sg.Graph graph or a copy, in which the values at any depth are declared
 function declarations.complete(graph)
-  local filter = core.op_filter(graph, function() return true end)
+  local filter = core.op_filter(graph, true)
   graph = core.edit_count(graph) > 0 and graph:copy() or graph
   return filter and bodies.edited(graph, filter, plan_declaring) or graph
 end

@@ -35,15 +35,13 @@ end
 ---@param value sg.Value? that holds it, unless a node does
 ---@return string? fault
 local function value_fault(m, number, value)
+  local rounding = ROUNDINGS[value and value.dtype or "float32"] or 0
+  if not (is_only_near(number, EXACT, 0) or is_only_near(number, ROUNDED, rounding)) then return nil end
   for _, name in ipairs(FREE) do
     local free = m[name] --[[@as any]]
     if free and (free == value or type(free) == "table" and free.number == number) then return nil end
   end
-  local rounding = ROUNDINGS[value and value.dtype or "float32"] or 0
-  if is_only_near(number, EXACT, 0) or is_only_near(number, ROUNDED, rounding) then
-    return ("%.9g is only near the formula's number"):format(number)
-  end
-  return nil
+  return ("%.9g is only near the formula's number"):format(number)
 end
 
 ---@param value sg.Value

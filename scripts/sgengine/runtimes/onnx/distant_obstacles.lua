@@ -35,7 +35,7 @@ end
 ---@param model sg.Graph
 ---@return fun(graph: sg.Graph): string? reason why no node of that graph can be in a function
 function distant.for_whole_graphs(model)
-  local filter = core.versions(model) < 9 and core.op_filter(model, function(op) return disputes_of[op] end)
+  local filter = core.versions(model) < 9 and core.op_filter(model, disputes_of)
   local culprit = filter and find_false_size(model, filter)
   return function(graph)
     if culprit then return ("with any function, ONNX Runtime goes by a false size for '%s'"):format(culprit.name) end

@@ -171,7 +171,7 @@ local function is_foreign(op) return (op:find(EXTENSIONS) or op:find("^com%.micr
 return function(run)
   local filter = core.op_filter(run:graph(), obstacle_of)
   local search = { filter = filter, foreign = filter and core.op_filter(run:graph(), is_foreign), known_types = {} }
-  local resizes = core.op_filter(run:graph(), function(op) return op == "Resize" end)
+  local resizes = core.op_filter(run:graph(), { Resize = true })
   local reason_for_all = distant.for_whole_graphs(run:graph())
   return function(graph)
     local found, for_all = {}, reason_for_all(graph)

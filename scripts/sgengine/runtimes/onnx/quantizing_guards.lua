@@ -177,7 +177,7 @@ function guards.keep_apart(graph)
     end
     twin:set_attr(APART, nil)
   end
-  local any_op = assert(core.op_filter(graph, function() return true end))
+  local any_op = assert(core.op_filter(graph, true))
   return bodies.edited(graph, any_op, function(node) return core.setting(node, APART) and guard end)
 end
 
