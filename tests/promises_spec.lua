@@ -50,7 +50,8 @@ describe("the released Lua API", function()
       g,
       [[format nodes inputs outputs attrs get_attr size get_node topological_sort dfs copy inline check print to_string
         to_json save add_node add_input add_param alloc_arg alloc_aux unused_name replace remove_node set_outputs
-        set_params copy_node declare_assumed match rewrite set_attr has_control_deps traits add_constant]]
+        set_params copy_node declare_assumed match rewrite set_attr has_control_deps traits add_constant
+        set_scale]]
     )
     assert_has(
       "a node",

@@ -345,7 +345,7 @@ static bool has_control_deps(const sg_graph *graph) {
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
         const sg_extras *extras = sg_node_extras(graph, node);
         if (sg_graph_node(graph, node)->is_removed) continue;
-        if (extras->control_deps.count) return true;
+        if (extras->control_deps.count || extras->state) return true;
         for (uint32_t index = 0; index < extras->bodies.count; index++)
             if (has_control_deps(sg_node_body(graph, node, index))) return true;
     }

@@ -86,8 +86,9 @@ static void read_pattern(lua_State *L, int owners, void *item) {
 
 static void read_arithmetic(lua_State *L, int owners, void *item) {
     (void)owners;
-    *(sg_arithmetic *)item = (sg_arithmetic){read_text(L, "op"), *read_text(L, "sign").bytes,
-                                             (uint32_t)read_integer(L, "held") - 1};
+    *(sg_arithmetic *)item =
+        (sg_arithmetic){read_text(L, "op"), read_text(L, "group"), *read_text(L, "sign").bytes,
+                        (uint32_t)read_integer(L, "held") - 1};
 }
 
 sg_query sgl_read_query(lua_State *L) {

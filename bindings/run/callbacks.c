@@ -344,6 +344,7 @@ static sg_strategy read_strategy(lua_State *L, call *c) {
         .fewest = read_flag(L, "fewest"),
         .is_flat = read_flag(L, "is_flat"),
         .shares_functions = read_flag(L, "share_functions"),
+        .is_compiled = read_flag(L, "is_compiled"),
         .keeps_host_whole = read_flag(L, "keeps_host_whole"),
         .user = c,
         .supports = call_supports,

@@ -77,9 +77,17 @@ static sg_text why_not_runnable(const sg_grouping *g, uint32_t node, const op_ma
     return exclusion ? sg_text_of(exclusion->reason) : reason_among(&g->strategy->obstacles, node);
 }
 
-static sg_text why_state_stays(uint32_t state) {
+/* A graph without outputs is there to give states their first values. */
+static bool only_sets_states(const sg_graph *graph) { return !graph->outputs.count; }
+
+static sg_text why_state_stays(const sg_grouping *g, uint32_t node) {
+    const sg_plan *plan = g->plan;
+    uint32_t state = sg_node_extras(plan->graph, node)->state;
     if (state == SG_SETS_UP_STATES) return sg_text_of("it sets up the model's states");
-    return sg_text_of(state == SG_SHARED_STATE ? "its state is also used outside its graph" : NULL);
+    /* A label takes nothing from the users in the graph around it, but a compiled node would. */
+    bool is_needed_outside = state && only_sets_states(plan->graph) && g->strategy->is_compiled;
+    if (state != SG_SHARED_STATE && !is_needed_outside) return (sg_text){0};
+    return sg_text_of("its state is also used outside its graph");
 }
 
 static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
@@ -93,7 +101,7 @@ static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
         if (!answer.yes && !is_in_kernel)
             return sg_plan_refuse(plan, node, SG_REASON_UNSUPPORTED, answer.reason, g->err);
     }
-    sg_text cause = why_state_stays(sg_node_extras(plan->graph, node)->state);
+    sg_text cause = why_state_stays(g, node);
     if (cause.bytes) return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, cause, g->err);
     if (!is_needed) /* Its subgraph might have no output. */
         return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, sg_text_of("no output needs it"),
@@ -148,6 +156,8 @@ static bool *find_needed(const sg_graph *graph, const sg_lists *state_groups) {
     if (!is_needed) return NULL;
     for (uint32_t i = 0; i < graph->outputs.count; i++)
         is_needed[sg_value_node(graph, graph->outputs.items[i])] = true;
+    for (uint32_t node = 0; only_sets_states(graph) && node < graph->nodes.count; node++)
+        is_needed[node] = sg_node_extras(graph, node)->state != 0;
     do spread_need(graph, is_needed);
     while (need_whole_groups(state_groups, is_needed));
     return is_needed;

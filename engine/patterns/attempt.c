@@ -99,7 +99,10 @@ typedef struct {
 static operation operation_for(const sg_matcher *m, uint32_t term, sg_operand operand) {
     uint32_t node = node_for(m, term, operand);
     if (node == SG_NONE) return (operation){.node = SG_NONE};
-    const sg_arithmetic *how = m->ops[sg_graph_node(m->graph, node)->op].arithmetic;
+    const sg_op_state *op = &m->ops[sg_graph_node(m->graph, node)->op];
+    const sg_arithmetic *how = op->arithmetic;
+    if (how->group.bytes && !sg_op_admits(op->record, sg_node_attrs(m->graph, node), how->group))
+        return (operation){.node = SG_NONE};
     if (input_count(m, node) != (how->held == SG_NONE ? 2 : 1)) return (operation){.node = SG_NONE};
     operation found = {.node = node, .inverts = sg_arithmetic_inverts(how)};
     for (uint32_t side = 0, position = 0; side < 2; side++)

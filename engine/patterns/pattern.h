@@ -55,6 +55,7 @@ typedef struct {
 /* How a format spells one of the signs + - * / ^. */
 typedef struct {
     sg_text op;
+    sg_text group; /* Such as "@add", if a node does that only with certain attributes. */
     char sign;
     uint32_t held; /* The side, 0 or 1, whose number the node holds itself; or SG_NONE. */
 } sg_arithmetic;

@@ -71,6 +71,7 @@ typedef struct {
     bool fewest;           /* Parts that share no edge are joined too. */
     bool is_flat;          /* A file has its subgraphs as labels, and not as nodes. */
     bool shares_functions; /* Equal subgraphs may have one definition in a file. */
+    bool is_compiled;      /* An opaque node may take the place of each subgraph. */
     bool keeps_host_whole; /* No subgraph may lie between the host's users of a state. */
     void *user;
 

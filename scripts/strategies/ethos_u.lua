@@ -31,7 +31,6 @@ local ON_ALL = {
   { "STRIDED_SLICE", layout.constant_operands, layout.strided_slice },
   { "TRANSPOSE", layout.constant_operands, layout.transpose },
   { "RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR", layout.resize },
-  { "REVERSE_V2", layout.reverse },
   { "ABS ADD EXP HARD_SWISH LEAKY_RELU LOGISTIC MUL NEG PRELU QUANTIZE SQUARED_DIFFERENCE SUB TANH" },
   { "REDUCE_MAX REDUCE_MIN RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 SUM" },
   { "CONCATENATION EXPAND_DIMS PACK RESHAPE SPLIT SPLIT_V SQUEEZE TILE UNPACK" },
@@ -40,6 +39,7 @@ local ON_ALL = {
 ---@type any[][]
 local ON_U85 = {
   { "GATHER", layout.gather },
+  { "REVERSE_V2", layout.constant_operands },
   { "SCATTER_ND", layout.scatter },
   { "ASSIGN_VARIABLE READ_VARIABLE VAR_HANDLE" },
   { "CAST DIV EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL SELECT SELECT_V2" },

@@ -9,6 +9,7 @@
 ---@field name string
 ---@field op string?
 ---@field is_flat boolean
+---@field is_compiled boolean
 ---@field dedup_inputs boolean
 ---@field recurse boolean
 ---@field fewest boolean

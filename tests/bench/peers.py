@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from plot import write_plot
-from release import is_loss
+from release import is_loss, redirected
 from timing import HERE, Bench, best_of, heading, ms, output_of, row, time_once
 
 ORACLE = HERE.parent / "tools" / "mxnet_oracle.py"
@@ -39,9 +39,7 @@ def mxnet_seconds(answer: str) -> float:
 
 def beside_first_release(bench: Bench, arguments: list[str | Path]) -> None:
     """That had few features, so this shows whether those that a run does not use cost it anything."""
-    first, now = bench.comparison.best_times(
-        bench.build / "released/first/build/sgengine", bench.comparison.redirected(arguments)
-    )
+    first, now = bench.comparison.best_times(bench.build / "released/first/build/sgengine", redirected(arguments))
     row("the same, beside the first release", "", ms(first), ms(now), f"{first / now:.2f}")
     bench.demand(not is_loss(first, now), "a plain run of ResNet-152 is slower than in the first release")
 

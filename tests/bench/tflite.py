@@ -46,9 +46,9 @@ MAKE_CHAIN = """local sg = require("sgengine")
 return sg.partitioner("chain", { options = { count = 0 } }):add_pass("chain", function(graph, options)
   local x = graph.outputs[1]
   for position = 1, options.count // 3 do
-    local y = graph:add_node("relu" .. position, "RELU", { x })
-    y = graph:add_node("other" .. position, position % 5 == 0 and "SIN" or "TANH", { y })
-    x = graph:add_node("sum" .. position, "ADD", { x, y })
+    local y = graph:set_scale(graph:add_node("relu" .. position, "RELU", { x }), 0.1)
+    y = graph:set_scale(graph:add_node("other" .. position, position % 5 == 0 and "SIN" or "TANH", { y }), 1 / 128)
+    x = graph:set_scale(graph:add_node("sum" .. position, "ADD", { x, y }), 0.1)
   end
   graph:set_outputs({ x })
 end)"""

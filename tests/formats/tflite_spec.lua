@@ -60,6 +60,18 @@ describe("in TFLite,", function()
     assert.same({ "add" }, { model.outputs[1].node.inputs[1].node.meaning_name, model.outputs[1].node.meaning_name })
   end)
 
+  it("a meaning says when a product or a gather is not the usual one", function()
+    local function meaning(text) return again(graph(text)).outputs[1].node.meaning end
+    local function rows(shape, attrs)
+      local fields = meaning(("w:[5,12]=1; x:%s -> FULLY_CONNECTED{%s}(w)"):format(shape, attrs or ""))
+      return fields.flattens and "flattens" or fields.joins_rows and "joins" or "plain"
+    end
+    assert.same({ "plain", "flattens", "joins", "plain", "joins" },
+      { rows("[2,12]"), rows("[2,3,4]"), rows("[2,3,12]"), rows("[2,3,12]", "keep_num_dims=true"), rows("[2,24]") })
+    assert.is_nil(meaning("i:int32[2,1]=0; x:[2,3] -> GATHER{axis=1}(i)").batch_axes)
+    assert.equal(1, meaning("i:int32[2,1]=0; x:[2,3] -> GATHER{axis=1, batch_dims=1}(i)").batch_axes)
+  end)
+
   it("an option must be the operator's own, and of its type", function()
     local conv = first_of(sg.load(MODEL), "CONV_2D")
     assert.matches("has no option 'strides'", message_of(conv.set_attr, conv, "strides", 1))

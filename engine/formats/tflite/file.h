@@ -37,7 +37,7 @@ typedef struct {
     sg_flat_vector operators;
     sg_span tensors; /* Their ids. */
     uint32_t first_operator;
-    uint32_t callers;
+    uint32_t callers, set_up_callers; /* The second counts only CALL_ONCE. */
     bool has_signature;
     uint32_t first_file_id; /* That of its first operator, among the nodes of its graph. */
 } sg_tflite_subgraph;

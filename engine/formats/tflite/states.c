@@ -152,7 +152,8 @@ static bool number_states(finder *f, uint32_t item_count) {
             uint32_t id = subgraph->first_operator + i, leader = f->leaders[id];
             if (!f->has_state[id]) continue;
             f->reader->states[id] =
-                is_shared[leader] || subgraph->callers ? SG_SHARED_STATE : leader + 1;
+                is_shared[leader] || subgraph->callers > subgraph->set_up_callers ? SG_SHARED_STATE
+                                                                                  : leader + 1;
             if (sets_up(f, sg_flat_table_at(subgraph->operators, i)))
                 f->reader->states[id] = SG_SETS_UP_STATES;
         }

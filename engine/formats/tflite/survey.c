@@ -115,6 +115,7 @@ static sg_status check_operator(sg_tflite_file *file, const char *op, uint32_t t
     for (uint32_t i = 0, body; (body = sg_tflite_body_at(options, i)) != SG_NONE; i++) {
         SG_TRY(check_index(body, file->subgraphs.count, "subgraphs", err));
         file->subgraphs.items[body].callers++;
+        file->subgraphs.items[body].set_up_callers += sg_tflite_code_of(file, op) == TFL_CALL_ONCE;
     }
     sg_text large = {0};
     if (!find_outer(file, op, &sg_tflite_Operator, TFL_OPERATOR_LARGE_OFFSET, &large))

@@ -23,6 +23,6 @@ return {
   random = "MULTINOMIAL RANDOM_STANDARD_NORMAL RANDOM_UNIFORM",
   quantizing = "DEQUANTIZE QUANTIZE",
   shape = "RANK SHAPE",
-  control_flow = "IF WHILE",
+  control_flow = "CALL_ONCE IF WHILE",
   dynamic_shape = "IF NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5 UNIQUE WHERE WHILE",
 }

@@ -36,6 +36,7 @@ end
 ---@param bodies sg.Graph[]
 ---@return number?
 local function of_bodies(node, bodies)
+  if core.state_of(node) == "sets_up" then return 0 end
   if not core.node_is(node, "@control_flow") then return flops.of_graph(bodies[1]) end
   if node.op ~= formats.of(bodies[1]).branch_op then return nil end
   local most = 0

@@ -23,13 +23,26 @@ local function as_value(caller, given)
   return outputs[1]
 end
 
+local STATES_STAY = "an edit cannot give a state another user, as their order would be unknown"
+
+---@param caller string
+---@param format sg.Format
+---@param value sg.Value
+---@return sg.Value value
+local function unless_state(caller, format, value)
+  if format.is_state and format.is_state(value) then
+    core.fail(("%s: '%s' is a state; %s"):format(caller, value.name, STATES_STAY))
+  end
+  return value
+end
+
 ---@param caller string
 ---@param format sg.Format
 ---@param given any
 ---@return sg.Value|false input false if it is absent
 local function as_input(caller, format, given)
   if given == false and format.inputs_may_be_absent then return false end
-  return as_value(caller, given)
+  return unless_state(caller, format, as_value(caller, given))
 end
 
 ---@param caller string
@@ -89,6 +102,7 @@ end
 function editing.graph.copy_node(graph, node, inputs)
   local caller, format = "graph:copy_node", formats.of(graph)
   fields.check(caller, fields.object_fault("the node", node, "sg.Node") or fields.list_fault("the inputs", inputs))
+  fields.check(caller, core.state_of(node) and ("%s uses a state; %s"):format(node, STATES_STAY))
   return core.copy_node(graph, node, tables.map(inputs, function(given) return as_input(caller, format, given) end))
 end
 
@@ -102,6 +116,21 @@ function editing.graph.add_constant(graph, name, tensor)
   fields.check("graph:add_constant",
     not format.add_constant and ("%s has no constant nodes; use add_param"):format(format.title))
   return format.add_constant(graph, name, tensor)
+end
+
+---@param graph sg.Graph
+---@param given sg.Value|sg.Node
+---@param scale number
+---@param zero_point? integer
+---@return sg.Value
+function editing.graph.set_scale(graph, given, scale, zero_point)
+  local caller, format = "graph:set_scale", formats.of(graph)
+  local value = as_value(caller, given)
+  fields.check(caller, not graph.traits.declares_quantization and ("%s has no scales on values"):format(format.title))
+  fields.check(caller, core.value_graph(value) ~= graph and "expected a value of this graph")
+  fields.check(caller, not (type(scale) == "number" and scale > 0) and "expected a scale above 0")
+  fields.check(caller, not math.tointeger(zero_point or 0) and "expected a whole number as the zero point")
+  return assert(format.quantize)(value, { scales = { scale }, zero_points = { zero_point or 0 } })
 end
 
 ---For each graph and name, the last number that was tried. It keeps unused_name quick where many nodes have one name.
@@ -128,8 +157,10 @@ end
 ---@param new_value sg.Value|sg.Node
 ---@return sg.Graph
 function editing.graph.replace(graph, old_value, new_value)
-  local old, new = as_value("graph:replace", old_value), as_value("graph:replace", new_value)
-  local finish = formats.of(graph).before_replace(old, new)
+  local caller, format = "graph:replace", formats.of(graph)
+  local old = unless_state(caller, format, as_value(caller, old_value))
+  local new = unless_state(caller, format, as_value(caller, new_value))
+  local finish = format.before_replace(old, new)
   core.replace(graph, old, new)
   if finish then finish() end
   return graph

@@ -36,7 +36,8 @@ local function add_places(run, graph, loop, places)
       inner_loop = loop
     end
     for _, body in ipairs(bodies.of(node)) do
-      if core.has_bodies(body) then add_places(run, body, inner_loop, places) end
+      -- What sets states up is no piece, but comes along with each that uses them.
+      if core.has_bodies(body) and core.state_of(node) ~= "sets_up" then add_places(run, body, inner_loop, places) end
     end
   end
   return flat

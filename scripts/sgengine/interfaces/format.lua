@@ -53,6 +53,7 @@ local tables = require("sgengine.util.tables")
 ---@field add_weight_input fun(graph: sg.Graph, name: string, tensor: sg.Tensor, waiting: sg.Node?): sg.Node
 ---@field add_constant? fun(graph: sg.Graph, name: string, tensor: sg.Tensor): sg.Value
 ---@field quantize? fun(value: sg.Value, quantization: sg.Quantization): sg.Value what its readers are to read
+---@field is_state? fun(value: sg.Value): boolean whether its readers have an order that no edge shows
 ---@field declare_weight fun(variable: sg.Value, tensor: sg.Tensor, is_new: boolean) just before it gets the weight
 ---@field declare_assumed fun(graph: sg.Graph)
 ---Checking.
@@ -105,6 +106,10 @@ function defaults.after_set_outputs() end
 ---It may edit the graph that a pass has changed, and is also given the graph from before.
 ---@type fun(graph: sg.Graph, before: sg.Graph)
 function defaults.after_pass() end
+
+---Fills in what a graph from the notation of the kit leaves unsaid.
+---@type fun(graph: sg.Graph)
+function defaults.finish_notation() end
 
 ---It may change the list.
 ---@type fun(graph: sg.Graph, outputs: sg.Value[])

@@ -251,5 +251,7 @@ return function(text, settings)
     reader:read_chain()
     if not reader:take("$") then reader:expect("[;\n]", "->, ; or a new line") end
   end
-  return reader.graph:set_outputs(reader.outputs or unread_values(reader.graph)):copy()
+  reader.graph:set_outputs(reader.outputs or unread_values(reader.graph))
+  formats.of(reader.graph).finish_notation(reader.graph)
+  return reader.graph:copy()
 end

@@ -69,7 +69,7 @@ define("matmul", { defaults = { transpose_a = false, transpose_b = false } })
 define("quantized_matmul", { fields = "bits block_size bias", defaults = { transpose_a = false, transpose_b = false } })
 define("fully_connected",
   {
-    fields = "activation",
+    fields = "activation joins_rows",
     defaults = { transpose_a = false, transpose_b = false, flattens = false, alpha = 1, beta = 1 },
     inputs =
       LAYER,
@@ -101,7 +101,8 @@ define("swish", { defaults = { alpha = 1 } })
 
 define("reshape", { fields = "sizes new_axes", complete = axes.reshape })
 define("transpose", { fields = "order", complete = axes.transpose })
-define("concat gather", { fields = "axis", complete = axes.one })
+define("concat", { fields = "axis", complete = axes.one })
+define("gather", { fields = "axis batch_axes", complete = axes.one })
 define("quantized_gather", { fields = "axis bits block_size", complete = axes.one })
 define("split", { fields = "axis", defaults = { drops_axis = false }, complete = axes.one })
 define("slice", { fields = "starts ends axes steps", complete = axes.slice })

@@ -190,6 +190,7 @@ local function describe(strategy, options, format)
     dedup_inputs = strategy.dedup_inputs ~= false,
     recurse = strategy.recurse ~= false,
     fewest = strategy.grouping == "fewest",
+    is_compiled = strategy.compile ~= nil,
     keeps_host_whole = strategy.keeps_host_whole,
     options = options,
     on_error = on_error,

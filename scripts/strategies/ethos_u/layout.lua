@@ -90,15 +90,6 @@ function layout.resize(node, is_u85)
   return nil
 end
 
-function layout.reverse(node, is_u85)
-  local axes, rank = values.numbers(node.inputs[2]), #values.sizes(node.inputs[1])
-  if not axes then return "its axes are computed in a run" end
-  for _, axis in ipairs(not is_u85 and axes or {}) do
-    if axis % math.max(1, rank) == rank - 1 then return "only the U85 reverses the channels" end
-  end
-  return nil
-end
-
 function layout.gather(node)
   local attrs, rank = node.attrs, math.max(1, #values.sizes(node.inputs[1]))
   return (attrs.axis or 0) % rank ~= (attrs.batch_dims or 0) and

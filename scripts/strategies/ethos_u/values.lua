@@ -15,11 +15,13 @@ local function set_of(words)
 end
 
 local INTEGERS = set_of("int8 uint8 int16 int32 int64")
+local IS_PLAIN_NUMBER = set_of("bool int32 int64")
 
 -- They only move their data, or give indices, so its scale does not matter.
 local NEEDS_NO_SCALE = set_of("ARG_MAX EXPAND_DIMS MIRROR_PAD PAD PADV2 QUANTIZE TRANSPOSE")
 local NEEDS_NO_SCALE_ON_U85 = set_of(
   "ASSIGN_VARIABLE GATHER READ_VARIABLE REDUCE_ALL REDUCE_ANY SCATTER_ND SELECT SELECT_V2")
+local SHIFTS_INT16_ON_U85 = set_of("AVERAGE_POOL_2D DIV RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR")
 local TAKES_INT32_ON_U55 = set_of(
   "ADD ARG_MAX BATCH_MATMUL EXPAND_DIMS FULLY_CONNECTED MIRROR_PAD MUL NEG RESHAPE SQUEEZE SUB SUM TRANSPOSE")
 
@@ -70,7 +72,7 @@ end
 ---@return string?
 local function scale_fault(value)
   local quantization = value.quantization
-  if not quantization then return value.dtype ~= "bool" and "its integers have no scale" or nil end
+  if not quantization then return not IS_PLAIN_NUMBER[value.dtype] and "its integers have no scale" or nil end
   if quantization.scales[2] then return "only a layer's weight may have a scale for each channel" end
   if quantization.scales[1] <= 0 then return "a scale is not positive" end
   local zero_point = quantization.zero_points[1]
@@ -80,6 +82,13 @@ local function scale_fault(value)
   return nil
 end
 
+---@param value sg.Value
+---@return string?
+local function shift_fault(value)
+  local quantization = value.dtype == "int16" and value.quantization
+  return quantization and quantization.zero_points[1] ~= 0 and "on the U85, int16 must have the zero point 0" or nil
+end
+
 ---@type ethos_u.Rule
 function values.fit(node, is_u85)
   local op = node.op
@@ -87,6 +96,7 @@ function values.fit(node, is_u85)
   for _, value in ipairs(op ~= "VAR_HANDLE" and feature_maps(node) or {}) do
     local fault = value and
       (type_fault(op, value.dtype, is_u85) or shape_fault(value) or needs_scale and scale_fault(value))
+    fault = fault or value and is_u85 and not SHIFTS_INT16_ON_U85[op] and shift_fault(value)
     if fault then return fault end
   end
   return nil

@@ -61,7 +61,8 @@ local function signature_of(sweep, node)
     words[position + 1] = tostring(id_of(sweep, input))
   end
   for _, output in ipairs(node.outputs) do
-    words[#words + 1] = output and "+" or "-"
+    -- Only its declaration may say to which type a node converts.
+    words[#words + 1] = output and (sweep.traits.declares_quantization and output.dtype or "+") or "-"
   end
   for key, value in pairs(node.attrs) do
     local text = spell(value)

@@ -1,6 +1,9 @@
 """`ethos_u` leaves on the host what Arm's compiler does."""
 
+import csv
+import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -149,6 +152,8 @@ EDGES = {
         for op in ("ADD", "MUL", "MAXIMUM", "DIV")
         for dtype in ("int8", "int32")
     },
+    **{f"{op} of plain int32": binary(op, None, dtype="int32", scale=None) for op in ("ADD", "MINIMUM")},
+    "int16 with a zero point": unary("RELU", dtype="int16", zero_point=5),
     "floats": unary("RELU", dtype="float32", scale=None),
     "no scale": unary("RELU", scale=None),
     "a scale for each channel": unary("RELU", scale=[0.05] * 8, axis=3),
@@ -246,6 +251,17 @@ def test_single_operators_at_the_edges(accelerator, tmp_path_factory):
 def test_a_network(accelerator, tmp_path):
     path = samples.int8_mobilenet().save(tmp_path / "m.tflite")
     assert disagreements({"network": (path, tmp_path)}, accelerator) == ({}, 1)
+
+
+@pytest.mark.skipif(not os.environ.get("VELA_ON_ALL"), reason="it takes ten minutes")
+@pytest.mark.parametrize("accelerator", ["u55", "u85"])
+def test_the_public_files(accelerator, tmp_path_factory):
+    folder = Path(os.environ["TFLITE_FILES"])
+    rows = csv.DictReader((folder / "SOURCES.tsv").open(), delimiter="\t")
+    names = [row["file"] for row in rows if {"int8", "uint8", "int16"} & set(row["traits"].split(","))]
+    paths = {name: (folder / name, tmp_path_factory.mktemp("file")) for name in names if name.endswith(".tflite")}
+    different, count = disagreements(paths, accelerator)
+    assert different == {} and count >= 0.9 * len(paths)
 
 
 def test_each_refusal_has_its_reason(tmp_path):

@@ -6,6 +6,7 @@ import os
 import numpy as np
 import pytest
 import samples
+from ai_edge_litert import schema_py_generated as schema
 from building import Model, options_of, pack, unpack
 from oracle import EVERYTHING, SOME, load, lua, operators_of, outputs_of, partition, report_of, script, sgengine
 
@@ -59,6 +60,13 @@ def test_verify_names_a_wrong_node(make, tmp_path):
     )
 
 
+def test_verify_finds_a_fault_that_only_a_later_run_shows(tmp_path):
+    path, model = saved(samples.streaming, tmp_path), samples.streaming()
+    tanh = model.objects.operatorCodes[model.code("TANH", 1)]
+    tanh.builtinCode = tanh.deprecatedBuiltinCode = schema.BuiltinOperator.LOGISTIC
+    assert "run 2 in a row" in sgengine("verify", path, model.save(tmp_path / "wrong.tflite"), status=3).stdout
+
+
 def test_pieces_keep_their_states_from_run_to_run(tmp_path):
     path, x = saved(samples.streaming, tmp_path), np.float32([0.1, 0.2, 0.3])
     partition(path, tmp_path, SOME, "--split", tmp_path / "pieces", "--host")
@@ -79,7 +87,8 @@ def test_a_subgraph_has_all_the_users_of_a_variable_or_none(tmp_path):
 
     def taken(refused, *flags):
         strategy = script(tmp_path, f"return {{ supported_ops = function(node) return node.op ~= '{refused}' end }}")
-        nodes = {each for subgraph in report_of(strategy, path, *flags)["subgraphs"] for each in subgraph["nodes"]}
+        subgraphs = [each for each in report_of(strategy, path, *flags)["subgraphs"] if "within" not in each]
+        nodes = {each for subgraph in subgraphs for each in subgraph["nodes"]}
         return [op for at, op in enumerate(operators_of(path)) if at in nodes]
 
     assert taken("SIN").count("ASSIGN_VARIABLE") == 2 and "CALL_ONCE" not in taken("SIN")
@@ -169,6 +178,19 @@ def test_an_assumed_shape_reaches_every_tensor_of_the_model_and_of_its_pieces(tm
                 == [list(each["shape"]) for each in load(file).get_tensor_details() if each["name"]][: len(declared)]
             )
             assert declared[0][0] == 2
+
+
+@pytest.mark.parametrize("make", [samples.branch, samples.loop], ids=lambda make: make.__name__)
+@pytest.mark.parametrize("size", [3, 1])
+def test_values_in_a_body_have_their_facts(make, size, tmp_path):
+    strategy = """return { supported_ops = { SIN = function(node)
+      return false, ("%s of %s"):format(node.inputs[1].dtype, (node.inputs[1].shape or {})[1])
+    end } }"""
+    path = saved(make, tmp_path)
+    flags = ["--shape", f"{load(path).get_input_details()[0]['name']}={size}"] if size != 3 else []
+    nodes = report_of(script(tmp_path, strategy), path, *flags)["nodes"]
+    first = next(node for node in nodes if node["op"] == "SIN" and "within" in node)
+    assert first["refusals"][0]["detail"] == f"float32 of {size}"
 
 
 def test_a_pass_keeps_an_outputs_name_its_signature_and_its_scale(tmp_path):

@@ -137,6 +137,11 @@ class Model(Runnable):
     may_race: bool  # With its runtime's defaults, one run may be right and the next wrong.
 
     @property
+    def has_states(self) -> bool:
+        """Whether a run leaves something behind that the next one reads."""
+        return False
+
+    @property
     def operators(self) -> Operators:
         return operators_of(self.format_name)
 

@@ -198,7 +198,7 @@ class TfliteModel(Model):
             return {step.outputs[0]: self.time_alone(step, op, values) for step, op in timed}
 
     def bodies_not_run(self, feeds: Sequence[Mapping[str, Any]]) -> list[str]:
-        words = ["the model a second time, with the states that the first leaves"] if self.has_states else []
+        words = list[str]()
         branches = [step for step in self.steps if step.op == "IF"]
         runs = [
             {**feed, **self.run_steps(feed, names=[each.inputs[0] for each in branches])} for feed in feeds if branches

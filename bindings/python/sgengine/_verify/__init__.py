@@ -143,6 +143,8 @@ def verify_one(request: Request, worker: Worker, users_worker: Worker, device_wo
         note_nodes_taken(counts, runtime.provider or "", verdict)
     if isinstance(result, Model):
         note_lost_inputs(original, result, verdict)
+    if original.has_states and (device or not is_whole):
+        verdict.notes.append("Each piece started from its first states, so a fault in a later run would not show.")
     if not verdict.differences:
         note_bodies_not_run(bench)
     return replace(verdict, notes=list(dict.fromkeys(verdict.notes + trials.notes)))

@@ -15,6 +15,7 @@ from sgengine._verify.chain import Chain
 from sgengine._verify.compare import Gap, is_same
 from sgengine._verify.isolate import Reference, culprits
 from sgengine._verify.judge import Judge, Kind, Outcome
+from sgengine._verify.states import verify_later_runs
 from sgengine._verify.units import find_units, wrong_units_in
 from sgengine._verify.verdict import Finding, Tally
 from sgengine._worker import Stopped, Worker
@@ -242,5 +243,10 @@ class Whole:
         if bench.users_worker is not bench.worker:
             verdict.notes.append(
                 "A _CachedOp may go wrong in any other run, unless MXNET_ENGINE_TYPE=NaiveEngine is set."
+            )
+        if bench.original.has_states:
+            kinds = (outcome.kind for outcomes in self.tally.outcomes.values() for outcome, _ in outcomes)
+            verify_later_runs(
+                bench, not all(kind.is_plain for kind in kinds) or any(step.is_random for step in bench.original.steps)
             )
         self.tally.conclude(verdict)

@@ -3,9 +3,12 @@ local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
 local inference = require("sgengine.inference")
 local rule = require("sgengine.inference.rule_helpers")
+local scales = require("sgengine.formats.tflite.scales")
 local tables = require("sgengine.util.tables")
 
 local declarations = {}
+
+local USES_STATE = tables.set({ "ASSIGN_VARIABLE", "CALL_ONCE", "HASHTABLE", "READ_VARIABLE", "VAR_HANDLE" })
 
 ---@param graph sg.Graph
 ---@param name string
@@ -26,10 +29,12 @@ end
 function declarations.quantize(value, quantization)
   if quantization.block_size then error("expected no block_size; a new TFLite value cannot go by blocks", 0) end
   local count = { #quantization.scales }
-  local scales = core.new_tensor(count, "float32", quantization.scales)
-  core.declare(value, value.shape, value.dtype)
-  core.declare_quantization(value, scales, core.new_tensor(count, "int64", quantization.zero_points),
-    quantization.axis or 0)
+  local dtype = value.dtype or value.node.inputs[1] and value.node.inputs[1].dtype
+  dtype = (dtype or ""):find("int") and dtype or value.node:is("@quantize") and "int8"
+  if not dtype then error(("expected '%s' to have a type of integers"):format(value.name), 0) end
+  core.declare(value, value.shape, dtype)
+  core.declare_quantization(value, core.new_tensor(count, "float32", quantization.scales),
+    core.new_tensor(count, "int64", quantization.zero_points), quantization.axis or 0)
   return value
 end
 
@@ -37,10 +42,13 @@ end
 ---@param old sg.Value
 ---@param new sg.Value
 function declarations.pass_on(old, new)
-  if core.value_graph(old) ~= core.value_graph(new) or core.file_id(new.node) then return end
+  if core.value_graph(old) ~= core.value_graph(new) then return end
+  local fault = scales.replacing_fault(old, new)
+  if fault then core.fail("graph:replace: " .. fault) end
+  if core.file_id(new.node) or core.declared_quantization(new) then return end
   local dtype = core.declared_type(new) or inference.if_known(new, "dtype")
   local is_bare = new.node.is_variable and core.has_weight(new) or not core.declared_type(new)
-  if is_bare and not core.declared_quantization(new) and (dtype or old.dtype) == old.dtype then
+  if (is_bare or core.declared_quantization(old)) and (dtype or old.dtype) == old.dtype then
     core.copy_declaration(new, old)
   end
 end
@@ -68,18 +76,28 @@ local function declared_source(value)
   return value
 end
 
----A new value gets the type and the scales of its node's first input, where nothing else says them.
+---@param value sg.Value
+---@param source sg.Value
+local function copy_scale(value, source)
+  local numbers, zero_points, axis = core.declared_quantization(source)
+  if numbers and zero_points and #numbers == 1 and core.declared_type(value) == core.declared_type(source) then
+    core.declare_quantization(value, numbers, zero_points, axis)
+  end
+end
+
+---A new value gets the type of its node's first input, where nothing else says it. It gets a scale only from a node
+---that must keep that.
 ---@param value sg.Value
 ---@param twin sg.Value itself, or the same in a copy of its graph
 local function declare_new(value, twin)
-  local source = declared_source(value)
-  local dtype = inference.if_known(value, "dtype") or core.declared_type(source)
+  local dtype = inference.if_known(value, "dtype") or core.declared_type(declared_source(value))
   if not dtype or core.dtype_class(dtype) == "container" then return end
-  local scales, zero_points, axis = core.declared_quantization(source)
   core.declare(twin, inference.if_known(value, "file_shape"), dtype)
-  if scales and zero_points and #scales == 1 and dtype == core.declared_type(source) then
-    core.declare_quantization(twin, scales, zero_points, axis)
+  local source = scales.source_of(value.node)
+  while source and not core.declared_type(source) do
+    source = scales.source_of(source.node)
   end
+  if source then copy_scale(twin, source) end
 end
 
 ---@param node sg.Node
@@ -120,6 +138,32 @@ function declarations.refresh(graph)
   for _, value in ipairs(core.misdeclared(graph, "file_shape")) do
     local dtype = core.full_fact(value, "dtype")
     if core.dtype_class(dtype) ~= "container" then core.declare(value, core.fact(value, "file_shape"), dtype) end
+  end
+end
+
+---In a spec's graph the numbers do not count, so each value gets the scale of its node's first input.
+---@param graph sg.Graph
+function declarations.guess_scales(graph)
+  for_each_made(graph, function(value)
+    local source = scales.source_of(value.node) or value.node.inputs[1]
+    if source and not core.declared_quantization(value) then copy_scale(value, source) end
+  end)
+end
+
+---Raises if a node that is not the file's, at any depth, would compute wrong numbers without a word.
+---@param graph sg.Graph
+---@param may_use_states boolean?
+function declarations.check_new_nodes(graph, may_use_states)
+  for _, node in ipairs(graph.nodes) do
+    local is_new = not (node.is_variable or core.file_id(node))
+    if is_new and USES_STATE[node.op] and not may_use_states then
+      error(("%s: a pass cannot give a state another user, as their order would be unknown"):format(node), 0)
+    end
+    local fault = is_new and scales.fault(node)
+    if fault then error(fault, 0) end
+    for _, body in ipairs(bodies.of(node)) do
+      declarations.check_new_nodes(body, true)
+    end
   end
 end
 

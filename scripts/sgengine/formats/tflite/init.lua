@@ -34,7 +34,16 @@ function tflite.quantize(...) return declarations().quantize(...) end
 
 function tflite.before_replace(...) return declarations().pass_on(...) end
 
-function tflite.after_pass(graph) declarations().refresh(graph) end
+function tflite.after_pass(graph)
+  declarations().refresh(graph)
+  declarations().check_new_nodes(graph)
+end
+
+function tflite.finish_notation(graph) declarations().guess_scales(graph) end
+
+---@param value sg.Value
+---@return boolean
+function tflite.is_state(value) return value.is_aux or core.declared_type(value) == "resource" end
 
 function tflite.after_set_outputs(graph) declarations().refresh(graph) end
 
@@ -52,17 +61,7 @@ function tflite.behaviour() return (require("sgengine.formats.tflite.behaviour")
 
 function tflite.built_ins() return (require("sgengine.formats.tflite.rules")) end
 
----@param node sg.Node
----@param solver sg.Solver
----@return any[]
-local function through_subgraph(node, _, _, solver)
-  return (solver:through(assert(core.bodies(node))[1], solver:partial(node.inputs), {}))
-end
-
----What a loop or a branch gives is declared, as every value is.
----@param node sg.Node
----@return function?
-function tflite.body_rule(node) return core.fits_body(node) and through_subgraph or nil end
+function tflite.body_rule() return (require("sgengine.formats.tflite.rules.bodies")) end
 
 ---@param graph sg.Graph
 ---@return table<string, any>

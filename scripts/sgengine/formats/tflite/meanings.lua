@@ -80,12 +80,24 @@ local function pool(node)
   return fields
 end
 
+---Unless it keeps the axes, it cuts its input into rows as long as the weight's.
 ---@type sg.MeaningReader
 local function fully_connected(node)
-  local inputs = node.inputs
-  local flattens = not node:param("keep_num_dims") and size_of(inputs[1], -1) ~= size_of(inputs[2], -1)
-  return { transpose_b = true, flattens = flattens, activation = activation_of(node) }
+  local data, fields = node.inputs[1], { transpose_b = true, activation = activation_of(node) }
+  local rank = #(data and require("sgengine.inference").if_known(data, "shape") or {})
+  local is_as_it_is = node:param("keep_num_dims") or rank == 2 and size_of(data, 2) == size_of(node.inputs[2], -1)
+  if is_as_it_is then return fields end
+  local row = rank > 1 and 1 or nil
+  for axis = 2, rank do
+    row = row and size_of(data, axis) and row * size_of(data, axis)
+  end
+  fields.flattens = row ~= nil and row == size_of(node.inputs[2], -1)
+  fields.joins_rows = not fields.flattens
+  return fields
 end
+
+---@type sg.MeaningReader
+local function matmul(node) return { transpose_a = node:param("adj_x"), transpose_b = node:param("adj_y") } end
 
 ---@type sg.MeaningReader
 local function reduction(node)
@@ -94,6 +106,12 @@ end
 
 ---@type sg.MeaningReader
 local function along_axis(node) return { axis = node:param("axis") } end
+
+---@type sg.MeaningReader
+local function gather(node)
+  local count = node:param("batch_dims")
+  return { axis = node:param("axis"), batch_axes = count ~= 0 and count or nil }
+end
 
 ---@param data integer the position of that input
 ---@param axis integer likewise
@@ -162,13 +180,7 @@ return {
   { "max_pool", "MAX_POOL_2D", pool },
   { "average_pool", "AVERAGE_POOL_2D", pool },
   { "fully_connected", "FULLY_CONNECTED", fully_connected },
-  { "matmul", "BATCH_MATMUL", function(node)
-    return {
-      transpose_a = node:param("adj_x"),
-      transpose_b = node:param(
-        "adj_y"),
-    }
-  end },
+  { "matmul", "BATCH_MATMUL", matmul },
   { "softmax", "SOFTMAX", function(node) return { temperature = 1 / node:param("beta") } end },
   { "log_softmax", "LOG_SOFTMAX" },
   { "gelu", "GELU", function(node) return { uses_tanh = node:param("approximate") } end },
@@ -188,7 +200,7 @@ return {
   { "split", "SPLIT", split(2, 1) },
   { "split", "SPLIT_V", split(1, 3) },
   { "split", "UNPACK", function(node) return { axis = node:param("axis"), drops_axis = true } end },
-  { "gather", "GATHER", along_axis },
+  { "gather", "GATHER", gather },
   { "slice", "SLICE", slice },
   { "slice", "STRIDED_SLICE", strided_slice },
   { "pad", "MIRROR_PAD PAD PADV2", pad },

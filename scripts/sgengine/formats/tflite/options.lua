@@ -73,6 +73,7 @@ end
 ---@param key string
 ---@return string?
 function options.change_fault(node, key)
+  if core.state_of(node) and not node.inputs[1] then return "its options name a state, and cannot change" end
   if node.attrs.newer_options then return "its options cannot change, as one of them is newer than this sgengine" end
   return type_of(assert(core.node_place(node)), node.op, key) == "graph" and "expected no body; set_body changes one" or
     nil

@@ -13,7 +13,9 @@ function runtime.for_file(graph)
     graph = graph:copy()
     declarations().refresh(graph)
   end
-  return declarations().complete(graph)
+  graph = declarations().complete(graph)
+  declarations().check_new_nodes(graph, true)
+  return graph
 end
 
 ---Its inputs have the sizes that were assumed, which its inner values lack so far.
