@@ -19,7 +19,8 @@ x = samples.convolution(g, g.input([1, 224, 224, 3], "int8", scale=0.03), 32, st
 for channels, count, stride in ((16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1)):
     for block in range(count):
         wide = 6 * g.own.tensors[x].shape[3]
-        y = samples.convolution(g, samples.convolution(g, x, wide, 1), wide, stride=1 if block else stride, depthwise=True)
+        y = samples.convolution(g, x, wide, 1)
+        y = samples.convolution(g, y, wide, stride=1 if block else stride, depthwise=True)
         y = samples.convolution(g, y, channels, 1)
         x = g.add("ADD", [x, y], options=options_of("Add")) if block else y
 g.gives(samples.convolution(g, x, 1280, 1))

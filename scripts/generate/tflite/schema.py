@@ -33,7 +33,8 @@ ENUMS = {
     "RngAlgorithm": "algorithm",
     "StablehloComparisonDirection": "comparison_direction",
     "StablehloComparisonType": "compare_type",
-    "TensorType": "quantized_bias_type in_data_type out_data_type output_type out_type idx_out_type key_dtype value_dtype",
+    "TensorType": "quantized_bias_type in_data_type out_data_type output_type out_type idx_out_type "
+    "key_dtype value_dtype",
 }
 NAMES_SUBGRAPHS = re.compile(r"subgraph$|.*_subgraph_ind(ex|ices)$|called_computations$")
 

@@ -105,7 +105,8 @@ def test_a_new_value_has_the_scale_that_it_is_given(quantized):
     replacement = """local twice = graph:set_scale(graph:add_node("twice", "ADD", { m.x, m.x }), 0.2)
     local half = graph:set_scale(graph:add_param("half", sg.Tensor.new({}, "int8", 1)), 0.5)
     local once = graph:set_scale(graph:add_node("once", "MUL", { twice, half }), 0.1)
-    return op.RELU(op.REVERSE_V2(op.REVERSE_V2(once, sg.Tensor.new({ 1 }, "int32", 0)), sg.Tensor.new({ 1 }, "int32", 0)))
+    local axes = sg.Tensor.new({ 1 }, "int32", 0)
+    return op.RELU(op.REVERSE_V2(op.REVERSE_V2(once, axes), axes))
     """
     result = run_pass(quantized, rewriting_relu(replacement))
     assert outputs_of(result) == outputs_of(quantized)

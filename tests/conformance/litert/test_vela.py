@@ -228,7 +228,7 @@ def model_of(add, path):
 
 
 def disagreements(paths, accelerator):
-    """What Vela leaves and what the strategy does, for those of the files that Vela compiles; and how many those are."""
+    """What Vela leaves and what the strategy does, where they differ; and how many of the files Vela compiles."""
 
     def compare(name):
         path, folder = paths[name]
