@@ -11,7 +11,7 @@ enum { FIRST_COLLECTION_KB = 32 * 1024 };
 
 /* How far the heap grows between minor collections. Each goes through the large tables of objects.
  */
-enum { YOUNG_PERCENT = 50 };
+enum { YOUNG_PERCENT = 100 };
 
 static int run_command(lua_State *L) {
     char **arguments = lua_touserdata(L, 1);
