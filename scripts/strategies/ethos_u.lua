@@ -9,6 +9,8 @@ local values = require("ethos_u.values")
 -- The U65 is a faster U55, with the same operators.
 local IS_U85 = { u55 = false, u65 = false, u85 = true }
 
+local TAKES_SIZES = { RESHAPE = true, RESIZE_BILINEAR = true, RESIZE_NEAREST_NEIGHBOR = true }
+
 ---Each line has operators, and then their rules. Those of values.lua hold for all.
 ---@type any[][]
 local ON_ALL = {
@@ -46,39 +48,64 @@ local ON_U85 = {
   { "LOGICAL_AND LOGICAL_NOT LOGICAL_OR REDUCE_ALL REDUCE_ANY" },
 }
 
----@param rules ethos_u.Rule[]
----@param needs_u85 boolean
----@return fun(node: sg.Node, options: table): boolean, string?
-local function obeying(rules, needs_u85)
-  return function(node, options)
-    local is_u85 = IS_U85[options.accelerator]
-    if needs_u85 and not is_u85 then return false, "only the U85 has this operator" end
-    for _, rule in ipairs(rules) do
-      local reason = rule(node, is_u85)
-      if reason then return false, reason end
-    end
-    return true
-  end
-end
-
-local supported_ops = {}
+---@type table<string, { rules: ethos_u.Rule[], needs_u85: boolean }>
+local operators = {}
 for _, lines in ipairs({ ON_ALL, ON_U85 }) do
   for _, line in ipairs(lines) do
     for op in line[1]:gmatch("%S+") do
-      supported_ops[op] = obeying({ values.fit, table.unpack(line, 2) }, lines == ON_U85)
+      operators[op] = { rules = { values.fit, table.unpack(line, 2) }, needs_u85 = lines == ON_U85 }
     end
   end
 end
 
+---@param node sg.Node
 ---@param options table
----@return nil bound as a subgraph may be of any size. It is asked before any node is.
-local function check_options(options)
-  if IS_U85[options.accelerator] ~= nil then return nil end
-  error(("expected the accelerator u55, u65 or u85, got '%s'"):format(options.accelerator), 0)
+---@return string? reason why the NPU does not run it
+local function refusal(node, options)
+  local operator, is_u85 = operators[node.op], IS_U85[options.accelerator]
+  if is_u85 == nil then error(("expected the accelerator u55, u65 or u85, got '%s'"):format(options.accelerator), 0) end
+  if not operator then return "the NPU lacks this operator" end
+  if operator.needs_u85 and not is_u85 then return "only the U85 has this operator" end
+  for _, rule in ipairs(operator.rules) do
+    local reason = rule(node, is_u85)
+    if reason then return reason end
+  end
+  return nil
+end
+
+---Vela knows the sizes that a reshape or a resize gives, so it drops the nodes that only compute those.
+---@param node sg.Node
+---@param options table
+---@return boolean
+local function only_computes_sizes(node, options)
+  if node.kind ~= "shape" then return false end
+  local nodes, is_met = { node }, {}
+  for _, each in ipairs(nodes) do
+    for _, output in ipairs(each.outputs) do
+      if output.is_output then return false end
+      for _, use in ipairs(output.consumers) do
+        local reader = use.node
+        local ends_here = use.position == 2 and TAKES_SIZES[reader.op] and not refusal(reader, options)
+        if not ends_here and reader.kind ~= "shape" then return false end
+        if not (ends_here or is_met[reader]) then is_met[reader], nodes[#nodes + 1] = true, reader end
+      end
+    end
+  end
+  return true
+end
+
+---TensorFlow writes a dilated convolution as three nodes, and Vela joins them again.
+---@type sg.Pattern
+local dilated_convolution = function(op, x)
+  local function is_taken(node, options) return not refusal(node, options) end
+  return op.BATCH_TO_SPACE_ND(op["@convolution"](op.SPACE_TO_BATCH_ND(x), { where = is_taken }))
 end
 
 return sg.partitioner("ethos_u", { options = { accelerator = "u55" } }):add_strategy("ethos_u", {
-  supported_ops = supported_ops,
+  supported_ops = function(node, options)
+    local reason = refusal(node, options)
+    return not reason or only_computes_sizes(node, options), reason
+  end,
+  kernels = { dilated_convolution = dilated_convolution },
   grouping = "fewest",
-  max_cost = check_options,
 })

@@ -93,7 +93,7 @@ end
 
 ---@param record table
 function running_flags.add_record(record)
-  record:argument("graph", "An MXNet symbol file or an ONNX file."):argname("GRAPH")
+  record:argument("graph", "An ONNX, TFLite or MXNet file."):argname("GRAPH")
   add_inputs(record)
   record:option("-o --output", "Write to FILE, not to standard output."):argname("FILE")
 end

@@ -23,7 +23,7 @@ end
 ---@return table argument
 local function add_graph(command)
   add_ops(command)
-  return command:argument("graph", "An MXNet symbol file, an ONNX file, or - for standard input."):argname("GRAPH")
+  return command:argument("graph", "A model's file, or - for standard input."):argname("GRAPH")
 end
 
 ---@param command table

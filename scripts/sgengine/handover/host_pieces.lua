@@ -46,13 +46,15 @@ local function add_constant_outputs(places, flat)
   end
 end
 
----Each piece has states of its own, so one that is left over could not be shared.
+---Each piece has states of its own, so one that is left over could not be shared. One that no output needs is dropped,
+---unless a custom operator uses it, which may have any effect.
 ---@param graph sg.Graph with all its pieces as subgraphs
 local function check_states(graph)
   for _, node in ipairs(core.has_states(graph) and graph.nodes or {}) do
-    if core.state_of(node) and core.state_of(node) ~= "sets_up" then
-      error(("--host: no piece can hold %s, as its state is used outside that piece or by no output"):format(node), 0)
-    end
+    local state = core.state_of(node)
+    local cause = state == "shared" and "its state is also used outside its graph"
+      or state == "own" and not core.is_known(node) and not core.fits_body(node) and "it is there only for its effect"
+    if cause then error(("--host: no piece can hold %s, as %s; leave --host out"):format(node, cause), 0) end
   end
 end
 

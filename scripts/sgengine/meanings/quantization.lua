@@ -71,9 +71,23 @@ local function declared(scales, zero_points, axis, block_size)
 end
 
 ---@param value sg.Value
+---@return sg.Value value the same, on that side of a subgraph's border where it is declared
+local function where_declared(value)
+  while not core.declared_type(value) do
+    local node = value.node
+    local other = core.fits_body(node) and node.bodies[1].outputs[value.index] or node.is_variable and value.outer
+    if not other then break end
+    value = other
+  end
+  return value
+end
+
+---@param value sg.Value
 ---@return sg.Quantization? quantization nil too if its nodes disagree, for then it has no one meaning
 return function(value)
-  if core.value_graph(value).traits.declares_quantization then return declared(core.declared_quantization(value)) end
+  if core.value_graph(value).traits.declares_quantization then
+    return declared(core.declared_quantization(where_declared(value)))
+  end
   local found
   for _, meaning in ipairs(sources_of(value)) do
     local stated = stated_by(value, meaning)

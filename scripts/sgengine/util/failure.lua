@@ -43,6 +43,19 @@ local function text_of(value)
   return is_printable and tostring(value) or "the strategy raised a table"
 end
 
+---@param source string
+---@return boolean
+local function is_shipped_source(source) return is_shipped[source:match("strategies/([%w_]+)[%w_/]*%.lua$")] == true end
+
+---@param caught sg.Caught
+---@return boolean whether a shipped strategy has raised, or passed on, words that are meant for the user
+local function is_shipped_message(caught)
+  for _, frame in ipairs(caught.frames) do
+    if not is_shipped_source(frame.source) then return false end
+  end
+  return caught.frames[1] ~= nil and type(caught.value) == "string" and not caught.value:find("^[^\n]-:%d+: ")
+end
+
 ---@param caught sg.Caught
 ---@param callback function
 ---@return string text that starts with a file and a line, if those can help
@@ -51,7 +64,7 @@ local function first_line(caught, callback)
   if text:find("^[^\n]-:%d+: ") then return text end
   if frame then return ("%s:%d: %s"):format(frame.short_src, frame.currentline, text) end
   local definition = debug.getinfo(callback, "S")
-  if is_shipped[definition.source:match("strategies/([%w_]+)%.lua$")] then return text end
+  if is_shipped_source(definition.source) then return text end
   if fields.is_own_source(definition.source) then return text end
   return ("%s:%d: %s"):format(definition.short_src, definition.linedefined, text)
 end
@@ -74,6 +87,7 @@ end
 ---@param context string such as "filter of strategy 'fuse', at node 'conv0' (Convolution)"
 function failure.raise(caught, callback, context)
   if getmetatable(caught) ~= Caught then caught = { value = caught, frames = {} } end
+  if is_shipped_message(caught) then error(caught.value, 0) end
   local lines = { first_line(caught, callback), "  in " .. context }
   if caught.frames[1] then lines[3] = "stack traceback:" end
   for _, frame in ipairs(caught.frames) do

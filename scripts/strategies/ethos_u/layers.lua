@@ -4,7 +4,7 @@ local values = require("ethos_u.values")
 ---@type table<string, ethos_u.Rule>
 local layers = {}
 
-local MOST_SIZE = 1 << 16
+local MOST_SIZE = values.MOST_SIZE
 
 -- The accumulator must hold the products of one output channel.
 local MOST_WEIGHT_SUM, MOST_WEIGHT_SUM_FOR_INT16_ON_U85 = 127 << 16, 127 << 24
@@ -45,11 +45,11 @@ end
 function layers.weights(node, is_u85)
   local meaning = assert(node.meaning)
   local weight, data = meaning.weight, node.inputs[node.op == "TRANSPOSE_CONV" and 3 or 1]
+  if not weight then return "it has no weight" end
   if weight.dtype ~= "int8" and weight.dtype ~= "uint8" then return "its weight does not have 8 bits" end
   if not weight.quantization then return "its weight has no scale" end
   if not (weight.tensor or is_u85 or node.op == "FULLY_CONNECTED") then
-    return
-    "only the U85 takes a weight that is computed in a run"
+    return "only the U85 takes a weight that is computed in a run"
   end
   local most = is_u85 and data.dtype == "int16" and MOST_WEIGHT_SUM_FOR_INT16_ON_U85 or MOST_WEIGHT_SUM
   if weight.tensor and overflows(weight, node.op == "DEPTHWISE_CONV_2D" and 4 or 1, most) then
@@ -66,10 +66,13 @@ function layers.short_strides(node, is_u85)
   return not is_u85 and largest(node.meaning.strides) > 3 and "a stride is above 3" or nil
 end
 
+---@param meaning sg.Meaning
+---@return boolean
+local function is_padded(meaning) return not meaning.pads or math.max(0, table.unpack(meaning.pads)) > 0 end
+
 function layers.long_strides(node, is_u85)
   local meaning = assert(node.meaning)
-  local is_padded = not meaning.pads or math.max(0, table.unpack(meaning.pads)) > 0
-  if not (is_padded or largest(meaning.dilations) > 1) then return nil end
+  if not (is_padded(meaning) or largest(meaning.dilations) > 1) then return nil end
   return layers.short_strides(node, is_u85) and "a stride above 3 must go without padding and dilation"
 end
 
@@ -108,7 +111,7 @@ end
 
 function layers.average_window(node, is_u85)
   local meaning = assert(node.meaning)
-  if not meaning.auto_pad then return layers.window(node, is_u85) end
+  if not is_padded(meaning) then return layers.window(node, is_u85) end
   return largest(meaning.kernel) > 8 and "with padding, its window is at most 8x8" or nil
 end
 

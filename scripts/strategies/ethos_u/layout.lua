@@ -4,7 +4,7 @@ local values = require("ethos_u.values")
 ---@type table<string, ethos_u.Rule>
 local layout = {}
 
-local MOST_SIZE = 1 << 16
+local MOST_SIZE = values.MOST_SIZE
 
 function layout.constant_operands(node)
   for position, input in ipairs(node.inputs) do
@@ -18,8 +18,7 @@ function layout.strided_slice(node)
   for axis, step in ipairs(steps) do
     if step < 1 then return "it goes backwards" end
     if step > 1 and (axis == #steps or axis < #steps - 2) then
-      return
-      "it has a stride on another axis than height and width"
+      return "it has a stride on another axis than height and width"
     end
   end
   return nil

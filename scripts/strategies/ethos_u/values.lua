@@ -1,6 +1,6 @@
 -- What the NPU demands of the values at any operator. A *feature map* is a value that carries data: neither a weight
 -- of a layer, nor an operand such as a list of axes.
-local values = {}
+local values = { MOST_SIZE = 1 << 16 }
 
 ---@alias ethos_u.Rule fun(node: sg.Node, is_u85: boolean): string?
 
@@ -46,7 +46,9 @@ end
 ---@param value sg.Value
 ---@return string?
 local function shape_fault(value)
-  for axis, size in ipairs(value.shape or {}) do
+  local shape = value.shape or {}
+  if not (shape[1] or value.is_constant) then return "a value that is computed has no axes" end
+  for axis, size in ipairs(shape) do
     if axis > 1 and not math.type(size) then return "only the first axis may have an open size" end
     if size == 0 then return "a value is empty" end
   end
@@ -92,6 +94,7 @@ end
 ---@type ethos_u.Rule
 function values.fit(node, is_u85)
   local op = node.op
+  if not (node.inputs[1] or op == "VAR_HANDLE") then return "it has no input" end
   local needs_scale = not (NEEDS_NO_SCALE[op] or is_u85 and NEEDS_NO_SCALE_ON_U85[op])
   for _, value in ipairs(op ~= "VAR_HANDLE" and feature_maps(node) or {}) do
     local fault = value and
@@ -125,11 +128,11 @@ function values.one_scale(node)
   return nil
 end
 
----@param value sg.Value
+---@param value sg.Value|false|nil
 ---@param rank integer?
 ---@return integer[] sizes with 1 for an open one, and with 1s in front up to that rank
 function values.sizes(value, rank)
-  local shape, sizes = value.shape or {}, {}
+  local shape, sizes = value and value.shape or {}, {}
   for axis = 1, math.max(rank or 0, #shape) do
     local size = shape[axis - math.max(0, (rank or 0) - #shape)]
     sizes[axis] = math.type(size or "") and size or 1

@@ -111,3 +111,36 @@ def test_a_new_value_has_the_scale_that_it_is_given(quantized):
     result = run_pass(quantized, rewriting_relu(replacement))
     assert outputs_of(result) == outputs_of(quantized)
     assert len(np.unique(invocations(result)[0][1][0])) > 3
+
+
+def test_a_strategy_takes_a_new_quantized_node(quantized):
+    edit = 'local sg = require("sgengine") return sg.partitioner("p"):add_pass("p", function(graph) %s end)'
+    edit = script(quantized.parent, edit % rewriting_relu("return op.RELU(m.x)"))
+    sgengine("run", "-q", "ethos_u", quantized, "--pass", edit, "-o", quantized.with_name("cut.tflite"))
+    assert outputs_of(quantized.with_name("cut.tflite")) == outputs_of(quantized)
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        ('graph:replace(relu, graph:set_scale(graph:add_node("new", "RELU", relu.inputs), 0.1))', None),
+        ('graph:replace(relu, graph:set_scale(graph:add_node("new", "RELU", relu.inputs), 0.5))', "the bias of"),
+        ("graph:set_scale(relu, 0.5)", "expected a new value"),
+        ('graph:replace(conv, graph:add_node("new", conv.op, { half, w, bias }, conv.attrs))', "the bias of"),
+    ],
+)
+def test_a_bias_must_fit_its_input(edit, words, tmp_path):
+    model = Model()
+    g = model.graph()
+    x = g.add("RELU", [g.input([1, 4], "int8", scale=0.1)])
+    inputs = [x, g.weight(np.ones((2, 4)), "int8", scale=0.5), g.weight([40, -40], "int32", scale=0.05)]
+    g.gives(g.add("FULLY_CONNECTED", inputs, [g.tensor([1, 2], "int8", scale=0.3)], options_of("FullyConnected")))
+    path = model.save(tmp_path / "m.tflite")
+    body = """local conv = graph.outputs[1].node
+    local relu, w, bias = conv.inputs[1].node, conv.inputs[2], conv.inputs[3]
+    local half = graph:set_scale(graph:add_node("half", "QUANTIZE", { relu }), 0.2)
+    """
+    if words:
+        assert words in run_pass(path, body + edit, status=1)
+    else:
+        assert outputs_of(run_pass(path, body + edit)) == outputs_of(path)

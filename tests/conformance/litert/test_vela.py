@@ -139,6 +139,35 @@ def softmax(height, width):
     return unary("SOFTMAX", (1, height, width, 2), options_of("Softmax", beta=1), scale=1 / 256, zero_point=-128)
 
 
+def flatten(dtype):
+    def add(g):
+        x = g.input([-1, 4, 4, 8], dtype, scale=0.05 if dtype == "int8" else None)
+        sizes = g.add("SHAPE", [x], [g.tensor([4], "int32")], options_of("Shape", outType=2))
+        ends = [g.weight([each], "int32") for each in (0, 1, 1)]
+        batch = g.add(
+            "STRIDED_SLICE", [sizes, *ends], [g.tensor([], "int32")], options_of("StridedSlice", shrinkAxisMask=1)
+        )
+        sizes = g.add(
+            "PACK", [batch, g.weight(128, "int32")], [g.tensor([2], "int32")], options_of("Pack", valuesCount=2)
+        )
+        return g.add("RELU", [g.add("RESHAPE", [x, sizes], [g.like(x, [-1, 128])])])
+
+    return add
+
+
+def dilated(with_relu):
+    def add(g):
+        x, blocks = g.input([1, 16, 16, 8], **Q), g.weight([2, 2], "int32")
+        y = g.add("SPACE_TO_BATCH_ND", [x, blocks, g.weight([[2, 2], [2, 2]], "int32")], [g.like(x, [4, 10, 10, 8])])
+        weights = [g.weight(np.ones((8, 3, 3, 8)), "int8", scale=0.05), g.weight([0] * 8, "int32", scale=0.0025)]
+        options = options_of("Conv2D", padding=VALID, strideW=1, strideH=1)
+        y = g.add("CONV_2D", [y, *weights], [g.like(x, [4, 8, 8, 8])], options)
+        y = g.add("RELU", [y]) if with_relu else y
+        return g.add("BATCH_TO_SPACE_ND", [y, blocks, g.weight([[0, 0], [0, 0]], "int32")], [g.like(x)])
+
+    return add
+
+
 # Each limit has a case on either side.
 EDGES = {
     **{
@@ -154,6 +183,10 @@ EDGES = {
     },
     **{f"{op} of plain int32": binary(op, None, dtype="int32", scale=None) for op in ("ADD", "MINIMUM")},
     "int16 with a zero point": unary("RELU", dtype="int16", zero_point=5),
+    **{f"a flatten of {dtype}": flatten(dtype) for dtype in ("int8", "float32")},
+    **{f"dilated, with a relu: {with_relu}": dilated(with_relu) for with_relu in (False, True)},
+    "average of 10 that needs no padding": pool("AVERAGE_POOL_2D", 10, SAME, 10),
+    "no axes": unary("RELU", ()),
     "floats": unary("RELU", dtype="float32", scale=None),
     "no scale": unary("RELU", scale=None),
     "a scale for each channel": unary("RELU", scale=[0.05] * 8, axis=3),

@@ -67,6 +67,34 @@ def test_verify_finds_a_fault_that_only_a_later_run_shows(tmp_path):
     assert "run 2 in a row" in sgengine("verify", path, model.save(tmp_path / "wrong.tflite"), status=3).stdout
 
 
+@pytest.mark.parametrize("fault", ["signature", "quantization"])
+def test_verify_finds_what_only_a_caller_would_notice(fault, tmp_path):
+    def build(is_wrong):
+        model = Model()
+        g = model.graph()
+        x = g.input([3], "int8", scale=0.1)
+        g.gives(g.add("RELU", [x]), g.add("RESHAPE", [x, g.weight([3], "int32")], [g.tensor([3], "int8", scale=0.1)]))
+        g.gives(*g.own.outputs, signature="main")
+        first, second = model.objects.signatureDefs[0].outputs
+        if is_wrong and fault == "signature":
+            first.name, second.name = second.name, first.name
+        elif is_wrong:
+            g.own.tensors[second.tensorIndex].quantization.scale = [0.7]
+        return model.save(tmp_path / f"{is_wrong}.tflite")
+
+    assert fault in sgengine("verify", build(False), build(True), status=3).stdout
+
+
+def test_pieces_do_without_a_state_that_no_output_needs(tmp_path):
+    model = Model()
+    g = model.graph()
+    x = g.add("SIN", [g.input([3])])
+    g.add("ASSIGN_VARIABLE", [g.handle("log"), x], [])
+    g.gives(g.add("COS", [x]))
+    partition(model.save(tmp_path / "m.tflite"), tmp_path, SOME, "--split", tmp_path / "pieces", "--host")
+    assert sgengine("verify", tmp_path / "m.tflite", tmp_path / "pieces").stdout.startswith("Equal")
+
+
 def test_pieces_keep_their_states_from_run_to_run(tmp_path):
     path, x = saved(samples.streaming, tmp_path), np.float32([0.1, 0.2, 0.3])
     partition(path, tmp_path, SOME, "--split", tmp_path / "pieces", "--host")
@@ -112,7 +140,7 @@ def test_a_variable_of_two_signatures_stays_on_the_host(tmp_path):
     done = sgengine(
         "run", tmp_path / "strategy.lua", path, "--split", tmp_path / "pieces", "--host", "-o", os.devnull, status=1
     )
-    assert "its state is used outside that piece" in done.stderr
+    assert "its state is also used outside its graph" in done.stderr
 
 
 def test_record_probe_and_measure(tmp_path):

@@ -208,6 +208,10 @@ class Model(Runnable):
         """What it defines beside its graph."""
         return ()
 
+    def promises(self) -> dict[str, str]:
+        """What its callers rely on beside its numbers, in words: by subject, what holds of that."""
+        return {}
+
     def compare_with(self, original: "Model") -> None:
         """From now on, a call of a function that the original has too is one step."""
 

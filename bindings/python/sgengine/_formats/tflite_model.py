@@ -122,6 +122,25 @@ class TfliteModel(Model):
                 raise Error(f"{self.path}: the input '{each.name}' is no tensor, so no file of inputs can hold it")
         return [Input(each.name, shapes.get(each.name, each.shape), each.dtype) for each in self.declared_inputs()]
 
+    def promises(self) -> dict[str, str]:
+        found = {}
+        for number, graph in enumerate(self.entries):
+            for side, ends in (("input", list(graph.inputs)), ("output", list(graph.outputs))):
+                for position, tensor in enumerate(graph.tensors[each] for each in ends):
+                    if scales := graphs.scales_of(tensor):
+                        zero_points = graphs.items_of(tensor.quantization.zeroPoint)
+                        found[f"the quantization of {side} {position} of entry {number}"] = f"{scales}, {zero_points}"
+        for signature in self.model.signatureDefs:
+            graph, key = self.model.subgraphs[signature.subgraphIndex], graphs.text_of(signature.signatureKey)
+            for side, ends, maps in (
+                ("input", list(graph.inputs), signature.inputs),
+                ("output", list(graph.outputs), signature.outputs),
+            ):
+                for each in maps or []:
+                    place = f"{side} {ends.index(each.tensorIndex)}" if each.tensorIndex in ends else "an inner value"
+                    found[f"the {side} '{graphs.text_of(each.name)}' of the signature '{key}'"] = place
+        return found
+
     def table_sizes(self) -> dict[str, int]:
         sizes: dict[str, int] = {}
         for step, op in zip(self.steps, self.operator_objects):

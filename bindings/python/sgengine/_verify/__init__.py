@@ -18,7 +18,7 @@ from sgengine._verify.compare import Gap
 from sgengine._verify.device import DeviceCheck, note_nodes_taken
 from sgengine._verify.pieces import verify_pieces
 from sgengine._verify.verdict import Finding, Verdict
-from sgengine._verify.whole import Whole, misnamed_outputs
+from sgengine._verify.whole import Whole, broken_promises, misnamed_outputs
 from sgengine._worker import Stopped, Worker
 
 
@@ -125,6 +125,7 @@ def verify_one(request: Request, worker: Worker, users_worker: Worker, device_wo
         load(device, device_worker)
     is_whole = not isinstance(result, Chain) or result.pieces.is_whole
     verdict = Verdict(differences=misnamed_outputs(original, result) if is_whole else [])
+    verdict.differences = verdict.differences or broken_promises(original, result)
     if verdict.differences:
         return verdict
     original.runtime, result.runtime = Runtime(seeds={}), Runtime(seeds=pair_draws(original.draws, result.draws))

@@ -42,6 +42,18 @@ def misnamed_outputs(original: Model, result: Runnable) -> list[Finding]:
     return [Finding(Gap(math.inf, text), name) for name, text in words.items()]
 
 
+def broken_promises(original: Model, result: Runnable) -> list[Finding]:
+    """Pieces are called through their manifest, and so promise nothing themselves."""
+    if not isinstance(result, Model):
+        return []
+    kept = result.promises()
+    return [
+        Finding(Gap(math.inf, f"{subject} is {kept.get(subject, 'missing')}, and should be {words}"), result.outputs[0])
+        for subject, words in original.promises().items()
+        if kept.get(subject) != words
+    ]
+
+
 def run_times(model: Runnable, feed: Values, count: int) -> list[list[Any]]:
     return [model.run(feed) for _ in range(count)]
 

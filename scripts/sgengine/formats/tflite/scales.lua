@@ -34,12 +34,29 @@ local function rescaling_fault(node, one, other)
     node, one.name, other.name)
 end
 
+---The bias is added to the products as it is, so its scale must be theirs.
+---@param node sg.Node
+---@param data sg.Value what it reads, or is to read
+---@return string? fault
+local function bias_fault(node, data)
+  local meaning = node.meaning or {}
+  local function first_scale(value) return value and value.quantization and value.quantization.scales[1] end
+  local own, weight, bias = first_scale(data), first_scale(meaning.weight), first_scale(meaning.bias)
+  if not (own and weight and bias) or math.abs(own * weight / bias - 1) < 1e-4 then return nil end
+  return ("the bias of %s needs an input with the scale %.7g, but '%s' has %.7g"):format(node, bias / weight, data.name,
+    own)
+end
+
 ---@param old sg.Value
 ---@param new sg.Value that is to take its place
 ---@return string? fault
 function scales.replacing_fault(old, new)
-  for _, reader in ipairs(differ(old, new) and old.consumers or {}) do
-    if KEEPS_SCALE[reader.node.op] and reader.node ~= new.node then return rescaling_fault(reader.node, new, old) end
+  for _, use in ipairs(differ(old, new) and old.consumers or {}) do
+    local reader, meaning = use.node, use.node.meaning or {}
+    local is_tied = KEEPS_SCALE[reader.op] or core.state_of(reader) or core.bodies(reader)
+      or meaning.bias and (old == meaning.weight or old == meaning.bias)
+    local fault = reader ~= new.node and (is_tied and rescaling_fault(reader, new, old) or bias_fault(reader, new))
+    if fault then return fault end
   end
   return nil
 end
@@ -48,21 +65,22 @@ end
 ---@return string? fault
 function scales.fault(node)
   if not core.is_known(node) or core.bodies(node) then return nil end
-  local values, quantized = tables.append(node.inputs, node.outputs), {}
+  local values, quantized = tables.append(tables.append({}, node.inputs), node.outputs), {}
   for _, value in ipairs(values) do
-    if value and core.declared_quantization(value) and value.dtype ~= "int32" and value.dtype ~= "int64" then
+    if value and value.dtype ~= "int32" and value.dtype ~= "int64" and value.quantization then
       quantized[value.dtype] = quantized[value.dtype] or value
     end
   end
-  for _, value in ipairs(next(quantized) and values or {}) do
+  if not next(quantized) then return nil end
+  for _, value in ipairs(values) do
     local first = value and quantized[value.dtype]
-    if first and not core.declared_quantization(value) then
+    if first and not value.quantization then
       return ("%s works on quantized values, but '%s' has no scale; give it one with graph:set_scale"):format(node,
         value.name)
     end
     if first and KEEPS_SCALE[node.op] and differ(first, value) then return rescaling_fault(node, first, value) end
   end
-  return nil
+  return bias_fault(node, node.inputs[node.op == "TRANSPOSE_CONV" and 3 or 1])
 end
 
 return scales
