@@ -91,6 +91,8 @@ end
 ---@return function? rule
 ---@return boolean is_built_in
 local function find_rule(node, graph, aspect)
+  -- Such a node's operator is only sgengine's own, and to look it up would load another format's rules.
+  if formats.of(graph).has_only_labels and core.fits_body(node) then return formats.of(graph).body_rule(node), true end
   local attributes = core.shared_of(graph).attributes
   local rule, level, is_built_in =
     attributes.of_op(core.op_key(node), aspect == "dtype" and "infer_type" or "infer_shape")

@@ -61,9 +61,10 @@ end
 ---@return sg.Quantization?
 local function declared(scales, zero_points, axis, block_size)
   if not scales then return nil end
-  local found, zeros = { scales = scales:to_table(), zero_points = {} }, zero_points and zero_points:to_table() or {}
-  for position in ipairs(found.scales) do
-    found.zero_points[position] = zeros[position] or zeros[1] or 0
+  local found = { scales = scales:to_table(), zero_points = zero_points and zero_points:to_table() or {} }
+  if #found.zero_points ~= #found.scales then
+    local shared = found.zero_points[1] or 0
+    found.zero_points = tables.map(found.scales, function() return shared end)
   end
   found.block_size = block_size > 0 and block_size or nil
   found.axis = (found.scales[2] or found.block_size) and axis or nil

@@ -14,10 +14,11 @@ local MOST_WEIGHT_SUM, MOST_WEIGHT_SUM_FOR_INT16_ON_U85 = 127 << 16, 127 << 24
 ---@param most integer
 ---@return boolean
 local function overflows(weight, channel_axis, most)
-  local tensor, zero_points = assert(weight.tensor), assert(weight.quantization).zero_points
+  local tensor = assert(weight.tensor)
   local channels = tensor.shape[channel_axis] or 1
   local count = #tensor // math.max(1, channels)
   if count * 255 <= most then return false end
+  local zero_points = assert(weight.quantization).zero_points
   for channel = 1, channels do
     local sum, zero_point = 0, zero_points[channel] or zero_points[1]
     for place = 1, count do

@@ -24,18 +24,16 @@ end
 
 ---@param node sg.Node
 ---@param pattern string with %s for the letter of an axis
----@return integer[]?
+---@return integer[]
 local function by_axis(node, pattern)
-  local depth = node:param(pattern:format("d"))
   local height, width = node:param(pattern:format("h")), node:param(pattern:format("w"))
-  return depth and { depth, height, width } or height and { height, width }
+  return node.op == "CONV_3D" and { node:param(pattern:format("d")), height, width } or { height, width }
 end
 
 ---@type sg.MeaningReader
 local function window(node)
   return {
     strides = by_axis(node, "stride_%s"),
-    dilations = by_axis(node, "dilation_%s_factor"),
     auto_pad = node:param("padding") == "SAME" and "same_upper" or nil,
     channels_last = true,
     activation = activation_of(node),
@@ -45,6 +43,7 @@ end
 ---@type sg.MeaningReader
 local function convolution(node)
   local fields, inputs = window(node), node.inputs
+  fields.dilations = by_axis(node, "dilation_%s_factor")
   local channels, per_group = size_of(inputs[1], -1), size_of(inputs[2], -1)
   if node.op == "DEPTHWISE_CONV_2D" then
     fields.groups = channels or per_group and per_group // math.max(1, node:param("depth_multiplier"))
