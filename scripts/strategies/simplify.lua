@@ -4,6 +4,7 @@
 local Sweep = require("simplify.sweep")
 local bodies = require("simplify.bodies")
 local duplicates = require("simplify.duplicates")
+local facts = require("simplify.facts")
 local folding = require("simplify.folding")
 local guards = require("simplify.guards")
 local idle = require("simplify.idle")
@@ -46,7 +47,7 @@ local function visit(sweep, node)
   if node.is_variable or not sweep.traits.holds_weights and touches_state(node) then return end
   if sweep.traits.declares_quantization and not node.bodies[1] and has_scales(node) then return end
   if folding.fold(sweep, node) then return end
-  if node.bodies[1] then return bodies.visit(sweep, node) end
+  if facts.bodies_of(node)[1] then return bodies.visit(sweep, node) end
   if sweep.is_kept_apart[node] then return end
   shortening.shorten(sweep, node)
   if not skip(sweep, node) then duplicates.merge(sweep, node) end

@@ -66,16 +66,18 @@ local function row_of(node)
   return nil, graph
 end
 
----By the registry's name of a built-in operator whose nodes all have one meaning. A variable has none.
+---By the registry's name of a built-in operator whose nodes all have one meaning, or false if none has any.
 local fixed_names = core.meaning_names()
 
 ---@param node sg.Node
 ---@return string?
 function meanings.name_of(node)
   local row, graph = row_of(node)
-  local is_provisional = select(2, core.is_known(node))
-  if node.is_variable or row and not (row.when or is_provisional) and built_in_rows(graph.format)[node.op] then
-    fixed_names[core.op_key(node)] = row and row[1] or false
+  local key, is_known, is_provisional = core.op_key(node), core.is_known(node)
+  local rows, is_built_in = built_in_rows(graph.format)[node.op], is_known and not is_provisional
+  local has_none = not (row or rows) and is_built_in and core.format_of_op(key) == graph.format
+  if node.is_variable or has_none or row and rows and not (row.when or is_provisional) then
+    fixed_names[key] = row and row[1] or false
   end
   return row and row[1]
 end
@@ -138,7 +140,7 @@ end
 ---@param name string
 ---@param read? fun(node: sg.Node): table
 function meanings.give(op, name, read)
-  meanings.own[op] = { name, op, read and checked_reader(name, read) }
+  meanings.own[op], fixed_names[op] = { name, op, read and checked_reader(name, read) }, nil
   undo.note(function() meanings.own[op] = nil end)
 end
 

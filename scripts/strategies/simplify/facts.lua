@@ -66,13 +66,21 @@ function facts.set_of(words)
   return set
 end
 
+---Most nodes have a meaning that rules bodies out, which spares them a new list.
+---@param node sg.Node
+---@return sg.Graph[] bodies that the caller must not change
+function facts.bodies_of(node)
+  local name = node.meaning_name
+  return (name and name ~= "branch" and name ~= "loop" or node.is_variable) and NONE or node.bodies
+end
+
 ---@param graph sg.Graph
 ---@param test fun(node: sg.Node): any
 ---@return boolean whether a node passes it, at any depth
 function facts.holds_node(graph, test)
   for _, node in ipairs(graph.nodes) do
     if test(node) then return true end
-    for _, body in ipairs(not node.is_variable and node.bodies or NONE) do
+    for _, body in ipairs(facts.bodies_of(node)) do
       if facts.holds_node(body, test) then return true end
     end
   end
