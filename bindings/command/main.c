@@ -9,13 +9,14 @@
 
 enum { FIRST_COLLECTION_KB = 32 * 1024 };
 
-/* How far the heap grows between minor collections. Each goes through the large tables of objects.
+/* In percent, how far the heap grows between minor collections, each of which goes through the
+ * large tables of objects; and between major ones, which free little, as old objects mostly last.
  */
-enum { YOUNG_PERCENT = 100 };
+enum { YOUNG_PERCENT = 100, OLD_PERCENT = 400 };
 
 static int run_command(lua_State *L) {
     char **arguments = lua_touserdata(L, 1);
-    lua_gc(L, LUA_GCGEN, YOUNG_PERCENT, 0);
+    lua_gc(L, LUA_GCGEN, YOUNG_PERCENT, OLD_PERCENT);
     /* Most runs end before they have made this much garbage. */
     lua_gc(L, LUA_GCSTEP, -FIRST_COLLECTION_KB);
     luaL_openlibs(L);

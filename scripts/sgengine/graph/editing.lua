@@ -26,14 +26,10 @@ end
 local STATES_STAY = "an edit cannot give a state another user, as their order would be unknown"
 
 ---@param caller string
----@param format sg.Format
+---@param format sg.Format one that has states
 ---@param value sg.Value
----@return sg.Value value
-local function unless_state(caller, format, value)
-  if format.is_state and format.is_state(value) then
-    core.fail(("%s: '%s' is a state; %s"):format(caller, value.name, STATES_STAY))
-  end
-  return value
+local function refuse_state(caller, format, value)
+  if format.is_state(value) then core.fail(("%s: '%s' is a state; %s"):format(caller, value.name, STATES_STAY)) end
 end
 
 ---@param caller string
@@ -42,7 +38,9 @@ end
 ---@return sg.Value|false input false if it is absent
 local function as_input(caller, format, given)
   if given == false and format.inputs_may_be_absent then return false end
-  return unless_state(caller, format, as_value(caller, given))
+  local value = as_value(caller, given)
+  if format.is_state then refuse_state(caller, format, value) end
+  return value
 end
 
 ---@param caller string
@@ -160,8 +158,11 @@ end
 ---@return sg.Graph
 function editing.graph.replace(graph, old_value, new_value)
   local caller, format = "graph:replace", formats.of(graph)
-  local old = unless_state(caller, format, as_value(caller, old_value))
-  local new = unless_state(caller, format, as_value(caller, new_value))
+  local old, new = as_value(caller, old_value), as_value(caller, new_value)
+  if format.is_state then
+    refuse_state(caller, format, old)
+    refuse_state(caller, format, new)
+  end
   local finish = format.before_replace(old, new)
   core.replace(graph, old, new)
   if finish then finish() end
