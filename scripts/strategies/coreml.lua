@@ -1,6 +1,8 @@
 -- What ONNX Runtime's Core ML provider could take of a model, by the lists in the documentation of ONNX Runtime 1.32.
 -- The types, and the limits of Reshape and Cast, are not in those lists; they are as the provider's source checks them.
--- Try: sgengine explain coreml model.onnx -O format=NeuralNetwork. docs/costs.md says which caveats are checked.
+-- Try: sgengine explain coreml model.onnx -O format=NeuralNetwork.
+-- The lists in ONNX Runtime's Python package misspell ArgMax for MLProgram and ReduceSum for NeuralNetwork, so its
+-- checker misses those two. The modes of Resize and GridSample in an MLProgram are not checked.
 local sg = require("sgengine")
 
 local MOST_RANK = 5

@@ -1,5 +1,16 @@
-/* MXNet's weights files: a list of arrays, and then their names or none. docs/weights.md has the
- * layout. Reading starts at read_file. */
+/* MXNet's weights files: a list of arrays, and then their names or none. Reading starts at
+ * read_file.
+ *
+ * All numbers are little endian. A file is u64 FILE_MAGIC, u64 0, a u64 count, the arrays, a u64
+ * count of names (the same, or 0), and the names. A name is a u64 length and its bytes, and starts
+ * with "arg:" or "aux:". An array is a header, i32 device type, i32 device id, i32 type code, and
+ * its data. The header is one of these:
+ *
+ *   MAGIC_STORAGE_TYPE, i32 storage type, u32 rank, i64 sizes. This is written by default.
+ *   MAGIC_NUMPY_SHAPES and the same, which MXNet loads only in numpy mode. It is written for a
+ *     graph saved in that mode, or with a scalar or empty weight.
+ *   MAGIC_LONG_SIZES, u32 rank, i64 sizes.
+ *   u32 rank, u32 sizes, in the oldest files. */
 #include <inttypes.h>
 
 #include "formats/mxnet/mxnet.h"
