@@ -171,7 +171,7 @@ static sg_fact check_dtype(reading r) {
     sg_fact type = sgl_find_type(sgl_to_text(r.L, -1));
     sg_dtype dtype = sg_fact_dtype(type);
     const sg_format *format = r.pool->format;
-    bool is_of_format = sg_dtype_is_container(dtype)
+    bool is_of_format = sg_dtype_is_container(dtype) || !format->dtypes_by_code
                             ? format->encode_type != NULL
                             : sg_format_dtype_code(format, dtype) < format->dtype_code_count;
     if (!dtype || !is_of_format)

@@ -24,6 +24,8 @@ static void push_item(lua_State *L, const sg_graph *graph, sg_item_type type, sg
         lua_pushinteger(L, item.whole + 1);
     else if (type == SG_ITEM_STRING)
         sgl_push_text(L, item.text);
+    else if (type == SG_ITEM_NULL)
+        lua_pushnil(L);
     else if (type != SG_ITEM_TENSOR || !sgl_push_stored_tensor(L, graph, item.text))
         lua_pushboolean(L, true);
 }

@@ -116,18 +116,29 @@ static int is(lua_State *L) {
     return 1;
 }
 
+/* The position of the input that the node, or else its operator, calls so; or SG_NONE. */
+static uint32_t find_input(node_view node, sg_text name) {
+    const sg_format *format = node.graph->pool->format;
+    sg_attrs attrs = sg_node_attrs(node.graph, node.id);
+    uint32_t count = node.record->inputs.count - sg_node_captures(node.graph, node.id);
+    uint32_t own = SG_NONE;
+    if (format->find_input && format->find_input(attrs, name, &own))
+        return own < count ? own : SG_NONE;
+    const sg_op *op = find_op(node);
+    for (uint32_t i = 0; op && i < count; i++) {
+        const sg_input *declared = sg_op_input(op, attrs, i);
+        if (!declared) break;
+        if (sg_text_is(name, declared->name)) return i;
+    }
+    return SG_NONE;
+}
+
 static int input(lua_State *L) {
     node_view node = check_node(L);
-    sg_text name = sgl_check_text(L, 2);
-    const sg_op *op = find_op(node);
-    uint32_t count = node.record->inputs.count - sg_node_captures(node.graph, node.id);
-    for (uint32_t i = 0; op && i < count; i++) {
-        const sg_input *declared = sg_op_input(op, sg_node_attrs(node.graph, node.id), i);
-        if (!declared) break;
-        if (!sg_text_is(name, declared->name)) continue;
-        if (sg_node_input(node.graph, node.id, i).value == SG_NONE) break;
+    uint32_t position = find_input(node, sgl_check_text(L, 2));
+    if (position != SG_NONE && sg_node_input(node.graph, node.id, position).value != SG_NONE) {
         lua_getiuservalue(L, 1, 1);
-        sgl_push_value(L, -1, sg_node_input(node.graph, node.id, i).value);
+        sgl_push_value(L, -1, sg_node_input(node.graph, node.id, position).value);
         return 1;
     }
     sgl_note_mistake(L, "input", 1, 2);

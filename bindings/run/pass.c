@@ -8,7 +8,9 @@ enum { RUN = 1, GRAPH };
 int sgl_run_begin_pass(lua_State *L) {
     sgl_push_scope_graph(L, RUN, sgl_check_run(L, RUN)->run->stages.count - 1, 0);
     sgl_push_finished(L, lua_gettop(L), false, NULL);
-    sgl_check_graph(L, -1)->is_in_pass = true;
+    sgl_graph *object = sgl_check_graph(L, -1);
+    object->is_in_pass = true;
+    object->why_read_only = object->editor.graph->pool->format->why_no_passes;
     return 1;
 }
 

@@ -19,6 +19,7 @@ static sg_status derive_variable(sg_column *column, uint32_t value, bool spreads
     if (column->is_body && (old || column->is_two_way)) return SG_OK;
     /* A runtime does not hold a body's inputs to their declarations. */
     if (column->is_body && column->aspect == SG_CERTAIN_SHAPE &&
+        !sg_column_graph(column)->pool->format->has_certain_declarations &&
         !sg_stated_has_weight(sg_value_stated(sg_column_graph(column), value)))
         return SG_OK;
     if (column->aspect != SG_KIND)

@@ -138,7 +138,8 @@ bool sg_find_output_kinds(sg_kind_finder *finder, const sg_graph *graph, uint32_
     if (!look_up_ops(finder, graph->pool)) return false;
     if (!sg_node_fits_body(graph, node)) {
         sg_kind kind = kind_of_operator(finder, graph, node, kinds);
-        for (uint32_t i = 0; i < count; i++) outputs[i] = kind;
+        for (uint32_t i = 0, first = sg_graph_node(graph, node)->outputs.first; i < count; i++)
+            outputs[i] = sg_value_has_effect(graph, first + i) ? SG_KIND_DATA : kind;
         return true;
     }
     sg_fact *inner = sg_body_kinds(finder, graph, node, 0, kinds);

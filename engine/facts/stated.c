@@ -90,7 +90,9 @@ static sg_fact declared_dtype(const sg_graph *graph, uint32_t value) {
 
 sg_fact sg_stated_complete(const sg_graph *graph, uint32_t value, sg_aspect aspect,
                            sg_fact inferred) {
-    if (graph->values.items[value].stated == SG_NONE || aspect == SG_CERTAIN_SHAPE) return inferred;
+    if (graph->values.items[value].stated == SG_NONE) return inferred;
+    if (aspect == SG_CERTAIN_SHAPE && !graph->pool->format->has_certain_declarations)
+        return inferred;
     if (aspect != SG_DTYPE) return complete_shape(graph, value, aspect, inferred);
     sg_dtype claimed = claim_of(graph, value).dtype;
     if (claimed) return claimed;

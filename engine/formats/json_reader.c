@@ -155,6 +155,18 @@ static void explain_syntax_error(const sg_json *json) {
     yajl_free_error(json->parser, message);
 }
 
+/* yajl has stopped at the bracket, or just after it. */
+static bool follows_last_comma(const sg_json *json) {
+    const char *bytes = json->source.bytes;
+    size_t at = json->failed_at;
+    if (at && at <= json->source.length && (bytes[at - 1] == ']' || bytes[at - 1] == '}'))
+        at--;
+    else if (at >= json->source.length || (bytes[at] != ']' && bytes[at] != '}'))
+        return false;
+    while (at && bytes[at - 1] && strchr(" \t\r\n", bytes[at - 1])) at--;
+    return at && bytes[at - 1] == ',';
+}
+
 static void explain_failure(const sg_json *json) {
     if (json->out_of_memory)
         (void)SG_OUT_OF_MEMORY(json->err);
@@ -163,6 +175,9 @@ static void explain_failure(const sg_json *json) {
                      SG_JSON_MOST_DEPTH);
     else if (json->finished)
         sg_error_set(json->err, SG_ERR_INVALID, "expected more JSON, but the text ends here");
+    else if (follows_last_comma(json))
+        sg_error_set(json->err, SG_ERR_INVALID,
+                     "expected valid JSON: no comma may come before a closing bracket");
     else
         explain_syntax_error(json);
     sg_json_locate(json, json->failed_at);

@@ -49,6 +49,7 @@ struct sg_pool {
     uint64_t file_version; /* That of the file's layout, or 0 if it has none. */
     bool has_no_file;      /* Its graphs were built by a program. */
     bool names_values_elsewhere; /* See sg_stated. */
+    bool has_effects;            /* Likewise. */
     uint32_t runs;               /* Numbers the runs on its graphs, from 1. */
     uint32_t restoring_run;      /* The one that made subgraphs of its file's labels, or 0. */
     sg_text warning;             /* On its file, if any. It is one of the strings. */
@@ -106,6 +107,7 @@ typedef struct {
     bool is_new;             /* The weight is in no file. */
     bool is_redeclared;      /* Its declaration is not that of the file. */
     bool is_named_elsewhere; /* By a part of its file that is no node, so it must stay in sight. */
+    bool has_effect;         /* Its node must run even if nothing reads it, and is not constant. */
     sg_binding binding;
     /* A weight that has not been read, and a type, in the format's encoding. The pool owns them. */
     sg_text stored_weight, declaration;
@@ -322,6 +324,10 @@ static inline sg_value sg_value_of(uint32_t node) { return (sg_value){SG_NONE, n
 static inline sg_stated sg_value_stated(const sg_graph *graph, uint32_t value) {
     uint32_t index = graph->values.items[value].stated;
     return index == SG_NONE ? (sg_stated){0} : graph->stated.items[index];
+}
+
+static inline bool sg_value_has_effect(const sg_graph *graph, uint32_t value) {
+    return graph->pool->has_effects && sg_value_stated(graph, value).has_effect;
 }
 
 static inline bool sg_stated_has_weight(sg_stated stated) {

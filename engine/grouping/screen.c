@@ -158,6 +158,8 @@ static bool *find_needed(const sg_graph *graph, const sg_lists *state_groups) {
         is_needed[sg_value_node(graph, graph->outputs.items[i])] = true;
     for (uint32_t node = 0; only_sets_states(graph) && node < graph->nodes.count; node++)
         is_needed[node] = sg_node_extras(graph, node)->state != 0;
+    for (uint32_t value = 0; graph->pool->has_effects && value < graph->values.count; value++)
+        is_needed[sg_value_node(graph, value)] |= sg_value_has_effect(graph, value);
     do spread_need(graph, is_needed);
     while (need_whole_groups(state_groups, is_needed));
     return is_needed;

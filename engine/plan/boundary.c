@@ -35,20 +35,25 @@ static void flag_reads(finder *f) {
             f->value_flags[value] |= IS_READ | LEAVES_REGION;
 }
 
-/* A body keeps only what its outputs need. A member that nothing reads, but that an outside node
- * waits for, must therefore give an output. */
+static void give_output_if_unread(finder *f, uint32_t node) {
+    sg_span outputs = sg_graph_node(f->plan->graph, node)->outputs;
+    for (uint32_t output = 0; output < outputs.count; output++)
+        if (f->value_flags[outputs.first + output] & IS_READ) return;
+    if (outputs.count) f->value_flags[outputs.first] |= IS_READ | LEAVES_REGION;
+}
+
+/* A body keeps only what its outputs need. A member that nothing reads, but that has an effect or
+ * that an outside node waits for, must therefore give an output. */
 static void flag_awaited(finder *f) {
     const sg_graph *graph = f->plan->graph;
     for (uint32_t node = 0; graph->control_deps.count && node < graph->nodes.count; node++) {
         for (uint32_t i = 0; i < sg_node_extras(graph, node)->control_deps.count; i++) {
             uint32_t awaited = sg_node_control_dep(graph, node, i);
-            sg_span outputs = sg_graph_node(graph, awaited)->outputs;
-            bool is_needed = !outputs.count || region_of(f, awaited) == region_of(f, node);
-            for (uint32_t output = 0; !is_needed && output < outputs.count; output++)
-                is_needed = f->value_flags[outputs.first + output] & IS_READ;
-            if (!is_needed) f->value_flags[outputs.first] |= IS_READ | LEAVES_REGION;
+            if (region_of(f, awaited) != region_of(f, node)) give_output_if_unread(f, awaited);
         }
     }
+    for (uint32_t value = 0; graph->pool->has_effects && value < graph->values.count; value++)
+        if (sg_value_has_effect(graph, value)) give_output_if_unread(f, sg_value_node(graph, value));
 }
 
 static bool add_input(finder *f, uint32_t edge_id) {

@@ -39,6 +39,7 @@ static const struct {
     [SG_FLOAT4E2M1] = {.name = "float4e2m1", .bits = 4},
     [SG_INT2] = {.name = "int2", .bits = 2},
     [SG_UINT2] = {.name = "uint2", .bits = 2},
+    [SG_SCALAR] = {.name = "scalar", .bits = 64},
     [SG_SEQUENCE] = {.name = "sequence"},
     [SG_MAP] = {.name = "map"},
     [SG_OPTIONAL] = {.name = "optional"},

@@ -39,6 +39,7 @@ typedef enum {
     SG_FLOAT4E2M1,
     SG_INT2,
     SG_UINT2,
+    SG_SCALAR, /* A number or a boolean that is in no tensor. */
 
     /* These hold other values, and have no shape. */
     SG_SEQUENCE,

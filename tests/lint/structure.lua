@@ -54,11 +54,21 @@ end
 -- A format's own folders, with those for its runtime and for the extension inside that.
 local function is_own(path, format) return path:find("/" .. format .. "/", 1, true) end
 
+-- "plain" is a common word too, and a part of "explain".
+local SPELLINGS = { plain = { "^[\"']plain%p", "%f[%a]sg_plain", "[/.]plain[/.]" } }
+
+local function names(token, format)
+  for _, spelling in ipairs(SPELLINGS[format] or { format }) do
+    if token:lower():find(spelling) then return true end
+  end
+  return false
+end
+
 -- A sentence for the user may name a format. A name or a lone word that does could only serve a test of it.
 local function foreign_format(path, token, formats)
   if MAY_NAME_FORMATS[path] or token:find("%s") then return nil end
   for _, format in ipairs(formats) do
-    if token:lower():find(format, 1, true) and not is_own(path, format) then
+    if names(token, format) and not is_own(path, format) then
       return format
     end
   end

@@ -37,10 +37,12 @@ def find_installed(name: str, otherwise: str) -> str:
 
 
 def find_command() -> str:
-    """The one that was installed with this package, even if its folder is not on the PATH."""
+    """The one that was installed or built with this package, even if its folder is not on the PATH."""
     if "SGENGINE" in os.environ:
         return os.environ["SGENGINE"]
-    return find_installed("sgengine", "sgengine")
+    checkout, is_in_one, _ = str(Path(__file__).absolute()).rpartition("/bindings/python/sgengine/")
+    built = Path(checkout, "build/sgengine")
+    return find_installed("sgengine", str(built) if is_in_one and built.is_file() else "sgengine")
 
 
 def mxnet_library() -> str:

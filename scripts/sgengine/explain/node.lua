@@ -106,6 +106,7 @@ function explain.facts(run, node)
   facts.within = owners and tables.map(owners, function(owner) return core.file_id(owner) or json.NULL end)
   facts.refusals, facts.splits, facts.from = {}, {}, facts.id == json.NULL and core.replaced_ids(node) or nil
   if node.is_variable then return facts end
+  facts.source = node.metadata.source
   local fate = run:fate(node, true)
   facts.patterns = pattern_verdicts.facts(fate)
   for position, refusal in ipairs(fate.refusals) do
@@ -183,6 +184,7 @@ end
 function explain.lines(facts)
   local lines = { headline(facts) }
   if facts.removed_by then lines[2] = ("  the pass '%s' then removed that subgraph"):format(facts.removed_by) end
+  lines[#lines + 1] = facts.source and "  it comes from " .. facts.source
   for _, refusal in ipairs(facts.refusals) do
     local detail = refusal.detail and ": " .. refusal.detail or ""
     if refusal.reason ~= "removed" then

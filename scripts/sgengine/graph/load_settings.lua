@@ -1,5 +1,6 @@
 -- Gives a graph that has just been read its weights, and the shapes and types of its inputs.
 local core = require("sgengine.core")
+local formats = require("sgengine.interfaces.formats")
 local tables = require("sgengine.util.tables")
 local weights = require("sgengine.graph.weights")
 
@@ -53,5 +54,8 @@ return function(graph, settings)
   assume(graph, settings.dtypes or {}, "dtype")
   core.bind_symbols(graph)
   if next(settings.dims or {}) then require("sgengine.graph.symbols").assume(graph, settings.dims) end
+  if next(settings.dims or {}) or next(settings.shapes or {}) then
+    formats.of(graph).after_assuming(graph, settings.dims or {})
+  end
   return settings.params and load_file(graph, settings.params) or {}
 end

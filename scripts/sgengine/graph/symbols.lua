@@ -33,6 +33,10 @@ local function add_all(graph, found)
 end
 
 ---@param graph sg.Graph
+---@return table<string, true> symbols of all its values, at any depth
+function symbols.declared(graph) return add_all(graph, {}) end
+
+---@param graph sg.Graph
 ---@return table<string, true>
 function symbols.of_inputs(graph) return add_declared(graph.inputs, {}) end
 

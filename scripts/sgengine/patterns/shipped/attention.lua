@@ -92,7 +92,8 @@ return {
     local scores = plain * scale | plain / scale | product(q * scale | q / scale | q, k * key_scale | k / key_scale | k)
     scores = op["@tanh"](scores / cap) * cap | perhaps_reshaped(op, casts.perhaps_widened(op, scores))
     scores = scores | perhaps_reshaped(op, scores + bias)
-    scores = op["@where"](condition, scores, fill) | op["@where"](condition, fill, scores) | scores
+    local filled = op["@where"](condition, fill, scores) | op["aten.masked_fill"](scores, condition, fill)
+    scores = op["@where"](condition, scores, fill) | filled | scores
     scores = scores + mask | scores
     scores = casts.perhaps_widened(op, perhaps_reshaped(op, scores))
     local weights = op["@softmax"](scores, false, { where = is_plain_softmax })

@@ -20,10 +20,11 @@ local function gelu(op, x)
   return x * (0.5 * (1 + curve) | (1 + curve) / 2 | 0.5 + 0.5 * curve)
 end
 
+---torch.export leaves it as one node, which has no settings.
 ---@param op sg.Operators
 ---@param x sg.Term
 ---@return sg.Term
-local function silu(op, x) return x * op["@sigmoid"](x) | x / (1 + op["@exp"](-x)) end
+local function silu(op, x) return x * op["@sigmoid"](x) | x / (1 + op["@exp"](-x)) | op["aten.silu"](x) end
 
 -- All have one form, so that a pattern of one's own can use the `match` and the `where` of any.
 patterns.gelu = { match = gelu, where = numbers.are_right(0) }

@@ -1,0 +1,2 @@
+-- No runtime loads a plain graph, so none makes demands on it.
+return {}
