@@ -172,6 +172,6 @@ describe("when an allocation fails", function()
     local command = 'SCRATCH=$PWD; cd "%s"; SCRATCH=$SCRATCH '
       .. 'LUA_PATH_5_4="tests/?.lua;scripts/?.lua;scripts/?/init.lua;;" '
     local run = folder:shell(command:format(files.root) .. '"${SGENGINE%/*}/starve" tests/support/starvation.lua')
-    assert.same({ "", 0, 14 }, { run.err, run.status, select(2, run.out:gsub("\t%d%d+\n", "")) })
+    assert.same({ "", 0, 15 }, { run.err, run.status, select(2, run.out:gsub("\t%d%d+\n", "")) })
   end)
 end)

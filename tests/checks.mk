@@ -8,12 +8,14 @@ ONNX_VENV := $(BUILD)/onnx-venv
 ONNX_TESTS := tests/conformance/onnx_runtime
 LITERT_VENV := $(BUILD)/tflite-venv
 LITERT_TESTS := tests/conformance/litert
+TORCH := $(BUILD)/torch
+TORCH_TESTS := tests/conformance/pytorch
 LINTERS := $(BUILD)/linters
 C_FILES := $(SOURCES) $(call files,engine bindings,h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 .PHONY: test quick check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx conformance-tflite bench lint lint-quick format
-.PHONY: test-fresh-root test-page sanitize-threads hunt fuzzer fuzz-replay fuzz-store
+.PHONY: conformance-torch test-fresh-root test-page sanitize-threads hunt fuzzer fuzz-replay fuzz-store
 
 $(BUILD)/c-api-tests: $(call objects,tests/c/api_tests.c tests/c/signatures.c) $(C_LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
@@ -62,7 +64,7 @@ sanitize-threads: all
 	$(LUA_ENV) SGENGINE=$(abspath $(COMMAND)) HOST_TESTS='setarch -R $(abspath $(BUILD))/threads/host-tests' \
 		$(LUA) "$$(command -v busted)" --filter=threads tests/api
 
-FUZZ_TARGETS ?= symbol weights onnx tflite attributes notation
+FUZZ_TARGETS ?= symbol weights onnx tflite plain attributes notation
 FUZZ_SECONDS ?= 10
 FUZZ := $(BUILD)/fuzz
 FUZZ_ENV = LUA_PATH_5_4='tests/?.lua;scripts/?.lua;scripts/?/init.lua;;' LUA_CPATH_5_4='$(BUILD)/lib/?.so;;'
@@ -83,7 +85,7 @@ run_fuzzer = $(FUZZ_ENV) FUZZ_TARGET=$$target FUZZ_SCRATCH=$(FUZZ)/$$target.scra
 	2>$(FUZZ)/$$target.log || { tail -n 40 $(FUZZ)/$$target.log; exit 1; }
 
 fuzz: fuzzer $(MODULE)
-	mkdir -p $(addprefix $(FUZZ)/,symbol weights onnx tflite attributes notation)
+	mkdir -p $(addprefix $(FUZZ)/,symbol weights onnx tflite plain attributes notation)
 	$(FUZZ_ENV) $(LUA) tests/fuzz/seeds.lua $(FUZZ)
 	for target in $(FUZZ_TARGETS); do \
 		$(UNPACK_CORPUS); \
@@ -139,17 +141,20 @@ export ORT_DISABLE_TELEMETRY := 1
 PYTEST_ENV = $(LUA_ENV) LUA=$(LUA) SGENGINE=$(abspath $(COMMAND)) CORPUS='$(CORPUS)' \
 	PYTHONPATH=$(abspath bindings/python):$(abspath tests/tools)
 
-conformance: conformance-mxnet conformance-onnx conformance-tflite
+conformance: conformance-mxnet conformance-onnx conformance-tflite conformance-torch
 
 conformance-mxnet: all $(VENV)/ready
 	$(PYTEST_ENV) $(VENV)/bin/pytest -q -p no:cacheprovider tests/conformance --ignore $(ONNX_TESTS) \
-		--ignore $(LITERT_TESTS) $(PYTEST_FLAGS)
+		--ignore $(LITERT_TESTS) --ignore $(TORCH_TESTS) $(PYTEST_FLAGS)
 
 conformance-onnx: all $(ONNX_VENV)/ready
 	$(PYTEST_ENV) $(ONNX_VENV)/bin/pytest -q -p no:cacheprovider $(ONNX_TESTS) $(PYTEST_FLAGS)
 
 conformance-tflite: all $(LITERT_VENV)/ready
 	$(PYTEST_ENV) $(LITERT_VENV)/bin/pytest -q -p no:cacheprovider $(LITERT_TESTS) $(PYTEST_FLAGS)
+
+conformance-torch: all $(TORCH)/ready
+	$(PYTEST_ENV) OMP_NUM_THREADS=1 $(TORCH)/bin/python -m pytest -q -p no:cacheprovider $(TORCH_TESTS) $(PYTEST_FLAGS)
 
 HUNT_SEED ?= 0
 HUNT_MODELS ?= 3000
@@ -160,9 +165,14 @@ hunt: all $(ONNX_VENV)/ready
 $(BUILD)/floor: tests/bench/floor.c
 	$(CC) $(CFLAGS) $< -lyajl -o $@
 
-$(BUILD)/torch/ready:
+# PyPI's torch would bring 5 GB of CUDA.
+$(TORCH)/ready: $(TORCH_TESTS)/requirements.txt $(TORCH_TESTS)/executorch.txt
+	rm -rf $(@D)
 	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge \
-		python=3.11 pytorch-cpu=2.13 torchvision=0.28 onnx
+		python=3.11 pytorch-cpu=2.13 torchvision=0.28 onnx pip
+	$(TORCH)/bin/pip install --quiet --disable-pip-version-check --root-user-action=ignore -r $<
+	$(TORCH)/bin/pip install --quiet --disable-pip-version-check --root-user-action=ignore --no-deps \
+		-r $(TORCH_TESTS)/executorch.txt
 	touch $@
 
 # The releases that the benchmarks compare with.
@@ -175,7 +185,7 @@ $(RELEASES):
 	$(MAKE) -C $(@D) BUILD=build CPPFLAGS='$(NANOPB_CFLAGS)' build/sgengine
 	touch $@
 
-bench: all $(RELEASES) $(BUILD)/floor $(VENV)/ready $(ONNX_VENV)/ready $(LITERT_VENV)/ready $(BUILD)/torch/ready
+bench: all $(RELEASES) $(BUILD)/floor $(VENV)/ready $(ONNX_VENV)/ready $(LITERT_VENV)/ready $(TORCH)/ready
 	$(VENV)/bin/python tests/bench/bench.py $(BUILD) $(PARTS)
 
 $(LINTERS)/ready:

@@ -33,6 +33,13 @@ static bool is_fixed_input(const sg_graph *graph, uint32_t node) {
     return stated.binding != SG_BOUND_BY_NAME && !sg_stated_has_weight(stated);
 }
 
+static bool has_effect(const sg_graph *graph, uint32_t node) {
+    sg_span outputs = sg_graph_node(graph, node)->outputs;
+    for (uint32_t i = 0; graph->pool->has_effects && i < outputs.count; i++)
+        if (sg_value_has_effect(graph, outputs.first + i)) return true;
+    return sg_node_extras(graph, node)->state;
+}
+
 static sg_status find_needed(finishing *f, bool drop_unneeded) {
     const sg_graph *graph = f->graph;
     bool ok = sg_walk_init(&f->needed, graph->nodes.count, step, f);
@@ -46,7 +53,7 @@ static sg_status find_needed(finishing *f, bool drop_unneeded) {
     }
     for (uint32_t node = 0; ok && node < graph->nodes.count; node++)
         if (!is_removed(f, node) &&
-            (!drop_unneeded || is_fixed_input(graph, node) || sg_node_extras(graph, node)->state))
+            (!drop_unneeded || is_fixed_input(graph, node) || has_effect(graph, node)))
             ok = sg_walk_from(&f->needed, node);
     if (!ok) return SG_OUT_OF_MEMORY(f->err);
     if (f->needed.cycle == SG_NONE) return SG_OK;

@@ -16,6 +16,7 @@ import files
 import growth
 import page
 import peers
+import pytorch
 import rewrite
 import simplify
 import tflite
@@ -35,6 +36,7 @@ PARTS = {
         cut.cut,
         variants.variants,
         tflite.tflite,
+        pytorch.pytorch,
         device.device,
         extension.extension,
         page.page,

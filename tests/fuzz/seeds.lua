@@ -59,3 +59,14 @@ end
 
 add_graph("tflite",
   notation("w:int8[2,4]=1{scale=0.5}; x:int8[3,4]{scale=0.5} -> FULLY_CONNECTED(w) -> RELU", { format = "tflite" }))
+
+local plain = sg.load("tests/released/plain.json")
+for _, graph in ipairs({
+  plain,
+  sg.partition(plain, { supported_ops = { "@elementwise" } }).graph,
+  notation([[x:[1,2,4,4] -> aten.conv2d{stride=(2,2)}(w:[2,2,1,1]) -> aten.pad{pad=(1,1)} -> aten.mean{dim=(1,)}
+    -> aten.max_pool2d{kernel_size=2} -> aten.slice{dim=1} -> aten.transpose{dim0=0} -> aten.adaptive_avg_pool2d]],
+    { format = "plain" }),
+}) do
+  add("plain", graph:to_string():match(",(.*)"))
+end

@@ -68,6 +68,19 @@ function targets.tflite(bytes)
   if text then sg.Graph.from_string(text) end
 end
 
+-- What it has read must be saved so that it reads the same again.
+function targets.plain(bytes)
+  local graph = attempt(sg.Graph.from_string, '{"format":1,' .. bytes)
+  exercise(graph, { supported_ops = STRATEGY.supported_ops, review_subgraph = extract })
+  if not graph then return end
+  for _, node in ipairs(graph.nodes) do
+    attempt(function() return node.meaning, node.outputs[1].quantization, node.metadata, node:input("self") end)
+    attempt(function() return node.flops end)
+  end
+  local text = graph:to_string()
+  assert(sg.Graph.from_string(text):inline():size() == graph:inline():size(), "saving changes the graph")
+end
+
 function targets.notation(text)
   exercise(attempt(notation, text))
   exercise(attempt(notation, text, { opset = 17 }))

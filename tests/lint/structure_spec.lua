@@ -15,7 +15,7 @@ local PAGE = [[
 ]]
 
 local function faults(path, text)
-  return structure.faults(path, text, { formats = { "mxnet", "onnx" }, imports = structure.allowed_imports(PAGE) })
+  return structure.faults(path, text, { formats = { "mxnet", "onnx", "plain" }, imports = structure.allowed_imports(PAGE) })
 end
 
 describe("the linter of the structure", function()
@@ -24,6 +24,8 @@ describe("the linter of the structure", function()
   it("rejects each way to test the format in generic code", function()
     for _, case in ipairs({
       { LUA, 'if graph.format == "onnx" then end' },
+      { LUA, 'if graph.format == "plain" or explain(plain, "explain") then end' },
+      { C, "if (pool->format == &sg_plain_format) {}" },
       { LUA, "if format.title ~= 'MXNet' then end" },
       { LUA, "local ending = ({ onnx = 1 })[graph.format]" },
       { LUA, 'if path:find("%.onnx$") then end' },

@@ -103,6 +103,11 @@ local tasks = {
     local graph = MODEL:copy()
     return extract.nodes(graph, { graph:get_node("a"), graph:get_node("i") }).graph:to_string()
   end,
+  plain = function()
+    local graph = sg.load("tests/released/plain.json", { dims = { n = 2 } })
+    local result = sg.partition(graph, { supported_ops = { "@elementwise", "@fully_connected" } })
+    return result.graph:to_string() .. result.subgraphs[1]:to_model():to_string() .. result:report()
+  end,
   registry = function()
     sg.reset()
     return sg.op("Mine"):add_alias("mine"):describe("d"):add_argument("k", "int"):set_attr("inputs", { "x" }).name

@@ -2,6 +2,7 @@
 
 import copy
 import importlib
+import json
 import os
 import re
 import sys
@@ -221,7 +222,12 @@ def format_of(path: Path) -> str:
         start = file.read(4096)
     if start[4:8] == b"TFL3":
         return "tflite"
-    return "mxnet" if start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{") else "onnx"
+    if not start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{"):
+        return "onnx"
+    with failing_as(path):
+        if b'"null"' not in start and "format" in json.loads(path.read_bytes()):
+            raise Error(f"{path}: a plain graph only describes a program, so nothing can run it")
+    return "mxnet"
 
 
 def has_cached_op(path: Path) -> bool:

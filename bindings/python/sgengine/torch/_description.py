@@ -38,9 +38,9 @@ def flat(nest: Any) -> Iterator[Any]:
 
 
 def entries_for(name: str, example: object) -> Any:
-    """A value's entry, or lists of those where there are several results."""
+    """A value's entry, or lists of those where there are several results. Python's None counts as a scalar."""
     if isinstance(example, list | tuple) and example:
-        return [entries_for(f"{name}.{index}", each) for index, each in enumerate(example)]
+        return [entries_for(f"{name}.{index}", False if each is None else each) for index, each in enumerate(example)]
     return {"name": name} | type_of(example)
 
 
@@ -114,7 +114,8 @@ class Description:
     def add_call(self, node: Node) -> None:
         signature = signature_of(node)
         entry: Entry = {"name": node.name, "op": signature.name if signature else name_of(node)}
-        self.entries[node] = entries_for(node.name, example_of(node))
+        gives_nothing = signature and not signature.has_results and not has_token(node)
+        self.entries[node] = entries_for(node.name, False if gives_nothing else example_of(node))
         entry |= self.named_arguments(node, signature) if signature else self.listed_arguments(node)
         outputs = [*flat(self.entries[node])]
         entry["outputs"] = outputs[1:] + outputs[:1] if has_token(node) else outputs

@@ -52,6 +52,15 @@ def is_call(node: Node) -> bool:
     return bool(node.op.startswith("call_"))
 
 
+def lacks_kernel(node: Node) -> bool:
+    """The host runs only operators that have an `out` variant. Quantizers get one only from a library of kernels."""
+    op = overload_of(node.target)
+    if not op or op.namespace not in ("quantized_decomposed", "torchao"):
+        return False
+    variants = (getattr(op.overloadpacket, name)._schema for name in op.overloadpacket.overloads())
+    return not any(argument.is_out for schema in variants for argument in schema.arguments)
+
+
 class ExecuTorchPartitioner(Partitioner):  # type: ignore[misc]
     """`backend` is a partitioner of ExecuTorch, such as XnnpackPartitioner(). Each keyword is a flag of `sgengine run`."""
 
@@ -101,12 +110,14 @@ class ExecuTorchPartitioner(Partitioner):  # type: ignore[misc]
         return [each for each in ops if each.namespace != "aten" or each in decomposed], check
 
     def _unwanted(self, program: ExportedProgram) -> set[Node]:
+        """One that reads a dequantizer would leave that to the host, so it does not count."""
         description = description_of(program)
-        return {
+        unsupported = {
             description.scope_of(entry).members[entry["id"]][0]
             for entry in report_on(description.graph(), self.strategy, self.flags)["nodes"]
             if not entry["subgraph"] and all(each["reason"] in ("unsupported", "not_selected") for each in entry["refusals"])
         }
+        return {node for node in unsupported if not any(map(lacks_kernel, node.all_input_nodes))}
 
     def _notes(self, program: ExportedProgram, offered: dict[Node, str]) -> Notes:
         units: dict[Node, object] = dict(offered)
@@ -115,7 +126,8 @@ class ExecuTorchPartitioner(Partitioner):  # type: ignore[misc]
             units = {node: node for node in offered} | {node: group[0] for group in groups for node in group}
         ops, check = self._kept_whole(program)
         calls = [*filter(is_call, offered)]
-        required = {units[each] for each in calls if overload_of(each.target) in ops and (not check or check(each))}
+        whole = [each for each in calls if overload_of(each.target) in ops and (not check or check(each))]
+        required = {units[each] for each in (*whole, *filter(lacks_kernel, calls))}
         numbers = {unit: str(number) for number, unit in enumerate(dict.fromkeys(units[each] for each in calls))}
         refusal = {REFUSED: f"{type(self.backend).__name__} does not take it"}
         return dict.fromkeys(all_nodes(program.graph_module), refusal) | {

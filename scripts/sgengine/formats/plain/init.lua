@@ -27,7 +27,13 @@ function plain.meanings() return (require("sgengine.formats.plain.meanings")) en
 
 function plain.after_assuming(graph, dims) require("sgengine.formats.plain.sizes")(graph, dims) end
 
-function plain.describe_op() return nil end
+---@param name string
+---@return string?
+function plain.describe_op(name)
+  if not core.find_op("plain:" .. name) or not name:find(".", 1, true) then return nil end
+  local is_python = name:find("^operator%.") or name:find("^torch%.")
+  return is_python and ("Python's function %s."):format(name) or ("PyTorch's operator torch.ops.%s."):format(name)
+end
 
 ---Nothing runs it, so `verify` has nothing to know.
 function plain.behaviour() return { sets = {}, uses = {} } end

@@ -101,7 +101,7 @@ return {
     if sinks then weights = weights | softmax_with_sinks(op, scores, sinks) end
     weights = op["@where"](op["@is_nan"](weights), 0, weights) | weights
     weights = casts.perhaps_narrowed(op, casts.perhaps_narrowed(op, weights))
-    weights = op["@dropout"](weights, { where = is_idle_dropout }) | weights
+    weights = op["@dropout"](weights, { where = is_idle_dropout }) | op["aten.clone"](weights) | weights
     weights = perhaps_reshaped(op, weights)
     return op["@matmul"](weights, v, { transpose_a = false, transpose_b = false })
   end,

@@ -1,0 +1,146 @@
+"""Graphs that have more than tensors flowing along their edges."""
+
+import pytest
+import torch
+from programs import BACKENDS, STRATEGY, reloaded
+from test_description import export
+from torch._higher_order_ops.scan import scan
+from torch._higher_order_ops.while_loop import while_loop
+
+import sgengine
+
+FORMS = {"live": lambda each: each, "loaded": reloaded, "decomposed": lambda each: each.run_decompositions()}
+X = torch.linspace(-1, 2, 12).reshape(3, 4)
+
+
+def calls(module):
+    return [node for node in module.graph.nodes if node.op == "call_module" and node.target != "_guards_fn"]
+
+
+def all_but(lua, *ops):
+    refused = " or ".join(f"node.op == '{op}'" for op in ops) or "false"
+    return lua(f"return {{ grouping = 'fewest', supported_ops = function(node) return not ({refused}) end }}")
+
+
+def branches(m, x):
+    y = torch.cond(x.sum() > 0, lambda x: m.layer(x).sin().exp(), lambda x: x.cos().sin().neg(), (x,))
+    return m.layer(y)
+
+
+def loop(m, x):
+    start = torch.zeros((), dtype=torch.int64)
+    return while_loop(lambda i, x: i < 3, lambda i, x: (i + 1, m.layer(x).sin().exp()), (start, x))[1]
+
+
+def scanning(m, x):
+    return scan(lambda carry, row: ((carry + row).sin().exp(), carry * 2), torch.zeros(4), x)[1]
+
+
+def blocks(m, x):
+    before = m.state * x.sin()
+    with torch.no_grad():
+        m.state.add_(x.exp().sin().sum(0))
+    with torch.autocast("cpu", torch.bfloat16):
+        y = m.layer(x).sin()
+    return before + m.state + y
+
+
+def scalars(m, x):
+    count = (x > 0).sum().item()
+    torch._check(count >= 0)
+    return torch.ones(count).sum() + x[x > 0].sin().sum() + x.shape[0] * x.sin()
+
+
+def tuples(m, x):
+    values, indices = x.topk(2)
+    first, _, third = x.sin().unbind(0)
+    return values.sin() + indices, first * third, torch.var_mean(x)[1]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("function", [branches, loop, scanning, blocks, scalars, tuples])
+def test_they_compute_the_same_however_they_are_cut(lua, function, form):
+    layer = torch.nn.Linear(4, 4).requires_grad_(False)
+    dynamic = {0: torch.export.Dim.AUTO} if function in (branches, scalars) else None
+    program = FORMS[form](export(function, X, dynamic, layer=layer, state=torch.zeros(4)))
+    strategies = [(all_but(lua), {}), (all_but(lua, "aten.sin"), {})]
+    strategies += [(STRATEGY, {"backend": name, "options": {"seed": seed}}) for seed, name in enumerate(BACKENDS)]
+
+    def results(module):
+        if hasattr(module, "state"):
+            module.state.zero_()
+        return [module(each) for each in (X, -X)]
+
+    expected = results(program.module())
+    for strategy, flags in strategies:
+        torch.testing.assert_close(results(sgengine.torch.partition(program, strategy, **flags).module), expected, rtol=0, atol=0)
+    torch.testing.assert_close(results(program.module()), expected, rtol=0, atol=0)
+
+
+def test_a_strategy_goes_into_bodies_and_sees_their_constants(lua):
+    program = export(branches, X, layer=torch.nn.Linear(4, 4))
+    strategy = lua("return { supported_ops = { ['aten.linear'] = function(n) return n:input('weight').is_constant end } }")
+    before = program.graph_module.true_graph_0.code
+    result = sgengine.torch.partition(program, strategy)
+    assert sorted(each.get("bodies", []) for each in result.report["subgraphs"]) == [[], [0]]
+    assert [len(calls(each)) for each in (result.module, result.module.true_graph_0, result.module.false_graph_0)] == [1, 1, 0]
+    assert program.graph_module.true_graph_0.code == before
+
+
+def test_a_body_that_serves_twice_is_cut_in_each_place(lua):
+    module = export(branches, X, layer=torch.nn.Linear(4, 4)).module()
+    (cond,) = module.graph.find_nodes(op="call_function", target=torch.ops.higher_order.cond)
+    cond.update_arg(2, cond.args[1])
+    module.recompile()
+    result = sgengine.torch.partition(module, lua("return { supported_ops = { 'aten.sin', 'aten.exp' } }"))
+    assert len(result.report["subgraphs"]) == 2
+    assert all(torch.equal(result.module(each), module(each)) for each in (X, -X))
+
+
+def printing(m, x):
+    torch.ops.aten._print("first")
+    y = x.sin()
+    torch.ops.aten._print("second")
+    torch._assert_async(y.sum() > 0, "it is not positive")
+    m.state.add_(1)
+    torch.ops.aten._print("third")
+    return y.exp()
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_effects_and_assertions_run_and_keep_their_order(lua, capfd, form):
+    program = FORMS[form](export(printing, X, state=torch.zeros(1)))
+    late = "return { grouping = 'fewest', supported_ops = function(n) return n.attrs.s ~= 'first' and n.op ~= 'aten.gt' end }"
+    for strategy in (all_but(lua), lua(late), all_but(lua, "aten._print"), all_but(lua, "aten._assert_async")):
+        result = sgengine.torch.partition(program, strategy)
+        assert "aten._print" in [node["op"] for node in result.report["nodes"]]
+        assert not any(each["reason"] == "not_runnable" for node in result.report["nodes"] for each in node["refusals"])
+        capfd.readouterr()
+        result.module(X)
+        assert capfd.readouterr().out.split() == ["first", "second", "third"]
+        count = result.module.state.item()
+        with pytest.raises(RuntimeError, match="it is not positive"):
+            result.module(-X)
+        assert result.module.state.item() == count
+
+
+def test_dropout_and_attention_hold_nothing_up_when_they_are_off(lua):
+    def count(p, training):
+        def forward(m, x):
+            dropped = torch.nn.functional.dropout(x, p, training)
+            middle = torch.nn.functional.scaled_dot_product_attention(x[None], x[None], x[None], dropout_p=p * training)
+            return dropped, middle, torch.nn.functional.dropout(x, p, training)
+
+        strategy = lua("return { grouping = 'fewest', supported_ops = { '@dropout' } }")
+        return len(sgengine.torch.partition(export(forward, X), strategy).report["subgraphs"])
+
+    assert [count(0.5, True), count(0.5, False), count(0.0, True)] == [2, 1, 1]
+
+
+def test_a_subgraph_may_have_any_name(lua):
+    strategy = lua("""local names = { "forward", "if", "a.b'); raise SystemExit #", "1" }
+        return { supported_ops = { "aten.sin" }, review_subgraph = function(s) s.name = names[s.id + 1] return true end }""")
+    program = export(lambda m, x: x.sin().cos().sin().cos().sin().cos().sin(), X)
+    module = sgengine.torch.partition(program, strategy).module
+    assert [module.get_submodule(each.target).meta["subgraph"]["name"] for each in calls(module)][:2] == ["forward", "if"]
+    assert torch.equal(module(X), program.module()(X))
