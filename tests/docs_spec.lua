@@ -35,7 +35,7 @@ describe("the commands print what is shown #transcripts", function()
   local pages = os.getenv("SGENGINE_PAGES")
     or [[README.md docs/concepts.md docs/selecting.md docs/explain.md docs/pictures.md docs/simplify.md
       docs/patterns.md docs/costs.md docs/handover.md docs/onnx.md docs/weights.md docs/c.md docs/passes.md
-      docs/meanings.md docs/tflite.md]]
+      docs/meanings.md docs/tflite.md docs/plain.md]]
   for page in pages:gmatch("%S+") do
     it("in " .. page, function()
       local folder = files.folder()

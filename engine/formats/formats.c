@@ -5,4 +5,5 @@
 #include "formats/plain/plain.h"
 #include "formats/tflite/tflite.h"
 
-const sg_format *const sg_formats[] = {&sg_mxnet_format, &sg_onnx_format, &sg_plain_format, &sg_tflite_format, NULL};
+const sg_format *const sg_formats[] = {&sg_mxnet_format, &sg_onnx_format, &sg_plain_format,
+                                       &sg_tflite_format, NULL};

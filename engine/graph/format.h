@@ -158,7 +158,7 @@ typedef struct {
 
     /* Nodes and bodies. */
     bool inputs_may_be_absent;
-    bool drops_unread_inputs; /* Its runtime does so when it loads a body. */
+    bool drops_unread_inputs;  /* Its runtime does so when it loads a body. */
     const char *why_no_passes; /* Optional: the error for a pass that edits. */
     /* Optional: whether the node names its inputs itself. If so, it sets the position of that one,
      * or leaves it. */
@@ -177,7 +177,8 @@ typedef struct {
     sg_text (*next_output_name)(sg_text *rest);
 
     /* Types and shapes. */
-    const sg_dtype *dtypes_by_code; /* By the numbers that its files have; NULL if those name them. */
+    const sg_dtype
+        *dtypes_by_code; /* By the numbers that its files have; NULL if those name them. */
     uint32_t dtype_code_count;
     sg_type (*declared_type)(const sg_graph *graph, uint32_t value); /* Zeroed if there is none. */
     /* Optional: whether whoever runs the model may give another tensor in place of this weight. If
@@ -187,7 +188,7 @@ typedef struct {
      * failure is left in the sink. */
     void (*encode_type)(const sg_type *type, sg_text old, sg_sink *sink);
     const sg_declared_quantization *quantization; /* Optional. */
-    bool enforces_declarations; /* Its runtime refuses an input that differs from its own. */
+    bool enforces_declarations;    /* Its runtime refuses an input that differs from its own. */
     bool has_certain_declarations; /* Those of all values hold in every run. */
     bool has_symbolic_sizes; /* Without them, a shape is of use only if all its sizes are known. */
     bool infers_backwards;   /* A rule may tell of a node's inputs too. */

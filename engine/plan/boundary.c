@@ -53,7 +53,8 @@ static void flag_awaited(finder *f) {
         }
     }
     for (uint32_t value = 0; graph->pool->has_effects && value < graph->values.count; value++)
-        if (sg_value_has_effect(graph, value)) give_output_if_unread(f, sg_value_node(graph, value));
+        if (sg_value_has_effect(graph, value))
+            give_output_if_unread(f, sg_value_node(graph, value));
 }
 
 static bool add_input(finder *f, uint32_t edge_id) {

@@ -8,7 +8,7 @@
 ---@alias sg.Inputs (sg.Operand|false)[]
 
 ---@class sg.Graph
----@field format "mxnet"|"onnx"
+---@field format "mxnet"|"onnx"|"tflite"|"plain"
 ---@field nodes sg.Node[] variables too
 ---@field inputs sg.Value[]
 ---@field outputs sg.Value[]

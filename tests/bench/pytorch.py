@@ -22,8 +22,12 @@ def pytorch(bench: Bench) -> None:
     (peer,) = (each for each in times["llamas"] if each["layers"] == 32)
     for key in ("stand_in", "strategy"):
         speedup, growth = peer["torch"] / peer[key], last[key] / last["nodes"] / (first[key] / first["nodes"])
-        print(f"{key}: {speedup:.0f} times faster than torch at 32 layers; a node takes {growth:.2f} times as long at 80")
+        print(
+            f"{key}: {speedup:.0f} times faster than torch at 32 layers; a node takes {growth:.2f} times as long at 80"
+        )
         bench.expect(speedup >= LEAST_SPEEDUP, f"{key} proposes {speedup:.0f} times faster than torch")
         bench.demand(growth <= MOST_GROWTH_PER_NODE, f"{key} takes {growth:.1f} times as long for a node at 80 layers")
-    heading("For ExecuTorch, on a Llama of 4 layers", "XNNPACK's partitioner, ms", "through a strategy, ms", "lowering, ms")
+    heading(
+        "For ExecuTorch, on a Llama of 4 layers", "XNNPACK's partitioner, ms", "through a strategy, ms", "lowering, ms"
+    )
     row(*(ms(times["executorch"][key]) for key in ("xnnpack", "strategy", "lowering")))

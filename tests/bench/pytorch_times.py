@@ -19,7 +19,9 @@ from sgengine.torch._engine import report_on
 
 REFUSED = (torch.ops.aten.scaled_dot_product_attention.default, torch.ops.aten.rsqrt.default)
 SUPPORT = create_op_support(lambda _, node: node.op == "call_function" and node.target not in REFUSED)
-STRATEGY = 'return { supported_ops = function(node) return not node:is("@attention", "@rsqrt") end, grouping = "fewest" }'
+STRATEGY = (
+    'return { supported_ops = function(node) return not node:is("@attention", "@rsqrt") end, grouping = "fewest" }'
+)
 
 
 def clock():
@@ -47,7 +49,9 @@ def proposing(layers, strategy):
     times["stand_in"], ours = best_of(3, lambda: CapabilityBasedPartitioner(module, SUPPORT, True).propose_partitions())
     times["strategy"], _ = best_of(3, lambda: report_on(Description.of(module).graph(), strategy, {}))
     if layers <= 32:
-        times["torch"], peer = best_of(1, lambda: theirs.CapabilityBasedPartitioner(module, SUPPORT, True).propose_partitions())
+        times["torch"], peer = best_of(
+            1, lambda: theirs.CapabilityBasedPartitioner(module, SUPPORT, True).propose_partitions()
+        )
         assert len(ours) <= len(peer)
     return times | {"partitions": len(ours)}
 

@@ -15,7 +15,8 @@ local PAGE = [[
 ]]
 
 local function faults(path, text)
-  return structure.faults(path, text, { formats = { "mxnet", "onnx", "plain" }, imports = structure.allowed_imports(PAGE) })
+  return structure.faults(path, text,
+    { formats = { "mxnet", "onnx", "plain" }, imports = structure.allowed_imports(PAGE) })
 end
 
 describe("the linter of the structure", function()

@@ -203,7 +203,8 @@ static void put_item(sg_sink *sink, sg_item_type type, sg_item item) {
         sg_atom_put_whole(sink, item.whole);
     } else if (type == SG_ITEM_FLOAT) {
         put_real(sink, item.real, DOUBLE_DIGITS);
-        if (!sink->failure && read_whole(sg_text_after(sg_sink_text(sink), start), &(sg_element){0}))
+        if (!sink->failure &&
+            read_whole(sg_text_after(sg_sink_text(sink), start), &(sg_element){0}))
             sg_sink_print(sink, ".0");
     } else {
         sg_sink_print(sink, type != SG_ITEM_BOOL ? SG_ATOM_NULL : item.whole ? "true" : "false");

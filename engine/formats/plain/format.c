@@ -37,7 +37,8 @@ static bool recognizes(sg_text content, const char *name) {
     if (!sg_text_starts_with(without_spaces(content), "{")) return false;
     bool has_outputs = false;
     long depth = 0;
-    for (sg_text string, last = {0}; (string = next_string(&content, &depth)).bytes; last = string) {
+    for (sg_text string, last = {0}; (string = next_string(&content, &depth)).bytes;
+         last = string) {
         if (depth == IN_NODE && sg_text_is(last, "op") && sg_text_is(string, "null")) return false;
         if (depth != IN_FILE || !sg_text_starts_with(without_spaces(content), ":")) continue;
         if (sg_text_is(string, "format")) return true;

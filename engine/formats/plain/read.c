@@ -83,8 +83,8 @@ static sg_status add_input(builder *b, const sg_branch *input, uint32_t outer_co
                            uint32_t file_id) {
     const sg_branch *name;
     sg_stated stated = {0};
-    SG_TRY(sg_plain_read_value(b->reader, input, (sg_plain_place){true, outer_count}, &name,
-                               &stated));
+    SG_TRY(
+        sg_plain_read_value(b->reader, input, (sg_plain_place){true, outer_count}, &name, &stated));
     SG_TRY(add_node(b, name, SG_NONE, 1, file_id));
     uint32_t value = sg_graph_newest(b->graph)->outputs.first;
     SG_TRY(name_value(b, value, name, stated));

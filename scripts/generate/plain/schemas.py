@@ -18,7 +18,14 @@ PRIVATE_BUT_COMMON = re.compile(
 )
 # An operator's inputs are those of the first of these overloads that it has.
 USUAL_OVERLOADS = ["Tensor", "self", "Tensor_Tensor", "dim_IntList", "dim", "int", "vec", "default"]
-TYPES = {"int": "int", "float": "float", "bool": "boolean", "number": "number", "List[int]": "ints", "List[float]": "floats"}
+TYPES = {
+    "int": "int",
+    "float": "float",
+    "bool": "boolean",
+    "number": "number",
+    "List[int]": "ints",
+    "List[float]": "floats",
+}
 TAGS = ["pointwise", "reduction", "nondeterministic_seeded", "dynamic_output_shape"]
 
 
@@ -62,7 +69,12 @@ def entry_of(name: str, overloads: list[Any]) -> dict[str, str]:
     if usual.is_mutable or any(each.alias_info for each in usual.returns):
         tags.append("in_place" if usual.is_mutable else "view")
     inputs = [spell_input(each) for each in usual.arguments if "Tensor" in str(each.type)]
-    entry = {"name": name, "inputs": " ".join(inputs), "params": " ".join(params.values()), "tags": " ".join(sorted(tags))}
+    entry = {
+        "name": name,
+        "inputs": " ".join(inputs),
+        "params": " ".join(params.values()),
+        "tags": " ".join(sorted(tags)),
+    }
     return {key: words for key, words in entry.items() if words}
 
 

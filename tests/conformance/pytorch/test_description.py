@@ -100,7 +100,9 @@ def test_a_node_knows_its_module_and_its_line(ask, lua, tmp_path):
     assert f"it comes from {metadata['source']}\n" in subprocess.run(command, capture_output=True, text=True).stdout
 
 
-COUNT_MATCHES = "{ %s }" % ", ".join(f"#graph:match(sg.patterns.{each})" for each in ("rms_norm", "rotary", "silu", "attention"))
+COUNT_MATCHES = "{ %s }" % ", ".join(
+    f"#graph:match(sg.patterns.{each})" for each in ("rms_norm", "rotary", "silu", "attention")
+)
 
 
 @pytest.mark.parametrize("form", [lambda each: each, reloaded, lambda each: each.run_decompositions({})])

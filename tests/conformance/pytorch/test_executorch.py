@@ -23,7 +23,12 @@ def lowered(model, x, strategy, backend=None):
     program = Runtime.get().load_program(edge.to_executorch().buffer)
     method = program.load_method("forward")
     # The method does not keep its program alive.
-    return lambda x, _=program: method.execute([x])[0], ops, ops.count("executorch_call_delegate"), partitioner.reports[0]
+    return (
+        lambda x, _=program: method.execute([x])[0],
+        ops,
+        ops.count("executorch_call_delegate"),
+        partitioner.reports[0],
+    )
 
 
 def relative_error(actual, expected):
@@ -110,7 +115,9 @@ def test_what_a_backend_keeps_apart_stays_apart(lua):
     assert agrees_thrice(run, model) and merged == 2 and apart > 4
 
 
-@pytest.mark.parametrize("text", [ALL % "trim = { '@quantizing' }, max_cost = 7", "return { supported_ops = { '@relu' } }"])
+@pytest.mark.parametrize(
+    "text", [ALL % "trim = { '@quantizing' }, max_cost = 7", "return { supported_ops = { '@relu' } }"]
+)
 def test_a_quantized_model_runs_whatever_is_dropped(lua, text):
     layers = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.ReLU(), torch.nn.Linear(6, 4)).eval()
     model, x = quantized(layers, lambda batch: models.images(batch, 8)), models.images(1, 8)

@@ -73,17 +73,25 @@ def test_they_compute_the_same_however_they_are_cut(lua, function, form):
 
     expected = results(program.module())
     for strategy, flags in strategies:
-        torch.testing.assert_close(results(sgengine.torch.partition(program, strategy, **flags).module), expected, rtol=0, atol=0)
+        torch.testing.assert_close(
+            results(sgengine.torch.partition(program, strategy, **flags).module), expected, rtol=0, atol=0
+        )
     torch.testing.assert_close(results(program.module()), expected, rtol=0, atol=0)
 
 
 def test_a_strategy_goes_into_bodies_and_sees_their_constants(lua):
     program = export(branches, X, layer=torch.nn.Linear(4, 4))
-    strategy = lua("return { supported_ops = { ['aten.linear'] = function(n) return n:input('weight').is_constant end } }")
+    strategy = lua(
+        "return { supported_ops = { ['aten.linear'] = function(n) return n:input('weight').is_constant end } }"
+    )
     before = program.graph_module.true_graph_0.code
     result = sgengine.torch.partition(program, strategy)
     assert sorted(each.get("bodies", []) for each in result.report["subgraphs"]) == [[], [0]]
-    assert [len(calls(each)) for each in (result.module, result.module.true_graph_0, result.module.false_graph_0)] == [1, 1, 0]
+    assert [len(calls(each)) for each in (result.module, result.module.true_graph_0, result.module.false_graph_0)] == [
+        1,
+        1,
+        0,
+    ]
     assert program.graph_module.true_graph_0.code == before
 
 
@@ -142,5 +150,52 @@ def test_a_subgraph_may_have_any_name(lua):
         return { supported_ops = { "aten.sin" }, review_subgraph = function(s) s.name = names[s.id + 1] return true end }""")
     program = export(lambda m, x: x.sin().cos().sin().cos().sin().cos().sin(), X)
     module = sgengine.torch.partition(program, strategy).module
-    assert [module.get_submodule(each.target).meta["subgraph"]["name"] for each in calls(module)][:2] == ["forward", "if"]
+    assert [module.get_submodule(each.target).meta["subgraph"]["name"] for each in calls(module)][:2] == [
+        "forward",
+        "if",
+    ]
     assert torch.equal(module(X), program.module()(X))
+
+
+def test_an_exposed_value_is_a_result_of_its_module(lua):
+    program = export(lambda m, x: x.sin().cos(), X)
+    exposing = "expose = function(graph) return graph:get_node('sin').outputs end"
+    for fields, expected in ((exposing, (X.sin(), X.sin().cos())), ("", X.sin().cos())):
+        module = sgengine.torch.partition(
+            program, lua(f"return {{ supported_ops = {{ '@elementwise' }}, {fields} }}")
+        ).module
+        torch.testing.assert_close((module.subgraph_0(X), module(X)), (expected, X.sin().cos()), rtol=0, atol=0)
+
+
+@torch.library.custom_op("sgengine_tests::bump", mutates_args=("x",))
+def bump(x: torch.Tensor, note: str) -> None:
+    x.add_(1)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_custom_operator_that_writes_keeps_its_place(lua, form):
+    def forward(m, x):
+        y = x.sin()
+        view = y.t()
+        before = view.cos()
+        bump(y, 'Infinity "\u00e9')
+        return before + view.exp()
+
+    strategy = lua("return { supported_ops = { '@elementwise', '@view' }, grouping = 'fewest' }")
+    result = sgengine.torch.partition(FORMS[form](export(forward, X)), strategy)
+    assert len(result.report["subgraphs"]) == 2 and torch.equal(result.module(X), forward(None, X))
+
+
+def test_two_inputs_may_be_one_tensor(lua):
+    def forward(x, y):
+        before = y.sin()
+        x.add_(1)
+        return before + y.cos()
+
+    strategy = lua("return { supported_ops = { 'Tensor.sin', 'Tensor.cos', 'operator.add' }, grouping = 'fewest' }")
+    module, ours, theirs = (
+        sgengine.torch.partition(torch.fx.symbolic_trace(forward), strategy).module,
+        X.clone(),
+        X.clone(),
+    )
+    assert torch.equal(module(ours, ours), forward(theirs, theirs))

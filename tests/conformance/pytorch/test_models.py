@@ -91,7 +91,9 @@ def test_graph_breaks_writes_and_dynamic_sizes(lua, has_gradients):
         x = torch.randn(batch, 4)
         ours, theirs = x.clone(), x.clone()
         with torch.set_grad_enabled(has_gradients):
-            torch.testing.assert_close((compiled(ours), ours, model.state_dict()), (eager(theirs), theirs, eager.state_dict()))
+            torch.testing.assert_close(
+                (compiled(ours), ours, model.state_dict()), (eager(theirs), theirs, eager.state_dict())
+            )
     assert len(backend.reports) == (4 if has_gradients else 2)
 
 

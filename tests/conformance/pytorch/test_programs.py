@@ -51,7 +51,9 @@ def test_so_does_a_decomposed_program(seed):
 
 def test_the_programs_catch_a_partitioner_that_ignores_writes():
     def is_wrong(seed):
-        fused = theirs.CapabilityBasedPartitioner(traced(program(seed)), random_support(seed), True).partition_and_fuse()
+        fused = theirs.CapabilityBasedPartitioner(
+            traced(program(seed)), random_support(seed), True
+        ).partition_and_fuse()
         return trace_of(fused) != trace_of(program(seed))
 
     assert sum(map(is_wrong, range(40))) >= 5

@@ -153,7 +153,11 @@ def test_partitions_that_the_caller_has_edited_are_checked():
     module = symbolic_trace(diamond)
     nodes, before = {node.name: node for node in module.graph.nodes}, module.code
     partitioner = CapabilityBasedPartitioner(module, all_but())
-    for groups, words in (([["relu", "add"]], "cycle"), ([["sin"], ["sin", "cos"]], "fused_1: expected"), ([["x"]], "no inputs")):
+    for groups, words in (
+        ([["relu", "add"]], "cycle"),
+        ([["sin"], ["sin", "cos"]], "fused_1: expected"),
+        ([["x"]], "no inputs"),
+    ):
         with pytest.raises(sgengine.Error, match=words):
             partitioner.fuse_partitions([Partition(nodes=map(nodes.get, each)) for each in groups])
     module.recompile()

@@ -11,7 +11,11 @@ from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
 # Each of these overloads does what another operator does, and not what its namesakes do.
-RENAMED = {"aten.max.other": "aten.maximum", "aten.min.other": "aten.minimum", "aten.where.default": "aten.nonzero_numpy"}
+RENAMED = {
+    "aten.max.other": "aten.maximum",
+    "aten.min.other": "aten.minimum",
+    "aten.where.default": "aten.nonzero_numpy",
+}
 # A schema has the defaults of these types as numbers.
 NAMED_DEFAULTS = {("MemoryFormat", 0): "contiguous_format", ("Optional[ScalarType]", 4): "int64"}
 SCALARS = (torch.SymInt, torch.SymFloat, torch.SymBool, int, float)

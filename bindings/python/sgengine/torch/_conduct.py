@@ -35,10 +35,13 @@ GENERATOR, WORLD, MODES = "generator", "world", "modes"
 # They may give their input, or a view of it, though their schemas do not say so.
 HIDDEN_VIEWS = re.compile(
     r"aten\.((feature_)?(alpha_)?dropout|_?unsafe_(view|chunk|split.*)|atleast_.d|broadcast_tensors|cartesian_prod"
-    r"|conj_physical|data|dequantize|einsum|lift|meshgrid|set_.*|(_grad_)?sum_to_size|to_dense|type_as|_cast_.*)$"
+    r"|conj_physical|data|dequantize|einsum|lift|meshgrid|set_.*|(_grad_)?sum_to_size|to_dense.*|type_as|_cast_.*"
+    r"|(un)?flatten_dense_tensors|cumprod_backward|_remove_batch_dim|_saturate_weight_to_fp16|_to_cpu)$"
 )
 # Likewise, they update their running statistics.
-HIDDEN_WRITERS = re.compile(r"aten\.(((native|cudnn|miopen)_)?batch_norm(_update_stats)?|_batch_norm_impl_index|instance_norm)$")
+HIDDEN_WRITERS = re.compile(
+    r"aten\.(((native|cudnn|miopen)_)?batch_norm(_update_stats)?|_batch_norm_impl_index|instance_norm)$"
+)
 CHECKS = re.compile(r"(aten|torch)\.(_(functional_)?assert|_check|_linalg_check_errors|sym_constrain_range)")
 MODE_SETTERS = re.compile(r"torch\._?(set_|enter_|exit_|.*(in|de)crement_nesting|.*push|.*pop_)")
 WRITING_NAMES = re.compile(
@@ -119,7 +122,9 @@ def of_function(node: Node, name: str) -> Conduct:
     if WRITING_NAMES.match(name) or settings.get("inplace"):
         conduct.writes += nodes_in(node.args[0]) if node.args else node.all_input_nodes
     is_view = any(each.is_aliased for signature in namesakes for each in signature.parameters)
-    conduct.views += node.all_input_nodes if is_view or HIDDEN_VIEWS.match(aten_name) or not namesakes else conduct.writes
+    conduct.views += (
+        node.all_input_nodes if is_view or HIDDEN_VIEWS.match(aten_name) or not namesakes else conduct.writes
+    )
     conduct.writes += updated_statistics(aten_name, settings)
     if settings.get("max_norm") is not None:
         conduct.writes += nodes_in(settings.get("weight"))

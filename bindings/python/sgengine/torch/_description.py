@@ -79,7 +79,11 @@ class Description:
         outputs = self.names_of(self.module.graph.output_node().args)
         # A graph that gives nothing still needs an output.
         last = [self.nodes[-1]["outputs"][0]] if self.nodes else [*self.inputs.values()][:1]
-        return {"inputs": [*self.inputs.values()], "nodes": self.nodes, "outputs": outputs or [each["name"] for each in last]}
+        return {
+            "inputs": [*self.inputs.values()],
+            "nodes": self.nodes,
+            "outputs": outputs or [each["name"] for each in last],
+        }
 
     def scope_of(self, entry: Mapping[str, Any]) -> "Description":
         """The graph or body that holds a node or a subgraph of the report."""
@@ -87,6 +91,11 @@ class Description:
         for node, body in zip(entry.get("within", ()), entry.get("bodies", ())):
             scope = scope.bodies[node][body]
         return scope
+
+    def readable(self, node_id: int, index: int) -> list[Node]:
+        """The fx nodes that are that output of a plain node, and have a reader."""
+        output = self.nodes[node_id]["outputs"][index]
+        return [each for each in self.members[node_id] if self.entries[each] is output and each.users]
 
     def names_of(self, argument: Any) -> list[str]:
         nodes = [argument] if isinstance(argument, Node) else nodes_in(argument)
@@ -116,7 +125,8 @@ class Description:
         entry: Entry = {"name": node.name, "op": signature.name if signature else name_of(node)}
         gives_nothing = signature and not signature.has_results and not has_token(node)
         self.entries[node] = entries_for(node.name, False if gives_nothing else example_of(node))
-        entry |= self.named_arguments(node, signature) if signature else self.listed_arguments(node)
+        arguments = self.named_arguments(node, signature) if signature else self.listed_arguments(node)
+        entry |= {key: each for key, each in arguments.items() if each}
         outputs = [*flat(self.entries[node])]
         entry["outputs"] = outputs[1:] + outputs[:1] if has_token(node) else outputs
         if awaited := [each.name for each in self.order.after.get(node, ()) if each in self.ids]:
@@ -191,7 +201,10 @@ class Description:
             return
         if not scales or zero_points is None or "nan" in scales or len(zero_points) not in (0, len(scales)):
             return
-        quantization: Entry = {"scales": scales, "zero_points": [int(each) for each in zero_points or [0] * len(scales)]}
+        quantization: Entry = {
+            "scales": scales,
+            "zero_points": [int(each) for each in zero_points or [0] * len(scales)],
+        }
         if "axis" in arguments:
             quantization["axis"] = arguments["axis"] % len(value["shape"])
         value.setdefault("quantization", quantization)

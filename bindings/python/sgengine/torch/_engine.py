@@ -18,7 +18,11 @@ STRING_OR_INFINITY = re.compile(r'"(?:[^"\\]|\\.)*"|Infinity')
 def line_of(entry: object) -> str:
     """JSON has no infinity, but 1e999 is read as that."""
     line = json.dumps(entry)
-    return STRING_OR_INFINITY.sub(lambda found: found[0] if found[0][0] == '"' else "1e999", line) if "Inf" in line else line
+    return (
+        STRING_OR_INFINITY.sub(lambda found: found[0] if found[0][0] == '"' else "1e999", line)
+        if "Inf" in line
+        else line
+    )
 
 
 def text_of(graph: Mapping[str, Any]) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from executorch.exir.backend.canonical_partitioners.config_partitioner import ConfigerationBasedPartitioner
-from executorch.exir.backend.partitioner import Partitioner, PartitionResult
+from executorch.exir.backend.partitioner import DelegationSpec, Partitioner, PartitionResult
 from executorch.exir.tracer import _default_decomposition_table
 from torch.export import ExportedProgram
 from torch.fx import GraphModule, Node
@@ -66,7 +66,9 @@ class ExecuTorchPartitioner(Partitioner):  # type: ignore[misc]
 
     def __init__(self, strategy: FilePath, backend: Partitioner, **flags: Any) -> None:
         if not isinstance(backend, Partitioner):
-            raise Error(f"expected the backend to be a partitioner of ExecuTorch, such as XnnpackPartitioner(), got {backend}")
+            raise Error(
+                f"expected the backend to be a partitioner of ExecuTorch, such as XnnpackPartitioner(), got {backend}"
+            )
         super().__init__(backend.spec if hasattr(backend, "_spec") else {})
         self.strategy, self.backend, self.flags = strategy, backend, flags
         self.reports: list[Report] = []
@@ -84,7 +86,7 @@ class ExecuTorchPartitioner(Partitioner):  # type: ignore[misc]
         offered = {node: node.meta.pop(TAG) for node in all_nodes(program.graph_module) if TAG in node.meta}
         description = description_of(program, self._notes(program, offered))
         self.reports.append(self._report(description))
-        tags = {}
+        tags: dict[tuple[str, str | None], tuple[str, DelegationSpec]] = {}
         for subgraph in self.reports[-1]["subgraphs"]:
             members = description.scope_of(subgraph).members
             for leader, *followers in (members[at] for at in subgraph["nodes"]):
@@ -101,7 +103,9 @@ class ExecuTorchPartitioner(Partitioner):  # type: ignore[misc]
 
     def _has_units(self) -> bool:
         """Whether the backend tells which nodes belong together. If not, only its whole partitions are known to work."""
-        return isinstance(self.backend, ConfigerationBasedPartitioner) and not getattr(self.backend, "per_op_mode", False)
+        return isinstance(self.backend, ConfigerationBasedPartitioner) and not getattr(
+            self.backend, "per_op_mode", False
+        )
 
     def _kept_whole(self, program: ExportedProgram) -> tuple[list[Any], Check | None]:
         """An operator of ATen that has no decomposition stays whole anyway, and the host can run it."""
@@ -115,7 +119,8 @@ class ExecuTorchPartitioner(Partitioner):  # type: ignore[misc]
         unsupported = {
             description.scope_of(entry).members[entry["id"]][0]
             for entry in report_on(description.graph(), self.strategy, self.flags)["nodes"]
-            if not entry["subgraph"] and all(each["reason"] in ("unsupported", "not_selected") for each in entry["refusals"])
+            if not entry["subgraph"]
+            and all(each["reason"] in ("unsupported", "not_selected") for each in entry["refusals"])
         }
         return {node for node in unsupported if not any(map(lacks_kernel, node.all_input_nodes))}
 
@@ -131,7 +136,8 @@ class ExecuTorchPartitioner(Partitioner):  # type: ignore[misc]
         numbers = {unit: str(number) for number, unit in enumerate(dict.fromkeys(units[each] for each in calls))}
         refusal = {REFUSED: f"{type(self.backend).__name__} does not take it"}
         return dict.fromkeys(all_nodes(program.graph_module), refusal) | {
-            each: {UNIT: numbers[units[each]]} | ({REQUIRED: "true"} if units[each] in required else {}) for each in calls
+            each: {UNIT: numbers[units[each]]} | ({REQUIRED: "true"} if units[each] in required else {})
+            for each in calls
         }
 
     def _report(self, description: Description) -> Report:
@@ -139,7 +145,9 @@ class ExecuTorchPartitioner(Partitioner):  # type: ignore[misc]
             labelled = Path(self.flags.get("output") or strategy.with_name("labelled.json"))
             report = report_on(description.graph(), self.strategy, self.flags | {"output": labelled})
             left = [entry for entry in report["nodes"] if not entry["subgraph"]]
-            dropped = [each for each in left if REQUIRED in description.scope_of(each).nodes[each["id"]].get("metadata", {})]
+            dropped = [
+                each for each in left if REQUIRED in description.scope_of(each).nodes[each["id"]].get("metadata", {})
+            ]
             if dropped:
                 add_required(report, dropped, run(strategy, labelled))
         return report

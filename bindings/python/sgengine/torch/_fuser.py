@@ -32,7 +32,9 @@ def running_order(nodes: list[Node], unit_of: Mapping[Node, int], after: After) 
             if not waits[follower]:
                 heapq.heappush(ready, follower)
     if stuck := [nodes[unit].name for unit, count in sorted(waits.items()) if count]:
-        raise Error(f"the partitions make a cycle, by their data or by the order of writes; it holds up {listed(stuck)}")
+        raise Error(
+            f"the partitions make a cycle, by their data or by the order of writes; it holds up {listed(stuck)}"
+        )
     return order
 
 
@@ -59,12 +61,12 @@ def graph_of(members: list[Node], inputs: list[Node], outputs: list[Node], bodie
     return graph
 
 
-def replace(module: GraphModule, name: str, members: list[Node]) -> None:
+def replace(module: GraphModule, name: str, members: list[Node], exposed: Collection[Node]) -> None:
     """The call comes last in the graph, as it is so far."""
     graph, inside = module.graph, set(members)
     entering = [*dict.fromkeys(each for node in members for each in node.all_input_nodes if each not in inside)]
     inputs, bodies = [each for each in entering if not is_body(each)], [*filter(is_body, entering)]
-    outputs = [each for each in members if not inside.issuperset(each.users)]
+    outputs = [each for each in members if each in exposed or not inside.issuperset(each.users)]
     module.add_submodule(name, GraphModule(module, graph_of(members, inputs, outputs, bodies), name))
     with graph.inserting_before(graph.output_node()):
         call = graph.call_module(name, tuple(inputs))
@@ -81,15 +83,22 @@ def replace(module: GraphModule, name: str, members: list[Node]) -> None:
             graph.erase_node(each)
 
 
-def fuse(module: GraphModule, groups: Sequence[tuple[str, Collection[Node]]], after: After) -> list[str]:
-    """Edits the module, and gives the name that each group's module has got. If it raises, nothing has changed."""
+def fuse(
+    module: GraphModule, groups: Sequence[tuple[str, Collection[Node]]], after: After, exposed: Collection[Node] = ()
+) -> list[str]:
+    """Edits the module, and gives the name that each group's module has got. If it raises, nothing has changed.
+
+    The `exposed` nodes are among their module's results even if nothing outside reads them.
+    """
     *nodes, output = module.graph.nodes
     position_of = {node: position for position, node in enumerate(nodes)}
     unit_of, members_at = position_of.copy(), {}
     free = {node for node in nodes if node.op != "placeholder"}
     for name, group in groups:
         if not group or not free.issuperset(group):
-            raise Error(f"{name}: expected one or more nodes of the graph that are in no other partition, and no inputs")
+            raise Error(
+                f"{name}: expected one or more nodes of the graph that are in no other partition, and no inputs"
+            )
         free.difference_update(group)
         members = sorted(group, key=position_of.__getitem__)
         members_at[position_of[members[0]]] = name, members
@@ -98,7 +107,7 @@ def fuse(module: GraphModule, groups: Sequence[tuple[str, Collection[Node]]], af
     for unit in running_order(nodes, unit_of, after):
         if unit in members_at:
             names[unit] = free_name(module, members_at[unit][0])
-            replace(module, names[unit], members_at[unit][1])
+            replace(module, names[unit], members_at[unit][1], exposed)
         else:
             output.prepend(nodes[unit])
     module.recompile()

@@ -57,7 +57,9 @@ def module_for(given: GraphModule | ExportedProgram) -> GraphModule:
         return with_own_bodies(given.module())
     if isinstance(given, GraphModule):
         return copy_of(given)
-    raise Error(f"expected a GraphModule or an ExportedProgram, got {type(given).__name__}; torch.export.export makes one")
+    raise Error(
+        f"expected a GraphModule or an ExportedProgram, got {type(given).__name__}; torch.export.export makes one"
+    )
 
 
 def apply(description: Description, report: Report) -> list[tuple[GraphModule, str]]:
@@ -68,7 +70,8 @@ def apply(description: Description, report: Report) -> list[tuple[GraphModule, s
     places = []
     for scope, subgraphs in by_scope.items():
         groups = [(each["name"], [node for at in each["nodes"] for node in scope.members[at]]) for each in subgraphs]
-        for subgraph, name in zip(subgraphs, fuse(scope.module, groups, scope.order.after)):
+        outputs = {node for each in subgraphs for value in each["outputs"] for node in scope.readable(*value)}
+        for subgraph, name in zip(subgraphs, fuse(scope.module, groups, scope.order.after, outputs)):
             getattr(scope.module, name).meta["subgraph"] = subgraph
             places.append((scope.module, name))
     return places

@@ -19,7 +19,8 @@ local plain = {
   size_remedy = "give it a dtype and a shape in the file",
 }
 
-local UNIT_KEY, REFUSED_KEY = "sgengine.unit", "sgengine.refused"
+local OWN_KEY = "sgengine.%s"
+local UNIT_KEY, REFUSED_KEY = OWN_KEY:format("unit"), OWN_KEY:format("refused")
 
 function plain.flops() return (require("sgengine.formats.plain.flops")) end
 

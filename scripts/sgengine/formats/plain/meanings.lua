@@ -79,12 +79,18 @@ local function added_product(node)
 end
 
 ---@type sg.MeaningReader
-local function norm(node) return { epsilon = node:param("eps"), groups = whole(node, "num_groups") or whole(node, "group") } end
+local function norm(node)
+  return {
+    epsilon = node:param("eps"),
+    groups = whole(node, "num_groups") or
+      whole(node, "group")
+  }
+end
 
 ---@type sg.MeaningReader
 local function layer_norm(node)
   local sizes = node:param("normalized_shape")
-  local hints = { first_axis = type(sizes) == "table" and -#sizes or nil }
+  local hints = { first_axis = type(sizes) == "table" and - #sizes or nil }
   return { epsilon = node:param("eps"), bias = node:input("bias") or false }, hints
 end
 
@@ -128,7 +134,13 @@ local function along_axis(node) return { axis = whole(node, "dim") or 0 } end
 ---@type sg.MeaningReader
 local function slice(node)
   local function bound(key, otherwise) return node:param(key) == nil and { otherwise } or wholes(node, key) end
-  return { axes = bound("dim", 0), starts = bound("start", 0), ends = bound("end", math.maxinteger), steps = bound("step", 1) }
+  return {
+    axes = bound("dim", 0),
+    starts = bound("start", 0),
+    ends = bound("end", math.maxinteger),
+    steps = bound(
+      "step", 1)
+  }
 end
 
 local PAD_MODES = { replicate = "edge", circular = "wrap" }
@@ -145,7 +157,12 @@ local function pad(node)
 end
 
 ---@type sg.MeaningReader
-local function dropout(node) return { drops = (node:param("train") == false or node:param("p") == 0) and "never" or "maybe" } end
+local function dropout(node)
+  return {
+    drops = (node:param("train") == false or node:param("p") == 0) and "never" or
+      "maybe"
+  }
+end
 
 ---@type sg.MeaningReader
 local function quantizer(node) return { axis = whole(node, "axis"), block_size = whole(node, "group_size") } end
