@@ -1,5 +1,6 @@
 /* Finds the nodes of a few operators without making a Lua object for every other node. */
 #include "binding.h"
+#include "graph/demands.h"
 #include "graph/states.h"
 
 static void mark_tested(lua_State *L, int test, const sg_pool *pool, char *passes) {
@@ -105,13 +106,11 @@ static int has_states(lua_State *L) {
     return 1;
 }
 
-/* core.state_groups(graph) lists the nodes that states keep together, with false after each group.
- * The graph must have no edits. */
-static int state_groups(lua_State *L) {
+static int push_groups(lua_State *L, bool (*find)(const sg_graph *graph, sg_lists *groups)) {
     const sg_graph *graph = sgl_check_graph(L, 1)->editor.graph;
     uint32_t *row = lua_newuserdatauv(L, 2 * sizeof *row * graph->nodes.count, 0), count = 0;
     sg_lists groups = {0};
-    bool ok = sg_graph_state_groups(graph, &groups);
+    bool ok = find(graph, &groups);
     for (uint32_t group = 0; ok && group < groups.ends.count; group++)
         for (uint32_t i = 0; (row[count++] = sg_lists_at(&groups, group, i)) != SG_NONE;) i++;
     sg_lists_release(&groups);
@@ -126,6 +125,13 @@ static int state_groups(lua_State *L) {
     }
     return 1;
 }
+
+/* core.state_groups(graph) lists the nodes that states keep together, with false after each group.
+ * The graph must have no edits. */
+static int state_groups(lua_State *L) { return push_groups(L, sg_graph_state_groups); }
+
+/* core.units(graph) does so for those that its file keeps together. */
+static int units(lua_State *L) { return push_groups(L, sg_graph_units); }
 
 static bool is_new_call(const sg_graph *graph, uint32_t node, sg_text filter) {
     (void)filter;
@@ -143,7 +149,6 @@ static int has_new_calls(lua_State *L) {
 }
 
 const luaL_Reg sgl_search_functions[] = {
-    {"op_filter", op_filter},         {"find_nodes", find_nodes},
-    {"count_ops", count_ops},         {"state_of", state_of},
-    {"has_states", has_states},       {"state_groups", state_groups},
-    {"has_new_calls", has_new_calls}, {0}};
+    {"op_filter", op_filter}, {"find_nodes", find_nodes},       {"count_ops", count_ops},
+    {"state_of", state_of},   {"has_states", has_states},       {"state_groups", state_groups},
+    {"units", units},         {"has_new_calls", has_new_calls}, {0}};

@@ -50,6 +50,7 @@ struct sg_pool {
     bool has_no_file;      /* Its graphs were built by a program. */
     bool names_values_elsewhere; /* See sg_stated. */
     bool has_effects;            /* Likewise. */
+    bool has_demands;            /* See demands.h. */
     uint32_t runs;               /* Numbers the runs on its graphs, from 1. */
     uint32_t restoring_run;      /* The one that made subgraphs of its file's labels, or 0. */
     sg_text warning;             /* On its file, if any. It is one of the strings. */

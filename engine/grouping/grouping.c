@@ -1,5 +1,6 @@
 #include "grouping/grouping.h"
 
+#include "graph/demands.h"
 #include "graph/states.h"
 #include "grouping/weight_makers.h"
 
@@ -150,7 +151,8 @@ static sg_status take_labels(sg_grouping *g) {
 
 static sg_status group(sg_grouping *g) {
     if (!sg_plan_set_kernels(g->plan, g->strategy) ||
-        !sg_graph_state_groups(g->plan->graph, &g->state_groups))
+        !sg_graph_state_groups(g->plan->graph, &g->state_groups) ||
+        !sg_graph_units(g->plan->graph, &g->units))
         return SG_OUT_OF_MEMORY(g->err);
     SG_TRY(sg_screen(g));
     SG_TRY(g->strategy->assignment.labels_are_regions ? take_labels(g) : search_regions(g));
@@ -165,6 +167,7 @@ sg_status sg_plan_group(sg_plan *plan, const sg_strategy *strategy, const sg_pla
     sg_status status = group(&g);
     free(g.ids);
     sg_lists_release(&g.state_groups);
+    sg_lists_release(&g.units);
     free(g.region_order.items);
     sg_totals_release(&g.totals);
     sg_atoms_release(&g.atoms);

@@ -9,7 +9,7 @@ typedef struct {
     sg_plan *plan;
     const sg_strategy *strategy;
     const sg_plan_context *context;
-    sg_lists state_groups;
+    sg_lists state_groups, units;
     sg_error *err;
     sg_node_id *ids; /* For each node; NULL if none has one. */
     sg_atoms atoms;

@@ -105,6 +105,7 @@ static sg_status merge_groups(const sg_grouping *g, uint32_t *leaders) {
         sg_span span = sg_lists_span(&g->state_groups, group);
         SG_TRY(settle_state(g, &g->state_groups.ids.items[span.first], span.count, leaders));
     }
+    join_members(graph, &g->units, leaders);
     join_members(graph, &g->strategy->groups, leaders);
     join_members(graph, &g->strategy->kernels, leaders);
     sg_groups_finish(leaders, graph->nodes.count);
@@ -113,7 +114,7 @@ static sg_status merge_groups(const sg_grouping *g, uint32_t *leaders) {
 
 sg_status sg_keep_together(sg_grouping *g) {
     if (!g->strategy->groups.ids.count && !g->strategy->kernels.ids.count &&
-        !g->state_groups.ids.count)
+        !g->state_groups.ids.count && !g->units.ids.count)
         return sg_atoms_init(&g->atoms, g->plan, NULL, g->err);
     uint32_t count = g->plan->graph->nodes.count, *leaders = sg_ids_new(count);
     if (!leaders) return SG_OUT_OF_MEMORY(g->err);

@@ -1,5 +1,6 @@
 /* Decides which nodes may join a region at all. Rules are matched once for each operator, and not
  * for each node, so a plain list costs no callbacks. */
+#include "graph/demands.h"
 #include "grouping/grouping.h"
 
 typedef struct {
@@ -109,6 +110,7 @@ static sg_status screen_node(sg_grouping *g, uint32_t node, bool is_needed,
     cause = why_not_runnable(g, node, matches);
     if (cause.bytes) return sg_plan_refuse(plan, node, SG_REASON_NOT_RUNNABLE, cause, g->err);
     cause = reason_among(&g->strategy->refused, node);
+    if (!cause.bytes && plan->graph->pool->has_demands) cause = sg_node_refusal(plan->graph, node);
     if (cause.bytes) return sg_plan_refuse(plan, node, SG_REASON_DEVICE_REFUSED, cause, g->err);
     const sg_assignment *assignment = &g->strategy->assignment;
     if (assignment->labels && assignment->labels[node] == SG_NONE)

@@ -307,6 +307,7 @@ function Run:find(description) end
 ---@field state_of fun(node: sg.Node): "own"|"shared"|"sets_up"|nil
 ---@field has_states fun(graph: sg.Graph): boolean
 ---@field state_groups fun(graph: sg.Graph): (sg.Node|false)[]
+---@field units fun(graph: sg.Graph): (sg.Node|false)[]
 ---@field declared_type fun(value: sg.Value): string?, table?
 ---@field declare fun(value: sg.Value, shape: sg.Shape?, dtype: string?)
 ---@field copy_declaration fun(value: sg.Value, other: sg.Value)

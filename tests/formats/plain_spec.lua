@@ -227,6 +227,7 @@ describe("a plain file", function()
     { '"effect": true', '"effect": "true"', ':11:%d+: expected true or false, got "true"' },
     { '"nothing": []', '"nested": [[1]]', ":11:%d+: expected a number, a string, true, false or null, got a list" },
     { '"on"', '"__control_waits__"', ":11:%d+: expected a key that is not sgengine's own" },
+    { '"real": 0.1', '"real": ' .. ("1"):rep(401), ":11:%d+: expected a shorter number" },
     { '"it is ours"', "1", ":11:%d+: expected a string, got 1" },
     { '"bias"]', '"bias", "more"]', ":9:%d+: expected a list of no more roles than the node has inputs" },
     { '"outer": 1', '"outer": 2', ":15:%d+: expected the position of an input of the node around it" },
@@ -243,6 +244,15 @@ describe("a plain file", function()
     local opening, closing = '"outputs": ["a"], "nodes": [{"name": "a", "op": "f", "bodies": [{', "}]}]"
     local text = '{"format": 1, ' .. opening:rep(33) .. '"nodes": [], "outputs": []' .. closing:rep(33) .. "}"
     assert.matches("nested at most 32 deep", message_of(sg.Graph.from_string, text))
+  end)
+
+  it("is read by the C library, which heeds its refusals", function()
+    local folder = files.folder()
+    finally(function() folder:remove() end)
+    local run = folder:shell(('"${SGENGINE%%/*}/partition-example" "%s/%s" out.json'):format(files.root, SAMPLE))
+    assert.same({ 0, "" }, { run.status, run.err })
+    local saved = folder:read("out.json")
+    assert.same({ true, false }, { saved:find('"act"[^\n]*layer_ann') ~= nil, saved:find("Store[^\n]*layer_ann") ~= nil })
   end)
 
   it("serves the verbs", function()

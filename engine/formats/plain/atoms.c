@@ -7,7 +7,6 @@
 
 /* As many as tell two floats, and two doubles, apart. */
 enum { FLOAT_DIGITS = 9, DOUBLE_DIGITS = 17 };
-enum { LONGEST_NUMBER = 400 };
 
 static bool is_boolean(sg_text atom) {
     return sg_text_is(atom, "true") || sg_text_is(atom, "false");
@@ -101,8 +100,8 @@ static bool read_whole(sg_text number, sg_element *whole) {
 
 /* The host's locale may have another decimal mark. */
 static double read_real(sg_text number) {
-    char text[LONGEST_NUMBER + 1] = {0};
-    locale_t fixed = number.length <= LONGEST_NUMBER ? newlocale(LC_ALL_MASK, "C", 0) : 0;
+    char text[SG_ATOM_MOST_DIGITS + 1] = {0};
+    locale_t fixed = number.length <= SG_ATOM_MOST_DIGITS ? newlocale(LC_ALL_MASK, "C", 0) : 0;
     if (!fixed) return NAN;
     memcpy(text, number.bytes, number.length);
     locale_t before = uselocale(fixed);

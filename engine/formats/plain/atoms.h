@@ -11,6 +11,8 @@
 
 #define SG_ATOM_NULL "None"
 
+enum { SG_ATOM_MOST_DIGITS = 400 };
+
 void sg_atom_put_string(sg_sink *sink, sg_text string);
 void sg_atom_put_whole(sg_sink *sink, int64_t number);
 void sg_atom_put_elements(sg_sink *sink, const sg_tensor *tensor); /* As a list. */

@@ -1,6 +1,7 @@
 /* Builds a graph from the tree of a file. The functions call each other once for each level of
  * bodies. Start at the end. */
 #include "formats/plain/reader.h"
+#include "graph/demands.h"
 #include "graph/labels.h"
 
 /* The names of one graph's nodes, or of its values, and what each stands for. */
@@ -169,9 +170,12 @@ static sg_status add_metadata(builder *b, const sg_branch *metadata) {
         sg_attr pair;
         SG_TRY(read_key(b, metadata, key, &pair.key));
         SG_TRY(sg_tree_expect(b->tree, key + 1, SG_JSON_STRING, "a string"));
-        SG_TRY(done_if(b, sg_label_make(b->graph->pool, sg_tree_text(b->tree, key),
-                                        sg_tree_text(b->tree, key + 1), &pair) &&
-                              sg_graph_add_attr(b->graph, pair)));
+        sg_text name = sg_tree_text(b->tree, key);
+        b->graph->pool->has_demands |=
+            sg_text_is(name, SG_UNIT_KEY) || sg_text_is(name, SG_REFUSED_KEY);
+        SG_TRY(
+            done_if(b, sg_label_make(b->graph->pool, name, sg_tree_text(b->tree, key + 1), &pair) &&
+                           sg_graph_add_attr(b->graph, pair)));
     }
     return SG_OK;
 }

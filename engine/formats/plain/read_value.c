@@ -13,6 +13,8 @@ static sg_status put_single(sg_plain_reader *reader, const sg_branch *branch) {
     sg_text text = sg_tree_text(&reader->tree, branch);
     if (branch->type == SG_JSON_OBJECT || branch->type == SG_JSON_ARRAY)
         return sg_tree_refuse(&reader->tree, branch, "a number, a string, true, false or null");
+    if (branch->type == SG_JSON_NUMBER && text.length > SG_ATOM_MOST_DIGITS)
+        return sg_tree_refuse(&reader->tree, branch, "a shorter number");
     if (branch->type == SG_JSON_STRING)
         sg_atom_put_string(&reader->scratch, text);
     else

@@ -73,10 +73,6 @@ local defaults = { article = "an" }
 ---@type fun(graph: sg.Graph): string?
 function defaults.versions() return nil end
 
----What the file demands of any strategy: groups that are taken whole or not at all, and why a node is never taken.
----@type fun(graph: sg.Graph): sg.Node[][], table<sg.Node, string>
-function defaults.constraints() return {}, {} end
-
 ---Once a graph that has just been read has got shapes for its inputs, or these sizes for its symbols.
 ---@type fun(graph: sg.Graph, dims: table<string, integer>)
 function defaults.after_assuming() end

@@ -256,23 +256,6 @@ local function describe_graph(run, strategy, description, graph)
     and call(strategy, "expose", function(given) return own_values(graph, given) end, graph, options) or {}
 end
 
----Adds what the file itself demands, to what the strategy and `probe` have said.
----@param description sg.core.Stage
----@param graph sg.Graph
-local function add_constraints(description, graph)
-  local units, reasons = formats.of(graph).constraints(graph)
-  tables.append(description.groups, flatten_groups(graph, units))
-  if not next(reasons) then return end
-  local probed, refused = description.refused or {}, {}
-  for position = 1, #probed, 2 do
-    reasons[probed[position]] = probed[position + 1]
-  end
-  for _, node in ipairs(graph.nodes) do
-    if reasons[node] then tables.append(refused, { node, reasons[node] }) end
-  end
-  description.refused = refused
-end
-
 ---Raises unless the results of a method of the run, which follow `strategy`, tell of success.
 ---@param strategy sg.Strategy
 ---@param ok boolean
@@ -311,7 +294,6 @@ local function find_and_review(run, strategy, description)
       describe_graph(run, strategy, description, graph)
       description.obstacles = find_obstacles and find_obstacles(graph)
       description.refused = strategy.probed and strategy.probed:refused(graph, strategy)
-      add_constraints(description, graph)
       check_outcome(strategy, run:find(description))
     end
     check_outcome(strategy, run:review(description))

@@ -24,5 +24,6 @@ return function(run, strategy, options)
   local is_supported, obstacles = core.screen(trial)
   trial:close()
   tables.append(description.groups, core.state_groups(run:graph()))
+  tables.append(description.groups, core.units(run:graph()))
   return is_supported, obstacles, description
 end

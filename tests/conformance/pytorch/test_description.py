@@ -79,11 +79,11 @@ def test_only_what_never_changes_is_constant(ask, load):
         m.count[0].add_(1)
         scratch = torch.zeros(4)
         scratch[1:].add_(x[1:])
-        return x * m.table * m.count + torch.arange(4) + scratch + torch.rand(4)
+        return x * m.table * m.count + torch.arange(4) + scratch + torch.rand(4) + torch.tensor(2.0)
 
     program = load(export(forward, torch.ones(4), table=torch.ones(4), count=torch.ones(4)))
-    kinds = "{ n.table.kind, n.arange.kind, n.count.kind, n.zeros.kind, n.rand.kind, n.x.kind }"
-    assert ask(program, kinds) == ["constant", "constant", "data", "data", "data", "data"]
+    kinds = "{ n.detach_.kind, n.table.kind, n.arange.kind, n.count.kind, n.zeros.kind, n.rand.kind, n.x.kind }"
+    assert ask(program, kinds) == ["constant", "constant", "constant", "data", "data", "data", "data"]
 
 
 def test_a_node_knows_its_module_and_its_line(ask, lua, tmp_path):

@@ -86,6 +86,8 @@ def of_operator(node: Node, signature: Signature) -> Conduct:
         writes=[*nodes_in([arguments[each.name] for each in marked if each.is_written])] if marked else [],
         views=[*nodes_in([arguments[each.name] for each in marked])] if marked else [],
     )
+    if name == "aten.detach_" and node.args[0].target is torch.ops.aten.lift_fresh_copy.default:
+        return Conduct(views=conduct.views)  # torch.tensor(...) is exported so, and changes nothing.
     if HIDDEN_VIEWS.match(name):
         conduct.views += node.all_input_nodes
     if CHECKS.match(name):

@@ -19,9 +19,6 @@ local plain = {
   size_remedy = "give it a dtype and a shape in the file",
 }
 
-local OWN_KEY = "sgengine.%s"
-local UNIT_KEY, REFUSED_KEY = OWN_KEY:format("unit"), OWN_KEY:format("refused")
-
 function plain.flops() return (require("sgengine.formats.plain.flops")) end
 
 function plain.meanings() return (require("sgengine.formats.plain.meanings")) end
@@ -63,24 +60,6 @@ function plain.traits()
     checks_constant_indices = false,
     declares_quantization = true,
   }
-end
-
----@param graph sg.Graph
----@return sg.Node[][] units
----@return table<sg.Node, string> refusals
-function plain.constraints(graph)
-  local units, by_name, refusals = {}, {}, {}
-  for _, node in ipairs(graph.nodes) do
-    local metadata = node.metadata
-    local name = metadata[UNIT_KEY]
-    if name and not by_name[name] then
-      by_name[name] = {}
-      units[#units + 1] = by_name[name]
-    end
-    if name then table.insert(by_name[name], node) end
-    refusals[node] = metadata[REFUSED_KEY]
-  end
-  return units, refusals
 end
 
 ---@param items any[]

@@ -83,7 +83,7 @@ local function norm(node)
   return {
     epsilon = node:param("eps"),
     groups = whole(node, "num_groups") or
-      whole(node, "group")
+      whole(node, "group"),
   }
 end
 
@@ -139,7 +139,7 @@ local function slice(node)
     starts = bound("start", 0),
     ends = bound("end", math.maxinteger),
     steps = bound(
-      "step", 1)
+      "step", 1),
   }
 end
 
@@ -160,7 +160,7 @@ end
 local function dropout(node)
   return {
     drops = (node:param("train") == false or node:param("p") == 0) and "never" or
-      "maybe"
+      "maybe",
   }
 end
 
