@@ -53,7 +53,7 @@ static sg_status define(const builder *b, scope *known, const sg_branch *name, u
 static sg_status look_up(const builder *b, const scope *known, const sg_branch *name,
                          uint32_t *meant) {
     uint32_t id = sg_strings_find(&known->names, sg_tree_text(b->tree, name));
-    if (name->type != SG_JSON_STRING || id == SG_NONE)
+    if (name->type != SG_JSON_STRING || id >= known->meant.count)
         return sg_tree_refuse(b->tree, name,
                               known == &b->nodes
                                   ? "the name of an earlier node"

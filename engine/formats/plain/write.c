@@ -11,7 +11,7 @@
 typedef struct {
     sg_strings strings;
     sg_names taken;
-    uint32_t *ids; /* For each node or value, its string. */
+    sg_text *texts; /* For each node or value. */
 } naming;
 
 typedef struct {
@@ -27,13 +27,14 @@ static bool claim(naming *names, uint32_t index, sg_text wanted) {
     if (!wanted.bytes) return false;
     uint32_t id = sg_strings_intern(&names->strings, wanted.length ? wanted : sg_text_of("_"));
     if (id != SG_NONE) id = sg_names_claim(&names->taken, &names->strings, id);
-    return (names->ids[index] = id) != SG_NONE;
+    names->texts[index] = sg_strings_get(&names->strings, id);
+    return id != SG_NONE;
 }
 
 static bool choose_names(writer *w) {
     const sg_graph *graph = w->graph;
-    bool ok = (w->nodes.ids = sg_ids_new(graph->nodes.count)) &&
-              (w->values.ids = sg_ids_new(graph->values.count));
+    bool ok = (w->nodes.texts = SG_ALLOCATE(sg_text, graph->nodes.count)) &&
+              (w->values.texts = SG_ALLOCATE(sg_text, graph->values.count));
     for (uint32_t node = 0; ok && node < graph->nodes.count; node++)
         ok = sg_node_is_variable(graph, node) ||
              claim(&w->nodes, node, sg_graph_string(graph, sg_graph_node(graph, node)->name));
@@ -45,13 +46,11 @@ static bool choose_names(writer *w) {
 static void release_naming(naming *names) {
     sg_strings_release(&names->strings);
     sg_names_release(&names->taken);
-    free(names->ids);
+    free(names->texts);
 }
 
 static void write_name(const writer *w, const naming *names, uint32_t index) {
-    sg_text name = {0};
-    if (index != SG_NONE) name = sg_strings_get(&names->strings, names->ids[index]);
-    sg_json_write_string(w->sink, name);
+    sg_json_write_string(w->sink, index == SG_NONE ? (sg_text){0} : names->texts[index]);
 }
 
 /* Goes before each entry of a list or an object that is left out when it is empty. */

@@ -54,7 +54,7 @@ end
 ---@return string[]
 local function groups_of(op)
   local found, own = {}, listed[op.name] or listed[op.name:gsub("_$", "")] or {}
-  local is_left_out = { random = tables.set(own).may_vary, commutative = not listed[op.name] }
+  local is_left_out = { random = tables.set(own)["may_vary"], commutative = not listed[op.name] }
   tables.append_new(found, own, is_left_out)
   tables.append_new(found, tables.map(words_of(op.tags), function(tag) return GROUP_OF_TAG[tag] end), is_left_out)
   found[#found + 1] = is_left_out.elementwise and words_of(op.inputs)[2] and "broadcast" or nil

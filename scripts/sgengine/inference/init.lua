@@ -57,7 +57,7 @@ end
 ---@param fault any
 ---@return boolean is_mismatch false if it says nothing of the graph
 local function is_mismatch(fault)
-  return fault ~= OUT_OF_MEMORY and not (type(fault) == "string" and fault:sub(1, #OWN_FAULT) == OWN_FAULT)
+  return type(fault) ~= "string" or not (fault:find("^" .. OUT_OF_MEMORY) or fault:sub(1, #OWN_FAULT) == OWN_FAULT)
 end
 
 ---The built-in rules count on a node that `check` accepts. If one trips over such a node, it has a bug.

@@ -100,16 +100,14 @@ def test_a_node_knows_its_module_and_its_line(ask, lua, tmp_path):
     assert f"it comes from {metadata['source']}\n" in subprocess.run(command, capture_output=True, text=True).stdout
 
 
-COUNT_MATCHES = "{ %s }" % ", ".join(
-    f"#graph:match(sg.patterns.{each})" for each in ("rms_norm", "rotary", "silu", "attention")
-)
+MATCHES = ", ".join(f"#graph:match(sg.patterns.{each})" for each in ("rms_norm", "rotary", "silu", "attention"))
 
 
 @pytest.mark.parametrize("form", [lambda each: each, reloaded, lambda each: each.run_decompositions({})])
 def test_the_shipped_patterns_match_in_a_llama(ask, form):
     model, make_input, dynamic = models.llama(attention="eager")
     program = form(torch.export.export(model, (make_input(2),), dynamic_shapes=(dynamic,)))
-    assert ask(program, COUNT_MATCHES) == [5, 4, 2, 2]
+    assert ask(program, f"{{ {MATCHES} }}") == [5, 4, 2, 2]
     assert ask(program, "{ n.linear.block, n.linear_7.block, n.linear_14.block == nil }") == [0, 1, True]
 
 

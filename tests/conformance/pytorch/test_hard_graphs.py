@@ -118,7 +118,8 @@ def printing(m, x):
 @pytest.mark.parametrize("form", FORMS)
 def test_effects_and_assertions_run_and_keep_their_order(lua, capfd, form):
     program = FORMS[form](export(printing, X, state=torch.zeros(1)))
-    late = "return { grouping = 'fewest', supported_ops = function(n) return n.attrs.s ~= 'first' and n.op ~= 'aten.gt' end }"
+    late = """return { grouping = "fewest",
+        supported_ops = function(node) return node.attrs.s ~= "first" and node.op ~= "aten.gt" end }"""
     for strategy in (all_but(lua), lua(late), all_but(lua, "aten._print"), all_but(lua, "aten._assert_async")):
         result = sgengine.torch.partition(program, strategy)
         assert "aten._print" in [node["op"] for node in result.report["nodes"]]
@@ -147,7 +148,8 @@ def test_dropout_and_attention_hold_nothing_up_when_they_are_off(lua):
 
 def test_a_subgraph_may_have_any_name(lua):
     strategy = lua("""local names = { "forward", "if", "a.b'); raise SystemExit #", "1" }
-        return { supported_ops = { "aten.sin" }, review_subgraph = function(s) s.name = names[s.id + 1] return true end }""")
+        return { supported_ops = { "aten.sin" },
+          review_subgraph = function(s) s.name = names[s.id + 1] return true end }""")
     program = export(lambda m, x: x.sin().cos().sin().cos().sin().cos().sin(), X)
     module = sgengine.torch.partition(program, strategy).module
     assert [module.get_submodule(each.target).meta["subgraph"]["name"] for each in calls(module)][:2] == [

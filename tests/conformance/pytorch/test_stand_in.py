@@ -185,9 +185,10 @@ class Layered(torch.nn.Module):
 
 def setting(x):
     early = torch.sin(x)
-    operator.setitem(x, 0, 1) if isinstance(x, torch.Tensor) else x.tracer.create_proxy(
-        "call_function", operator.setitem, (x, 0, 1), {}
-    )
+    if isinstance(x, torch.fx.Proxy):  # It has no __setitem__, but Dynamo's graphs have such nodes.
+        x.tracer.create_proxy("call_function", operator.setitem, (x, 0, 1), {})
+    else:
+        x[0] = 1
     return early + torch.cos(x)
 
 

@@ -1,7 +1,7 @@
-"""A partitioner for ExecuTorch. One of ExecuTorch's own says what its delegate can take, and a strategy chooses from that."""
+"""A partitioner for ExecuTorch. One of its own says what the delegate can take, and a strategy chooses from that."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -52,6 +52,13 @@ def is_call(node: Node) -> bool:
     return bool(node.op.startswith("call_"))
 
 
+def tag_data(owned: Iterable[Node]) -> None:
+    """The backend has chosen which weights and buffers its delegate owns. ExecuTorch copies a shared weight."""
+    for node in owned:
+        if tag := next((user.meta[TAG] for user in node.users if TAG in user.meta), None):
+            node.meta[TAG] = tag
+
+
 def lacks_kernel(node: Node) -> bool:
     """The host runs only operators that have an `out` variant. Quantizers get one only from a library of kernels."""
     op = overload_of(node.target)
@@ -62,7 +69,7 @@ def lacks_kernel(node: Node) -> bool:
 
 
 class ExecuTorchPartitioner(Partitioner):  # type: ignore[misc]
-    """`backend` is a partitioner of ExecuTorch, such as XnnpackPartitioner(). Each keyword is a flag of `sgengine run`."""
+    """`backend` is one of ExecuTorch's own, such as XnnpackPartitioner(). Each keyword is a flag of `sgengine run`."""
 
     def __init__(self, strategy: FilePath, backend: Partitioner, **flags: Any) -> None:
         if not isinstance(backend, Partitioner):
@@ -95,14 +102,11 @@ class ExecuTorchPartitioner(Partitioner):  # type: ignore[misc]
                 tag, _ = tags.setdefault(key, (f"tag{len(tags)}", offer.partition_tags[offered[leader]]))
                 for node in (leader, *(each for each in followers if each in offered or not signature_of(each))):
                     node.meta[TAG] = tag
-        # The backend has chosen which weights and buffers its delegate owns. ExecuTorch copies a shared weight.
-        for node in (each for each in offered if not is_call(each)):
-            if tag := next((user.meta[TAG] for user in node.users if TAG in user.meta), None):
-                node.meta[TAG] = tag
+        tag_data(each for each in offered if not is_call(each))
         return PartitionResult(program, dict(tags.values()))
 
     def _has_units(self) -> bool:
-        """Whether the backend tells which nodes belong together. If not, only its whole partitions are known to work."""
+        """Whether the backend tells which nodes belong together. If not, only its own partitions are known to work."""
         return isinstance(self.backend, ConfigerationBasedPartitioner) and not getattr(
             self.backend, "per_op_mode", False
         )
@@ -162,7 +166,8 @@ def add_required(report: Report, dropped: list[Report], second: Report) -> None:
         entry["subgraph"] = taken[place_of(entry)]
     report["subgraphs"] += second["subgraphs"]
     warnings.warn(
-        f"ExecuTorch's host cannot run {counted(len(dropped), 'node')} that the strategy left out, so "
-        f"{counted(len(second['subgraphs']), 'further subgraph')} took them: {listed(each['name'] for each in dropped)}",
+        f"ExecuTorch's host cannot run {counted(len(dropped), 'node')} that the strategy left out, "
+        f"so {counted(len(second['subgraphs']), 'further subgraph')} took them: "
+        + listed(each["name"] for each in dropped),
         stacklevel=2,
     )

@@ -16,7 +16,7 @@ After = Mapping[Node, Sequence[Node]]
 
 
 def running_order(nodes: list[Node], unit_of: Mapping[Node, int], after: After) -> list[int]:
-    """A unit is a group, or a node in none. It goes by the position of its first node, and the earliest that can runs."""
+    """A unit is a group or a lone node, and goes by its first node's position. The earliest that is ready runs next."""
     followers: dict[int, list[int]] = defaultdict(list)
     waits = dict.fromkeys(unit_of.values(), 0)
     for node in nodes:

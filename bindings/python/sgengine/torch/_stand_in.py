@@ -45,7 +45,7 @@ def qualified_name(node: Node) -> str | None:
 
 
 class CapabilityBasedPartitioner:
-    """It has the arguments and the methods of torch's class, and also keeps writes, effects and random nodes in order."""
+    """It has the arguments and methods of torch's class, and also keeps writes, effects and random nodes in order."""
 
     def __init__(
         self,

@@ -4,7 +4,7 @@ local size_text = require("sgengine.inference.size_text")
 local symbols = require("sgengine.graph.symbols")
 local tables = require("sgengine.util.tables")
 
-local LONGEST = 300
+local LONGEST, UNKNOWN = 300, 0 / 0
 
 ---Arithmetic for size_text, in which each sum is a number. NaN stands for what is not known.
 ---@param known table<string, integer>
@@ -13,7 +13,7 @@ local function arithmetic(known)
   local function of(sum) return (sum[""] or 0) + 0.0 end
   local CALLS = { quotient = function(a, b) return a // b end, min = math.min, max = math.max }
   return {
-    symbol = function(name) return { [""] = known[name] or 0 / 0 } end,
+    symbol = function(name) return { [""] = known[name] or UNKNOWN } end,
     add = function(a, b, times) return { [""] = of(a) + times * of(b) } end,
     multiply = function(a, b) return { [""] = of(a) * of(b) } end,
     call = function(name, arguments)
@@ -21,7 +21,7 @@ local function arithmetic(known)
       for _, number in ipairs(numbers) do
         is_known = is_known and number == number
       end
-      return { [""] = is_known and CALLS[name](table.unpack(numbers)) or 0 / 0 }
+      return { [""] = is_known and CALLS[name](table.unpack(numbers)) or UNKNOWN }
     end,
   }
 end
@@ -44,9 +44,9 @@ end
 return function(graph, dims)
   local known = tables.merge({}, dims)
   for _, input in ipairs(graph.inputs) do
-    local assumed = core.claimed(input, "assumed")
-    for axis, name in ipairs(assumed and select(2, core.declared_type(input)) or {}) do
-      if type(name) == "string" and name ~= "?" then known[name] = assumed[axis] end
+    local declared = select(2, core.declared_type(input)) or {}
+    for axis, size in ipairs(core.claimed(input, "assumed") or {}) do
+      if type(declared[axis]) == "string" then known[declared[axis]] = size end
     end
   end
   for text in pairs(symbols.declared(graph)) do
