@@ -5,7 +5,8 @@ import pytest
 import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuantizer, get_symmetric_quantization_config
-from executorch.exir import to_edge_transform_and_lower
+from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
+from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
 from executorch.runtime import Runtime
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
@@ -20,7 +21,9 @@ def lowered(model, x, strategy, backend=None):
     partitioner = ExecuTorchPartitioner(strategy, backend or XnnpackPartitioner())
     edge = to_edge_transform_and_lower(torch.export.export(model, (x,)), partitioner=[partitioner])
     ops = [node.target.__name__ for node in edge.exported_program().graph.nodes if node.op == "call_function"]
-    program = Runtime.get().load_program(edge.to_executorch().buffer)
+    # With any partitioner, ExecuTorch leaves a buffer that changes uninitialized unless it is asked.
+    config = ExecutorchBackendConfig(passes=[InitializedMutableBufferPass(["state"])]) if hasattr(model, "state") else None
+    program = Runtime.get().load_program(edge.to_executorch(config).buffer)
     method = program.load_method("forward")
     # The method does not keep its program alive.
     return (
@@ -32,7 +35,9 @@ def lowered(model, x, strategy, backend=None):
 
 
 def relative_error(actual, expected):
-    return ((actual - expected).abs().max() / expected.abs().max()).item()
+    error = ((actual - expected).abs().max() / expected.abs().max()).item()
+    print("relative error:", error)
+    return error
 
 
 def quantized(model, make_input):

@@ -18,9 +18,9 @@ STRATEGY = """return {
 def test_an_export_gives_the_bits_of_eager_at_other_sizes(lua, name):
     model, make_input, dynamic = getattr(models, name)()
     program = torch.export.export(model, (make_input(2),), dynamic_shapes=(dynamic,))
-    for each, strategy in ((program, lua(STRATEGY)), (reloaded(program), "pointwise")):
+    for each, strategy in ((program, "npu"), (program, lua(STRATEGY)), (reloaded(program), lua(STRATEGY))):
         result = sgengine.torch.partition(each, strategy)
-        assert len(result.report["subgraphs"]) > 1
+        assert len(result.report["subgraphs"]) > (strategy != "npu")
         for x in (make_input(2), make_input(5, 11) if name == "llama" else make_input(5)):
             assert torch.equal(result.module(x), model(x))
 

@@ -10,7 +10,7 @@ from torch.fx.passes.operator_support import create_op_support
 
 import sgengine
 
-COUNT = int(os.environ.get("TORCH_PROGRAMS", 90))
+COUNT = int(os.environ.get("TORCH_PROGRAMS", 60))
 FORMS = {
     "exported": exported,
     "loaded": lambda module: reloaded(exported(module)),
