@@ -2,7 +2,7 @@
 local files = require("support.files")
 local sg = require("sgengine")
 
-local OPS = 'supported_ops = { "MatMul", "Add", "Mul", "Transpose" }'
+local OPS = 'supported_ops = { "@matmul", "@add", "@multiply", "@transpose" }'
 local DEVICE = '{ name = "d", flops = 9, ' .. OPS .. ", %s }"
 
 -- Each is a field, a flag, or a kind of step with the text around its fields.
@@ -16,7 +16,7 @@ local CHOICES = {
   { "dedup_inputs", field = "dedup_inputs = false" },
   { "grouping", field = 'grouping = "fewest"' },
   { "keep_together", field = "keep_together = sg.qdq_groups" },
-  { "trim", field = 'trim = { "Transpose" }' },
+  { "trim", field = 'trim = { "@transpose" }' },
   { "max_cost", field = "max_cost = 6" },
   { "max_weight_bytes", field = "max_weight_bytes = 30000" },
   { "max_count", field = "max_count = 2" },
@@ -33,13 +33,13 @@ local CHOICES = {
   { "--restricted", flag = "--restricted" },
 }
 
-local function outcome_of(folder, first, second)
+local function outcome_of(folder, first, second, model)
   local step = first.step or second.step or 'add_strategy("s", { ' .. OPS .. ", %s })"
   local fields = (first.field and first.field .. ", " or "") .. (second.field or "")
   folder:write("s.lua", 'local sg = require("sgengine") return sg.partitioner("b"):' .. step:format(fields))
   local flags = (first.flag or "") .. " " .. (second.flag or "")
-  return folder:shell(("sgengine run -q s.lua %s/tests/models/vit.onnx --dim batch=1 -o o.onnx %s"):format(files.root,
-    flags))
+  model = model or "vit.onnx --dim batch=1 -o o.onnx"
+  return folder:shell(("sgengine run -q s.lua %s/tests/models/%s %s"):format(files.root, model, flags))
 end
 
 describe("the pairs with", function()
@@ -55,6 +55,20 @@ describe("the pairs with", function()
         if outcome and outcome.status == 0 then
           assert.same({}, sg.load(folder.path .. "/o.onnx"):check(), second[1])
         elseif outcome then
+          assert.matches(first[1], outcome.err, 1, true)
+          assert.matches(second[1], outcome.err, 1, true)
+        end
+      end
+    end)
+
+    it(first[1] .. " work on a plain graph, or name both or the format", function()
+      for _, second in ipairs({ table.unpack(CHOICES, position + 1) }) do
+        local model = "plain/llama.json --shape x=2,7 -o o.json"
+        local is_worth_it = not (second.field or first.step and second.step) -- Two fields meet in no format's code.
+        local outcome = is_worth_it and outcome_of(folder, first, second, model)
+        if outcome and outcome.status == 0 then
+          assert.same({}, sg.load(folder.path .. "/o.json"):check(), second[1])
+        elseif outcome and not outcome.err:find("a plain [fg]") then
           assert.matches(first[1], outcome.err, 1, true)
           assert.matches(second[1], outcome.err, 1, true)
         end

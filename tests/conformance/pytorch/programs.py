@@ -75,9 +75,10 @@ def program(seed, writes=True):
 
 
 def inputs(shared=False):
+    """A shared one keeps its strides, since export drops each `contiguous` that its example does not need."""
     x, y = torch.randn(2, 4, 4, generator=torch.Generator().manual_seed(1)).unbind()
     x = x.clone()
-    return x, x.t() if shared else y.clone()
+    return x, x.view(4, 4) if shared else y.clone()
 
 
 def reloaded(exported):

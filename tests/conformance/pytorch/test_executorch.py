@@ -22,7 +22,9 @@ def lowered(model, x, strategy, backend=None):
     edge = to_edge_transform_and_lower(torch.export.export(model, (x,)), partitioner=[partitioner])
     ops = [node.target.__name__ for node in edge.exported_program().graph.nodes if node.op == "call_function"]
     # With any partitioner, ExecuTorch leaves a buffer that changes uninitialized unless it is asked.
-    config = ExecutorchBackendConfig(passes=[InitializedMutableBufferPass(["state"])]) if hasattr(model, "state") else None
+    config = (
+        ExecutorchBackendConfig(passes=[InitializedMutableBufferPass(["state"])]) if hasattr(model, "state") else None
+    )
     program = Runtime.get().load_program(edge.to_executorch(config).buffer)
     method = program.load_method("forward")
     # The method does not keep its program alive.
