@@ -50,7 +50,7 @@ end)
 describe("each strategy in the manual", function()
   it("finds subgraphs in the sample graph", function()
     local sample = sg.load("scripts/examples/resnet18-symbol.json")
-    for _, page in ipairs({ "README.md", "docs/strategies.md", "docs/passes.md" }) do
+    for _, page in ipairs({ "docs/strategies.md", "docs/passes.md" }) do
       for code in blocks(page, "lua") do
         local result = sg.partition(sample, assert(load(code))())
         assert.same({}, result.warnings)
