@@ -189,3 +189,8 @@ def test_wrong_requests_are_refused(lua, tmp_path):
     sgengine.torch.describe(program, tmp_path / "graph.json")
     with pytest.raises(sgengine.Error, match="a plain graph only describes a program"):
         sgengine.verify(tmp_path / "graph.json", tmp_path / "graph.json")
+
+
+def test_an_input_keeps_a_name_that_fx_would_change(ask):
+    program = torch.export.export(torch.nn.ReLU(), (torch.ones(3),), dynamic_shapes=({0: torch.export.Dim.AUTO},))
+    assert ask(program, "n.relu.flops", shape={"input": (5,)}) == 5

@@ -64,6 +64,7 @@ class Description:
         self.bodies: dict[int, list[Description]] = {}
         self.ids: dict[Node, int] = {}
         self.entries: dict[Node, Any] = {}
+        self.taken_names = {node.name for node in self.module.graph.nodes}
         for node in self.module.graph.nodes:
             self.add(node)
 
@@ -113,12 +114,15 @@ class Description:
 
     def add_input(self, node: Node) -> None:
         held = attribute_of(node) if node.op == "get_attr" else None
-        entry = {"name": node.name} | type_of(example_of(node) if held is None else held)
+        # fx renames an argument such as `input`, but flags should know it by the name that the user gave it.
+        is_renamed = node.op == "placeholder" and node.target not in self.taken_names and node.target not in self.inputs
+        name = node.target if is_renamed else node.name
+        entry = {"name": name} | type_of(example_of(node) if held is None else held)
         if (isinstance(held, torch.Tensor) or node in self.order.weights) and not self.order.is_written(node):
             entry["constant"] = True
             if isinstance(held, torch.Tensor) and held.numel() == 1 and (elements := elements_of(held)):
                 entry["elements"] = elements
-        self.inputs[node.name] = self.entries[node] = entry
+        self.inputs[name] = self.entries[node] = entry
 
     def add_call(self, node: Node) -> None:
         signature = signature_of(node)
@@ -181,7 +185,7 @@ class Description:
             for inner, outer in zip(reversed(placeholders), reversed(seen_whole(node, entry["op"]))):
                 names = self.names_of(outer)
                 if len(names) == 1 and not body.order.is_written(inner):
-                    body.inputs[inner.name]["outer"] = entry["inputs"].index(names[0])
+                    body.entries[inner]["outer"] = entry["inputs"].index(names[0])
         return [body.graph() for body in bodies]
 
     def add_quantization(self, node: Node, signature: Signature) -> None:
