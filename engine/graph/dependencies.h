@@ -29,7 +29,8 @@ static inline uint32_t sg_dependency_at(const sg_dependencies *dependencies, uin
     position -= record->inputs.count;
     uint32_t control_deps = sg_node_extras(graph, node)->control_deps.count;
     if (position < control_deps) return sg_node_control_dep(graph, node, position);
-    return sg_lists_at(&dependencies->by_state, node, position - control_deps);
+    const sg_lists *by_state = &dependencies->by_state;
+    return by_state->ids.items ? sg_lists_at(by_state, node, position - control_deps) : SG_NONE;
 }
 
 /* Fills the zeroed lists with the operators that each node depends on, and that depend on it. */

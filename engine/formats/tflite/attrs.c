@@ -76,7 +76,8 @@ bool sg_tflite_add_origin(sg_graph *graph, sg_tflite_origin origin) {
 bool sg_tflite_find_origin(sg_attrs attrs, sg_tflite_origin *out) {
     for (uint32_t i = 0; i < attrs.count; i++) {
         sg_text field = sg_strings_get(attrs.strings, attrs.items[i].value);
-        if (attrs.items[i].type != SG_ATTR_FOREIGN || *field.bytes != ORIGIN_MARK) continue;
+        bool is_origin = field.length == 1 + sizeof *out && *field.bytes == ORIGIN_MARK;
+        if (attrs.items[i].type != SG_ATTR_FOREIGN || !is_origin) continue;
         memcpy(out, field.bytes + 1, sizeof *out);
         return true;
     }

@@ -155,7 +155,7 @@ void sg_tflite_set_type(sg_flat_builder *builder, sg_flat_draft *draft, const sg
                         const char *old);
 
 sg_type sg_tflite_declared_type(const sg_graph *graph, uint32_t value);
-void sg_tflite_encode_type(const sg_type *type, sg_text old, sg_sink *sink);
+void sg_tflite_encode_type(const sg_type *type, sg_text declaration, sg_sink *sink);
 
 /* quantization.c */
 extern const sg_declared_quantization sg_tflite_quantization;
@@ -169,7 +169,7 @@ bool sg_tflite_read_order(const sg_tflite_file *file, sg_lists *awaited);
 
 /* appendix.c */
 
-sg_text sg_tflite_find_zip(sg_text file);
+sg_text sg_tflite_find_zip(sg_text bytes);
 
 /* `position` is where it will start in the new file. */
 void sg_tflite_write_appendix(const sg_tflite_file *file, size_t position, sg_sink *sink);
@@ -178,7 +178,7 @@ void sg_tflite_write_appendix(const sg_tflite_file *file, size_t position, sg_si
 
 sg_status sg_tflite_read(const sg_registry *registry, sg_model_file source, sg_graph **out,
                          sg_error *err);
-void sg_tflite_free_file(void *file);
+void sg_tflite_free_file(void *user);
 sg_status sg_tflite_write(const sg_registry *registry, sg_graph *graph, sg_destination to,
                           sg_error *err);
 

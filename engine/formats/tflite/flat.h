@@ -83,7 +83,7 @@ static inline uint32_t sg_flat_slot_count(const char *table) {
 
 /* Where the field is, or NULL. */
 static inline const char *sg_flat_place(const char *table, uint32_t slot) {
-    if (slot >= sg_flat_slot_count(table)) return NULL;
+    if (!table || slot >= sg_flat_slot_count(table)) return NULL;
     uint64_t offset = sg_flat_bits(sg_flat_vtable(table) + 2 * ((size_t)slot + 2), 2);
     return offset ? table + offset : NULL;
 }

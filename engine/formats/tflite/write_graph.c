@@ -33,7 +33,7 @@ static uint32_t source_of_end(const part *p, uint32_t position) {
     bool is_input = position < p->inputs.count;
     if (!is_input) position -= p->inputs.count;
     sg_flat_vector old = sg_flat_list(source_of(p)->table, TFL_SUBGRAPH_OUTPUTS);
-    if (!is_input && !graph->has_new_outputs && old.count == p->outputs.count)
+    if (!is_input && !graph->has_new_outputs && old.count == p->outputs.count && old.items)
         return source_of(p)->tensors.first + (uint32_t)sg_flat_int_at(old, position);
     uint32_t value = (is_input ? p->inputs : p->outputs).items[position];
     return sg_tflite_open_tensor(sg_value_stated(graph, value).declaration).id;

@@ -29,8 +29,8 @@ end
 function declarations.quantize(value, quantization)
   if quantization.block_size then error("expected no block_size; a new TFLite value cannot go by blocks", 0) end
   local count = { #quantization.scales }
-  local dtype = value.dtype or value.node.inputs[1] and value.node.inputs[1].dtype
-  dtype = (dtype or ""):find("int") and dtype or value.node:is("@quantize") and "int8"
+  local dtype = value.dtype or (value.node.inputs[1] or {}).dtype
+  dtype = (dtype or ""):find("int") and dtype or value.node:is("@quantize") and "int8" or nil
   if not dtype then error(("expected '%s' to have a type of integers"):format(value.name), 0) end
   core.declare(value, value.shape, dtype)
   core.declare_quantization(value, core.new_tensor(count, "float32", quantization.scales),
