@@ -50,7 +50,7 @@ local function describe_weights(graph, has_sizes)
       count, bytes = count + 1, bytes + (has_sizes and value.bytes or 0)
     end
   end
-  return "Weights: " .. terminal.count(count, "array") .. (has_sizes and (", %d bytes"):format(bytes) or "")
+  return "Weights: " .. terminal.count(count, "array") .. (has_sizes and (", %.0f bytes"):format(bytes) or "")
 end
 
 ---@param node sg.Node

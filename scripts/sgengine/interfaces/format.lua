@@ -54,6 +54,7 @@ local tables = require("sgengine.util.tables")
 ---@field add_constant? fun(graph: sg.Graph, name: string, tensor: sg.Tensor): sg.Value
 ---@field quantize? fun(value: sg.Value, quantization: sg.Quantization): sg.Value what its readers are to read
 ---@field is_state? fun(value: sg.Value): boolean whether its readers have an order that no edge shows
+---@field match_fault? fun(match: sg.Match): string? why no kernel could stand for it, whatever its formula
 ---@field declare_weight fun(variable: sg.Value, tensor: sg.Tensor, is_new: boolean) just before it gets the weight
 ---@field declare_assumed fun(graph: sg.Graph)
 ---Checking.

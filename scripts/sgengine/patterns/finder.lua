@@ -86,12 +86,27 @@ local function name_tests(patterns)
   return names
 end
 
+---@param pattern sg.core.Pattern
+---@param format sg.Format
+---@return sg.core.Pattern pattern whose guard asks the format first
+local function with_format_guard(pattern, format)
+  local fault_of, own = format.match_fault, pattern.where
+  if not fault_of then return pattern end
+  local function where(match, options)
+    local fault = fault_of(match)
+    if fault then return false, fault end
+    if own then return own(match, options) end
+    return true
+  end
+  return tables.merge(tables.merge({}, pattern), { where = where })
+end
+
 ---@param named sg.NamedPattern[] of equally large matches that overlap, that of the earlier pattern wins
 ---@param format sg.Format
 ---@param options table for the guards
 ---@return sg.Finder
 function Finder.new(named, format, options)
-  local patterns = tables.map(named, function(each) return compiled(each, format) end)
+  local patterns = tables.map(named, function(each) return with_format_guard(compiled(each, format), format) end)
   local query = { patterns = patterns, arithmetic = notation_of(format).arithmetic, on_error = on_error }
   local test_of = name_tests(patterns)
   query.read_scalar, query.tested = conditions.scalar, {}

@@ -201,3 +201,78 @@ def test_two_inputs_may_be_one_tensor(lua):
         X.clone(),
     )
     assert torch.equal(module(ours, ours), forward(theirs, theirs))
+
+
+def write_with_a_view(m, x):
+    y = x + 1
+    row = y[0]
+    return y.mul_(y.sigmoid()).sum(), row * 2
+
+
+def write_of_the_input(m, x):
+    return x.mul_(x.sigmoid())
+
+
+def write_through_a_view(m, x):
+    y = x.flatten()
+    return y.mul_(y.sigmoid())
+
+
+def write_to_an_argument(m, x):
+    y = x + 1
+    return y * torch.sigmoid(y, out=x)
+
+
+def write_that_nothing_sees(m, x):
+    y = x + 1
+    return y.mul_(y.sigmoid())
+
+
+@pytest.mark.parametrize(
+    "function",
+    [write_with_a_view, write_of_the_input, write_through_a_view, write_to_an_argument, write_that_nothing_sees],
+)
+def test_a_kernel_stands_only_for_a_write_that_nothing_sees(lua, function):
+    strategy = lua("return { kernels = { Silu = require('sgengine').patterns.silu } }")
+    report = sgengine.torch.partition(export(function, X.clone()), strategy).report
+    assert len(report["subgraphs"]) == (function is write_that_nothing_sees)
+
+
+@pytest.mark.parametrize("dtype", [None, torch.float16])
+def test_a_mean_in_another_type_is_no_part_of_a_norm(lua, dtype):
+    program = export(lambda _, x: x * torch.rsqrt(x.pow(2).mean(-1, True, dtype=dtype) + 1e-6), X)
+    strategy = lua("return { kernels = { Norm = require('sgengine').patterns.rms_norm } }")
+    assert len(sgengine.torch.partition(program, strategy).report["subgraphs"]) == (dtype is None)
+
+
+@pytest.mark.parametrize("join", [lambda a, b: a + b, lambda a, _: a * 2], ids=["+", "*"])
+def test_a_joined_tuple_holds_the_same_tensors(lua, join):
+    def function(x, y):
+        made = x.sin()
+        join(made.split(1), y.split(1))[0].add_(1)
+        return made.cos()
+
+    strategy = lua("return { grouping = 'fewest', supported_ops = { 'Tensor.sin', 'Tensor.cos' } }")
+    module = sgengine.torch.partition(torch.fx.symbolic_trace(function), strategy).module
+    assert torch.equal(module(X, X), function(X, X))
+
+
+def test_a_module_that_is_cut_for_inference_can_train(lua):
+    class Net(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first, self.second = torch.nn.Dropout(), torch.nn.Dropout()
+
+        def forward(self, x):
+            return self.first(x.sin().exp()) + self.second(x)
+
+    net, strategy = Net().eval(), all_but(lua, "Tensor.exp", "operator.add")
+    module = sgengine.torch.partition(torch.fx.symbolic_trace(net), strategy).module
+    results = [(torch.manual_seed(0), each.train()(X))[1] for each in (net, module)]
+    assert torch.equal(*results)
+
+
+def test_the_hooks_of_the_module_stay(lua):
+    traced = torch.fx.symbolic_trace(lambda x: x.sin().cos())
+    traced.register_forward_hook(lambda _, __, output: output + 1)
+    assert torch.equal(sgengine.torch.partition(traced, all_but(lua)).module(X), traced(X))

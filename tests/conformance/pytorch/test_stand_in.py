@@ -213,3 +213,24 @@ def test_writes_without_a_schema_are_seen(function, count):
     fused = CapabilityBasedPartitioner(symbolic_trace(function), support, True).partition_and_fuse()
     assert sum(node.name.startswith("fused") for node in fused.graph.nodes) == count
     assert torch.equal(fused(X.clone()), function(X.clone()))
+
+
+def test_a_subclass_may_say_what_is_supported():
+    class Picky(CapabilityBasedPartitioner):
+        def _is_node_supported(self, node):
+            return node.name != "exp"
+
+    partitions = Picky(symbolic_trace(lambda x: x.sin().cos().exp()), all_but(), True).propose_partitions()
+    assert names(partitions) == [["sin", "cos"]]
+
+
+@torch.library.custom_op("stand_in::twice", mutates_args=())
+def twice(x: torch.Tensor) -> torch.Tensor:
+    return x * 2
+
+
+def test_an_operator_of_ones_own_goes_by_its_schema():
+    def function(x):
+        return x.sin(), torch.ops.stand_in.twice(x), x.cos()
+
+    assert proposed(function, all_but("twice"), allows_single_node_partition=True) == [["sin", "cos"]]

@@ -40,6 +40,7 @@ class Signature:
     parameters: tuple[Parameter, ...]
     is_seeded: bool
     has_results: bool
+    gives_several: bool
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         bound = {each.name: each.default for each in self.parameters}
@@ -71,6 +72,7 @@ def signature_of_overload(op: Any) -> Signature:
         parameters=tuple(parameter_of(each, name) for each in schema.arguments),
         is_seeded=torch.Tag.nondeterministic_seeded in op.tags,
         has_results=bool(schema.returns),
+        gives_several=len(schema.returns) > 1 or any("List[Tensor]" in str(each.type) for each in schema.returns),
     )
 
 

@@ -19,6 +19,7 @@ from sgengine.torch._calls import (
     Signature,
     arguments_of,
     attribute_of,
+    example_of,
     has_token,
     is_higher_order,
     is_input_check,
@@ -36,7 +37,8 @@ GENERATOR, WORLD, MODES = "generator", "world", "modes"
 HIDDEN_VIEWS = re.compile(
     r"aten\.((feature_)?(alpha_)?dropout|_?unsafe_(view|chunk|split.*)|atleast_.d|broadcast_tensors|cartesian_prod"
     r"|conj_physical|data|dequantize|einsum|lift|meshgrid|set_.*|(_grad_)?sum_to_size|to_dense.*|type_as|_cast_.*"
-    r"|(un)?flatten_dense_tensors|cumprod_backward|_remove_batch_dim|_saturate_weight_to_fp16|_to_cpu)$"
+    r"|(un)?flatten_dense_tensors|cumprod_backward|_remove_batch_dim|_saturate_weight_to_fp16|_to_cpu"
+    r"|resize_as)$"
 )
 # Likewise, they update their running statistics.
 HIDDEN_WRITERS = re.compile(
@@ -45,10 +47,14 @@ HIDDEN_WRITERS = re.compile(
 CHECKS = re.compile(r"(aten|torch)\.(_(functional_)?assert|_check|_linalg_check_errors|sym_constrain_range)")
 MODE_SETTERS = re.compile(r"torch\._?(set_|enter_|exit_|.*(in|de)crement_nesting|.*push|.*pop_)")
 WRITING_NAMES = re.compile(
+    r"Tensor\.module_load$|"
     r"(?!operator|.*__$).*_$|.*\.(__)?(setitem|delitem|i(add|sub|mul|matmul|truediv|floordiv|mod|pow|and|or|xor|.shift))(__)?$"
 )
-RANDOM_NAMES = re.compile(r"dropout|gumbel_softmax|fractional_?max_?pool|multi_head_attention|rrelu", re.IGNORECASE)
+RANDOM_NAMES = re.compile(
+    r"dropout|gumbel_softmax|fractional_?max_?pool|multi_head_attention|rrelu|lowrank", re.IGNORECASE
+)
 TRUSTED_PACKAGES = ("torch.", "Tensor.", "aten.", "operator.", "math.", "builtins.getattr", "builtins.len")
+SEQUENCE_OPERATORS = (operator.add, operator.mul, operator.getitem)
 PURE_WRAPPERS = ("auto_functionalized", "executorch_call_delegate", "out_dtype", "triton_kernel_wrapper_functional")
 
 
@@ -83,10 +89,10 @@ def of_operator(node: Node, signature: Signature) -> Conduct:
     arguments, name = arguments_of(node, signature), signature.name
     marked = [each for each in signature.parameters if each.is_aliased]
     conduct = Conduct(
-        writes=[*nodes_in([arguments[each.name] for each in marked if each.is_written])] if marked else [],
-        views=[*nodes_in([arguments[each.name] for each in marked])] if marked else [],
+        writes=[*nodes_in([arguments[each.name] for each in marked if each.is_written])],
+        views=[*nodes_in([arguments[each.name] for each in marked])],
     )
-    if name == "aten.detach_" and node.args[0].target is torch.ops.aten.lift_fresh_copy.default:
+    if name == "aten.detach_" and arguments["self"].target is torch.ops.aten.lift_fresh_copy.default:
         return Conduct(views=conduct.views)  # torch.tensor(...) is exported so, and changes nothing.
     if HIDDEN_VIEWS.match(name):
         conduct.views += node.all_input_nodes
@@ -117,6 +123,23 @@ def settings_of(node: Node, namesakes: list[Signature]) -> dict[str, Any]:
     return namesakes[0].bind(node.args, node.kwargs) if len(namesakes) == 1 else dict(node.kwargs)
 
 
+def may_be_sequence(argument: object) -> bool:
+    if not isinstance(argument, Node):
+        return isinstance(argument, list | tuple)
+    if (example := example_of(argument)) is not None:
+        return isinstance(example, list | tuple)
+    is_call = argument.op in ("call_function", "call_method") and argument.target not in SEQUENCE_OPERATORS
+    namesakes = namesakes_of(name_of(argument)) if is_call else []
+    return not namesakes or any(each.gives_several for each in namesakes)
+
+
+def joins_sequences(node: Node) -> bool:
+    """Python's `+` and `*` also join and repeat lists, whose tensors then are the very same."""
+    if node.target is operator.add:
+        return all(map(may_be_sequence, node.args))
+    return node.target is operator.mul and any(map(may_be_sequence, node.args))
+
+
 def of_function(node: Node, name: str) -> Conduct:
     namesakes = [] if node.target is operator.getitem else namesakes_of(name)
     settings, aten_name = settings_of(node, namesakes), namesakes[0].name if namesakes else ""
@@ -124,6 +147,7 @@ def of_function(node: Node, name: str) -> Conduct:
     if WRITING_NAMES.match(name) or settings.get("inplace"):
         conduct.writes += nodes_in(node.args[0]) if node.args else node.all_input_nodes
     is_view = any(each.is_aliased for signature in namesakes for each in signature.parameters)
+    is_view = is_view or joins_sequences(node)
     conduct.views += (
         node.all_input_nodes if is_view or HIDDEN_VIEWS.match(aten_name) or not namesakes else conduct.writes
     )
@@ -138,17 +162,16 @@ def of_function(node: Node, name: str) -> Conduct:
 
 
 def of_layer(node: Node, layer: torch.nn.Module) -> Conduct:
+    """As in training, since a caller may switch to that after the graph has been cut."""
     weights, buffers = [*map(storage_of, layer.parameters())], [*map(storage_of, layer.buffers())]
-    conduct = Conduct(reads=weights + buffers, views=[] if weights else node.all_input_nodes)
+    conduct = Conduct(writes=buffers, reads=weights + buffers, views=[] if weights else node.all_input_nodes)
     if getattr(layer, "inplace", False):
         conduct.writes += node.all_input_nodes
-    if layer.training:
-        conduct.writes += buffers
     if getattr(layer, "max_norm", None) is not None:
         conduct.writes += weights
     for part in layer.modules():
-        name = type(part).__name__
-        if (part.training or "Fractional" in name) and (RANDOM_NAMES.search(name) or getattr(part, "dropout", 0)):
+        has_dropout = bool(getattr(part, "dropout", 0))
+        if has_dropout or RANDOM_NAMES.search(type(part).__name__):
             conduct.writes.append(GENERATOR)
     return conduct
 
@@ -164,6 +187,8 @@ def conduct_of(node: Node) -> Conduct:
     """Of a call that has no graph inside."""
     if signature := signature_of(node):
         return of_operator(node, signature)
+    if isinstance(node.target, torch._ops.OpOverloadPacket) and len(overloads := node.target.overloads()) == 1:
+        return of_operator(node, signature_of_overload(getattr(node.target, overloads[0])))
     if is_input_check(node):
         return Conduct(reads=[WORLD])
     name = name_of(node)

@@ -26,9 +26,16 @@ class Partitioned:
 
 
 def copy_of(module: GraphModule) -> GraphModule:
-    """It shares the weights."""
+    """It shares the weights and the hooks."""
     twin = GraphModule(module, copy.deepcopy(module.graph))
     twin.meta = module.meta.copy()
+    for name, hooks in vars(module).items():
+        if name.startswith(("_forward_hooks", "_forward_pre_hooks", "_backward_", "_is_full_backward_hook")):
+            setattr(twin, name, copy.copy(hooks))
+    # Export's check of the inputs needs attributes that only its own class has.
+    for key, hook in module._forward_pre_hooks.items():
+        if getattr(hook, "__module__", "").startswith("torch.export"):
+            del twin._forward_pre_hooks[key]
     return with_own_bodies(twin)
 
 

@@ -62,12 +62,13 @@ class CapabilityBasedPartitioner:
         self.non_compute_ops = non_compute_ops or []
         self.allowed_single_node_partition_ops = allowed_single_node_partition_ops or []
         self.skip_horizontal_fusion = skip_horizontal_fusion
+        self._submodules = dict(graph_module.named_modules())
 
     def propose_partitions(self) -> list[Partition]:
         """They come from the end of the graph to its start, each with its nodes in the graph's order."""
         nodes = [each for each in self.graph_module.graph.nodes if each.op not in ("placeholder", "output")]
-        submodules, after = dict(self.graph_module.named_modules()), Order(self.graph_module).after
-        supported = {each for each in reversed(nodes) if self.operator_support.is_node_supported(submodules, each)}
+        self._submodules, after = dict(self.graph_module.named_modules()), Order(self.graph_module).after
+        supported = {each for each in reversed(nodes) if self._is_node_supported(each)}
         kinds = {node: TAKEN if node in supported else LEFT for node in nodes}
         groups = find_groups(kinds, after, "connected" if self.skip_horizontal_fusion else "fewest")
         partitions = [Partition(id=number) for number in range(len(groups))]
@@ -96,6 +97,10 @@ class CapabilityBasedPartitioner:
 
     def partition_and_fuse(self, prefix: str = "fused_") -> GraphModule:
         return self.fuse_partitions(self.propose_partitions(), prefix=prefix)
+
+    def _is_node_supported(self, node: Node) -> bool:
+        """Subclasses of torch's class override this."""
+        return bool(self.operator_support.is_node_supported(self._submodules, node))
 
     def _picks(self, after: After) -> Iterable[Node]:
         """The `getitem` nodes that go wherever their tuple is made. One that indexes a written tensor must stay."""

@@ -50,13 +50,14 @@ local NO_ARITHMETIC = [[
   replication_pad2d roll scalar_tensor scatter scatter_ select_backward select_copy select_scatter slice_backward
   slice_scatter stack sym_constrain_range sym_constrain_range_for_size tril triu zero_ zeros zeros_like
   operator.getitem torch.sym_float torch.sym_int torch.sym_ite torch.sym_max torch.sym_min
-  torch.sym_not
+  torch.sym_not broadcast_tensors im2col
 ]]
 
 local EACH_OUTPUT = [[
   _log_softmax_backward_data _softmax_backward_data arange diff embedding_dense_backward glu grid_sampler
   grid_sampler_2d hardsigmoid_backward hardswish_backward hardtanh_backward index_add linspace native_dropout_backward
-  one_hot scatter_add upsample_bicubic2d upsample_bilinear2d upsample_linear1d upsample_nearest1d upsample_nearest2d
+  one_hot outer polar rsub scatter_add
+  upsample_bicubic2d upsample_bilinear2d upsample_linear1d upsample_nearest1d upsample_nearest2d
   operator.add operator.and_ operator.eq operator.floordiv operator.ge operator.gt operator.le operator.lt operator.mod
   operator.mul operator.ne operator.neg operator.or_ operator.pow operator.sub operator.truediv
 ]]
@@ -65,7 +66,7 @@ local EACH_INPUT = [[
   _adaptive_avg_pool2d _adaptive_avg_pool2d_backward _adaptive_avg_pool3d adaptive_avg_pool1d adaptive_avg_pool2d
   adaptive_avg_pool3d adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d argsort avg_pool2d_backward
   max_pool2d_with_indices_backward native_batch_norm_backward native_group_norm_backward native_layer_norm_backward
-  nonzero sort topk
+  cross_entropy_loss mse_loss nonzero sort topk
 ]]
 
 local ATTENTION_BACKWARD = [[

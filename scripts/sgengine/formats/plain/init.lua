@@ -155,4 +155,6 @@ end
 ---@return string
 function plain.finish_piece(_, _, stem) return stem .. ".json" end
 
+function plain.match_fault(match) return require("sgengine.formats.plain.writes")(match) end
+
 return new_format("plain", plain)

@@ -80,11 +80,8 @@ end
 
 ---@type sg.MeaningReader
 local function norm(node)
-  return {
-    epsilon = node:param("eps"),
-    groups = whole(node, "num_groups") or
-      whole(node, "group"),
-  }
+  local groups = whole(node, "num_groups") or whole(node, "group")
+  return { epsilon = node:param("eps"), groups = groups }
 end
 
 ---@type sg.MeaningReader
@@ -134,13 +131,8 @@ local function along_axis(node) return { axis = whole(node, "dim") or 0 } end
 ---@type sg.MeaningReader
 local function slice(node)
   local function bound(key, otherwise) return node:param(key) == nil and { otherwise } or wholes(node, key) end
-  return {
-    axes = bound("dim", 0),
-    starts = bound("start", 0),
-    ends = bound("end", math.maxinteger),
-    steps = bound(
-      "step", 1),
-  }
+  local starts, ends = bound("start", 0), bound("end", math.maxinteger)
+  return { axes = bound("dim", 0), starts = starts, ends = ends, steps = bound("step", 1) }
 end
 
 local PAD_MODES = { replicate = "edge", circular = "wrap" }
@@ -158,10 +150,8 @@ end
 
 ---@type sg.MeaningReader
 local function dropout(node)
-  return {
-    drops = (node:param("train") == false or node:param("p") == 0) and "never" or
-      "maybe",
-  }
+  local is_off = node:param("train") == false or node:param("p") == 0
+  return { drops = is_off and "never" or "maybe" }
 end
 
 ---@type sg.MeaningReader
@@ -186,7 +176,8 @@ local rows = {
   { "convolution", "conv1d conv2d conv3d", window },
   { "max_pool", "max_pool1d max_pool2d max_pool3d", window },
   { "max_pool", "max_pool1d_with_indices max_pool2d_with_indices max_pool3d_with_indices", window },
-  { "average_pool", "avg_pool1d avg_pool2d avg_pool3d", window },
+  { "average_pool", "avg_pool1d", window },
+  { "average_pool", "avg_pool2d avg_pool3d", window, when = { divisor_override = "None" } },
   { "average_pool", "_adaptive_avg_pool2d adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d", adaptive_pool },
   { "max_pool", "adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d", adaptive_pool },
 
@@ -201,11 +192,11 @@ local rows = {
   { "rms_norm", "rms_norm", layer_norm },
   { "softmax", "softmax _softmax _safe_softmax", softmax },
   { "log_softmax", "log_softmax _log_softmax", softmax },
-  { "reduce_sum", "sum", reduction },
-  { "reduce_mean", "mean", reduction },
+  { "reduce_sum", "sum", reduction, when = { dtype = "None" } },
+  { "reduce_mean", "mean", reduction, when = { dtype = "None" } },
   { "reduce_max", "amax", reduction },
   { "reduce_min", "amin", reduction },
-  { "reduce_product", "prod", reduction },
+  { "reduce_product", "prod", reduction, when = { dtype = "None" } },
   { "dropout", "dropout dropout_ native_dropout", dropout },
   { "attention", "scaled_dot_product_attention _scaled_dot_product_efficient_attention", attention },
   { "attention", "_scaled_dot_product_flash_attention _scaled_dot_product_flash_attention_for_cpu", attention },
