@@ -81,18 +81,20 @@ void sgl_push_shape(lua_State *L, const sg_shape *shape) {
     }
 }
 
-static void push_element(lua_State *L, sg_dtype dtype, sg_element value) {
-    if (sg_dtype_is_float(dtype) || value > LUA_MAXINTEGER)
-        lua_pushnumber(L, (lua_Number)value);
+static void push_element(lua_State *L, sg_element value) {
+    int64_t integer;
+    if (sg_element_to_int64(value, &integer))
+        lua_pushinteger(L, integer);
     else
-        lua_pushinteger(L, (lua_Integer)value);
+        lua_pushnumber(L, sg_element_to_double(value));
 }
 
 /* Stores the Lua value at `from`. */
 static void set_element(lua_State *L, sg_tensor *tensor, size_t index, int from) {
-    sg_element value = lua_toboolean(L, from);
+    sg_element value = sg_element_of_integer(lua_toboolean(L, from));
     if (lua_type(L, from) == LUA_TNUMBER)
-        value = lua_isinteger(L, from) ? (sg_element)lua_tointeger(L, from) : lua_tonumber(L, from);
+        value = lua_isinteger(L, from) ? sg_element_of_integer(lua_tointeger(L, from))
+                                       : sg_element_of_real(lua_tonumber(L, from));
     else if (!lua_isboolean(L, from))
         sgl_fail(L, "expected element %I to be a number, got %s", (lua_Integer)index + 1,
                  luaL_typename(L, from));
@@ -202,7 +204,7 @@ static int to_table(lua_State *L) {
     const sg_tensor *tensor = fetch(L, 1);
     lua_createtable(L, tensor->count < INT32_MAX ? (int)tensor->count : 0, 0);
     for (size_t i = 0; i < tensor->count; i++) {
-        push_element(L, tensor->dtype, sg_tensor_get(tensor, i));
+        push_element(L, sg_tensor_get(tensor, i));
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;
@@ -223,7 +225,7 @@ static int get_element(lua_State *L) {
     sg_error err;
     if (sg_storage_read(tensor->storage, place, element, &err) != SG_OK)
         sgl_fail(L, "%s", err.message);
-    push_element(L, tensor->dtype, sg_element_read(tensor->dtype, element, index));
+    push_element(L, sg_element_read(tensor->dtype, element, index));
     return 1;
 }
 

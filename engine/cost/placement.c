@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "cost/placer.h"
+#include "support/sum.h"
 
 /* Above so many nodes, fewer starts are tried, and none thoroughly. */
 enum { MOST_FOR_ALL_STARTS = 20000, MOST_RECOUNTED_NODES = 4000000 };
@@ -31,12 +32,12 @@ static double transfers_of(const sg_board *board, const uint32_t *devices, uint3
 }
 
 double sg_placement_time(const sg_board *board, const uint32_t *devices) {
-    long double time = 0;
+    sg_sum time = {0};
     for (uint32_t node = 0; node < board->flow->node_count; node++)
-        time += board->devices[devices[node]].times[node];
+        sg_sum_add(&time, board->devices[devices[node]].times[node]);
     for (uint32_t value = 0; value < board->flow->value_count; value++)
-        time += transfers_of(board, devices, value, SG_NONE, SG_HOST);
-    return (double)time;
+        sg_sum_add(&time, transfers_of(board, devices, value, SG_NONE, SG_HOST));
+    return sg_sum_total(time);
 }
 
 double sg_placement_extra_transfers(const sg_board *board, const uint32_t *devices, uint32_t node,

@@ -115,9 +115,10 @@ static sg_status add_elements(sg_pool *pool, sg_stated stated, sg_fact *shape, s
     sg_shape_view view = sg_shape_open(pool, *shape);
     for (; view.element_count < weight->count; view.element_count++) {
         sg_element element = sg_tensor_get(weight, view.element_count);
-        elements[view.element_count] = sg_dtype_is_float(weight->dtype)
-                                           ? sg_real_element((double)element)
-                                           : sg_size_of((int64_t)element);
+        int64_t number;
+        elements[view.element_count] = sg_element_to_int64(element, &number)
+                                           ? sg_size_of(number)
+                                           : sg_real_element(element.real);
     }
     view.elements = elements;
     view.dtype = weight->dtype;

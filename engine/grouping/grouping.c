@@ -20,7 +20,7 @@ static sg_status check_region(sg_grouping *g, const uint32_t *atoms, uint32_t co
     for (uint32_t i = 0; i < count; i++) SG_TRY(sg_totals_add(&g->totals, atoms[i]));
     const char *fault = sg_totals_excess(&g->totals);
     sg_reason reason = fault ? SG_REASON_TOO_LARGE : SG_REASON_TOO_SMALL;
-    if (!fault && (double)g->totals.cost < min_cost) fault = "its subgraph is under min_cost";
+    if (!fault && sg_sum_total(g->totals.cost) < min_cost) fault = "its subgraph is under min_cost";
     for (uint32_t i = 0; fault && i < count; i++)
         SG_TRY(sg_atom_refuse(&g->atoms, atoms[i], reason, fault, g->err));
     return SG_OK;
@@ -98,12 +98,12 @@ static sg_status join_regions(sg_grouping *g) {
 static void sum_up_regions(const sg_grouping *g) {
     for (uint32_t id = 0; id < g->plan->regions.count; id++) {
         sg_region *region = &g->plan->regions.items[id];
-        long double cost = 0;
+        sg_sum cost = {0};
         for (uint32_t i = 0, node; (node = sg_lists_at(&g->plan->members, id, i)) != SG_NONE; i++) {
-            cost += g->totals.costs ? g->totals.costs[node] : 1;
+            sg_sum_add(&cost, g->totals.costs ? g->totals.costs[node] : 1);
             if (g->ids && g->ids[node].is_set) region->id = g->ids[node];
         }
-        region->cost = (double)cost;
+        region->cost = sg_sum_total(cost);
     }
 }
 

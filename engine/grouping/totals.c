@@ -18,7 +18,8 @@ void sg_totals_release(sg_totals *totals) {
 
 void sg_totals_clear(sg_totals *totals) {
     totals->region++;
-    totals->cost = totals->bytes = 0;
+    totals->cost = (sg_sum){0};
+    totals->bytes = 0;
 }
 
 sg_status sg_totals_cost_of(sg_totals *totals, uint32_t node, double *cost) {
@@ -74,14 +75,14 @@ static sg_status add_nodes(sg_totals *totals, uint32_t atom, bool joins) {
     for (uint32_t i = 0, node; (node = sg_atom_node(totals->atoms, atom, i)) != SG_NONE; i++) {
         double cost = 0;
         SG_TRY(sg_totals_cost_of(totals, node, &cost));
-        totals->cost += cost;
+        sg_sum_add(&totals->cost, cost);
         if (totals->values) SG_TRY(add_weights(totals, node, joins));
     }
     return SG_OK;
 }
 
 const char *sg_totals_excess(const sg_totals *totals) {
-    if ((double)totals->cost > totals->strategy->bounds.max_cost) return "over max_cost";
+    if (sg_sum_total(totals->cost) > totals->strategy->bounds.max_cost) return "over max_cost";
     return totals->bytes > totals->strategy->bounds.max_weight_bytes ? "over max_weight_bytes"
                                                                      : NULL;
 }
@@ -89,7 +90,7 @@ const char *sg_totals_excess(const sg_totals *totals) {
 sg_status sg_totals_try(sg_totals *totals, uint32_t atom, const char **excess) {
     *excess = NULL;
     if (!totals->values && isinf(totals->strategy->bounds.max_cost)) return SG_OK;
-    long double cost = totals->cost;
+    sg_sum cost = totals->cost;
     double bytes = totals->bytes;
     SG_TRY(add_nodes(totals, atom, false));
     *excess = sg_totals_excess(totals);

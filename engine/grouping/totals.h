@@ -4,6 +4,7 @@
 #define SG_TOTALS_H
 
 #include "grouping/atoms.h"
+#include "support/sum.h"
 
 typedef struct {
     double bytes;
@@ -21,7 +22,7 @@ typedef struct {
     sg_value_weight *values; /* NULL if nothing is weighed. */
     uint32_t region, trial;
 
-    long double cost; /* Wide, so that the order of its terms does not show in a double. */
+    sg_sum cost;
     double bytes;
 } sg_totals;
 

@@ -51,17 +51,34 @@ static void advance(const sg_shape *shape, int64_t *position, operand *a, operan
     }
 }
 
-/* In double, since a wider result would be rounded twice on its way to float64. */
 static double apply_to_floats(sg_operation operation, double a, double b) {
     if (operation == SG_ADD) return a + b;
     if (operation == SG_SUBTRACT) return a - b;
     return operation == SG_MULTIPLY ? a * b : a / b;
 }
 
+/* Gives false if the magnitude needs more than 64 bits. */
+static bool apply_to_integers(sg_operation operation, sg_element a, sg_element b, sg_element *out) {
+    if (operation == SG_MULTIPLY) {
+        *out = (sg_element){.is_negative = a.is_negative != b.is_negative};
+        return !__builtin_mul_overflow(a.magnitude, b.magnitude, &out->magnitude);
+    }
+    if (operation == SG_SUBTRACT) b.is_negative = !b.is_negative;
+    *out = a.magnitude > b.magnitude ? a : b;
+    uint64_t smaller = a.magnitude > b.magnitude ? b.magnitude : a.magnitude;
+    if (a.is_negative == b.is_negative)
+        return !__builtin_add_overflow(out->magnitude, smaller, &out->magnitude);
+    out->magnitude -= smaller;
+    return true;
+}
+
 static sg_element apply(sg_operation operation, sg_dtype dtype, sg_element a, sg_element b) {
-    if (sg_dtype_is_float(dtype)) return apply_to_floats(operation, (double)a, (double)b);
-    if (operation == SG_ADD) return a + b;
-    return operation == SG_SUBTRACT ? a - b : a * b;
+    sg_element exact;
+    if (!sg_dtype_is_float(dtype) && apply_to_integers(operation, a, b, &exact)) return exact;
+    double real = apply_to_floats(operation, sg_element_to_double(a), sg_element_to_double(b));
+    /* Rounding must not bring an integer that has overflowed back into range. */
+    return sg_element_of_real(sg_dtype_is_float(dtype) ? real
+                                                       : copysign(fmax(fabs(real), 0x1p64), real));
 }
 
 sg_status sg_tensor_combine(sg_operation operation, const sg_tensor *a, const sg_tensor *b,
@@ -96,7 +113,9 @@ static sg_status map(const sg_tensor *tensor, sg_element (*change)(sg_element), 
 
 static sg_element unchanged(sg_element value) { return value; }
 
-static sg_element root(sg_element value) { return sqrt((double)value); }
+static sg_element root(sg_element value) {
+    return sg_element_of_real(sqrt(sg_element_to_double(value)));
+}
 
 sg_status sg_tensor_convert(const sg_tensor *tensor, sg_dtype dtype, sg_tensor **out,
                             sg_error *err) {

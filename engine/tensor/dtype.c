@@ -1,15 +1,14 @@
 #include "tensor/dtype.h"
 
-#include <float.h>
 #include <math.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "weights are used as they lie in files");
-_Static_assert(LDBL_MANT_DIG >= 64, "an sg_element must hold any 64-bit integer");
 
 static const struct {
     const char *name;
     unsigned bits;
-    sg_element least, most; /* For integers. */
+    int64_t least; /* These two are for integers. */
+    uint64_t most;
 } dtypes[SG_DTYPE_COUNT] = {
     [SG_BFLOAT16] = {.name = "bfloat16", .bits = 16},
     [SG_FLOAT16] = {.name = "float16", .bits = 16},
@@ -98,27 +97,43 @@ sg_element sg_element_read(sg_dtype dtype, const char *bytes, size_t index) {
     element_bytes element = {.bits = 0};
     memcpy(&element, bytes, sg_dtype_bytes(dtype, 1));
     if (dtypes[dtype].bits == 4) element.bits = element.bits >> index % 2 * 4 & 0xF;
-    if (dtype == SG_FLOAT32) return element.float32;
-    if (dtype == SG_FLOAT64) return element.float64;
-    if (sg_dtype_is_float(dtype)) return read_short_float(layout_of(dtype), (int)element.bits);
-    if (dtype == SG_BOOL) return element.bits != 0;
-    sg_element value = element.bits;
-    return value > dtypes[dtype].most ? value + 2 * dtypes[dtype].least : value;
+    if (dtype == SG_FLOAT32) return sg_element_of_real(element.float32);
+    if (dtype == SG_FLOAT64) return sg_element_of_real(element.float64);
+    if (sg_dtype_is_float(dtype))
+        return sg_element_of_real(read_short_float(layout_of(dtype), (int)element.bits));
+    if (dtype == SG_BOOL) return sg_element_of_integer(element.bits != 0);
+    if (element.bits <= dtypes[dtype].most) return (sg_element){.magnitude = element.bits};
+    return sg_element_of_integer((int64_t)(element.bits | (uint64_t)dtypes[dtype].least));
+}
+
+/* By way of a double, a large integer would be rounded twice. */
+static float to_float(sg_element value) {
+    if (value.is_real) return (float)value.real;
+    return value.is_negative ? -(float)value.magnitude : (float)value.magnitude;
+}
+
+static bool to_integer(sg_dtype dtype, sg_element value, uint64_t *bits) {
+    if (value.is_real) {
+        if (!(fabs(value.real) < 0x1p64)) return false;
+        value =
+            (sg_element){.is_negative = value.real < 0, .magnitude = (uint64_t)fabs(value.real)};
+    }
+    *bits = value.is_negative ? -value.magnitude : value.magnitude;
+    return value.magnitude <=
+           (value.is_negative ? -(uint64_t)dtypes[dtype].least : dtypes[dtype].most);
 }
 
 bool sg_element_write(sg_dtype dtype, char *bytes, size_t index, sg_element value) {
     element_bytes element;
     if (dtype == SG_FLOAT32)
-        element.float32 = (float)value;
+        element.float32 = to_float(value);
     else if (dtype == SG_FLOAT64)
-        element.float64 = (double)value;
+        element.float64 = sg_element_to_double(value);
     else if (sg_dtype_is_float(dtype))
-        element.bits = (uint64_t)write_short_float(layout_of(dtype), (double)value);
+        element.bits = (uint64_t)write_short_float(layout_of(dtype), sg_element_to_double(value));
     else if (dtype == SG_BOOL)
-        element.bits = value != 0;
-    else if (value > dtypes[dtype].least - 1 && value < dtypes[dtype].most + 1)
-        element.bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
-    else
+        element.bits = sg_element_to_double(value) != 0;
+    else if (!to_integer(dtype, value, &element.bits))
         return false;
     if (dtypes[dtype].bits == 4) {
         unsigned shift = index % 2 * 4, other_half = (unsigned char)*bytes & 0xF0U >> shift;

@@ -50,8 +50,37 @@ typedef enum {
     SG_DTYPE_COUNT
 } sg_dtype;
 
-/* Holds an element of any type exactly. */
-typedef long double sg_element;
+/* Holds an element of any type exactly: a float in `real`, an integer as a sign and a magnitude. */
+typedef struct {
+    bool is_real, is_negative;
+    union {
+        double real;
+        uint64_t magnitude;
+    };
+} sg_element;
+
+static inline sg_element sg_element_of_real(double real) {
+    return (sg_element){.is_real = true, .real = real};
+}
+
+static inline sg_element sg_element_of_integer(int64_t number) {
+    uint64_t bits = (uint64_t)number;
+    return (sg_element){.is_negative = number < 0, .magnitude = number < 0 ? -bits : bits};
+}
+
+/* The nearest. */
+static inline double sg_element_to_double(sg_element element) {
+    if (element.is_real) return element.real;
+    return element.is_negative ? -(double)element.magnitude : (double)element.magnitude;
+}
+
+/* Gives false for a float, and for an integer that is too large. */
+static inline bool sg_element_to_int64(sg_element element, int64_t *out) {
+    if (element.is_real || element.magnitude > (uint64_t)INT64_MAX + element.is_negative)
+        return false;
+    *out = (int64_t)(element.is_negative ? -element.magnitude : element.magnitude);
+    return true;
+}
 
 const char *sg_dtype_name(sg_dtype dtype); /* NULL for the unknown one. */
 sg_dtype sg_dtype_find(sg_text name);

@@ -83,6 +83,11 @@ void sg_tensor_free(sg_tensor *tensor) {
 sg_status sg_tensor_set(sg_tensor *tensor, size_t index, sg_element value, sg_error *err) {
     char *bytes = tensor->bytes + sg_element_offset(tensor->dtype, index);
     if (sg_element_write(tensor->dtype, bytes, index, value)) return SG_OK;
-    return SG_FAIL(err, SG_ERR_INVALID, "element %zu is %.20Lg, which %s cannot hold", index + 1,
-                   value, sg_dtype_name(tensor->dtype));
+    char shown[32];
+    if (value.is_real)
+        snprintf(shown, sizeof shown, "%.20g", value.real);
+    else
+        snprintf(shown, sizeof shown, "%s%" PRIu64, value.is_negative ? "-" : "", value.magnitude);
+    return SG_FAIL(err, SG_ERR_INVALID, "element %zu is %s, which %s cannot hold", index + 1, shown,
+                   sg_dtype_name(tensor->dtype));
 }

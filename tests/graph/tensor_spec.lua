@@ -31,6 +31,49 @@ describe("a tensor", function()
     assert.same({ 1, -1 }, new({ 2 }, "float32", { 1.9, -1.9 }):to("int8"):to_table())
   end)
 
+  describe("of 64-bit integers", function()
+    local function unsigned(bits) return new({ 1 }, "uint64", ("<i8"):pack(bits)) end
+    local function signed(number) return new({ 1 }, "int64", number) end
+
+    it("is exact where a double is not", function()
+      local odd = (1 << 62) + 1
+      assert.same({ odd + 2, 2 - odd, -odd }, { (signed(odd) + 2)[1], (2 - signed(odd))[1], (-signed(odd))[1] })
+      assert.same({ -1, 1 }, { (signed(-odd) + (odd - 1))[1], (signed(1 - odd) - -odd)[1] })
+      assert.equal(3037000499 * 3037000499, (signed(-3037000499) * -3037000499)[1])
+      assert.equal(math.mininteger, (signed(-math.maxinteger) - 1)[1])
+      assert.equal(unsigned(-2), unsigned(-1) - 1)
+      assert.equal(signed(math.maxinteger), unsigned(-1) + signed(math.mininteger))
+      assert.equal(unsigned(0), unsigned(0) * -1)
+      assert.same({ "float", 2.0 ^ 63 }, { math.type(unsigned(1 << 63)[1]), unsigned(1 << 63)[1] })
+    end)
+
+    it("is rounded to float32 only once", function()
+      local above_half = (1 << 60) + (1 << 36) + 1
+      assert.equal(-(2.0 ^ 60 + 2.0 ^ 37), signed(-above_half):to("float32")[1])
+    end)
+
+    it("takes floats up to the edges of its range", function()
+      assert.equal(signed(math.mininteger), signed(-2.0 ^ 63))
+      assert.equal(unsigned(-2048), new({ 1 }, "uint64", 2.0 ^ 64 - 2048))
+      assert.equal(unsigned(0), new({ 1 }, "uint64", -0.9))
+    end)
+
+    it("refuses a result just out of range", function()
+      for message, call in pairs({
+        ["9223372036854775808, which int64"] = function() return signed(math.maxinteger) + 1 end,
+        ["-9223372036854775809, which int64"] = function() return signed(math.mininteger) - 1 end,
+        ["-1, which uint64"] = function() return unsigned(0) - 1 end,
+        ["18446744073709551616, which uint64"] = function() return unsigned(-1) + 1 end,
+        ["18446744073709551616, which uint64 cannot"] = function() return new({ 1 }, "uint64", 2.0 ^ 64) end,
+        ["nan, which int64"] = function() return signed(0 / 0) end,
+        -- As doubles, these two have a product that fits.
+        ["which uint64 cannot hold"] = function() return unsigned(376464164769582687) * 49 end,
+      }) do
+        assert.error_matches(call, message, 1, true)
+      end
+    end)
+  end)
+
   it("refuses what does not fit, and any change", function()
     local tensor = new({ 2 }, "float32", 300)
     for message, call in pairs({

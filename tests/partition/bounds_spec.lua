@@ -33,6 +33,13 @@ describe("max_cost", function()
     assert.same({ 2.5, "integer" }, { result.subgraphs[1].cost, math.type(result.subgraphs[2].cost) })
   end)
 
+  it("adds costs without rounding each step", function()
+    local large = 2.0 ^ 53
+    local result = partition(sketch(CHAIN), { max_cost = large + 2, cost_of = costs({ a = large }) })
+    assert.partitioned({ { "a", "b", "c" }, { "d", "e" } }, result)
+    assert.equal(large + 2, result.subgraphs[1].cost)
+  end)
+
   it("may be a function of the options, which may give nil", function()
     local fields = { supported_ops = { "relu" }, max_cost = function(options) return options.most end }
     assert.equal(2, #sg.partition(sketch(CHAIN), fields, { options = { most = 3 } }).subgraphs)

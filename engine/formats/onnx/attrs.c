@@ -43,7 +43,7 @@ static bool next_item(sg_attr_reader *reader) {
     if (reader->form.type == SG_ITEM_INT)
         reader->item.whole = (int64_t)bits;
     else
-        reader->item.real = (double)sg_element_read(SG_FLOAT32, (const char *)&bits, 0);
+        reader->item.real = sg_element_read(SG_FLOAT32, (const char *)&bits, 0).real;
     return true;
 }
 
@@ -85,7 +85,8 @@ static void put_item(sg_message *message, uint32_t code, const sg_item *item) {
         sg_put_text(message, tag, item->text);
     } else {
         uint64_t bits = type == SG_ITEM_INT ? (uint64_t)item->whole : 0;
-        if (type == SG_ITEM_FLOAT) sg_element_write(SG_FLOAT32, (char *)&bits, 0, item->real);
+        if (type == SG_ITEM_FLOAT)
+            sg_element_write(SG_FLOAT32, (char *)&bits, 0, sg_element_of_real(item->real));
         sg_put_number(message, tag, bits);
     }
 }

@@ -59,7 +59,7 @@ static sg_text name_of_member(const char *const *names, int64_t number) {
 static sg_item read_item(const char *place, const sg_flat_field *field, int64_t *body_count) {
     if (field->names_subgraphs) return (sg_item){.whole = (*body_count)++};
     if (field->kind == SG_FLAT_FLOAT)
-        return (sg_item){.real = place ? (double)sg_element_read(SG_FLOAT32, place, 0) : 0};
+        return (sg_item){.real = place ? sg_element_read(SG_FLOAT32, place, 0).real : 0};
     int64_t whole = place ? sg_flat_whole_at(place, field) : field->fallback;
     return (sg_item){.whole = whole, .text = name_of_member(field->names, whole)};
 }
@@ -107,7 +107,8 @@ static bool bits_of(const sg_attr_reader *reader, const sg_flat_field *field, co
         return field->names && field->names[*bits];
     }
     if (type != form_of(field).type) return false;
-    if (type == SG_ITEM_FLOAT) return sg_element_write(SG_FLOAT32, (char *)bits, 0, item.real);
+    if (type == SG_ITEM_FLOAT)
+        return sg_element_write(SG_FLOAT32, (char *)bits, 0, sg_element_of_real(item.real));
     if (type == SG_ITEM_BODY && item.whole >= bodies->count) return false;
     *bits = type == SG_ITEM_BODY ? bodies->items[item.whole] : item.whole;
     return sg_flat_whole_at((const char *)bits, field) == *bits;
