@@ -11,6 +11,7 @@
 #include "report/report.h"
 #include "support/file.h"
 #include "support/json_writer.h"
+#include "support/system.h"
 #include "system/folder_lock.h"
 
 /* It has one of `graph`, `params`, `run` and `text`. */
@@ -154,6 +155,13 @@ static int real_path(lua_State *L) {
     return 1;
 }
 
+/* core.program_path() gives the file of the running program, or else nil. */
+static int program_path(lua_State *L) {
+    char path[PATH_MAX];
+    lua_pushstring(L, sg_find_program(path) ? path : NULL);
+    return 1;
+}
+
 /* core.exists(path) counts a link that leads nowhere. */
 static int exists(lua_State *L) {
     struct stat status;
@@ -187,6 +195,12 @@ static int exec(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg sgl_file_functions[] = {
-    {"exec", exec},       {"save", save},   {"real_path", real_path}, {"exists", exists},
-    {"is_file", is_file}, {"quote", quote}, {"set_env", set_env},     {0}};
+const luaL_Reg sgl_file_functions[] = {{"exec", exec},
+                                       {"save", save},
+                                       {"real_path", real_path},
+                                       {"exists", exists},
+                                       {"is_file", is_file},
+                                       {"quote", quote},
+                                       {"set_env", set_env},
+                                       {"program_path", program_path},
+                                       {0}};

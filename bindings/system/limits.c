@@ -3,11 +3,9 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 #include "binding.h"
+#include "support/system.h"
 
 static void end_at_time_limit(int number) {
     static const char message[] = "sgengine: the time of --restricted is up; see --time-limit\n";
@@ -32,9 +30,7 @@ static int set_limits(lua_State *L) {
     signal(SIGXCPU, end_at_time_limit);
     lower(L, RLIMIT_CPU, (rlim_t)luaL_checkinteger(L, 1));
 #ifndef __SANITIZE_ADDRESS__ /* AddressSanitizer reserves terabytes, which no cap allows. */
-#ifdef __GLIBC__
-    malloc_trim(0); /* The command has reserved megabytes for its heap, which would count. */
-#endif
+    sg_trim_heap(); /* The command has reserved megabytes for its heap, which would count. */
     lower(L, RLIMIT_DATA, (rlim_t)luaL_checkinteger(L, 2) * 1000 * 1000);
 #endif
     return 0;

@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "support/system.h"
+
 enum {
     PIPE_READ_SIZE = 64 * 1024,
     MOST_LINKS = 40, /* As in Linux. */
@@ -189,7 +191,7 @@ static void flush_to_disk(sg_file *file) {
     sg_sink *sink = &file->sink;
     sg_sink_flush(sink);
     if (sink->failure || !file->temporary) return;
-    if (fsync(fileno(sink->stream)) != 0 && errno != EINVAL) sink->failure = errno;
+    if (!sg_flush_to_disk(fileno(sink->stream)) && errno != EINVAL) sink->failure = errno;
 }
 
 static bool is_all_zero(sg_text text) {
@@ -289,7 +291,7 @@ int sg_open_folder_of(const char *path) {
 void sg_flush_folder_of(const char *path) {
     int descriptor = sg_open_folder_of(path);
     if (descriptor < 0) return;
-    fsync(descriptor);
+    sg_flush_to_disk(descriptor);
     close(descriptor);
 }
 

@@ -1,4 +1,4 @@
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for mremap. */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for SEEK_DATA. */
 #include "support/storage.h"
 
 #include <errno.h>
@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "support/array.h"
+#include "support/system.h"
 
 enum { WINDOW_SIZE = 4096, MOST_KEPT_DESCRIPTORS = 256 };
 
@@ -40,7 +41,7 @@ static bool is_same_time(struct timespec a, struct timespec b) {
  * tick would leave no trace. */
 static void await_next_tick(struct timespec stamp) {
     struct timespec now;
-    while (clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0 && is_same_time(now, stamp))
+    while (sg_read_file_clock(&now) && is_same_time(now, stamp))
         nanosleep(&(struct timespec){.tv_nsec = 500000}, NULL);
 }
 
@@ -56,7 +57,7 @@ static const char *map_file(sg_storage *storage) {
     sg_mapped_file *file = storage->file;
     if (file->descriptor < 0 || fstat(file->descriptor, &file->status) != 0) return strerror(errno);
     if (!S_ISREG(file->status.st_mode)) return "expected a regular file, which can be mapped";
-    await_next_tick(file->status.st_ctim);
+    await_next_tick(sg_time_changed(&file->status));
     size_t length = (size_t)file->status.st_size;
     void *bytes = length ? mmap(NULL, length, PROT_READ, MAP_PRIVATE, file->descriptor, 0) : NULL;
     if (bytes == MAP_FAILED) return strerror(errno);
@@ -109,10 +110,13 @@ static bool is_at_its_path(const sg_mapped_file *file, struct stat *now) {
 static bool was_written(const sg_mapped_file *file, const struct stat *now) {
     const struct stat *then = &file->status;
     struct stat at_path;
-    if (now->st_size != then->st_size || !is_same_time(now->st_mtim, then->st_mtim)) return true;
-    return !is_same_time(now->st_ctim, then->st_ctim) && now->st_nlink == then->st_nlink &&
-           now->st_mode == then->st_mode && now->st_uid == then->st_uid &&
-           now->st_gid == then->st_gid && is_at_its_path(file, &at_path);
+    if (now->st_size != then->st_size ||
+        !is_same_time(sg_time_modified(now), sg_time_modified(then)))
+        return true;
+    return !is_same_time(sg_time_changed(now), sg_time_changed(then)) &&
+           now->st_nlink == then->st_nlink && now->st_mode == then->st_mode &&
+           now->st_uid == then->st_uid && now->st_gid == then->st_gid &&
+           is_at_its_path(file, &at_path);
 }
 
 sg_status sg_storage_check(const sg_storage *storage, sg_error *err) {
@@ -185,15 +189,7 @@ sg_status sg_storage_detach(sg_storage *storage, sg_text bytes, sg_error *err) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), offset = (size_t)(bytes.bytes - storage->bytes);
     char *start = storage->bytes + offset / page * page;
     size_t length = (offset % page + bytes.length + page - 1) / page * page;
-    void *copy = mmap(NULL, length, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (copy == MAP_FAILED) return SG_OUT_OF_MEMORY(err);
-    memcpy(copy, start, length);
-    if (mprotect(copy, length, PROT_READ) == 0 &&
-        mremap(copy, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED)
-        return SG_OK;
-    munmap(copy, length);
-    return SG_OUT_OF_MEMORY(err);
+    return sg_copy_pages_in_place(start, length) ? SG_OK : SG_OUT_OF_MEMORY(err);
 }
 
 const struct stat *sg_storage_status(const sg_storage *storage) { return &storage->file->status; }

@@ -194,6 +194,7 @@ function Run:find(description) end
 ---system
 ---@field save fun(contents_and_paths: any[], folder: string?, store: string?): string?
 ---@field quote fun(text: string): string
+---@field program_path fun(): string?
 ---@field real_path fun(path: string): string?
 ---@field is_file fun(path: string): boolean
 ---@field exists fun(path: string): boolean

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "formats/onnx/used_data.h"
+#include "support/system.h"
 
 static sg_status check_spared(const sg_batch *batch, const char *path, sg_error *err) {
     if (!sg_batch_replaces(batch, path)) return SG_OK;
@@ -51,12 +52,12 @@ static sg_status check_place(const sg_onnx_data *data, const char *path, const c
  * another model's file, and any other program's write removes the mark. */
 static struct timespec mark_of_copy(const sg_storage *source) {
     const struct stat *status = sg_storage_status(source);
-    uint64_t mixed = (uint64_t)status->st_mtim.tv_nsec + status->st_ino;
-    return (struct timespec){status->st_mtim.tv_sec, (long)(mixed % 1000000000)};
+    uint64_t mixed = (uint64_t)sg_time_modified(status).tv_nsec + status->st_ino;
+    return (struct timespec){sg_time_modified(status).tv_sec, (long)(mixed % 1000000000)};
 }
 
 static bool is_partial_copy(const sg_storage *other, const sg_storage *source) {
-    struct timespec time = sg_storage_status(other)->st_mtim, mark = mark_of_copy(source);
+    struct timespec time = sg_time_modified(sg_storage_status(other)), mark = mark_of_copy(source);
     return time.tv_sec == mark.tv_sec && time.tv_nsec == mark.tv_nsec;
 }
 

@@ -64,7 +64,7 @@ return {
 ---Lua may not find the module by itself: in a checkout, or under a prefix of its own.
 ---@return string settings for busted
 local function search_paths()
-  local folder = (core.real_path("/proc/self/exe") or "./"):match("^(.*)/")
+  local folder = (core.program_path() or "./"):match("^(.*)/")
   local prefix = folder .. "/.."
   local layouts = {
     { prefix .. "/share/lua/5.4", prefix .. "/lib/lua/5.4" },

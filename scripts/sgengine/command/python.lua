@@ -33,7 +33,7 @@ return function(request, arguments)
   for _, value in pairs(request) do
     if type(value) == "table" then json.object(value) end
   end
-  local command = core.real_path("/proc/self/exe")
+  local command = core.program_path()
   if command then core.set_env("SGENGINE", command) end -- Python asks it about operators.
   local python = find_python(command)
   local fault = core.exec(python, "-c", START, request.verb, json.encode(request))
