@@ -2,28 +2,27 @@
 
 BUILD ?= build
 LUA ?= lua5.4
-LUA_CFLAGS ?= -I/usr/include/lua5.4
-# Linked in, as in lua5.4 itself, Lua starts sooner and runs faster. -E lets C modules find it.
-LUA_LIBS ?= -Wl,-E -l:liblua5.4.a -ldl
-# Debian 13 has nanopb's headers in this folder. Debian 12 has them in /usr/include itself.
-NANOPB_CFLAGS ?= -isystem /usr/include/nanopb
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 
-PACKAGES := gcc libc6-dev lua5.4 liblua5.4-dev lua-cjson lua-argparse libyajl-dev libnanopb-dev \
+include scripts/system.mk
+
+PACKAGES := gcc libc6-dev pkg-config lua5.4 liblua5.4-dev lua-cjson lua-argparse libyajl-dev libnanopb-dev \
 	lua-cjson-dev lua-busted graphviz bsdutils
-C_OPTIONS := -std=c11 -D_DEFAULT_SOURCE -Wall -Wextra -Wshadow -Iengine -Ibindings $(LUA_CFLAGS) $(NANOPB_CFLAGS)
+# Where a processor can fuse a product with a sum, a compiler would otherwise round in another way.
+C_OPTIONS = -std=c11 -D_DEFAULT_SOURCE -ffp-contract=off -Wall -Wextra -Wshadow -Iengine -Ibindings \
+	$(LUA_CFLAGS) $(YAJL_CFLAGS) $(NANOPB_CFLAGS)
 COMPILE = $(CC) $(C_OPTIONS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
 COMMAND := $(BUILD)/sgengine
 MODULE := $(BUILD)/lib/sgengine/core.so
 C_LIBRARY := $(BUILD)/lib/libsgengine.a
-ENGINE_LIBS := -lyajl -lprotobuf-nanopb -lm
+ENGINE_LIBS = $(YAJL_LIBS) $(NANOPB_LIBS) -lm
 
 # $(call files,FOLDERS,ENDING) lists those at any depth.
 files = $(sort $(shell find $(1) -name '*.$(2)'))
 COMMAND_SOURCES := $(call files,bindings/command,c) bindings/host/embedded.c
-BINDING_SOURCES := $(filter-out $(call files,bindings/command bindings/host bindings/mxnet,c),$(call files,bindings,c))
+BINDING_SOURCES := $(filter-out $(call files,bindings/command bindings/host bindings/mxnet bindings/python,c),$(call files,bindings,c))
 ENGINE_SOURCES := $(call files,engine,c)
 SOURCES := $(call files,engine bindings scripts/examples tests,c)
 FORMATS := $(patsubst engine/formats/%/operators.json,%,$(sort $(wildcard engine/formats/*/operators.json)))

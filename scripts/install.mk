@@ -15,39 +15,41 @@ OTHER_FILES := $(foreach file,$(LIBRARIES),$(file):lib/$(notdir $(file))) \
 	$(BUILD)/generated/manual.fish:share/fish/vendor_completions.d/sgengine.fish
 PKG_CONFIG_DIR = $(DESTDIR)$(PREFIX)/lib/pkgconfig
 PKG_CONFIG_NAMES := sgengine sgengine-lua sgengine-shared sgengine-lua-shared
-DOC_DIR = $(DESTDIR)$(PREFIX)/share/doc/sgengine
+DOC_DIR = $(PREFIX)/share/doc/sgengine
 
 # $(call pkg_config,NAME,LIBRARIES)
 pkg_config = printf '%s\n' 'prefix=$(PREFIX)' 'Name: $(1)' 'Description: Graph partitioning engine' \
-	'Version: $(VERSION)' 'Cflags: -I$${prefix}/include' 'Libs: -L$${prefix}/lib $(2)' | \
-	install -D -m 644 /dev/stdin "$(PKG_CONFIG_DIR)/$(1).pc"
+	'Version: $(VERSION)' 'Cflags: -I$${prefix}/include' 'Libs: -L$${prefix}/lib $(2)' > "$(PKG_CONFIG_DIR)/$(1).pc" && \
+	chmod 644 "$(PKG_CONFIG_DIR)/$(1).pc"
+
+# $(call put,MODE,FILE,PLACE) makes the folder too, which only GNU's install can do in one step.
+put = place="$(DESTDIR)$(3)" && (umask 022 && mkdir -p "$${place%/*}") && install -m $(1) $(2) "$$place"
 
 .PHONY: install install-lua uninstall
 
 $(BUILD)/generated/manual.%: scripts/generate/manual.lua scripts/sgengine/command/usage.lua $(MODULE)
 	$(LUA_ENV) $(LUA) $< $* > $@
 
-# What a rock holds.
+# What a rock holds, and a wheel too.
 install-lua: $(COMMAND) $(MODULE)
-	install -D $(COMMAND) "$(DESTDIR)$(BINDIR)/sgengine"
-	install -D $(MODULE) "$(DESTDIR)$(C_MODULE_DIR)/sgengine/core.so"
+	$(call put,755,$(COMMAND),$(BINDIR)/sgengine)
+	$(call put,755,$(MODULE),$(C_MODULE_DIR)/sgengine/core.so)
 	for file in $(LIBRARY:scripts/%=%) types/core.lua types/objects.lua; do \
-		install -D -m 644 scripts/$$file "$(DESTDIR)$(LUA_MODULE_DIR)/sgengine/$${file#sgengine/}" || exit; \
+		$(call put,644,scripts/$$file,$(LUA_MODULE_DIR)/sgengine/$${file#sgengine/}) || exit; \
 	done
 
 install: install-lua $(foreach pair,$(OTHER_FILES),$(firstword $(subst :, ,$(pair))))
 	for pair in $(OTHER_FILES); do \
-		install -D -m 644 $${pair%:*} "$(DESTDIR)$(PREFIX)/$${pair#*:}" || exit; \
+		$(call put,644,$${pair%:*},$(PREFIX)/$${pair#*:}) || exit; \
 	done
+	umask 022 && mkdir -p "$(PKG_CONFIG_DIR)"
 	$(call pkg_config,sgengine,-lsgengine $(ENGINE_LIBS))
 	$(call pkg_config,sgengine-lua,-lsgengine_lua -lsgengine $(HOST_LIBS))
 	$(call pkg_config,sgengine-shared,-lsgengine_shared)
 	$(call pkg_config,sgengine-lua-shared,-lsgengine_lua_shared -lsgengine_shared)
-	install -D -m 644 -t "$(DOC_DIR)" README.md
-	install -D -m 644 -t "$(DOC_DIR)/docs" docs/*
-	install -D -m 644 -t "$(DOC_DIR)/scripts/examples" scripts/examples/*
+	for file in README.md docs/* scripts/examples/*; do $(call put,644,$$file,$(DOC_DIR)/$$file) || exit; done
 
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/sgengine" $(PKG_CONFIG_NAMES:%="$(PKG_CONFIG_DIR)/%.pc")
-	rm -rf "$(DESTDIR)$(C_MODULE_DIR)/sgengine" "$(DESTDIR)$(LUA_MODULE_DIR)/sgengine" "$(DOC_DIR)"
+	rm -rf "$(DESTDIR)$(C_MODULE_DIR)/sgengine" "$(DESTDIR)$(LUA_MODULE_DIR)/sgengine" "$(DESTDIR)$(DOC_DIR)"
 	for pair in $(OTHER_FILES); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done

@@ -7,6 +7,11 @@
 #include "command/heap.h"
 #include "host/embedded.h"
 
+/* Only the wheel's command is linked with lua-cjson. */
+#ifndef SGL_OPEN_CJSON
+#define SGL_OPEN_CJSON NULL
+#endif
+
 enum { FIRST_COLLECTION_KB = 32 * 1024 };
 
 /* In percent, how far the heap grows between minor collections, each of which goes through the
@@ -20,7 +25,7 @@ static int run_command(lua_State *L) {
     /* Most runs end before they have made this much garbage. */
     lua_gc(L, LUA_GCSTEP, -FIRST_COLLECTION_KB);
     luaL_openlibs(L);
-    sgl_preload_modules(L);
+    sgl_preload_modules(L, SGL_OPEN_CJSON);
     lua_getglobal(L, "require");
     lua_pushliteral(L, "sgengine.command");
     lua_call(L, 1, 1);

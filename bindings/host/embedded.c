@@ -2,9 +2,6 @@
 
 #include "binding.h"
 
-/* The plain command is not linked with it, and takes it from the system. */
-__attribute__((weak)) int luaopen_cjson(lua_State *L);
-
 /* A module is unpacked only when it is required, which keeps the start short. */
 static int load_embedded(lua_State *L) {
     const sgl_module *module = &sgl_embedded_modules[lua_tointeger(L, lua_upvalueindex(1))];
@@ -15,10 +12,10 @@ static int load_embedded(lua_State *L) {
     return 1;
 }
 
-void sgl_preload_modules(lua_State *L) {
+void sgl_preload_modules(lua_State *L, lua_CFunction open_cjson) {
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
-    if (luaopen_cjson) {
-        lua_pushcfunction(L, luaopen_cjson);
+    if (open_cjson) {
+        lua_pushcfunction(L, open_cjson);
         lua_setfield(L, -2, "cjson");
     }
     lua_pushcfunction(L, luaopen_sgengine_core);

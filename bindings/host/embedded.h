@@ -13,7 +13,10 @@ typedef struct {
 
 extern const sgl_module sgl_embedded_modules[]; /* Ends with a zeroed entry. */
 
-/* Lets `require` find them, and the C module. */
-void sgl_preload_modules(lua_State *L);
+int luaopen_cjson(lua_State *L);
+
+/* Lets `require` find them, and the C module. `open_cjson` is NULL in a program that is not linked
+ * with lua-cjson, and takes it from the system. */
+void sgl_preload_modules(lua_State *L, lua_CFunction open_cjson);
 
 #endif

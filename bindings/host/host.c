@@ -70,7 +70,7 @@ static void push_module(lua_State *L) {
 
 static int open_state(lua_State *L) {
     luaL_openlibs(L);
-    sgl_preload_modules(L);
+    sgl_preload_modules(L, luaopen_cjson);
     push_module(L); /* It defines the types, such as that of a weight. */
     return clear(L);
 }
