@@ -16,6 +16,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 
 .PHONY: test quick check-deps sanitize fuzz test-install conformance conformance-mxnet conformance-onnx conformance-tflite bench lint lint-quick format
 .PHONY: conformance-torch test-fresh-root test-page sanitize-threads hunt fuzzer fuzz-replay fuzz-store
+.PHONY: test-programs test-clang test-musl test-aarch64 test-macos test-wheel
 
 $(BUILD)/c-api-tests: $(call objects,tests/c/api_tests.c tests/c/signatures.c) $(C_LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ENGINE_LIBS) -o $@
@@ -36,8 +37,10 @@ $(BUILD)/sgengine-small: $(COMMAND)
 $(BUILD)/sgengine-traced: $(call objects,tests/c/traced.c) $(COMMAND_OBJECTS) $(CORE_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--wrap=fsync,--wrap=rename $(LUA_LIBS) $(ENGINE_LIBS) -o $@
 
+test-programs: all $(addprefix $(BUILD)/,c-api-tests host-tests starve sgengine-small sgengine-traced)
+
 # busted's own script may start another version of Lua.
-test: all $(BUILD)/c-api-tests $(BUILD)/host-tests $(BUILD)/starve $(BUILD)/sgengine-small $(BUILD)/sgengine-traced
+test: test-programs
 	$(LUA_ENV) SGENGINE=$(abspath $(COMMAND)) $(TEST_ENV) $(LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
 
 test-page: all
@@ -51,7 +54,7 @@ quick: test lint-quick $(ONNX_VENV)/ready
 
 check-deps: deps
 	$(call install,clang-format clang-tidy lua-check python3-venv libgomp1 libquadmath0 libonnx-testdata \
-		clang libclang-rt-dev luarocks git pkg-config man-db curl chromium)
+		clang libclang-rt-dev luarocks git man-db curl chromium)
 
 # lua5.4 is not built with the sanitizers, so their library must be loaded into it first.
 sanitize:
@@ -112,8 +115,23 @@ fuzz-store: fuzzer
 			$$(find $(FUZZ) -maxdepth 1 -name "$$target-*" ! -name '*-slow-unit-*') || exit; \
 	done
 
-test-install:
+# The scripts that use these tools look for them here, whatever BUILD is.
+WHEEL_TOOLS := build/wheel-tools
+$(WHEEL_TOOLS)/ready: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check auditwheel hatchling $$(grep -o 'ziglang==[0-9.]*' $<)
+	touch $@
+
+test-install: $(WHEEL_TOOLS)/ready
 	tests/install.sh
+
+test-clang:
+	$(call install,clang)
+	$(MAKE) test BUILD=$(BUILD)/clang CC=clang CFLAGS='-O1 -Werror'
+
+test-musl test-aarch64 test-macos: test-%: $(WHEEL_TOOLS)/ready
+	$(call install,dpkg-dev qemu-user)
+	BUSTED_FLAGS='$(BUSTED_FLAGS)' tests/platforms.sh $*
 
 test-fresh-root:
 	$(call install,debootstrap)
@@ -163,7 +181,7 @@ hunt: all $(ONNX_VENV)/ready
 	$(PYTEST_ENV) $(ONNX_VENV)/bin/python -B $(ONNX_TESTS)/hunt.py $(HUNT_SEED) $(HUNT_MODELS)
 
 $(BUILD)/floor: tests/bench/floor.c
-	$(CC) $(CFLAGS) $< -lyajl -o $@
+	$(CC) $(CFLAGS) $< $(YAJL_LIBS) -o $@
 
 # PyPI's torch would bring 5 GB of CUDA.
 $(TORCH)/ready: $(TORCH_TESTS)/requirements.txt $(TORCH_TESTS)/executorch.txt
