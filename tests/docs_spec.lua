@@ -68,7 +68,8 @@ describe("the manual's operator", function()
   end)
 end)
 
-describe("the manual's C function", function()
+-- With the tag #native, a spec is left out under an emulator.
+describe("the manual's C function #native", function()
   it("prints what the command does", function()
     local folder = files.folder()
     finally(function() folder:remove() end)

@@ -93,10 +93,12 @@ prepare_musl() {
     unpack_packages musl-dev
     ln -s "$(find "$root" -path '*-musl/libc.so' -type f)" "$root/libc.so"
     sed -E "s,/usr/(include|lib)/,$root&,g; s,/lib/ld-musl[^ ]*,$root/libc.so," "$root"/usr/lib/*/musl-gcc.specs >"$root/specs"
-    write_script "$root/bin/cc" gcc -specs "$root/specs" -L"$root"
+    write_script "$root/bin/cc" gcc -specs "$root/specs" -L"$root" -Wl,-rpath,"$root/lib"
     write_script "$root/bin/ar" "$(command -v ar)"
     build_libraries
     build_interpreter
+    # The spec that makes allocations fail must not see yajl's own.
+    "$root/bin/cc" -shared -Wl,--whole-archive "$root/lib/libyajl.a" -Wl,--no-whole-archive -o "$root/lib/libyajl.so"
 }
 
 test_musl() {
@@ -112,15 +114,22 @@ prepare_aarch64() {
     write_script "$root/bin/lua5.4" qemu-aarch64 -L "$root" "$root/usr/bin/lua5.4"
 }
 
+test_aarch64_wheel() {
+    _PYTHON_HOST_PLATFORM=linux-aarch64 "$tools/pip" wheel --quiet --no-deps --no-build-isolation --wheel-dir "$build/wheel" .
+    "$tools/auditwheel" show "$build"/wheel/*.whl | grep 'manylinux_2_17_aarch64"'
+    qemu-aarch64 -L "$root" build/wheel-aarch64/files/bin/sgengine run npu tests/models/vit.onnx -o /dev/null
+}
+
 test_aarch64() {
     export PKG_CONFIG="pkg-config --define-variable=prefix=$root/usr"
+    test_aarch64_wheel
     local headers="-I$root/usr/include/lua5.4 -idirafter $root/usr/include/aarch64-linux-gnu"
     build_sgengine LUA_CFLAGS="$headers" test-programs
-    for program in $(find "$build" -maxdepth 1 -type f -executable); do
-        write_script "$build/emulated/${program##*/}" qemu-aarch64 -L "$root" "$PWD/$program"
+    find "$build" -maxdepth 1 -type f -executable | while read -r program; do
+        write_script "$build/emulated/${program##*/}" "$(command -v qemu-aarch64)" -L "$root" "$PWD/$program"
     done
     ln -sfn ../lib "$build/emulated/lib"
-    run_specs "$build/emulated"
+    run_specs "$build/emulated" --exclude-tags=native
 }
 
 prepare_macos() {

@@ -106,14 +106,14 @@ describe("--restricted", function()
     end
   )
 
-  -- AddressSanitizer cannot live under a cap.
+  -- AddressSanitizer cannot live under a cap, and qemu ignores it.
   if not files.is_sanitized then
-    it("caps the memory, of Lua and of the engine", function()
+    it("caps the memory, of Lua and of the engine #native", function()
       assert_stops("not enough memory; see --memory-limit", "local text = ('a'):rep(2e8)", "--memory-limit 100")
       assert_stops("not enough memory", "sg.Tensor.new({ 1e8 })", "--memory-limit 100")
     end)
 
-    it("counts only the memory that is used", function()
+    it("counts only the memory that is used #native", function()
       assert_stops("fine", "error('fine ' .. #('a'):rep(1e6))", "--memory-limit 12")
       assert_stops("not enough memory", "local text = ('a'):rep(14e6)", "--memory-limit 12")
     end)

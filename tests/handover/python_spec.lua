@@ -6,7 +6,7 @@ describe("a verb that runs a model", function()
   before_each(function() folder = files.folder() end)
   after_each(function() folder:remove() end)
 
-  it("starts the Python beside the command with the request, and has its status", function()
+  it("starts the Python beside the command with the request, and has its status #native", function()
     folder:write("bin/python3", '#!/bin/sh\necho "$4"; exit 3\n')
     local outcome = folder:shell(
       'chmod +x bin/python3; cp "$SGENGINE" bin; bin/sgengine verify a "b c" --dim n=2')
