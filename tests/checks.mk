@@ -125,6 +125,9 @@ $(WHEEL_TOOLS)/ready: pyproject.toml
 test-install: $(WHEEL_TOOLS)/ready
 	tests/install.sh
 
+test-wheel: $(WHEEL_TOOLS)/ready
+	tests/install.sh wheel oldest_python newest_python oldest_glibc
+
 test-clang:
 	$(call install,clang)
 	$(MAKE) test BUILD=$(BUILD)/clang CC=clang CFLAGS='-O1 -Werror'

@@ -55,12 +55,16 @@ wheel=$(echo ~/wheels/*.whl)
 python3 -m venv ~/onnx && ~/onnx/bin/pip install "$wheel[onnx]"
 ~/onnx/bin/sgengine run pointwise tests/models/vit.onnx -o out.onnx --split pieces --host
 ~/onnx/bin/sgengine verify tests/models/vit.onnx pieces
+sudo apt-get install -y --no-install-recommends lua5.4 lua-cjson lua-busted
+(mkdir ~/specs && cd ~/specs && ~/onnx/bin/sgengine new board && busted)
 python3 -c 'import sys; sys.exit(sys.version_info[:2] != (3, 11))' || exit 0
 python3 -m venv ~/mxnet && ~/mxnet/bin/pip install "$wheel[mxnet]"
+echo 'io.stderr:write("loaded") return { supported_ops = { "sin", "exp" } }' >loud.lua
 ~/mxnet/bin/python -c '
 import mxnet as mx, sgengine
 mx.library.load(sgengine.mxnet_library())
 network = mx.sym.exp(mx.sym.sin(mx.sym.var("x")))
-assert "__subgraph__" in network.optimize_for("sgengine", strategy="pointwise").tojson()'
+assert "__subgraph__" in network.optimize_for("sgengine", strategy="loud.lua").tojson()' 2>errors
+grep loaded errors
 END
 echo "4 passed, 0 failed"

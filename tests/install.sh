@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs sgengine in each way outside the checkout, and uses it as a newcomer would.
+# Installs sgengine in each way outside the checkout, and uses it as a newcomer would: install.sh [CASE...]
 # shellcheck disable=SC2164,SC2317,SC2329 # Each case is called by name, under set -e.
 set -uo pipefail
 unset LUA_PATH_5_4 LUA_CPATH_5_4 MAKELEVEL
@@ -17,12 +17,21 @@ unpack() {
         tar -C "$1" -xf -
 }
 
-use() {
+# Takes the words that start the command.
+run_on_each_format() {
     cd "$(mktemp -d -p "$work")"
-    "$1/bin/sgengine" run npu "$root/scripts/examples/resnet18-symbol.json" -o out.json
-    "$1/bin/sgengine" info out.json | grep '^Subgraphs: [1-9]'
+    for model in scripts/examples/resnet18-symbol.json tests/models/{vit.onnx,mobilenet-int8.tflite}; do
+        cp "$root/$model" .
+        PATH=/nowhere "$@" run npu "${model##*/}" -o "out.${model##*.}"
+        PATH=/nowhere "$@" info "out.${model##*.}" | grep '^Subgraphs: [1-9]'
+    done
+}
+
+use() {
+    run_on_each_format "$1/bin/sgengine"
     "$1/bin/sgengine" new board
     echo 'it("has the shipped ones", function() assert(require("sgengine").find_partitioner("npu")) end)' >>board_spec.lua
+    grep -F "$1/" .busted
     busted
 }
 
@@ -33,7 +42,6 @@ as_plain_user() {
 rocks() { luarocks --lua-version=5.4 "$@" --deps-mode=none; }
 
 source_archive() {
-    unpack "$work/source"
     chmod -R a+rwX "$work/source"
     as_plain_user make -C "$work/source" deps demo
 }
@@ -86,32 +94,65 @@ git_url() {
     use "$work/cloned"
 }
 
-# Installs with pip into a fresh environment, and runs the main job and verify with nothing else on the PATH.
-use_with_pip() {
-    cd "$(mktemp -d -p "$work")"
-    python3 -m venv env
-    env/bin/pip install --quiet --constraint "$root/tests/conformance/onnx_runtime/requirements.txt" "$1"
-    cp "$root/tests/models/vit.onnx" .
-    export ORT_DISABLE_TELEMETRY=1
-    PATH=/nowhere env/bin/sgengine run pointwise vit.onnx -o out.onnx --split pieces --host
-    PATH=/nowhere env/bin/sgengine verify vit.onnx pieces
+# Takes the Python, and then arguments for pip. It leaves the shell beside the new environment `env` and the models.
+install_with_pip() {
+    local env
+    env=$(mktemp -d -p "$work")
+    "$1" -m venv "$env"
+    "$env/bin/pip" install --quiet "${@:2}"
+    use "$env"
+    ln -s "$env" env
     PATH=/nowhere env/bin/python -c 'import sgengine; assert sgengine.run("pointwise", "vit.onnx")["subgraphs"]'
+}
+
+# Takes the model.
+verify_pieces() {
+    PATH=/nowhere env/bin/sgengine run pointwise "$1" -o "out-$1" --split pieces --host
+    PATH=/nowhere ORT_DISABLE_TELEMETRY=1 env/bin/sgengine verify "$1" pieces
+}
+
+use_with_pip() {
+    install_with_pip python3 --constraint "$root/tests/conformance/onnx_runtime/requirements.txt" "$1"
+    verify_pieces vit.onnx
     env/bin/sgengine survey pointwise vit.onnx --json >survey.json
     env/bin/sgengine survey pointwise vit.onnx --baseline survey.json
-    [ "$(ldd env/bin/sgengine | grep -cE 'lua|yajl|nanopb')" = 0 ]
-    local for_mxnet
-    for_mxnet=$(env/bin/python -c 'import sgengine; print(sgengine.mxnet_library())')
-    [ "$(ldd "$for_mxnet" | grep -E 'lua|yajl|nanopb' | grep -vc site-packages)" = 0 ]
-    env/bin/python -c 'import ctypes, sys; assert ctypes.CDLL(sys.argv[1])._opVersion() == 11' "$for_mxnet"
+    env/bin/python -c 'import ctypes, sgengine; assert ctypes.CDLL(sgengine.mxnet_library())._opVersion() == 11'
     for library in lua lua-cjson argparse yajl nanopb; do
         grep -qi copyright env/lib/*/site-packages/sgengine/licenses/$library.txt
     done
 }
 
 wheel() {
-    python3 -m venv "$work/builder"
-    "$work/builder/bin/pip" wheel --quiet --no-deps --wheel-dir "$work/wheels" "$work/source"
+    local tools=$root/build/wheel-tools/bin tag
+    "$tools/pip" wheel --quiet --no-deps --wheel-dir "$work/wheels" "$work/source"
+    tag=manylinux_2_17_$(uname -m)
+    "$tools/auditwheel" show "$work"/wheels/*-"$tag".whl | tr '\n' ' ' | grep "following platform tag: \"$tag\""
     use_with_pip "$(echo "$work"/wheels/*.whl)[onnx]"
+}
+
+from_conda() { micromamba create --quiet --yes --prefix "$work/$1" --channel conda-forge "$1=$2"; }
+
+# Takes the version, and the wheel's extras in brackets.
+wheel_in_python() {
+    from_conda python "$1"
+    install_with_pip "$work/python/bin/python" "$(echo "$work"/wheels/*.whl)${2:-}"
+}
+
+oldest_python() {
+    wheel_in_python 3.10 '[tflite]'
+    verify_pieces mobilenet-int8.tflite
+}
+
+# No runtime has a wheel for it yet.
+newest_python() { wheel_in_python 3.15; }
+
+# The other two libraries are loaded too, with each of their symbols looked up.
+oldest_glibc() {
+    from_conda sysroot_linux-64 2.17
+    python3 -m zipfile --extract "$work"/wheels/*.whl "$work/unpacked"
+    local old=$work/sysroot_linux-64/x86_64-conda-linux-gnu/sysroot/lib64
+    run_on_each_format /usr/bin/env LD_BIND_NOW=1 LD_PRELOAD="$(find "$work/unpacked" -name '*.so' -printf '%p ')" \
+        "$old/ld-linux-x86-64.so.2" --library-path "$old" "$work"/unpacked/*.data/scripts/sgengine
 }
 
 pip_git_url() { use_with_pip "sgengine[onnx] @ git+file://localhost$work/sgengine"; }
@@ -125,8 +166,10 @@ pip_editable() {
 
 passed=0
 failed=0
-# The first case leaves the built source that others install from, and git_url leaves a repository.
-for case in source_archive make_install packed_rock wheel git_url pip_git_url pip_editable; do
+unpack "$work/source"
+# source_archive builds what others install, wheel leaves a wheel, and git_url leaves a repository.
+[ $# -gt 0 ] || set -- source_archive make_install packed_rock wheel git_url pip_git_url pip_editable
+for case in "$@"; do
     # Inside a condition, set -e would have no effect.
     (set -e; "$case") >"$work/log" 2>&1
     status=$?

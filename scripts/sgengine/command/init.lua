@@ -19,7 +19,7 @@ local function divert_prints()
   end)
 end
 
----Only the standalone command has this module inside.
+---Only the wheel's command has this module inside.
 ---Lua would also look for it in the current folder, which may be a stranger's.
 ---@return table
 local function load_cjson()
