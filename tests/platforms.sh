@@ -17,8 +17,9 @@ open_archive() {
     apt-get indextargets --format '$(REPO_URI) $(RELEASE)' 'Label: Debian' | sort -u |
         sed 's/.*/deb & main\ndeb-src & main/' >"$root/apt/sources.list"
     apt=(apt-get -qq -y -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "APT::Sandbox::User=$(id -un)"
-        -o "Dir::State=$root/apt" -o Dir::State::status=/dev/null -o "Dir::Cache=$root/apt"
-        -o "Dir::Etc::sourcelist=$root/apt/sources.list" -o Dir::Etc::sourceparts=/dev/null)
+        -o "Dir::State=$root/apt" -o "Dir::State::status=$root/apt/status" -o "Dir::Cache=$root/apt"
+        -o "Dir::Etc::sourcelist=$root/apt/sources.list" -o Dir::Etc::sourceparts=-)
+    touch "$root/apt/status"
     "${apt[@]}" update
 }
 
