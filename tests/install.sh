@@ -20,7 +20,7 @@ unpack() {
 # Takes the words that start the command.
 run_on_each_format() {
     cd "$(mktemp -d -p "$work")"
-    for model in scripts/examples/resnet18-symbol.json tests/models/{vit.onnx,mobilenet-int8.tflite}; do
+    for model in scripts/examples/{resnet18-symbol,plain}.json tests/models/{vit.onnx,mobilenet-int8.tflite}; do
         cp "$root/$model" .
         PATH=/nowhere "$@" run npu "${model##*/}" -o "out.${model##*.}"
         PATH=/nowhere "$@" info "out.${model##*.}" | grep '^Subgraphs: [1-9]'

@@ -52,7 +52,8 @@ typedef enum {
 
 /* Holds an element of any type exactly: a float in `real`, an integer as a sign and a magnitude. */
 typedef struct {
-    bool is_real, is_negative;
+    bool is_real;
+    bool is_negative; /* Only an integer has it. */
     union {
         double real;
         uint64_t magnitude;

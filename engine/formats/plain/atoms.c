@@ -60,13 +60,12 @@ void sg_atom_put_elements(sg_sink *sink, const sg_tensor *tensor) {
     for (size_t i = 0; i < tensor->count; i++) {
         size_t start = sg_atom_start_entry(sink);
         sg_element element = sg_tensor_get(tensor, i);
-        if (sg_dtype_is_float(tensor->dtype))
-            put_real(sink, (double)element,
+        if (element.is_negative) sg_sink_print(sink, "-");
+        if (element.is_real)
+            put_real(sink, element.real,
                      tensor->dtype == SG_FLOAT64 ? DOUBLE_DIGITS : FLOAT_DIGITS);
-        else if (element < 0)
-            sg_atom_put_whole(sink, (int64_t)element);
         else
-            sg_sink_number(sink, (uint64_t)element);
+            sg_sink_number(sink, element.magnitude);
         sg_atom_end_entry(sink, start);
     }
 }
@@ -94,7 +93,7 @@ static bool read_whole(sg_text number, sg_element *whole) {
         if (!sg_is_digit(number.bytes[i]) || __builtin_mul_overflow(size, 10, &size) ||
             __builtin_add_overflow(size, number.bytes[i] - '0', &size))
             return false;
-    *whole = is_negative ? -(sg_element)size : (sg_element)size;
+    *whole = (sg_element){.is_negative = is_negative, .magnitude = size};
     return true;
 }
 
@@ -118,19 +117,16 @@ sg_item_type sg_atom_read(sg_text atom, sg_item *item) {
     if (is_boolean(atom)) return SG_ITEM_BOOL;
     if (!is_number(atom)) return SG_ITEM_STRING;
     sg_element whole;
-    if (read_whole(atom, &whole) && whole >= INT64_MIN && whole <= INT64_MAX) {
-        item->whole = (int64_t)whole;
-        return SG_ITEM_INT;
-    }
+    if (read_whole(atom, &whole) && sg_element_to_int64(whole, &item->whole)) return SG_ITEM_INT;
     item->real = read_real(atom);
     return SG_ITEM_FLOAT;
 }
 
 static sg_status set_element(sg_tensor *tensor, size_t index, sg_text atom, sg_error *err) {
-    sg_element element = sg_text_is(atom, "true");
+    sg_element element = sg_element_of_integer(sg_text_is(atom, "true"));
     bool is_real = sg_dtype_is_float(tensor->dtype);
     if (is_real && (is_number(atom) || sg_text_is(atom, "nan")))
-        element = read_real(atom);
+        element = sg_element_of_real(read_real(atom));
     else if (!is_boolean(atom) && !(is_number(atom) && read_whole(atom, &element)))
         return SG_FAIL(err, SG_ERR_INVALID, "expected %s, got %.*s",
                        is_real ? "numbers" : "whole numbers", SG_SHOWN(atom));
