@@ -44,6 +44,8 @@ rocks() { luarocks --lua-version=5.4 "$@" --deps-mode=none; }
 source_archive() {
     chmod -R a+rwX "$work/source"
     as_plain_user make -C "$work/source" deps demo
+    cd "$work/source/build"
+    as_plain_user ./sgengine new board
 }
 
 # Takes the prefix, the example's name, and the name for pkg-config.

@@ -99,7 +99,7 @@ return function(request)
     if core.exists(path) then error(path .. " exists already; nothing was written", 0) end
     outputs[position] = { texts[position], path }
   end
-  output.save(outputs, folder)
+  output.save(outputs, folder ~= "" and folder or nil)
   local where = folder == "" and "" or " in " .. folder
   terminal.write(terminal.stdout, { ("Wrote %s. Run busted%s to test it."):format(table.concat(paths, ", "), where) })
 end
