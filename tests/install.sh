@@ -172,9 +172,11 @@ unpack "$work/source"
 # source_archive builds what others install, wheel leaves a wheel, and git_url leaves a repository.
 [ $# -gt 0 ] || set -- source_archive make_install packed_rock wheel git_url pip_git_url pip_editable
 for case in "$@"; do
+    SECONDS=0
     # Inside a condition, set -e would have no effect.
     (set -e; "$case") >"$work/log" 2>&1
     status=$?
+    echo "$case: $SECONDS s"
     if [ "$status" -eq 0 ]; then passed=$((passed + 1)); else failed=$((failed + 1)); echo "$case failed:"; cat "$work/log"; fi
 done
 echo "$passed passed, $failed failed"
