@@ -1,4 +1,8 @@
-/* Tries several starts, improves each, and keeps the fastest. Start at the end. */
+/* Tries several starts, improves each, and keeps the fastest. Start at the end.
+ *
+ * To improve is to move to one device after another the best set of nodes, which is a minimum cut
+ * (expand.c). Launches do not fit in a cut, so moves.c then moves whole subgraphs while that pays.
+ */
 #include <math.h>
 
 #include "cost/placer.h"

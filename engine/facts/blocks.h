@@ -1,5 +1,11 @@
 /* Finds the repeated blocks of a model, such as a transformer's layers, from its structure alone
- * and in linear time. docs/architecture.md has the method. */
+ * and in linear time.
+ *
+ * It cuts a trunk into segments; see trunk.h. Those with a fork and a matrix product or a
+ * convolution make a row, such as attention, MLP, attention, MLP. The least period at which their
+ * operators come near to repeating best gives the blocks. Up to eight inputs and embeddings are
+ * tried, and the trunk whose blocks have the most nodes wins. Any other node goes to the block that
+ * it follows, or to the only one that reads it. */
 #ifndef SG_BLOCKS_H
 #define SG_BLOCKS_H
 

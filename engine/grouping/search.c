@@ -2,7 +2,18 @@
  * backwards. The two sides take turns, an edge at a time, and look only at units that lie between
  * the two, so a search costs about twice what its cheaper side would alone.
  *
- * docs/architecture.md names the graph shapes that each refinement is there for. */
+ * Each refinement is there for certain shapes of tests/support/hard_shapes.lua, whose searches
+ * would otherwise grow with the graph. tests/partition/search_steps_spec.lua counts their steps.
+ *
+ *   searching from both ends                                     weights
+ *   one edge to a step, and a step for a member without edges    stack, gradients, decoder
+ *   a region lists its newest members first                      attention
+ *   jumps: a unit remembers a blocker that it reaches            cache, skips, attention
+ *   a neighbour remembers its blocker                            fan, detour
+ *   a neighbour remembers the members that it was clear of       masks
+ *   a neighbour's edges are listed from where the last stopped   pairs
+ *   reordering even if the neighbour is refused                  towers
+ *   stopping once the two sides have passed each other           towers */
 #include "grouping/search.h"
 
 enum { UNSEEN = 2, FIRST_EARLY_STOP = 8 };
