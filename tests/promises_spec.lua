@@ -51,7 +51,7 @@ describe("the released Lua API", function()
       [[format nodes inputs outputs attrs get_attr size get_node topological_sort dfs copy inline check print to_string
         to_json save add_node add_input add_param alloc_arg alloc_aux unused_name replace remove_node set_outputs
         set_params copy_node declare_assumed match rewrite set_attr has_control_deps traits add_constant
-        set_scale]]
+        set_scale entries]]
     )
     assert_has(
       "a node",
@@ -116,7 +116,7 @@ describe("the released Lua API", function()
       assert.is_not_nil(sg.op_group(name).members[1], name)
     end
     local shipped = [[mkldnn pointwise npu default fold_batchnorm copy_dequantize myProp mySelect addInputPass simplify
-      pipeline coreml cut trim_cache]]
+      pipeline coreml cut trim_cache ethos_u]]
     for name in shipped:gmatch("%S+") do
       assert.equal(name, sg.find_partitioner(name).name)
     end
