@@ -19,6 +19,8 @@ void *__real_malloc(size_t size), *__real_calloc(size_t count, size_t size),
     *__real_realloc(void *block, size_t size);
 char *__real_strdup(const char *text);
 
+/* With musl, the linker refuses hidden ones if a shared library calls malloc. */
+#pragma GCC visibility push(default)
 void *__wrap_malloc(size_t size) { return fails() ? NULL : __real_malloc(size); }
 void *__wrap_calloc(size_t count, size_t size) {
     return fails() ? NULL : __real_calloc(count, size);
@@ -27,6 +29,7 @@ void *__wrap_realloc(void *block, size_t size) {
     return fails() ? NULL : __real_realloc(block, size);
 }
 char *__wrap_strdup(const char *text) { return fails() ? NULL : __real_strdup(text); }
+#pragma GCC visibility pop
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 /* After a failure Lua collects garbage, and tries once more. */
