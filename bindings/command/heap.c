@@ -69,7 +69,8 @@ void sgl_heap_start_in_huge_pages(void) {
 #if defined __GLIBC__ && defined MADV_HUGEPAGE
     /* What is reserved here takes no memory until it is used, but would count against a limit. */
     if (!is_unlimited(RLIMIT_DATA) || !is_unlimited(RLIMIT_AS)) return;
-    enum { HUGE_PAGE = 2 << 20, ADVISED_SIZE = 128 * HUGE_PAGE, HEADER_ROOM = 64 };
+    /* Few, because an unused one is slow to get in a virtual machine that returns free memory. */
+    enum { HUGE_PAGE = 2 << 20, ADVISED_SIZE = 16 * HUGE_PAGE, HEADER_ROOM = 64 };
     enum { USUAL_MAPPINGS = 65536 };
     /* Otherwise the block would be a mapping of its own, or its end would go back to the system. */
     mallopt(M_MMAP_MAX, 0);

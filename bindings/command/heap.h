@@ -18,7 +18,7 @@ typedef struct {
 void *sgl_heap_resize(void *heap, void *block, size_t old_size, size_t new_size);
 
 /* A run spends a fifth of its time in page faults. Where the system allows it, this makes
- * malloc take its next 256 MB from huge pages. Call it once, before the first Lua state. */
+ * malloc take its next 32 MB from huge pages. Call it once, before the first Lua state. */
 void sgl_heap_start_in_huge_pages(void);
 
 #endif
