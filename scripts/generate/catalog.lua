@@ -7,16 +7,24 @@ local catalog = {}
 ---@return string
 function catalog.string(text) return text and '"' .. text:gsub('["\\]', "\\%0") .. '"' or "NULL" end
 
----An array that ends with a zeroed entry.
+local list_names, list_count, unwritten_lists = {}, 0, {}
+
+---An array that ends with a zeroed entry. Equal ones are shared, as each pointer costs time when the program starts.
 ---@generic T
 ---@param c_type string
 ---@param items T[]
 ---@param spell fun(item: T): string
----@return string
+---@return string name which `catalog.write` defines
 function catalog.list(c_type, items, spell)
   local entries = tables.map(items, spell)
   table.insert(entries, c_type:find("*", 1, true) and "NULL" or "{0}")
-  return ("(const %s[]){%s}"):format(c_type, table.concat(entries, ", "))
+  local content = table.concat(entries, ", ")
+  local key = c_type .. content
+  if not list_names[key] then
+    list_names[key], list_count = "list_" .. list_count, list_count + 1
+    table.insert(unwritten_lists, ("static const %s %s[] = {%s};\n"):format(c_type, list_names[key], content))
+  end
+  return list_names[key]
 end
 
 ---@param fields table<string, string|number|boolean> C by name
@@ -56,18 +64,20 @@ end
 ---@param domain string
 ---@param operators { name: string, aliases: string[], fields: table }[]
 function catalog.write(variable, domain, operators)
-  local index_of = {}
-  io.write(("static const sg_op %s_ops[] = {\n"):format(variable))
+  local index_of, records = {}, {}
   for position, op in ipairs(operators) do
     op.fields.domain, op.fields.name = catalog.string(domain), catalog.string(op.name)
     op.fields.aliases = catalog.list("char *const", op.aliases, catalog.string)
-    io.write(catalog.record(op.fields), ",\n")
+    records[position] = catalog.record(op.fields)
     for _, spelling in ipairs({ op.name, table.unpack(op.aliases) }) do
       index_of[spelling] = position - 1
     end
   end
+  io.write(table.concat(unwritten_lists))
+  unwritten_lists = {}
+  io.write(("static const sg_op %s_ops[] = {\n%s};\n\n"):format(variable, table.concat(records, ",\n")))
   local spellings = tables.sorted_keys(index_of)
-  io.write(('};\n\nconst sg_catalog %s = {"%s", "null", (const sg_spelling[]){\n'):format(variable, domain))
+  io.write(('const sg_catalog %s = {"%s", "null", (const sg_spelling[]){\n'):format(variable, domain))
   for _, spelling in ipairs(spellings) do
     io.write(("{%s, &%s_ops[%d]},\n"):format(catalog.string(spelling), variable, index_of[spelling]))
   end
