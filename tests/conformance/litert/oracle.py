@@ -55,9 +55,13 @@ def report_of(*arguments):
     return json.loads(sgengine("run", "-q", *arguments, "-o", os.devnull, "--report", "-").stdout)
 
 
-def load(path, delegate=False, **settings):
+def unallocated(path, delegate=False, **settings):
     resolver = OpResolverType.AUTO if delegate else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    interpreter = Interpreter(str(path), experimental_op_resolver_type=resolver, **settings)
+    return Interpreter(str(path), experimental_op_resolver_type=resolver, **settings)
+
+
+def load(path, delegate=False, **settings):
+    interpreter = unallocated(path, delegate, **settings)
     interpreter.allocate_tensors()
     return interpreter
 

@@ -6,9 +6,10 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 import samples
-from oracle import ALL_BUT_SOME, EVERYTHING, SOME, bits_of, invocations, load, outputs_of, partition, sgengine
+from oracle import ALL_BUT_SOME, EVERYTHING, SOME, bits_of, invocations, outputs_of, partition, sgengine, unallocated
 
 from sgengine import Pieces
 
@@ -24,18 +25,26 @@ def public_files():
     return [pytest.param(folder / row["file"], row["runs"] == "yes", id=row["file"]) for row in rows]
 
 
+def output_of(interpreter, detail):
+    """LiteRT has no data for an empty tensor."""
+    return (
+        interpreter.get_tensor(detail["index"]) if all(detail["shape"]) else np.zeros(detail["shape"], detail["dtype"])
+    )
+
+
 def without_delegate(piece, _):
-    interpreter = load(piece.path)
+    interpreter = unallocated(piece.path)  # An open size is 1 in the file, which may be too small for a node.
 
     def run(inputs):
         for detail in interpreter.get_input_details():
             if tuple(detail["shape"]) != inputs[detail["name"]].shape:
                 interpreter.resize_tensor_input(detail["index"], inputs[detail["name"]].shape)
-        interpreter.allocate_tensors()  # It does nothing unless a shape has changed.
+        interpreter.allocate_tensors()  # It does nothing again unless a shape has changed.
         for detail in interpreter.get_input_details():
-            interpreter.set_tensor(detail["index"], inputs[detail["name"]])
+            if inputs[detail["name"]].size:
+                interpreter.set_tensor(detail["index"], inputs[detail["name"]])
         interpreter.invoke()
-        return [interpreter.get_tensor(each["index"]) for each in interpreter.get_output_details()]
+        return [output_of(interpreter, each) for each in interpreter.get_output_details()]
 
     return run
 
