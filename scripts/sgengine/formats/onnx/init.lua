@@ -97,18 +97,7 @@ function onnx.input_count_fault(node)
   return core.bodies(node) and "expected a node with a body to keep its number of inputs"
 end
 
----@param graph sg.Graph
----@param name string
----@param shape sg.Shape?
----@param dtype string?
----@return sg.Value
-function onnx.add_input(graph, name, shape, dtype)
-  local node = graph:add_node(name, "null")
-  local ok, fault = pcall(core.declare, node.outputs[1], shape, dtype or shape and "float32")
-  if ok then return node.outputs[1] end
-  graph:remove_node(node)
-  error(fault, 0)
-end
+function onnx.add_input(...) return require("sgengine.graph.declared_input")(...) end
 
 ---@param variable sg.Value
 ---@param tensor sg.Tensor

@@ -112,17 +112,7 @@ function plain.input_groups(graph)
   return { { "Inputs", tables.filter(graph.inputs, function(value) return not core.has_weight(value) end) } }
 end
 
----@param graph sg.Graph
----@param name string
----@param shape sg.Shape?
----@param dtype string?
----@return sg.Value
-function plain.add_input(graph, name, shape, dtype)
-  local value = graph:add_node(name, "null").outputs[1]
-  local is_declared, fault = pcall(core.declare, value, shape, dtype or shape and "float32")
-  if not is_declared then graph:remove_node(value.node) end
-  return is_declared and value or error(fault, 0)
-end
+function plain.add_input(...) return require("sgengine.graph.declared_input")(...) end
 
 ---@param graph sg.Graph
 ---@param name string

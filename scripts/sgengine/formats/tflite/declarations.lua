@@ -10,19 +10,6 @@ local declarations = {}
 
 local USES_STATE = tables.set({ "ASSIGN_VARIABLE", "CALL_ONCE", "HASHTABLE", "READ_VARIABLE", "VAR_HANDLE" })
 
----@param graph sg.Graph
----@param name string
----@param shape sg.Shape?
----@param dtype string?
----@return sg.Value
-function declarations.add_input(graph, name, shape, dtype)
-  local node = graph:add_node(name, "null")
-  local ok, fault = pcall(core.declare, node.outputs[1], shape, dtype or "float32")
-  if ok then return node.outputs[1] end
-  graph:remove_node(node)
-  error(fault, 0)
-end
-
 ---@param value sg.Value
 ---@param quantization sg.Quantization
 ---@return sg.Value

@@ -28,7 +28,9 @@ function tflite.attr_fault(...) return options().change_fault(...) end
 
 function tflite.node_faults(...) return options().faults(...) end
 
-function tflite.add_input(...) return declarations().add_input(...) end
+function tflite.add_input(graph, name, shape, dtype)
+  return require("sgengine.graph.declared_input")(graph, name, shape, dtype or "float32")
+end
 
 function tflite.quantize(...) return declarations().quantize(...) end
 
