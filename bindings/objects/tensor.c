@@ -200,11 +200,26 @@ static int reshape(lua_State *L) {
     return 1;
 }
 
+/* Scales and zero points come in long lists, so their two types take a short way. */
+static void push_element_at(lua_State *L, const sg_tensor *tensor, size_t index) {
+    float real;
+    int64_t integer;
+    if (tensor->dtype == SG_FLOAT32) {
+        memcpy(&real, tensor->bytes + index * sizeof real, sizeof real);
+        lua_pushnumber(L, real);
+    } else if (tensor->dtype == SG_INT64) {
+        memcpy(&integer, tensor->bytes + index * sizeof integer, sizeof integer);
+        lua_pushinteger(L, integer);
+    } else {
+        push_element(L, sg_tensor_get(tensor, index));
+    }
+}
+
 static int to_table(lua_State *L) {
     const sg_tensor *tensor = fetch(L, 1);
     lua_createtable(L, tensor->count < INT32_MAX ? (int)tensor->count : 0, 0);
     for (size_t i = 0; i < tensor->count; i++) {
-        push_element(L, sg_tensor_get(tensor, i));
+        push_element_at(L, tensor, i);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;

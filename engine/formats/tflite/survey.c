@@ -3,7 +3,7 @@
 
 /* Smaller weights are copied into memory. Each stretch that is left on the disk costs two of the
  * 65,000 mappings that a process may have. */
-enum { LEAST_LEFT_ON_DISK = 64 * 1024, MOST_STRETCHES = 4096 };
+enum { LEAST_LEFT_ON_DISK = 16 * 1024, MOST_STRETCHES = 4096 };
 
 /* An offset of 1 only holds the place for one. */
 enum { LEAST_OUTER_OFFSET = 2 };

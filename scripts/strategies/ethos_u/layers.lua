@@ -64,7 +64,7 @@ end
 local function largest(list) return math.max(1, table.unpack(list or {})) end
 
 function layers.short_strides(node, is_u85)
-  return not is_u85 and largest(node.meaning.strides) > 3 and "a stride is above 3" or nil
+  return not is_u85 and math.max(node:param("stride_h"), node:param("stride_w")) > 3 and "a stride is above 3" or nil
 end
 
 ---@param meaning sg.Meaning
@@ -72,9 +72,10 @@ end
 local function is_padded(meaning) return not meaning.pads or math.max(0, table.unpack(meaning.pads)) > 0 end
 
 function layers.long_strides(node, is_u85)
+  if not layers.short_strides(node, is_u85) then return nil end
   local meaning = assert(node.meaning)
   if not (is_padded(meaning) or largest(meaning.dilations) > 1) then return nil end
-  return layers.short_strides(node, is_u85) and "a stride above 3 must go without padding and dilation"
+  return "a stride above 3 must go without padding and dilation"
 end
 
 function layers.matrix(node)
