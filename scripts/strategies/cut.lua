@@ -159,24 +159,29 @@ local function set_of(values)
   return set
 end
 
+---@class cut.Cut
+---@field is_inside table<sg.Node, true>
+---@field is_shared table<sg.Node, true> the constants inside that the rest of the model needs too
+---@field inputs sg.Value[] those that are named
+---@field outputs sg.Value[] likewise
+
 ---@param graph sg.Graph
 ---@param options { inputs: string, outputs: string }
----@return table<sg.Node, true> is_inside
----@return sg.Value[] inputs those that are named
----@return table<sg.Node, true> is_shared the constants inside that the rest of the model needs too
+---@return cut.Cut
 local function find_cut(graph, options)
-  local inputs, outputs = find_values(graph, options.inputs), find_values(graph, options.outputs) or graph.outputs
-  local is_inside, reached = find_between(outputs, set_of(inputs or {}))
+  local inputs, outputs = find_values(graph, options.inputs), find_values(graph, options.outputs)
+  local is_inside, reached = find_between(outputs or graph.outputs, set_of(inputs or {}))
   if inputs and reached[1] then
     error("the inputs do not close off the cut: its outputs also need " .. listed(reached), 0)
   end
   if not next(is_inside) then error("no node lies between the inputs and the outputs", 0) end
   local is_needed = find_between(graph.outputs, {})
-  for _, output in ipairs(find_values(graph, options.outputs) or {}) do
+  for _, output in ipairs(outputs or {}) do
     if not is_inside[output.node] then error(("the output '%s' is an input too"):format(output.name), 0) end
     if not is_needed[output.node] then error(("no output of the model needs '%s'"):format(output.name), 0) end
   end
-  return is_inside, inputs or {}, find_shared_constants(graph, is_inside, outputs)
+  local is_shared = find_shared_constants(graph, is_inside, outputs or graph.outputs)
+  return { is_inside = is_inside, is_shared = is_shared, inputs = inputs or {}, outputs = outputs or {} }
 end
 
 ---@param graph sg.Graph
@@ -200,28 +205,27 @@ end
 ---layers read one mask, so the layers outside get a copy of the mask's nodes.
 ---@type sg.Pass
 local function copy_shared_nodes(graph, options)
-  local ok, is_inside, inputs, is_shared = pcall(find_cut, graph, options)
-  if not ok then return false, is_inside --[[@as string]] end
-  local is_before, is_named = find_between(inputs, {}), set_of(find_values(graph, options.outputs) or {})
-  local copies = {}
-  for _, input in ipairs(inputs) do
+  local ok, cut = pcall(find_cut, graph, options)
+  if not ok then return false, cut --[[@as string]] end
+  local is_before, is_named, copies = find_between(cut.inputs, {}), set_of(cut.outputs), {}
+  for _, input in ipairs(cut.inputs) do
     is_named[input] = true
   end
   for _, node in ipairs(graph.nodes) do
-    if is_shared[node] or is_inside[node] and is_before[node] then
+    if cut.is_shared[node] or cut.is_inside[node] and is_before[node] then
       for _, value in ipairs(node.outputs) do
         if is_named[value] or node:is("@random") then
           return false, ("%s is needed both inside the cut and before its inputs"):format(node)
         end
       end
-      copy_for_outside(graph, node, is_inside, copies)
+      copy_for_outside(graph, node, cut.is_inside, copies)
     end
   end
 end
 
 ---@type sg.CreateSelector
 local function create_selector(graph, options)
-  local is_inside = find_cut(graph, options)
+  local is_inside = find_cut(graph, options).is_inside
   local function takes(node, neighbour) return is_inside[neighbour or node], "it lies outside the cut" end
   return { select = takes, select_input = takes, select_output = takes }
 end

@@ -28,13 +28,20 @@ local function check_weights_for(path, graph)
   terminal.write(io.stderr, { warning:format(path, terminal.list(missing, 4)) })
 end
 
+---Who asks for the pieces does not want the whole on the screen, nor to wait for a whole that is thrown away.
+---@param request sg.command.Request
+---@return boolean
+local function wants_only_pieces(request)
+  if not request.split then return false end
+  return files.is_discarded(request.output) or request.output == "-" and core.is_terminal(terminal.stdout)
+end
+
 ---@param request sg.command.Request
 ---@param outcome sg.command.Outcome
 ---@param is_trial boolean whether the graph is to go nowhere
 local function save(request, outcome, is_trial)
   local graph = outcome.result.graph
-  -- Who asks for the pieces does not want the whole on the screen.
-  local path = not (request.split and request.output == "-" and core.is_terminal(terminal.stdout)) and request.output
+  local path = not wants_only_pieces(request) and request.output
   local fault = path and not files.is_discarded(path) and not request.params_out and
     saving.loss_fault(graph, "add --params-out FILE")
   if fault then error(fault, 0) end
