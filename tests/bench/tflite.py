@@ -7,6 +7,7 @@ from timing import HERE, Bench, best_of, heading, ms, output_of, row, time_once
 LITERT = HERE.parent / "conformance/litert"
 SIZES = (3_000, 30_000, 300_000)
 MOST_STEP = 20
+ROUNDS = 10
 
 MAKE_NETWORK = """
 import pathlib, sys
@@ -73,7 +74,9 @@ def beside_peers(bench: Bench, model: os.PathLike, middle: str) -> None:
     }
     heading("TFLite, on an int8 MobileNetV2", "case", "peer, ms", "sgengine, ms", "times faster")
     for name, (peer, own, goal) in cases.items():
-        theirs, (ours,) = min(time_once(peer, small_stack=False).seconds for _ in range(3)), best_of(10, own)
+        # In turns, so that a slow spell of the machine does not fall on one of them.
+        rounds = [(time_once(peer, small_stack=False).seconds, *best_of(4, own)) for _ in range(ROUNDS)]
+        theirs, ours = map(min, zip(*rounds))
         row(name, ms(theirs), ms(ours.seconds), f"{theirs / ours.seconds:.0f}")
         bench.expect(theirs >= goal * ours.seconds, f"{name}: {theirs / ours.seconds:.0f} times faster, not {goal}")
 

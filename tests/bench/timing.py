@@ -36,8 +36,9 @@ def cost_of(command: Command, small_stack: bool = True) -> Cost:
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             messages.seek(0)
-            print(messages.read(), file=sys.stderr)
-            raise subprocess.CalledProcessError(process.returncode, command)
+            error = subprocess.CalledProcessError(process.returncode, command)
+            error.add_note(messages.read())
+            raise error
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
