@@ -7,12 +7,22 @@ from judge import run
 
 import sgengine
 
+# tests/docs_spec.lua looks for these paths, to see that no page is left out.
+PAGES = (
+    "docs/tutorial.md",
+    "docs/verify.md",
+    "docs/python.md",
+    "docs/forms.md",
+    "docs/devices.md",
+    "docs/quantized.md",
+    "docs/language-models.md",
+)
+
 
 def test_the_examples_print_what_is_shown(monkeypatch):
-    pages = "tutorial", "verify", "python", "forms", "devices", "quantized", "language-models"
-    monkeypatch.setenv("SGENGINE_PAGES", " ".join(f"docs/{each}.md" for each in pages))
+    monkeypatch.setenv("SGENGINE_PAGES", " ".join(PAGES))
     busted = run(os.environ["LUA"], shutil.which("busted"), "tests/docs_spec.lua", "--tags=transcripts")
-    assert f"{len(pages)} successes / 0 failures" in busted.stdout
+    assert f"{len(PAGES)} successes / 0 failures" in busted.stdout
 
 
 def test_the_released_names_stay():
