@@ -24,7 +24,9 @@ local function needs_python(command)
   return command:find("python3") or verb == "verify" or verb == "record" or verb == "probe" or verb == "measure"
 end
 
-local function without_times(text) return (text:gsub("[%d.,]+ %a?s%f[%A]", "TIME"):gsub("[%d,]+ runs", "RUNS"):gsub(" +", " ")) end
+local function without_times(text)
+  return (text:gsub("[%d.,]+ %a?s%f[%A]", "TIME"):gsub("[%d,]+ runs", "RUNS"):gsub(" +", " "))
+end
 
 local function check_command(command, output, folder)
   local line = command:gsub("^build/", '"${SGENGINE%%/*}"/')
