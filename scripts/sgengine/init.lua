@@ -60,7 +60,7 @@ end
 ---@return sg.Graph
 function sg.Graph.new(settings) return formats.new_graph("sg.Graph.new", settings) end
 
----Reads the text of a symbol file, or the bytes of an ONNX file.
+---Reads the content of a model file, of any format.
 ---@param text string
 ---@return sg.Graph
 function sg.Graph.from_string(text)
@@ -68,7 +68,7 @@ function sg.Graph.from_string(text)
   return core.parse_graph(text)
 end
 
----Reads a symbol file that was decoded to a table.
+---Reads a symbol file or a plain graph that was decoded to a table.
 ---@param symbol table
 ---@return sg.Graph
 function sg.Graph.from_json(symbol)

@@ -100,7 +100,7 @@ end
 
 ---@param probe table
 function running_flags.add_probe(probe)
-  probe:argument("graphs", "MXNet symbol files and ONNX files."):argname("GRAPH"):args("+")
+  probe:argument("graphs", "ONNX, TFLite or MXNet files."):argname("GRAPH"):args("+")
   probe:option("-o --output", "Add the findings to FILE, for --probed."):argname("FILE")
   add_device(probe)
   add_inputs(probe)

@@ -129,7 +129,7 @@ local VERBS = {
       add_strategy(survey)
       add_sizes(survey)
       add_ops(survey)
-      survey:argument("graphs", "MXNet symbol files and ONNX files."):argname("GRAPH"):args("+")
+      survey:argument("graphs", "Model files, of any format."):argname("GRAPH"):args("+")
       survey:flag("--json", "Give the same as JSON.")
       survey:option("--baseline", "Exit with 3 if a model is worse than in FILE, from --json."):argname("FILE")
     end,
