@@ -33,6 +33,11 @@ def without_mean(piece, inputs):
     return run(piece, inputs)
 """
 
+COMPILING = """return { supported_ops = { "CONV_2D", "DEPTHWISE_CONV_2D", "ADD" }, compile = function(subgraph)
+  local model, inputs = subgraph:to_model()
+  return "acme-npu", { custom_options = model:to_string() }, inputs
+end }"""
+
 
 def saved(make, folder):
     return make().save(folder / "m.tflite")
@@ -159,12 +164,8 @@ def test_record_probe_and_measure(tmp_path):
 
 
 def test_compile_makes_a_custom_operator_and_drops_its_weights(tmp_path):
-    strategy = """return { supported_ops = { "CONV_2D", "DEPTHWISE_CONV_2D", "ADD" }, compile = function(subgraph)
-      local model, inputs = subgraph:to_model()
-      return "acme-npu", { custom_options = model:to_string() }, inputs
-    end }"""
     path = saved(samples.int8_mobilenet, tmp_path)
-    result = partition(path, tmp_path, strategy)
+    result = partition(path, tmp_path, COMPILING)
     assert operators_of(result) == ["QUANTIZE", "acme-npu", "MEAN", "DEQUANTIZE", "SOFTMAX"]
     model = unpack(result)
     graph, custom = model.subgraphs[0], model.subgraphs[0].operators[1]
@@ -172,6 +173,24 @@ def test_compile_makes_a_custom_operator_and_drops_its_weights(tmp_path):
     assert graph.tensors[custom.outputs[0]].quantization.zeroPoint == [-5] and len(custom.inputs) == 1
     (tmp_path / "inner.tflite").write_bytes(bytes(custom.customOptions))
     assert outputs_of(tmp_path / "inner.tflite")[0][:2] == (np.int8, (1, 4, 4, 10))
+
+
+@pytest.mark.parametrize("make", [samples.int8_mobilenet, samples.loop], ids=lambda make: make.__name__)
+def test_verify_gives_no_verdict_on_a_custom_operator_that_litert_lacks(make, tmp_path):
+    path = saved(make, tmp_path)
+    result = partition(path, tmp_path, COMPILING)
+    done = sgengine("verify", path, result, status=1)
+    assert "nothing was compared: the runtime lacks its operator 'acme-npu'" in done.stderr and not done.stdout
+
+
+def test_verify_calls_a_result_different_that_fails_in_an_operator_that_litert_has(tmp_path):
+    def build(size):
+        model = Model()
+        g = model.graph()
+        g.gives(g.add("RESHAPE", [g.input([3]), g.weight([size], "int32")]))
+        return model.save(tmp_path / f"{size}.tflite")
+
+    assert "does not run" in sgengine("verify", build(3), build(4), status=3).stdout
 
 
 def test_simplify_skips_and_merges_but_leaves_what_rescales(tmp_path):

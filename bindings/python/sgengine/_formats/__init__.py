@@ -136,6 +136,8 @@ class Model(Runnable):
     names_outputs: bool  # Callers ask for its outputs by name, and not only by position.
     has_providers = False
     may_race: bool  # With its runtime's defaults, one run may be right and the next wrong.
+    # What its runtime says of a custom operator that it does not have. The first group is that operator.
+    words_for_lacking: Sequence[str] = ()
 
     @property
     def has_states(self) -> bool:
@@ -208,6 +210,11 @@ class Model(Runnable):
     def functions(self) -> Collection[object]:
         """What it defines beside its graph."""
         return ()
+
+    def lacking_operator(self, fault: Error) -> str | None:
+        """The custom operator that its runtime does not have, if that is why a model of its format has failed."""
+        matches = (re.search(words, str(fault)) for words in self.words_for_lacking)
+        return next((match[1] for match in matches if match), None)
 
     def promises(self) -> dict[str, str]:
         """What its callers rely on beside its numbers, in words: by subject, what holds of that."""

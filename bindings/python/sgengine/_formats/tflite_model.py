@@ -24,6 +24,7 @@ PASSES_TABLE = ("DEQUANTIZE", "CAST", "DENSIFY")
 class TfliteModel(Model):
     format_name, may_race = "tflite", False
     holds_weights, names_outputs = True, False
+    words_for_lacking = (r"Encountered unresolved custom op: (.*?)\.(?:\n|$)",)
 
     def __init__(self, path: Path, params: Path | None) -> None:
         if params:

@@ -126,8 +126,18 @@ class Whole:
         may_only_round = {name for step in result.steps if step.holds_nodes for name in step.outputs}
         return [each for each in found if each.op and each.gap.differs and each.value not in may_only_round]
 
+    def check_operators_exist(self, result: Runnable, fault: Error) -> None:
+        """What `compile` has made may be right, though only its device can run it. So there is no verdict."""
+        op = self.bench.original.lacking_operator(fault)
+        if op and not result.runtime.is_device:
+            raise Error(
+                f"{self.bench.request.result} cannot be run, so nothing was compared: the runtime lacks its operator "
+                f"'{op}'; verify the pieces that --split writes"
+            )
+
     def failure(self, result: Runnable, worker: Worker, trial: Trial, fault: Error) -> list[Finding]:
         """A node that gives a wrong shape makes a later one fail. Otherwise the runtime may have named the node."""
+        self.check_operators_exist(result, fault)
         words = str(fault).splitlines()[0]
         finding = Finding(Gap(math.inf, words), self.names[0])
         named = [
