@@ -117,3 +117,19 @@ describe("in TFLite,", function()
     assert.matches("expected the accelerator u55, u65 or u85, got 'u99'", message_of(count, "u99"))
   end)
 end)
+
+describe("in a TFLite model whose values do not fit its operators,", function()
+  after_each(sg.reset)
+
+  it("a count of FLOPs shows the shapes that it cannot use", function()
+    local function flops(weight)
+      local text = "w:[%s]; x:[1,2,2,2,3] -> CONV_3D{stride_d=1, stride_h=1, stride_w=1}(w)"
+      local model = graph(text:format(weight))
+      require("sgengine.core").declare(model.outputs[1], { 1, 2, 2, 2, 4 }, "float32")
+      return again(model).outputs[1].node.flops
+    end
+    assert.equal(2 * 32 * 3, flops("1,1,1,3,4"))
+    assert.matches("to count its FLOPs; it reads (1, 2, 2, 2, 3), (3, 4) and gives (1, 2, 2, 2, 4)",
+      message_of(flops, "3,4"), 1, true)
+  end)
+end)

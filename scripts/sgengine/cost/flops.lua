@@ -1,6 +1,8 @@
 -- node.flops.
 local core = require("sgengine.core")
 local formats = require("sgengine.interfaces.formats")
+local inference = require("sgengine.inference")
+local tables = require("sgengine.util.tables")
 
 local flops = {}
 
@@ -48,19 +50,39 @@ local function of_bodies(node, bodies)
   return most
 end
 
+---A file may declare any shapes for an operator that has no rule for them, and `check` cannot refuse those.
+---@param node sg.Node that a built-in rule has tripped over
+---@return string
+local function misfit_of(node)
+  local fault = formats.node_checker((assert(core.node_place(node))))(node)[1]
+  if fault then return fault end
+  local function shown(values)
+    local function show(value) return value and "(" .. table.concat(value.shape, ", ") .. ")" or "nothing" end
+    return values[1] ~= nil and table.concat(tables.map(values, show), ", ") or "nothing"
+  end
+  local message = "expected shapes that fit its operator, to count its FLOPs; it reads %s and gives %s"
+  return message:format(shown(node.inputs), shown(node.outputs))
+end
+
 ---@param node sg.Node
 ---@param rule function
 ---@return number?
 local function apply(node, rule)
   local inputs, has_inputs = fixed_shapes(node.inputs)
   local outputs, has_outputs = fixed_shapes(node.outputs)
-  local ok, count = pcall(rule, node, inputs, outputs)
+  local ok, outcome = xpcall(rule, inference.catch, node, inputs, outputs)
+  if ok then
+    if outcome == nil or type(outcome) == "number" and outcome >= 0 and outcome < math.huge then return outcome end
+    error(("%s: expected its flops to be a number of 0 or more, got %s"):format(node, outcome), 0)
+  end
+  -- Lua skips the handler when memory runs out.
+  if type(outcome) ~= "table" then error(outcome, 0) end
+  local fault = outcome.fault
+  if fault == "not enough memory" then error(fault, 0) end
   -- So a rule need not check which shapes it has got.
-  if not ok and count == "not enough memory" then error(count, 0) end
-  if not ok and not (has_inputs and has_outputs) then return nil end
-  if not ok then error(type(count) == "string" and ("%s: its flops: %s"):format(node, count) or count, 0) end
-  if count == nil or type(count) == "number" and count >= 0 and count < math.huge then return count end
-  error(("%s: expected its flops to be a number of 0 or more, got %s"):format(node, count), 0)
+  if not (has_inputs and has_outputs) then return nil end
+  if outcome.is_bug then error(("%s: %s"):format(node, misfit_of(node)), 0) end
+  error(type(fault) == "string" and ("%s: its flops: %s"):format(node, fault) or fault, 0)
 end
 
 ---The registry has no default for an operator that it lacks.

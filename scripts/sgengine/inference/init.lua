@@ -41,7 +41,7 @@ end
 ---raises in sgengine's code is a bug. Lua gives no place for one inside its own library.
 ---@param fault any
 ---@return { fault: any, is_bug: boolean? }
-local function catch(fault)
+function inference.catch(fault)
   for level = 2, math.huge do
     local frame = debug.getinfo(level, "Sl")
     if not frame or type(fault) ~= "string" then break end
@@ -139,7 +139,7 @@ function inference.apply_rule(node, aspect)
   local format, inputs = formats.of(graph), core.standing_facts(node.inputs, aspect, true)
   local outputs = format.infers_backwards and core.standing_facts(node.outputs, aspect, true) or {}
   local solver = setmetatable({ aspect = aspect }, Solver)
-  local ok, given, taught = xpcall(rule, catch, node, inputs, outputs, solver)
+  local ok, given, taught = xpcall(rule, inference.catch, node, inputs, outputs, solver)
   if ok and not (given == false and type(taught) == "string") then
     local may_have_texts = not is_built_in and aspect ~= "dtype" and format.has_symbolic_sizes
     local is_reusable = is_built_in and not solver.is_particular
@@ -172,7 +172,8 @@ function inference.excused_fault(node, graph, aspect)
   if core.bodies(node) or not formats.of(graph).excuses_mismatch(graph) then return nil end
   local rule, inputs = find_rule(node, graph, aspect), core.standing_facts(node.inputs, aspect, true)
   if not (rule and inputs[1]) then return nil end
-  local ok, given, reason = xpcall(rule, catch, node, inputs, {}, setmetatable({ aspect = aspect }, Solver))
+  local solver = setmetatable({ aspect = aspect }, Solver)
+  local ok, given, reason = xpcall(rule, inference.catch, node, inputs, {}, solver)
   if ok then return given == false and reason or nil end
   local fault = type(given) == "table" and given.fault or given
   if not is_mismatch(fault) then error(fault, 0) end

@@ -230,6 +230,16 @@ def test_operators_out_of_order_are_refused(tmp_path):
     assert "in an order in which they can run" in refusal(model.save(tmp_path / "m.tflite"), tmp_path)
 
 
+@pytest.mark.parametrize("lacks_weight", [True, False])
+def test_a_pipeline_names_the_input_that_a_node_lacks(lacks_weight, tmp_path):
+    model = samples.mobilenet()
+    convolution = model.objects.subgraphs[0].operators[0]
+    convolution.inputs[1 if lacks_weight else 2] = -1
+    done = sgengine("run", "pipeline", model.save(tmp_path / "m.tflite"), "-o", tmp_path / "out.tflite", status=None)
+    assert done.returncode == lacks_weight
+    assert ("(CONV_2D): expected the input 'weight'" in done.stderr) == lacks_weight
+
+
 def test_a_body_that_runs_itself_is_refused(tmp_path):
     model = samples.loop()
     body = model.objects.subgraphs[2]
