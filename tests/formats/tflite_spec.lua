@@ -121,6 +121,8 @@ end)
 describe("in a TFLite model whose values do not fit its operators,", function()
   after_each(sg.reset)
 
+  local function last_node(text) return graph(text).outputs[1].node end
+
   it("a count of FLOPs shows the shapes that it cannot use", function()
     local function flops(weight)
       local text = "w:[%s]; x:[1,2,2,2,3] -> CONV_3D{stride_d=1, stride_h=1, stride_w=1}(w)"
@@ -131,5 +133,17 @@ describe("in a TFLite model whose values do not fit its operators,", function()
     assert.equal(2 * 32 * 3, flops("1,1,1,3,4"))
     assert.matches("to count its FLOPs; it reads (1, 2, 2, 2, 3), (3, 4) and gives (1, 2, 2, 2, 4)",
       message_of(flops, "3,4"), 1, true)
+  end)
+
+  it("a slice has no ends if it has fewer starts than sizes", function()
+    local text = "starts:int32[%d]=1; sizes:int32[2]=2; x:[4,4] -> SLICE(starts, sizes)"
+    assert.same({ 3, 3 }, last_node(text:format(2)).meaning.ends)
+    assert.is_nil(last_node(text:format(1)).meaning.ends)
+  end)
+
+  it("a slice has no steps if it has more starts than a tensor may have axes", function()
+    local text = "starts:int32[%d]; sizes:int32[2]; x:[4,4] -> SLICE(starts, sizes)"
+    assert.equal(32, #last_node(text:format(32)).meaning.steps)
+    assert.is_nil(last_node(text:format(33)).meaning.steps)
   end)
 end)

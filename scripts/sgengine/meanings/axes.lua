@@ -4,6 +4,8 @@ local tables = require("sgengine.util.tables")
 
 local axes = {}
 
+local MOST_AXES = 32
+
 ---@param value sg.Value|false|nil
 ---@return integer?
 function axes.rank_of(value)
@@ -126,7 +128,7 @@ function axes.slice(fields, node)
   elseif starts then
     count = #starts
   end
-  local counted = math.type(count or "") and range(0, count - 1) or nil
+  local counted = math.type(count or "") and count <= MOST_AXES and range(0, count - 1) or nil
   fields.starts, fields.ends = axes.numbers_in(starts), axes.numbers_in(fields.ends)
   fields.axes = axes.all_from_end(axes.numbers_in(fields.axes or counted), node.inputs[1])
   fields.steps = axes.numbers_in(fields.steps or counted and tables.map(counted, function() return 1 end))

@@ -125,9 +125,9 @@ end
 
 ---@type sg.MeaningReader
 local function slice(node)
-  local starts, counts, ends = numbers_in(node.inputs[2]), numbers_in(node.inputs[3]), {}
-  for axis, count in ipairs(starts and counts or {}) do
-    ends[axis] = count < 0 and math.maxinteger or (starts or {})[axis] + count
+  local starts, counts, ends = numbers_in(node.inputs[2]) or {}, numbers_in(node.inputs[3]) or {}, {}
+  for axis, count in ipairs(#starts == #counts and counts or {}) do
+    ends[axis] = count < 0 and math.maxinteger or starts[axis] + count
   end
   return { starts = node.inputs[2], ends = ends[1] and ends }
 end
