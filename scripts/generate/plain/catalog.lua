@@ -4,7 +4,7 @@ local cjson = require("cjson")
 local groups = require("generate.plain.groups")
 local tables = require("sgengine.util.tables")
 
-local quote = catalog.string
+local quote, words_of = catalog.string, tables.words
 
 local GROUP_OF_TAG = {
   pointwise = "elementwise",
@@ -32,16 +32,6 @@ local OTHERS = {
   },
   { "torchao.", "choose_qparams_affine dequantize_affine quantize_affine", groups = "quantizing" },
 }
-
----@param text string?
----@return string[]
-local function words_of(text)
-  local words = {}
-  for word in (text or ""):gmatch("%S+") do
-    words[#words + 1] = word
-  end
-  return words
-end
 
 local listed = {}
 for _, group in ipairs(tables.sorted_keys(groups)) do

@@ -121,11 +121,7 @@ end
 for_each_listed(groups, function(op, group) table.insert(op.groups, group) end)
 for_each_listed({ signatures.other_output_counts }, function(op) op.output_count = 0 end)
 for names, inputs in pairs(signatures.inputs) do
-  for_each_listed({ names }, function(op)
-    for word in inputs:gmatch("%S+") do
-      table.insert(op.inputs, word)
-    end
-  end)
+  for_each_listed({ names }, function(op) tables.append(op.inputs, tables.words(inputs)) end)
 end
 local conditions = catalog.join_meanings("tflite", schema.operators)
 

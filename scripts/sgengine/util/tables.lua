@@ -54,6 +54,16 @@ function tables.set(list)
   return set
 end
 
+---@param text string?
+---@return string[] words that white space parts
+function tables.words(text)
+  local words = {}
+  for word in (text or ""):gmatch("%S+") do
+    words[#words + 1] = word
+  end
+  return words
+end
+
 ---@param into table
 ---@param from table
 ---@return table into

@@ -20,13 +20,10 @@ local types = require("sgengine.runtimes.onnx.types")
 local EXTENSIONS = "^ai%.onnx%.contrib:"
 
 -- What the runtime lets through a call that is itself in a function.
-local PASSES_NESTED_CALL = {}
-local PLAIN_TYPES = [[
+local PASSES_NESTED_CALL = tables.set(tables.words([[
   bool string float16 bfloat16 float32 float64 complex64 complex128
-  int8 int16 int32 int64 uint8 uint16 uint32 uint64 sequence]]
-for dtype in PLAIN_TYPES:gmatch("%S+") do
-  PASSES_NESTED_CALL[dtype] = true
-end
+  int8 int16 int32 int64 uint8 uint16 uint32 uint64 sequence
+]]))
 
 ---@param value sg.Value|false|nil
 ---@return string?
