@@ -2,6 +2,7 @@
 local catalog = require("generate.catalog")
 local cjson = require("cjson")
 local groups = require("generate.tflite.groups")
+local input_list = require("generate.input_list")
 local signatures = require("generate.tflite.signatures")
 local tables = require("sgengine.util.tables")
 
@@ -98,13 +99,6 @@ local function c_param(field)
   })
 end
 
----@param word string
----@return string
-local function c_input(word)
-  local name, mark = word:match("^([%w_]+)(.*)")
-  return catalog.record({ name = quote(name), is_optional = mark == "?", is_variadic = mark == "..." })
-end
-
 ---@param lists table<string, string>
 ---@param add fun(op: table, key: string)
 local function for_each_listed(lists, add)
@@ -136,7 +130,7 @@ local function entry_of(op)
     groups = catalog.list("char *const", op.groups, quote),
     conditions = conditions[op.name],
     params = catalog.list("sg_param", tables.append(params, { VERSION }), c_param),
-    inputs = catalog.list("sg_input", op.inputs, c_input),
+    inputs = input_list(op.inputs, false),
     outputs = ("{%d, %d}"):format(op.output_count, op.output_count),
     is_control_flow = tables.set(op.groups)["control_flow"],
   }
