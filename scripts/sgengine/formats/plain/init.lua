@@ -125,9 +125,7 @@ function plain.add_weight_input(graph, name, _, waiting) return waiting or graph
 ---@return sg.Value
 function plain.quantize(value, given)
   if given.block_size then error("expected no block_size; only a file can give a plain graph that", 0) end
-  local function row(dtype, numbers) return core.new_tensor({ #numbers }, dtype, numbers) end
-  core.declare_quantization(value, row("float64", given.scales), row("int64", given.zero_points), given.axis or 0)
-  return value
+  return require("sgengine.graph.declare_scales")(value, given, "float64")
 end
 
 ---@param inner sg.Value

@@ -1,6 +1,7 @@
 -- A TFLite file has the type, the shape and the quantization of every value. This keeps them in step with the graph.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
+local declare_scales = require("sgengine.graph.declare_scales")
 local inference = require("sgengine.inference")
 local rule = require("sgengine.inference.rule_helpers")
 local scales = require("sgengine.formats.tflite.scales")
@@ -15,14 +16,11 @@ local USES_STATE = tables.set({ "ASSIGN_VARIABLE", "CALL_ONCE", "HASHTABLE", "RE
 ---@return sg.Value
 function declarations.quantize(value, quantization)
   if quantization.block_size then error("expected no block_size; a new TFLite value cannot go by blocks", 0) end
-  local count = { #quantization.scales }
   local dtype = value.dtype or (value.node.inputs[1] or {}).dtype
   dtype = (dtype or ""):find("int") and dtype or value.node:is("@quantize") and "int8" or nil
   if not dtype then error(("expected '%s' to have a type of integers"):format(value.name), 0) end
   core.declare(value, value.shape, dtype)
-  core.declare_quantization(value, core.new_tensor(count, "float32", quantization.scales),
-    core.new_tensor(count, "int64", quantization.zero_points), quantization.axis or 0)
-  return value
+  return declare_scales(value, quantization, "float32")
 end
 
 ---A new value takes over the scales of the one that it replaces, since its readers count on those.
