@@ -11,6 +11,19 @@ local NONE = {}
 ---@return sg.Graph[]
 function bodies.of(node) return core.bodies(node) or NONE end
 
+---Visits each node before those of its bodies, at any depth.
+---@param graph sg.Graph
+---@param visit fun(node: sg.Node)
+---@param filter string? from core.op_filter; then it visits only those that pass, and those that have bodies
+function bodies.each_node(graph, visit, filter)
+  for _, node in ipairs(filter and core.find_nodes(graph, filter) or graph.nodes) do
+    visit(node)
+    for _, body in ipairs(bodies.of(node)) do
+      bodies.each_node(body, visit, filter)
+    end
+  end
+end
+
 ---What each body's inputs stand for, as of so many edits to the graph around it.
 ---@type table<sg.Graph, { edit_count: integer, outer: table<sg.Value, sg.Value> }>
 local known = setmetatable({}, { __mode = "k" })

@@ -20,21 +20,12 @@ local function add_declared(values, found)
 end
 
 ---@param graph sg.Graph
----@param found table<string, true>
----@return table<string, true> found
-local function add_all(graph, found)
-  for _, node in ipairs(graph.nodes) do
-    add_declared(node.outputs, found)
-    for _, body in ipairs(bodies.of(node)) do
-      add_all(body, found)
-    end
-  end
+---@return table<string, true> symbols of all its values, at any depth
+function symbols.declared(graph)
+  local found = {}
+  bodies.each_node(graph, function(node) add_declared(node.outputs, found) end)
   return found
 end
-
----@param graph sg.Graph
----@return table<string, true> symbols of all its values, at any depth
-function symbols.declared(graph) return add_all(graph, {}) end
 
 ---@param graph sg.Graph
 ---@return table<string, true>
@@ -45,7 +36,7 @@ function symbols.of_inputs(graph) return add_declared(graph.inputs, {}) end
 local function check_names(graph, dims)
   local of_inputs, all = symbols.of_inputs(graph), nil
   for _, name in ipairs(tables.sorted_keys(dims)) do
-    all = all or not of_inputs[name] and add_all(graph, {}) or nil
+    all = all or not of_inputs[name] and symbols.declared(graph) or nil
     if not (of_inputs[name] or all and all[name]) then
       local advice = next(of_inputs) and spelling.advice(name, of_inputs) or "its inputs have none"
       core.fail(("a size is given for '%s', which is no symbol of the graph; %s"):format(name, advice))

@@ -18,12 +18,9 @@ local QUANTIZING_OPS = tables.merge(tables.merge({}, quantizing.QUANTIZES), quan
 ---@param filter string
 ---@param visit fun(node: sg.Node) for those that pass, at any depth
 local function each_node(graph, filter, visit)
-  for _, node in ipairs(core.find_nodes(graph, filter)) do
+  bodies.each_node(graph, function(node)
     if not core.bodies(node) then visit(node) end
-    for _, body in ipairs(bodies.of(node)) do
-      each_node(body, filter, visit)
-    end
-  end
+  end, filter)
 end
 
 ---The runtime would drop an Identity, but it keeps a Sum of one input.
