@@ -3,11 +3,13 @@ local counting = require("sgengine.cost.counting")
 
 local elements = counting.elements
 
----@param position integer of the input whose elements each meet the weight
----@param axis integer of the weight, which has that input's channels
----@return sg.FlopsRule
-local function spreading(position, axis)
-  return function(_, inputs) return 2 * elements(inputs[position]) * elements(inputs[2]) / math.max(1, inputs[2][axis]) end
+---Each element of a value meets that part of the weight which is for its channel.
+---@param shape integer[] of the value
+---@param weight integer[]
+---@param axis integer of the weight, which has the value's channels
+---@return number
+local function through_weight(shape, weight, axis)
+  return 2 * elements(shape) * elements(weight) / math.max(1, weight[axis])
 end
 
 ---Each step of each sequence meets all the matrices among the weights.
@@ -40,12 +42,9 @@ return counting.by_name({
   ["BUCKETIZE FAKE_QUANT ONE_HOT RANGE RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR SELECT"] = counting.each_output,
   ["COMPLEX_ABS IMAG REAL SEGMENT_SUM TOPK_V2 UNIQUE WHERE"] = counting.each_input,
   DEPTHWISE_CONV_2D = function(_, inputs, outputs) return 2 * elements(outputs[1]) * inputs[2][2] * inputs[2][3] end,
-  CONV_3D = function(_, inputs, outputs)
-    return 2 * elements(outputs[1]) * elements(inputs[2]) /
-      math.max(1, inputs[2][5])
-  end,
-  TRANSPOSE_CONV = spreading(3, 4),
-  CONV_3D_TRANSPOSE = spreading(3, 5),
+  CONV_3D = function(_, inputs, outputs) return through_weight(outputs[1], inputs[2], 5) end,
+  TRANSPOSE_CONV = function(_, inputs) return through_weight(inputs[3], inputs[2], 4) end,
+  CONV_3D_TRANSPOSE = function(_, inputs) return through_weight(inputs[3], inputs[2], 5) end,
   L2_POOL_2D = function(node, _, outputs)
     return elements(outputs[1]) * node:param("filter_height") * node:param("filter_width")
   end,
