@@ -99,8 +99,7 @@ end
 
 ---@type Caveat
 local function has_fixed_shape_for_crd(node)
-  return node:param("mode") ~= "CRD" or has_fixed_shape(node.inputs[1]),
-    "CRD needs a fixed shape"
+  return node:param("mode") ~= "CRD" or has_fixed_shape(node.inputs[1]), "CRD needs a fixed shape"
 end
 
 ---@type Caveat

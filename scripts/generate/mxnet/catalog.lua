@@ -130,17 +130,9 @@ local quote = catalog.string
 local function c_field(name, value)
   if name == "output_rule" then return "sg_outputs_" .. value end
   if name ~= "cannot_hold" then return type(value) == "string" and quote(value) or tostring(value) end
-  return catalog.list(
-    "sg_exclusion",
-    value,
-    function(rule)
-      return catalog.record({
-        spelling = quote(rule[1]),
-        reason = quote(rule[2]),
-        unless_attr = quote(rule.unless_attr),
-      })
-    end
-  )
+  return catalog.list("sg_exclusion", value, function(rule)
+    return catalog.record({ spelling = quote(rule[1]), reason = quote(rule[2]), unless_attr = quote(rule.unless_attr) })
+  end)
 end
 
 ---@param param table

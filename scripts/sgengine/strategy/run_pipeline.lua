@@ -182,8 +182,8 @@ local function choose_stages(run, strategy, pricer)
   if fault then pricer:fail(fault) end
   local caps, mode = caps_of(pricer)
   local problem = problem_of(pricer, stage_members(run, strategy, pricer), caps)
-  local split = mode == "fewest" and split_into_fewest(run, problem) or
-    mode ~= "fewest" and split_into(run, problem, #caps)
+  local split
+  if mode == "fewest" then split = split_into_fewest(run, problem) else split = split_into(run, problem, #caps) end
   if not split then return pricer:fail(why_no_fit(problem, cut_at == "blocks")) --[[@as any]] end
   -- The search takes the host's nodes for a stage's own, so its bound is none for the true loads.
   if problem.leaves_some then
@@ -207,8 +207,7 @@ return function(run, strategy, options)
   -- A review may have renamed or rejected them.
   local made = tables.filter(run:subgraphs(), function(subgraph) return subgraph.strategy == strategy.name end)
   if #made ~= #found.names then
-    return tables.append(warnings,
-      { title .. ": there is no estimate, as a stage was rejected" })
+    return tables.append(warnings, { title .. ": there is no estimate, as a stage was rejected" })
   end
   local final = {}
   for position, name in ipairs(found.names) do

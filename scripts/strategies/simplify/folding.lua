@@ -81,10 +81,8 @@ local function growth_from(sweep, node)
   end
   if bytes == 0 then return 0 end
   for _, input in ipairs(node.inputs) do
-    if sweep.shared.shares_weights and sweep:bytes(input) > facts.SMALL_BYTES and input.is_constant then
-      return math
-        .huge
-    end
+    local is_shared = sweep.shared.shares_weights and sweep:bytes(input) > facts.SMALL_BYTES and input.is_constant
+    if is_shared then return math.huge end
     local is_freed = input and input.tensor and input.consumer_count == 1 and not input.is_output
     bytes = bytes - (is_freed and sweep:bytes(input) or 0)
   end

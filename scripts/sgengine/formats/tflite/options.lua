@@ -75,8 +75,8 @@ end
 function options.change_fault(node, key)
   if core.state_of(node) and not node.inputs[1] then return "its options name a state, and cannot change" end
   if node.attrs.newer_options then return "its options cannot change, as one of them is newer than this sgengine" end
-  return type_of(assert(core.node_place(node)), node.op, key) == "graph" and "expected no body; set_body changes one" or
-    nil
+  local is_body = type_of(assert(core.node_place(node)), node.op, key) == "graph"
+  return is_body and "expected no body; set_body changes one" or nil
 end
 
 ---@param node sg.Node
@@ -87,8 +87,9 @@ function options.faults(node, record, graph)
   if not record or core.fits_body(node) then return {} end
   local faults, least, inputs = {}, core.expected_inputs(node) or 0, node.inputs
   for position = 1, least do
-    faults[#faults + 1] = not inputs[position] and ("expected the input '%s'"):format(core.input_role(node, position)) or
-      nil
+    if not inputs[position] then
+      faults[#faults + 1] = ("expected the input '%s'"):format(core.input_role(node, position))
+    end
   end
   for _, key in ipairs({ "stride_h", "stride_w", "filter_height", "filter_width" }) do
     local size = core.param_type(graph, node.op, key) and node:param(key)

@@ -29,8 +29,7 @@ end
 ---@param input sg.Value
 ---@return sg.Node
 local function add_sum(node, graph, input)
-  return graph:add_node(graph:unused_name(node.name .. "_guard"), "Sum",
-    { input })
+  return graph:add_node(graph:unused_name(node.name .. "_guard"), "Sum", { input })
 end
 
 ---@type sg.onnx.Guard

@@ -26,8 +26,8 @@ end
 ---@return sg.Size[]
 local function slide(node, data, height, width, channels)
   data = rule.ranked(data, 4)
-  return { data[1], window_count(node, data[2], height, "h"), window_count(node, data[3], width, "w"), channels or
-  data[4] }
+  local rows, columns = window_count(node, data[2], height, "h"), window_count(node, data[3], width, "w")
+  return { data[1], rows, columns, channels or data[4] }
 end
 
 ---@param channel_axis integer of the weight
