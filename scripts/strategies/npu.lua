@@ -11,7 +11,7 @@ local board = sg.partitioner("npu", {
   },
 })
 
----A type that nobody has stated is given the benefit of the doubt.
+---A type that is not known counts as supported.
 ---@param node sg.Node
 ---@param options table
 ---@return boolean, string?

@@ -157,12 +157,12 @@ void sg_tflite_set_type(sg_flat_builder *builder, sg_flat_draft *draft, const sg
 sg_type sg_tflite_declared_type(const sg_graph *graph, uint32_t value);
 void sg_tflite_encode_type(const sg_type *type, sg_text declaration, sg_sink *sink);
 
-/* quantization.c */
-extern const sg_declared_quantization sg_tflite_quantization;
-
-/* tensors.c: puts a new declaration into the sink, and releases the builder. */
+/* Puts a new declaration into the sink, and releases the builder. */
 void sg_tflite_finish_declaration(sg_flat_builder *builder, const sg_flat_draft *draft,
                                   sg_tflite_tensor old, sg_sink *sink);
+
+/* quantization.c */
+extern const sg_declared_quantization sg_tflite_quantization;
 
 /* order.c: fills the zeroed lists as sg_tflite_reader has them. Gives false if memory runs out. */
 bool sg_tflite_read_order(const sg_tflite_file *file, sg_lists *awaited);

@@ -25,20 +25,21 @@ typedef struct {
     /* By the id of an operator. */
     uint32_t *states;     /* As in sg_extras. */
     sg_lists awaited;     /* The indices of those in its subgraph that must run first. */
-    uint32_t *label_sets; /* A place in the next, or SG_NONE. */
+    uint32_t *label_sets; /* A place in `label_spans`, or SG_NONE. */
     SG_ARRAY(sg_span) label_spans;
     sg_labels labels;
 } sg_tflite_reader;
 
-/* These give false if memory runs out. */
-bool sg_tflite_find_states(sg_tflite_reader *reader); /* states.c: fills in two of those. */
-bool sg_tflite_read_labels(sg_tflite_reader *reader); /* labels.c: fills in the others. */
+/* These fill in fields of the reader, and give false if memory runs out. */
+bool sg_tflite_find_states(sg_tflite_reader *reader); /* states.c: `states` and `awaited`. */
+bool sg_tflite_read_labels(sg_tflite_reader *reader); /* labels.c: the three for labels. */
 
 /* read_graph.c: adds the nodes of a subgraph. `entry` is its name, if the model has several. */
 sg_status sg_tflite_read_subgraph(sg_tflite_reader *reader, uint32_t index, sg_text entry,
                                   sg_graph *graph, unsigned depth);
 
-/* They come after the operators, so that the id of one in the only entry is its index. */
+/* Gives the variables the file ids after those of the operators. In a model with one entry, the
+ * file id of an operator is then its index. */
 void sg_tflite_number_variables(sg_graph *graph, uint32_t operator_count);
 
 #endif

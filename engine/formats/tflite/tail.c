@@ -1,3 +1,5 @@
+/* Places and writes the *tail*: the data of the buffers, which follows the FlatBuffer. If a table
+ * is newer than the schema, the tail starts with a copy of the original file. */
 #include "formats/tflite/writer.h"
 
 #define MOST_NEAR_BYTES ((size_t)INT32_MAX - SG_TFLITE_MOST_TABLE_BYTES)

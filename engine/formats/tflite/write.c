@@ -2,12 +2,11 @@
  * stay, and gains or loses only its labels. Any other is built anew. Start at the end. */
 #include "formats/tflite/writer.h"
 
-/* These name tensors by their indices. The first is only a plan, which a runtime can make itself.
- */
+/* These metadata entries name tensors by their indices. A runtime can do without the plan. */
 #define MEMORY_PLAN "OfflineMemoryAllocation"
 #define COMPRESSION "COMPRESSION_METADATA"
 
-/* It describes the inputs and outputs by their positions. */
+/* This entry describes the inputs and outputs by their positions. */
 #define DESCRIPTION "TFLITE_METADATA"
 
 static bool is_copied(const sg_tflite_writer *w) {

@@ -26,8 +26,7 @@ static sg_flat_ref put_quantization(sg_tflite_tensors *t, sg_tflite_tensor tenso
     return sg_flat_put_table(builder, &draft);
 }
 
-/* A declaration may have been copied from a weight to a value that is none, or to another weight.
- */
+/* Only a tensor that `is_stored` keeps its data, as an edit may copy a weight's declaration. */
 static sg_flat_draft draft_of(sg_tflite_tensors *t, sg_tflite_tensor tensor, sg_text name,
                               bool is_stored, unsigned depth) {
     sg_tflite_writer *writer = t->writer;

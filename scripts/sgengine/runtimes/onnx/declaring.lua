@@ -17,7 +17,7 @@ end
 ---@param value sg.Value
 ---@param is_branch boolean
 ---@return boolean whether its declaration is false; or, in a branch, whether it may be
-local function is_doubtful(value, is_branch)
+local function may_be_misdeclared(value, is_branch)
   local dtype, declared = core.declared_type(value)
   if core.dtype_class(dtype) == "container" then return true end
   if core.has_weight(value) then return value.is_output end
@@ -33,14 +33,14 @@ end
 ---A loop keeps a declaration that may be true, since the runtime needs it when there is no iteration.
 ---@param body sg.Graph
 ---@param is_branch boolean
----@return fun(copy: sg.Graph)? edit nil if the body declares nothing that is doubtful
+---@return fun(copy: sg.Graph)? edit nil if the body has no declaration to drop
 local function plan_declarations(body, is_branch)
   local changes = {}
   for position, node in ipairs(body.nodes) do
     for _, value in ipairs(node.outputs) do
       local is_checked = value and (not node.is_variable or core.has_weight(value))
       local dtype = is_checked
-        and is_doubtful(value, is_branch)
+        and may_be_misdeclared(value, is_branch)
         and inference.unless_mismatched(core.full_fact, value, "dtype")
       if dtype and core.dtype_class(dtype) ~= "container" then
         changes[#changes + 1] = { position = position, index = value.index, dtype = dtype }

@@ -1,3 +1,4 @@
+-- For the amendments that put a node behind a value, or take one away.
 local core = require("sgengine.core")
 
 ---The new value takes the place, the name and the declaration of the old.
