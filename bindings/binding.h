@@ -138,7 +138,6 @@ typedef struct {
     uint32_t mark; /* It tells the type sooner than the metatable would. */
 } sgl_handle;
 
-void sgl_push_handle(lua_State *L, int graph_index, int cache, uint32_t id);
 sgl_pusher sgl_push_node, sgl_push_value; /* An absent value is `false`. */
 
 /* Unless it is a handle of that type, live or not, these give NULL and raise. */
@@ -179,7 +178,6 @@ sg_tensor **sgl_new_tensor(lua_State *L); /* Pushes the owner of a tensor that i
 void sgl_push_tensor(lua_State *L, sg_tensor *tensor);
 sg_dtype sgl_check_dtype(lua_State *L, int index); /* One that fits a tensor. */
 sg_shape sgl_check_shape(lua_State *L, int index);
-void sgl_push_shape(lua_State *L, const sg_shape *shape);
 
 /* objects/attrs.c */
 

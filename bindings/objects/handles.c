@@ -26,7 +26,7 @@ static void make_caches(lua_State *L, int graph_index) {
     object->has_handles = true;
 }
 
-void sgl_push_handle(lua_State *L, int graph_index, int cache, uint32_t id) {
+static void push_handle(lua_State *L, int graph_index, int cache, uint32_t id) {
     graph_index = lua_absindex(L, graph_index);
     sgl_graph *owner = lua_touserdata(L, graph_index);
     if (!owner->has_handles) make_caches(L, graph_index);
@@ -45,7 +45,7 @@ void sgl_push_handle(lua_State *L, int graph_index, int cache, uint32_t id) {
 }
 
 void sgl_push_node(lua_State *L, int graph_index, uint32_t id) {
-    sgl_push_handle(L, graph_index, SGL_GRAPH_NODES, id);
+    push_handle(L, graph_index, SGL_GRAPH_NODES, id);
 }
 
 void sgl_push_value(lua_State *L, int graph_index, uint32_t id) {
@@ -53,7 +53,7 @@ void sgl_push_value(lua_State *L, int graph_index, uint32_t id) {
     if (id == SG_NONE || sg_value_is_absent(owner->editor.graph, id))
         lua_pushboolean(L, false);
     else
-        sgl_push_handle(L, graph_index, SGL_GRAPH_VALUES, id);
+        push_handle(L, graph_index, SGL_GRAPH_VALUES, id);
 }
 
 /* The node of a handle of either kind, or SG_NONE if the handle has outlived it. */

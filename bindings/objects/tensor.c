@@ -73,7 +73,7 @@ sg_shape sgl_check_shape(lua_State *L, int index) {
     return shape;
 }
 
-void sgl_push_shape(lua_State *L, const sg_shape *shape) {
+static void push_shape(lua_State *L, const sg_shape *shape) {
     lua_createtable(L, (int)shape->rank, 0);
     for (uint32_t axis = 0; axis < shape->rank; axis++) {
         lua_pushinteger(L, shape->sizes[axis]);
@@ -245,7 +245,7 @@ static int get_element(lua_State *L) {
 }
 
 static int get_shape(lua_State *L) {
-    sgl_push_shape(L, &to_tensor(L, 1)->shape);
+    push_shape(L, &to_tensor(L, 1)->shape);
     return 1;
 }
 

@@ -11,7 +11,7 @@
 #include "support/error.h"
 
 /* The steps are those of one pattern at one root. */
-enum { SG_MOST_MATCH_STEPS = 100000, SG_MOST_BAG_ITEMS = 64, SG_MOST_FLAWS = 3 };
+enum { SG_MOST_MATCH_STEPS = 100000, SG_MOST_FLAWS = 3 };
 
 typedef enum {
     SG_TERM_VARIABLE,

@@ -104,7 +104,7 @@ enum {
 };
 
 /* The values of ATTRIBUTE_TYPE. */
-typedef enum {
+enum {
     SG_HOLDS_FLOAT = 1,
     SG_HOLDS_INT,
     SG_HOLDS_STRING,
@@ -113,7 +113,7 @@ typedef enum {
     SG_HOLDS_FLOATS,
     SG_HOLDS_INTS,
     SG_HOLDS_STRINGS
-} sg_onnx_attr_type;
+};
 
 typedef enum {
     SG_NO_MESSAGE,

@@ -168,7 +168,8 @@ void sg_onnx_put_tensor(sg_message *message, const sg_tensor *tensor) {
     sg_put_stored(message, tensor->storage, sg_tensor_bytes(tensor));
 }
 
-sg_type sg_onnx_tensor_type(sg_text tensor, bool is_sparse) {
+/* The type of a TensorProto, or of a SparseTensorProto. */
+static sg_type tensor_type(sg_text tensor, bool is_sparse) {
     sg_text values = is_sparse ? sg_wire_find(tensor, SPARSE_VALUES).content : tensor;
     uint64_t code = sg_wire_find(values, TENSOR_TYPE).number;
     sg_type type = {.dtype = sg_format_dtype(&sg_onnx_format, code)};
@@ -185,7 +186,7 @@ static sg_field field_of(sg_text stored) {
 
 static sg_type type_of_stored(sg_text stored) {
     sg_field field = field_of(stored);
-    return sg_onnx_tensor_type(field.content, field.tag == GRAPH_SPARSE_INITIALIZER);
+    return tensor_type(field.content, field.tag == GRAPH_SPARSE_INITIALIZER);
 }
 
 static sg_status read_stored(const sg_pool *pool, sg_text stored, sg_tensor **out, sg_error *err) {

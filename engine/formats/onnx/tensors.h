@@ -20,9 +20,6 @@ size_t sg_onnx_raw_size(sg_text tensor);
 /* Where it is not: whether its elements could take so many, were they of the widest type. */
 bool sg_onnx_could_fill(sg_text tensor, size_t length);
 
-/* The type of a TensorProto, or of a SparseTensorProto. */
-sg_type sg_onnx_tensor_type(sg_text tensor, bool is_sparse);
-
 /* These put the fields of a TensorProto but for its name; the first leaves out its data too. */
 void sg_onnx_put_tensor_type(sg_message *message, const sg_tensor *tensor);
 void sg_onnx_put_tensor(sg_message *message, const sg_tensor *tensor);

@@ -125,17 +125,17 @@ static sg_text encode_varint(uint64_t number, pb_byte_t buffer[MOST_VARINT_SIZE]
     return (sg_text){(const char *)buffer, stream.bytes_written};
 }
 
-void sg_put_varint(sg_message *message, uint64_t number) {
+static void put_varint(sg_message *message, uint64_t number) {
     pb_byte_t buffer[MOST_VARINT_SIZE];
     sg_sink_put(&message->own, encode_varint(number, buffer));
 }
 
 void sg_put_number(sg_message *message, uint32_t tag, uint64_t number) {
-    sg_put_varint(message, tag);
+    put_varint(message, tag);
     if (type_of(tag) == PB_WT_32BIT)
         sg_sink_put(&message->own, (sg_text){(const char *)&number, sizeof(uint32_t)});
     else
-        sg_put_varint(message, number);
+        put_varint(message, number);
 }
 
 void sg_put_text(sg_message *message, uint32_t tag, sg_text text) {
@@ -149,7 +149,7 @@ void sg_put_all_but(sg_message *message, sg_text source, uint32_t tag) {
 }
 
 sg_opening sg_put_open(sg_message *message, uint32_t tag) {
-    sg_put_varint(message, tag);
+    put_varint(message, tag);
     return (sg_opening){message->own.length, sg_message_size(message), message->long_texts.count};
 }
 

@@ -60,7 +60,6 @@ static inline size_t sg_message_size(const sg_message *message) {
 
 void sg_put_raw(sg_message *message, sg_text text);
 void sg_put_stored(sg_message *message, const sg_storage *storage, sg_text bytes); /* As raw. */
-void sg_put_varint(sg_message *message, uint64_t number);
 void sg_put_number(sg_message *message, uint32_t tag, uint64_t number); /* By the tag's type. */
 void sg_put_text(sg_message *message, uint32_t tag, sg_text text);
 

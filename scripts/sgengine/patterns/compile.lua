@@ -36,7 +36,8 @@ local terms = require("sgengine.patterns.terms")
 ---The items of one bag.
 ---@alias sg.Bag { plain: sg.Term[], inverted: sg.Term[] }
 
-local MOST_LAID_OUT, MOST_BAG_ITEMS = 5000, 64
+local MOST_LAID_OUT = 5000
+local MOST_BAG_ITEMS = 64 -- engine/patterns/attempt.c has a bit for each.
 local BAG_OF_SIGN = { ["+"] = "sum", ["-"] = "sum", ["*"] = "product", ["/"] = "product" }
 local IS_RESERVED = { nodes = true, output = true }
 
