@@ -92,7 +92,7 @@ class Desk:
         """The inputs are made for the user's file. The values come from the model as the passes have left it."""
         path, folder = Path(question["original"]), Path(question["folder"])
         prepare_runtime([path])
-        request = Request(**vars(self.request) | {key: question[key] for key in ("shapes", "dims", "dtypes")})
+        request = replace(self.request, shapes=question["shapes"], dims=question["dims"], dtypes=question["dtypes"])
         original = open_model(path, optional_path(request.params))
         if request.provider and not original.has_providers:
             raise Error(f"{path}: --provider is for ONNX models")

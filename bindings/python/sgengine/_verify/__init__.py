@@ -58,7 +58,7 @@ def with_what_is_fixed(request: Request, original: Model, result: Runnable) -> R
     for symbol, size in sizes.items():
         if request.dims.get(symbol, size) != size:
             raise Error(f"--dim: the pieces were made for {symbol} = {size}")
-    return Request(**vars(request) | {"dims": sizes | request.dims, "values": values | request.values})
+    return replace(request, dims=sizes | request.dims, values=values | request.values)
 
 
 def needs_naive_engine(request: Request) -> bool:
@@ -114,7 +114,7 @@ def check_pieces(bench: Bench, chain: Chain, device: Device | None, worker: Work
 
 
 def verify_one(request: Request, worker: Worker, users_worker: Worker, device_worker: Worker) -> Verdict:
-    runtime = replace(runtime_for(request), optimize=bool(request.optimize))
+    runtime = replace(runtime_for(request), optimize=request.optimize)
     device = UsersRunner(request.runner) if request.runner else Provider(runtime) if runtime.is_device else None
     original = open_model(Path(request.graph), optional_path(request.params))
     if request.provider and not original.has_providers:
@@ -159,7 +159,7 @@ def verify_with(request: Request, *workers: Worker) -> Verdict:
     total = Verdict()
     for name in names:
         try:
-            own = verify_one(Request(**vars(request) | {"variant": name}), *workers)
+            own = verify_one(replace(request, variant=name), *workers)
         except Error as fault:
             raise Error(f"the variant '{name}': {fault}") from fault
         total.not_shown += [f"{name}: {each}" for each in own.not_shown]
