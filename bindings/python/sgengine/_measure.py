@@ -13,15 +13,15 @@ import numpy as np
 
 from sgengine._devices import Device, Provider, UsersRunner, failing_in_runner, load, runtime_for
 from sgengine._errors import Error, counted
-from sgengine._formats import FOR_CACHED_OP, Model, Runtime, Values, open_model
+from sgengine._formats import FOR_CACHED_OP, Model, Runtime, Values
 from sgengine._pieces import Piece, Pieces, Runner, run_in_turn
 from sgengine._progress import show_progress
 from sgengine._request import Request
 from sgengine._timing import busy_warnings, in_turns, time_block, time_model
 from sgengine._trials import Trials
-from sgengine._verify import needs_naive_engine, open_result, optional_path, with_what_is_fixed
 from sgengine._verify.bench import with_widths_of
 from sgengine._verify.chain import Chain
+from sgengine._verify.opening import needs_naive_engine, open_original, open_result, with_what_is_fixed
 from sgengine._verify.whole import misnamed_outputs
 from sgengine._worker import Stopped, Worker
 
@@ -136,11 +136,9 @@ def lines(facts: Mapping[str, Any]) -> list[str]:
 def measure_with(request: Request, host: Worker, other: Worker) -> dict[str, Any]:
     """Each model has a process of its own, as it has for a user."""
     runtime = replace(runtime_for(request), optimize=True)
-    original = open_model(Path(request.graph), optional_path(request.params))
+    original = open_original(request)
     result = open_result(original, request)
     request = with_what_is_fixed(request, original, result)
-    if request.provider and not original.has_providers:
-        raise Error(f"{original.path}: --provider is for ONNX models")
     if isinstance(result, Chain) and not result.pieces.is_whole:
         raise Error(f"{request.result} lacks the host's pieces, so it cannot run the model; split it with --host")
     if misnamed := misnamed_outputs(original, result):

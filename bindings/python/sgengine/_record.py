@@ -10,11 +10,12 @@ import numpy as np
 
 from sgengine._command import WARNING_PREFIX
 from sgengine._errors import failing_as
-from sgengine._formats import Model, Values, open_model, prepare_runtime
+from sgengine._formats import Model, Values, prepare_runtime
 from sgengine._progress import show_progress
 from sgengine._request import Request
 from sgengine._timing import busy_warnings, host_times
 from sgengine._trials import Trials
+from sgengine._verify.opening import open_original
 from sgengine._worker import Worker
 
 
@@ -46,7 +47,7 @@ def write_whole(path: Path, text: str) -> None:
 def record(request: Request) -> list[str]:
     """Gives notes for the user."""
     prepare_runtime([Path(request.graph)])
-    model = open_model(Path(request.graph), Path(request.params) if request.params else None)
+    model = open_original(request)
     worker = Worker(request.timeout)
     try:
         trials = Trials(model, worker, request)

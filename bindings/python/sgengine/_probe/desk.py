@@ -21,9 +21,9 @@ from sgengine._probe.reproducer import Reproducer
 from sgengine._request import Request
 from sgengine._timing import busy_warnings, host_times, in_turns, time_block, time_model
 from sgengine._trials import Trials
-from sgengine._verify import optional_path
 from sgengine._verify.bench import with_widths_of
 from sgengine._verify.compare import tensors_in
+from sgengine._verify.opening import open_original
 from sgengine._worker import Stopped, Worker
 
 Answer = dict[str, Any]
@@ -90,12 +90,10 @@ class Desk:
 
     def open(self, question: Mapping[str, Any]) -> Answer:
         """The inputs are made for the user's file. The values come from the model as the passes have left it."""
-        path, folder = Path(question["original"]), Path(question["folder"])
-        prepare_runtime([path])
-        request = replace(self.request, shapes=question["shapes"], dims=question["dims"], dtypes=question["dtypes"])
-        original = open_model(path, optional_path(request.params))
-        if request.provider and not original.has_providers:
-            raise Error(f"{path}: --provider is for ONNX models")
+        assumed = {key: question[key] for key in ("shapes", "dims", "dtypes")}
+        request, folder = replace(self.request, graph=question["original"], **assumed), Path(question["folder"])
+        prepare_runtime([Path(request.graph)])
+        original = open_original(request)
         load(self.device, self.device_worker)
         self.model = open_model(folder / "model", folder / "params" if request.params else None)
         has_float16 = "float16" in narrowest_types(self.model, ()).values()

@@ -7,7 +7,7 @@ from pathlib import Path
 from sgengine._devices import Device, Provider, UsersRunner, load, runtime_for
 from sgengine._errors import Error, counted, listed
 from sgengine._flow import narrowest_types
-from sgengine._formats import FOR_CACHED_OP, Model, Runnable, Runtime, has_cached_op, module_for, open_model
+from sgengine._formats import FOR_CACHED_OP, Model, Runtime, module_for
 from sgengine._pieces import Pieces
 from sgengine._progress import show_progress
 from sgengine._request import Request
@@ -16,55 +16,11 @@ from sgengine._verify.bench import Bench, pair_draws
 from sgengine._verify.chain import Chain, PieceFails
 from sgengine._verify.compare import Gap
 from sgengine._verify.device import DeviceCheck, note_nodes_taken
+from sgengine._verify.opening import needs_naive_engine, open_original, open_result, with_what_is_fixed
 from sgengine._verify.pieces import verify_pieces
 from sgengine._verify.verdict import Finding, Verdict
 from sgengine._verify.whole import Whole, broken_promises, misnamed_outputs
 from sgengine._worker import Stopped, Worker
-
-
-def optional_path(path: str | None) -> Path | None:
-    return Path(path) if path else None
-
-
-def open_result(original: Model, request: Request) -> Runnable:
-    if not Path(request.result).is_dir():
-        if request.runner or request.variant:
-            flag = "--runner" if request.runner else "--variant"
-            raise Error(f"{flag} needs a folder of pieces as the result; sgengine run --split DIR writes one")
-        result = open_model(Path(request.result), optional_path(request.result_params or request.params))
-        if type(result) is not type(original):
-            raise Error(f"expected {result.path} to have the format of {original.path}")
-        result.compare_with(original)
-        return result
-    if request.result_params:
-        raise Error("--result-params is for a model; pieces have their own weights")
-    chain = Chain(Path(request.result), original, request.variant)
-    if not request.params and any(piece.params for piece in chain.pieces.pieces):
-        raise Error("the pieces have weights; give the original's with --params")
-    if any(type(model) is not type(original) for model in chain.models.values()):
-        raise Error(f"expected the pieces in {request.result} to have the format of {original.path}")
-    return chain
-
-
-def with_what_is_fixed(request: Request, original: Model, result: Runnable) -> Request:
-    """A folder's manifest has the sizes and the values that its pieces were made for, even of inputs that they lack."""
-    if not isinstance(result, Chain):
-        return request
-    inputs = original.declared_inputs()
-    known = {each.name for each in inputs} | {size for each in inputs for size in each.shape or []}
-    sizes, values = (
-        {key: each[key] for key in each.keys() & known} for each in (result.pieces.sizes, result.pieces.fixed_values)
-    )
-    for symbol, size in sizes.items():
-        if request.dims.get(symbol, size) != size:
-            raise Error(f"--dim: the pieces were made for {symbol} = {size}")
-    return replace(request, dims=sizes | request.dims, values=values | request.values)
-
-
-def needs_naive_engine(request: Request) -> bool:
-    result = Path(request.result)
-    paths = [piece.path for piece in Pieces(result).pieces] if result.is_dir() else [result]
-    return any(map(has_cached_op, [Path(request.graph), *paths]))
 
 
 def note_bodies_not_run(bench: Bench) -> None:
@@ -116,9 +72,7 @@ def check_pieces(bench: Bench, chain: Chain, device: Device | None, worker: Work
 def verify_one(request: Request, worker: Worker, users_worker: Worker, device_worker: Worker) -> Verdict:
     runtime = replace(runtime_for(request), optimize=request.optimize)
     device = UsersRunner(request.runner) if request.runner else Provider(runtime) if runtime.is_device else None
-    original = open_model(Path(request.graph), optional_path(request.params))
-    if request.provider and not original.has_providers:
-        raise Error(f"{original.path}: --provider is for ONNX models")
+    original = open_original(request)
     result = open_result(original, request)
     request = with_what_is_fixed(request, original, result)
     if device:
