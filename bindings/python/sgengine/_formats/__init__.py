@@ -7,7 +7,8 @@ import os
 import re
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,6 +29,16 @@ SomeModel = TypeVar("SomeModel", bound="Runnable")
 
 class NotLoaded(Error):
     """The runtime refuses the model whatever its inputs are."""
+
+
+@contextmanager
+def loading(path: Path) -> Iterator[None]:
+    """Whatever fails within it raises NotLoaded."""
+    try:
+        with failing_as(f"{path} does not load"):
+            yield
+    except Error as fault:
+        raise NotLoaded(str(fault)) from fault
 
 
 @dataclass(frozen=True)

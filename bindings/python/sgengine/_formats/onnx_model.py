@@ -18,12 +18,12 @@ from sgengine._formats import (
     Draw,
     Input,
     Model,
-    NotLoaded,
     Nudges,
     Runtime,
     Shape,
     Step,
     Values,
+    loading,
     onnx_edits,
     onnx_graph,
     onnx_nudges,
@@ -182,11 +182,8 @@ class OnnxModel(Model):
         if model:
             onnx_edits.type_inputs(model, feed)
             onnx_edits.add_seeds(model, self.runtime)
-        try:
-            with failing_as(f"{self.path} does not load"):
-                return open_session(self.path, self.runtime, model.SerializeToString() if model else None, profile)
-        except Error as fault:
-            raise NotLoaded(str(fault)) from fault
+        with loading(self.path):
+            return open_session(self.path, self.runtime, model.SerializeToString() if model else None, profile)
 
     def open_file(self, feed: Mapping[str, Any], profile: Path | None = None) -> Any:
         if self.is_seeded and self.shares_functions:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sgengine._errors import Error, failing_as
-from sgengine._formats import TIMED_RUNS, Draw, Input, Model, NotLoaded, Nudges, Runtime, Shape, Step, Values
+from sgengine._formats import TIMED_RUNS, Draw, Input, Model, Nudges, Runtime, Shape, Step, Values, loading
 from sgengine._formats import tflite_graph as graphs
 from sgengine._formats.tflite_edits import edited, pack, with_fields
 from sgengine._formats.tflite_session import Session
@@ -158,11 +158,8 @@ class TfliteModel(Model):
 
     def open(self, model: Any = None) -> Session:
         """`model` is an edited copy, or None for the file itself."""
-        try:
-            with failing_as(f"{self.path} does not load"):
-                return Session(model or self.model, None if model else self.path, self.runtime)
-        except Error as fault:
-            raise NotLoaded(str(fault)) from fault
+        with loading(self.path):
+            return Session(model or self.model, None if model else self.path, self.runtime)
 
     def run(self, feed: Mapping[str, Any]) -> list[Any]:
         """Where runs are to be compared, each starts from the first states."""
