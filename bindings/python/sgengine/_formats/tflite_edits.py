@@ -10,6 +10,12 @@ from ai_edge_litert import schema_py_generated as schema
 
 from sgengine._formats import Nudge, Values, tflite_graph
 
+GIVEN = "/given"  # The input that stands in for a given value has that value's name, and then this.
+
+
+def feed_for(given: Mapping[str, Any]) -> Values:
+    return {name + GIVEN: each for name, each in given.items()}
+
 
 def with_fields(original: Any, **fields: Any) -> Any:
     changed = copy.copy(original)
@@ -56,7 +62,7 @@ class Entry:
             return self.tensor(index)
         if tensor.name not in self.stand_ins:
             shape = list(self.given[tensor.name].shape)
-            stand_in = with_fields(tensor, name=f"{tensor.name}/given", shape=shape, shapeSignature=None, buffer=0)
+            stand_in = with_fields(tensor, name=tensor.name + GIVEN, shape=shape, shapeSignature=None, buffer=0)
             self.stand_ins[tensor.name] = self.add_tensor(stand_in)
             self.new.inputs.append(self.stand_ins[tensor.name])
         return self.stand_ins[tensor.name]

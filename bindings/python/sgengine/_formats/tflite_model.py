@@ -13,12 +13,12 @@ import numpy as np
 from sgengine._errors import Error, failing_as
 from sgengine._formats import TIMED_RUNS, Draw, Input, Model, Nudges, Runtime, Shape, Step, Values, loading
 from sgengine._formats import tflite_graph as graphs
-from sgengine._formats.tflite_edits import edited, pack, with_fields
+from sgengine._formats.tflite_edits import GIVEN, edited, feed_for, pack, with_fields
 from sgengine._formats.tflite_session import Session
 
 LABELS, SUBGRAPH_LABEL = b"sgengine.labels", "sgengine.subgraph"
 HANDLES = ("resource", "variant")  # No array can hold a value of these types.
-PASSES_TABLE = ("DEQUANTIZE", "CAST", "DENSIFY")
+UNPACKING_OPS = ("DEQUANTIZE", "CAST", "DENSIFY")
 
 
 class TfliteModel(Model):
@@ -118,10 +118,11 @@ class TfliteModel(Model):
 
     def inputs(self, shapes: Mapping[str, Shape], dtypes: Mapping[str, str]) -> list[Input]:
         """LiteRT lets a caller resize any input."""
-        for each in self.declared_inputs():
+        declared = self.declared_inputs()
+        for each in declared:
             if each.dtype in HANDLES:
                 raise Error(f"{self.path}: the input '{each.name}' is no tensor, so no file of inputs can hold it")
-        return [Input(each.name, shapes.get(each.name, each.shape), each.dtype) for each in self.declared_inputs()]
+        return [Input(each.name, shapes.get(each.name, each.shape), each.dtype) for each in declared]
 
     def promises(self) -> dict[str, str]:
         found = {}
@@ -187,15 +188,15 @@ class TfliteModel(Model):
             edited(self.model, set(self.operator_objects), set(names or made), given, noise, self.nudged_runs)
         )
         with failing_as(f"{self.path} does not run"):
-            return session.run({**feed, **{f"{name}/given": each for name, each in given.items()}})
+            return session.run({**feed, **feed_for(given)})
 
     def unpacks_weight(self, step: Step) -> bool:
-        return step.op in PASSES_TABLE and graphs.data_of(self.model, self.tensors[step.inputs[0]]) is not None
+        return step.op in UNPACKING_OPS and graphs.data_of(self.model, self.tensors[step.inputs[0]]) is not None
 
     def time_alone(self, step: Step, op: Any, values: Values) -> float:
         given = {name: values[name] for name in step.inputs if name in values}
         session = self.using(Runtime(optimize=True)).open(edited(self.model, {op}, step.outputs, given, {}, 0))
-        feed, times = {f"{name}/given": each for name, each in given.items()}, []
+        feed, times = feed_for(given), []
         for _ in range(TIMED_RUNS + 1):
             start = time.perf_counter()
             session.run(feed)
@@ -255,4 +256,4 @@ class TfliteModel(Model):
         first.outputs.sort(key=lambda index: names.index(first.tensors[index].name))
         path.write_bytes(pack(model))
         inputs = (first.tensors[index].name for index in first.inputs)
-        return {name: name.removesuffix("/given") for name in inputs}
+        return {name: name.removesuffix(GIVEN) for name in inputs}
