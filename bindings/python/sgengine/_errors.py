@@ -22,6 +22,10 @@ def failing_as(context: object) -> Iterator[None]:
         raise Error(f"{context}: {str(fault).strip()}") from fault
 
 
+def first_line(fault: Exception) -> str:
+    return str(fault).splitlines()[0]
+
+
 def visible(line: str) -> str:
     """A name from a model may hold characters that a terminal would obey."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: f"\\x{ord(found[0]):02x}", line)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from sgengine._errors import Error
+from sgengine._errors import Error, first_line
 from sgengine._formats import Runnable, Runtime, Values
 from sgengine._verify.bench import Bench
 from sgengine._verify.compare import Gap, Yardstick, compare, form_of
@@ -33,12 +33,12 @@ def verify_later_runs(bench: Bench, took_allowance: bool) -> None:
     try:
         expected = bench.worker.do(bench.original.using(Runtime()), run_in_a_row, feeds)
     except Error as fault:
-        verdict.not_shown.append(f"The original fails in a later run: {str(fault).splitlines()[0]}")
+        verdict.not_shown.append(f"The original fails in a later run: {first_line(fault)}")
         return
     try:
         actual = bench.worker.do(bench.result.using(Runtime()), run_in_a_row, list(map(bench.for_result, feeds)))
     except Error as fault:
-        verdict.differences = [Finding(Gap(math.inf, f"a later run fails: {str(fault).splitlines()[0]}"), names[0])]
+        verdict.differences = [Finding(Gap(math.inf, f"a later run fails: {first_line(fault)}"), names[0])]
         return
     judge = Judge(bench.original, names, bench.worker, bench.request.tolerance, {}, False)
     for number, runs in enumerate(zip(expected, actual), 1):

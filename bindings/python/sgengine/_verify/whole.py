@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sgengine._errors import Error, counted, listed
+from sgengine._errors import Error, counted, first_line, listed
 from sgengine._flow import leading_to, passed_types
 from sgengine._formats import Model, NotLoaded, Runnable, Runtime, Values
 from sgengine._progress import show_progress
@@ -114,7 +114,7 @@ class Whole:
                 result, compare_nodes, self.bench.original, self.feeds_of(trial), self.bench.request.tolerance
             )
         except Error as fault:
-            self.bench.verdict.notes.append(f"The nodes could not be compared: {str(fault).splitlines()[0]}")
+            self.bench.verdict.notes.append(f"The nodes could not be compared: {first_line(fault)}")
             return outputs
         values = (self.result_values.get(each.value, each.value) for each in outputs)
         return culprits(findings, outputs, leading_to(values, result.steps))
@@ -138,7 +138,7 @@ class Whole:
     def failure(self, result: Runnable, worker: Worker, trial: Trial, fault: Error) -> list[Finding]:
         """A node that gives a wrong shape makes a later one fail. Otherwise the runtime may have named the node."""
         self.check_operators_exist(result, fault)
-        words = str(fault).splitlines()[0]
+        words = first_line(fault)
         finding = Finding(Gap(math.inf, words), self.names[0])
         named = [
             step for step in result.steps if step.name and (f"'{step.name}'" in words or f"({step.name})" in words)
@@ -162,7 +162,7 @@ class Whole:
         try:
             return worker.do(result, judge_units, self.bench.original, self.feeds_of(trial))
         except Error as fault:
-            self.bench.verdict.notes.append(f"The units could not be judged one by one: {str(fault).splitlines()[0]}")
+            self.bench.verdict.notes.append(f"The units could not be judged one by one: {first_line(fault)}")
             return []
 
     def has_lost_its_draw(self, judge: Judge, trial: Trial, name: str) -> bool:
@@ -236,7 +236,7 @@ class Whole:
         )
         fault = next((each for each in runs if isinstance(each, Error)), None)
         if fault:
-            bench.verdict.notes.append(f"With the runtime's defaults, the original fails: {str(fault).splitlines()[0]}")
+            bench.verdict.notes.append(f"With the runtime's defaults, the original fails: {first_line(fault)}")
         judge = Judge(bench.original, self.names, bench.worker, bench.request.tolerance, {}, True)
         changed = {
             name: None
