@@ -27,7 +27,7 @@ def entry_for(value: Any) -> dict[str, Any]:
 
 
 def entries_for(model: Model, feed: Values) -> dict[str, dict[str, Any]]:
-    return {name: entry_for(value) for name, value in (feed | model.run_steps(feed)).items()}
+    return {name: entry_for(value) for name, value in model.all_values(feed).items()}
 
 
 def write_whole(path: Path, text: str) -> None:

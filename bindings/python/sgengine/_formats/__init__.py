@@ -184,6 +184,10 @@ class Model(Runnable):
 
         The readers of a value in `given` get that in its place. Each run with `nudges` has other noise."""
 
+    def all_values(self, feed: Mapping[str, Any]) -> Values:
+        """The feed, and what every step makes of it."""
+        return {**feed, **self.run_steps(feed)}
+
     @abstractmethod
     def time_steps(self, feed: Mapping[str, Any]) -> dict[str, float]:
         """For the first output of each node that can be timed, its share of a run with the runtime's defaults.

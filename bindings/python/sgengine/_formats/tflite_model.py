@@ -205,7 +205,7 @@ class TfliteModel(Model):
 
     def time_steps(self, feed: Mapping[str, Any]) -> dict[str, float]:
         """LiteRT's Python has no profiler, so each node runs as a model of its own."""
-        values = {**feed, **self.run_steps(feed)}
+        values = self.all_values(feed)
 
         def can_run_alone(step: Step) -> bool:
             types = {graphs.DTYPES.get(self.tensors[name].type) for name in step.inputs if name}

@@ -7,7 +7,6 @@ from typing import Any
 from sgengine._errors import Error, listed
 from sgengine._formats import Model, Values
 from sgengine._pieces import Piece
-from sgengine._verify.device import all_values
 from sgengine._worker import Worker
 
 
@@ -18,7 +17,7 @@ class Case:
 
 
 def some_values(model: Model, feed: Values, names: Collection[str]) -> Values:
-    return {name: value for name, value in all_values(model, feed).items() if name in names}
+    return {name: value for name, value in model.all_values(feed).items() if name in names}
 
 
 def names_in(piece: Piece) -> set[str]:
@@ -42,7 +41,7 @@ class Cases:
     def of_part(self, piece: Piece, trial: int) -> Case:
         if trial not in self.full:
             self.full = {kept: values for kept, values in self.full.items() if kept == 0 or trial == 0}
-            self.full[trial] = self.worker.do(self.model, all_values, self.feeds[trial])
+            self.full[trial] = self.worker.call(self.model.all_values, self.feeds[trial])
         return self.case_in(self.full[trial], piece)
 
     def of_piece(self, piece: Piece, trial: int, borders: Collection[str]) -> Case:

@@ -10,7 +10,7 @@ from sgengine._formats import Model, Runtime, Values, open_model
 from sgengine._pieces import Piece
 from sgengine._probe.cases import Case
 from sgengine._probe.words import cleaned
-from sgengine._verify.device import Inside, all_values
+from sgengine._verify.device import Inside
 from sgengine._verify.judge import Judge, Kind, Outcome
 from sgengine._verify.units import find_units
 from sgengine._worker import Stopped, TimedOut, Worker
@@ -58,7 +58,7 @@ class Examiner:
     def wrong_units(self, piece: Piece, model: Model, inputs: Values) -> list[dict[str, str]]:
         """One more call judges them all, each on the host's values. A device may refuse that copy of the part."""
         try:
-            found = Inside(self.run, piece, model, self.host_worker.do(model, all_values, inputs)).wrong_units()
+            found = Inside(self.run, piece, model, self.host_worker.call(model.all_values, inputs)).wrong_units()
         except Error:
             return []
         return [{"value": each.value, "words": without_examples(each.gap.words)} for each in found]

@@ -29,10 +29,6 @@ from sgengine._worker import Stopped, Worker
 RunOnDevice = Callable[[Piece, Values], list[Any]]
 
 
-def all_values(model: Model, inputs: Values) -> Values:
-    return inputs | model.run_steps(inputs)
-
-
 def end_for(name: str, value: Any) -> End:
     is_array = isinstance(value, np.ndarray)
     return End(name, name, name, value.shape if is_array else None, value.dtype.name if is_array else None)
@@ -118,7 +114,7 @@ class DeviceCheck:
             raise Error(f"{self.device.name} {fault}") from fault
 
     def inside(self, piece: Piece, model: Model, inputs: Values) -> Inside:
-        return Inside(self.run, piece, model, self.bench.worker.do(model, all_values, inputs))
+        return Inside(self.run, piece, model, self.bench.worker.call(model.all_values, inputs))
 
     def failure(self, inside: Inside, fault: Error) -> Finding:
         step, gap = inside.failing_step(), Gap(math.inf, str(fault))

@@ -78,7 +78,7 @@ class Reference:
 
     def __init__(self, original: Model, feed: Values, steps: Sequence[Step], outputs: Mapping[str, str]) -> None:
         """`steps` are the result's, and `outputs` has the original's name for each of its outputs."""
-        self.values = feed | original.run_steps(feed)
+        self.values = original.all_values(feed)
         self.makers = {name: step for step in original.steps for name in step.outputs}
         self.counterparts = find_counterparts(original.steps, steps, self.values)
         self.counterparts |= {new: old for new, old in outputs.items() if old in self.values}

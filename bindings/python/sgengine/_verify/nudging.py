@@ -53,7 +53,7 @@ def float_nudge(dtype: str, shape: tuple[int, ...], tolerance: float | None, lea
 
 
 def plan_nudges(model: Model, feed: Values, tolerance: float | None, least_type: str | None) -> dict[str, Nudge]:
-    values, operators = feed | model.run_steps(feed), model.operators
+    values, operators = model.all_values(feed), model.operators
     from_inputs = reached_from(feed, model.steps, operators)
     ordered = {name for step in model.steps if step.op in operators.ordering for name in step.inputs[:2]}
     rounded = {source for source, _ in quantized_values(model.steps, operators).values()} & from_inputs
