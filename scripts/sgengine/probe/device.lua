@@ -1,5 +1,6 @@
 -- The device, as `probe` sees it. Parts go to it as files, and Python runs them: bindings/python/sgengine/_probe is the
 -- other end. Each question and each answer is one line of JSON.
+local Piece = require("sgengine.probe.piece")
 local Probed = require("sgengine.findings")
 local core = require("sgengine.core")
 local formats = require("sgengine.interfaces.formats")
@@ -116,8 +117,7 @@ end
 function Device:verdict(part, key, ask, more)
   local model = self.model
   if model.verdicts[key] then return model.verdicts[key] end
-  local name = part.place.name:sub(1, 20):gsub("[^ -~]", "?")
-  core.progress(("probing %s: call %d, with %d nodes"):format(name, self.calls + 1, #part.place.nodes))
+  core.progress(("probing %s: call %d, with %d nodes"):format(Piece.short_name(part), self.calls + 1, #part.place.nodes))
   local verdict = self:ask(ask, part, more)
   for _, node in ipairs(verdict.fault and {} or part.place.nodes) do
     model.worked_in[node.name] = part.key

@@ -1,5 +1,6 @@
 -- Turns one piece that fails into findings. Start at the end.
 local Device = require("sgengine.probe.device")
+local Piece = require("sgengine.probe.piece")
 local describe = require("sgengine.probe.describe")
 local search = require("sgengine.probe.search")
 local signature = require("sgengine.findings.signature")
@@ -28,7 +29,7 @@ function Inquiry:check_that_anything_works(verdict)
   if self.device.has_worked then return self.device:check_still_works() end
   local is_tried, count = {}, 0
   for _, piece in ipairs(self.partition.pieces) do
-    for _, unit in ipairs(tables.filter(piece.units, function(each) return not each.is_helper end)) do
+    for _, unit in ipairs(Piece.without_helpers(piece.units)) do
       local op = describe(unit, { unit })[1].op
       if not is_tried[op] and not self.device:try(piece:part({ unit })).fault then return end
       is_tried[op], count = true, count + (is_tried[op] and 0 or 1)
@@ -66,7 +67,7 @@ end
 ---@param verdict sg.probe.Verdict
 ---@return sg.Finding finding that leaves out the fewest nodes of this model
 function Inquiry:cheapest(units, verdict)
-  local with_data = tables.filter(units, function(unit) return not unit.is_helper end)
+  local with_data = Piece.without_helpers(units)
   local best, least
   for _, unit in ipairs(with_data[1] and with_data or units) do
     local finding = finding_for(unit, units, verdict)

@@ -79,6 +79,14 @@ function Piece.nodes_of(units)
   return nodes
 end
 
+---@param units sg.probe.Unit[]
+---@return sg.probe.Unit[]
+function Piece.without_helpers(units) return tables.filter(units, function(unit) return not unit.is_helper end) end
+
+---@param part sg.probe.Part
+---@return string name that fits a line of progress
+function Piece.short_name(part) return (part.place.name:sub(1, 20):gsub("[^ -~]", "?")) end
+
 ---@param nodes sg.Node[]
 ---@return sg.probe.Unit[]? units nil unless the piece has them all
 function Piece:units_of(nodes)

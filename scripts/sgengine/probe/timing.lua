@@ -3,6 +3,7 @@
 -- A runner shows only the time of a whole piece. A node by itself is a poor guide to its share of that, as a compiler
 -- fuses it with its neighbours, and a placement would cut wherever the errors promise a gain. So a piece's time is
 -- shared out as the host's is, and a unit keeps a time of its own only where that differs beyond doubt.
+local Piece = require("sgengine.probe.piece")
 local core = require("sgengine.core")
 local json = require("sgengine.util.json")
 local signature = require("sgengine.findings.signature")
@@ -36,7 +37,7 @@ Timer.__index = Timer
 ---@param is_whole boolean?
 ---@return sg.probe.Sample|false
 function Timer:sample(part, is_whole)
-  core.progress(("timing %s: %d nodes"):format(part.place.name:sub(1, 20):gsub("[^ -~]", "?"), #part.place.nodes))
+  core.progress(("timing %s: %d nodes"):format(Piece.short_name(part), #part.place.nodes))
   local answer = self.device:ask("time", part, { is_whole = is_whole or false })
   return answer.device ~= nil and answer
 end
@@ -46,7 +47,7 @@ end
 function Timer:sample_units(pieces)
   local by_key = {}
   for _, piece in ipairs(pieces) do
-    for _, unit in ipairs(tables.filter(piece.units, function(each) return not each.is_helper end)) do
+    for _, unit in ipairs(Piece.without_helpers(piece.units)) do
       local key = table.concat(tables.map(unit.nodes, function(node) return signature.key(signature.of(node)) end))
       if by_key[key] == nil then by_key[key] = self:sample(piece:part({ unit })) end
       self.samples[unit], self.keys[unit] = by_key[key], key
