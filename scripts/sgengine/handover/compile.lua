@@ -139,8 +139,7 @@ local function compile_one(strategy, subgraph, place, options)
   local function protected(action, ...)
     local ok, outcome = xpcall(action, on_error, ...)
     if not ok then
-      failure.raise(outcome, strategy.compile,
-        ("compile of strategy '%s', at %s"):format(strategy.name, subgraph))
+      failure.raise(outcome, strategy.compile, ("compile of strategy '%s', at %s"):format(strategy.name, subgraph))
     end
     return outcome
   end

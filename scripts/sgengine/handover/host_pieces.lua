@@ -13,8 +13,8 @@ local run_strategy = require("sgengine.strategy.run_strategy")
 local function find_copied(run, shares_weights)
   local graph = run:graph()
   local flat, expansions = run:expand(graph)
-  local constants, flat_nodes, is_copied, flat_position = piece_constants.with_shapeless(flat, shares_weights),
-    flat.nodes, {}, 1
+  local constants = piece_constants.with_shapeless(flat, shares_weights)
+  local flat_nodes, is_copied, flat_position = flat.nodes, {}, 1
   for position, node in ipairs(graph.nodes) do
     is_copied[position] = not expansions[node] and constants:comes_along(flat_nodes[flat_position]) or nil
     flat_position = flat_position + (expansions[node] and #expansions[node].nodes or 1)

@@ -201,8 +201,11 @@ end
 local function inner_warning(whole)
   local inner, outer, branch = 0, 0, nil
   for _, place in ipairs(whole.places) do
-    inner, outer = inner + (place.loop and #place.nodes or 0),
-      outer + (not (place.loop or place.is_host) and #place.nodes or 0)
+    if place.loop then
+      inner = inner + #place.nodes
+    elseif not place.is_host then
+      outer = outer + #place.nodes
+    end
     branch = branch or place.loop and place.loop.meaning_name == "branch" and place.loop
   end
   if inner <= outer or not branch then return nil end

@@ -27,8 +27,7 @@ function variants.add_step(steps, first)
     local step = steps[place]
     if step.compile then error(("--variant: compile of '%s' would get only one variant's sizes"):format(step.name), 0) end
     if step.pass then
-      error(("--variant: the pass '%s' runs after a strategy, at one variant's sizes"):format(step.name),
-        0)
+      error(("--variant: the pass '%s' runs after a strategy, at one variant's sizes"):format(step.name), 0)
     end
   end
   local function assume(graph)
@@ -115,8 +114,8 @@ end
 ---@param run sg.core.Run
 ---@return sg.WholeSplit
 local function split_at_assumed_sizes(run)
-  local whole, known, names, simplify = host_pieces(run, true), {}, {},
-    jobs.prepare(nil, { passes = { "simplify" } }).steps
+  local whole, known, names = host_pieces(run, true), {}, {}
+  local simplify = jobs.prepare(nil, { passes = { "simplify" } }).steps
   local fault = inference.fault(whole.result)
   if fault then error(fault, 0) end
   local places = tables.filter(whole.places, function(place) return not place.loop end)

@@ -131,11 +131,8 @@ end
 function Device:check_still_works()
   local sound = not self.is_alive and self.model.sound
   local verdict = sound and self:ask("try", sound.part, { trial = sound.trial }) or {}
-  if verdict.fault then
-    error(
-      "the device now fails on a part that has worked, so the fault is not in a node:\n  " ..
-      (verdict.trace or verdict.words), 0)
-  end
+  local fault = "the device now fails on a part that has worked, so the fault is not in a node:\n  %s"
+  if verdict.fault then error(fault:format(verdict.trace or verdict.words), 0) end
 end
 
 ---@param piece sg.probe.Piece that is to get another call, if it has failed

@@ -65,8 +65,8 @@ function Piece.new(place, strategy, groups_of)
     if node == unit.nodes[#unit.nodes] then unit.position, units[#units + 1] = #units + 1, unit end
   end
   local is_output = tables.set(place.outputs)
-  return setmetatable({ place = place, strategy = strategy, is_output = is_output, unit_of = unit_of, units = units },
-    Piece)
+  local piece = { place = place, strategy = strategy, is_output = is_output, unit_of = unit_of, units = units }
+  return setmetatable(piece, Piece)
 end
 
 ---@param units sg.probe.Unit[]
@@ -132,8 +132,8 @@ end
 ---@param units sg.probe.Unit[]
 ---@return sg.probe.Unit[] units with their helpers, in order
 function Piece:with_helpers(units)
-  local all, is_listed, is_copied = tables.append({}, units), tables.set(units),
-    piece_constants.of(self.place.flat).is_copied
+  local all, is_listed = tables.append({}, units), tables.set(units)
+  local is_copied = piece_constants.of(self.place.flat).is_copied
   for _, unit in ipairs(all) do
     for _, node in ipairs(unit.nodes) do
       for _, producer in ipairs(Matcher.producers(node)) do

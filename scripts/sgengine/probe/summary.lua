@@ -33,8 +33,7 @@ local function finding_lines(findings, counts)
     rows[#rows + 1] = { count = counts[finding], name = finding.nodes[1].op, note = note }
   end
   local lines = terminal.columns(table.move(rows, 1, math.min(#rows, MOST_ROWS), 1, {}))
-  lines[#lines + 1] = rows[MOST_ROWS + 1] and ("  and %s"):format(terminal.count(#rows - MOST_ROWS, "more finding")) or
-    nil
+  if #rows > MOST_ROWS then lines[#lines + 1] = "  and " .. terminal.count(#rows - MOST_ROWS, "more finding") end
   return lines
 end
 
@@ -68,9 +67,9 @@ end
 function summary.of_model(model, partition, job)
   local probed, tally, count = assert(job.probed), partition.run:tally(), #partition.pieces
   probed:look_at(model.graph)
-  local headline = ("%s: %s work%s, with %d of %s"):format(model.path, terminal.count(count, "piece"),
-    count == 1 and "s" or "",
-    tally.taken, terminal.count(tally.operators, "operator node"))
+  local working = terminal.count(count, "piece") .. (count == 1 and " works" or " work")
+  local operators = terminal.count(tally.operators, "operator node")
+  local headline = ("%s: %s, with %d of %s"):format(model.path, working, tally.taken, operators)
   local counts, host_too = count_left_out(probed, partition, job.steps)
   ---@type sg.Line[]
   local lines = tables.append({ { headline, style = "heading" } }, finding_lines(probed.content.findings, counts))

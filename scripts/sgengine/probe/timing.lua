@@ -164,8 +164,8 @@ end
 ---@param pieces sg.probe.Piece[] of one strategy, all of which work
 ---@return sg.DeviceTimes times that do not yet say whose they are
 return function(device, pieces)
-  local timer = setmetatable({ device = device, on_host = device:ask("host_times").seconds, samples = {}, keys = {} },
-    Timer)
+  local on_host = device:ask("host_times").seconds
+  local timer = setmetatable({ device = device, on_host = on_host, samples = {}, keys = {} }, Timer)
   local wholes = tables.map(pieces, function(piece)
     return timer:sample(piece:whole(), true) or
       error(("the piece '%s' fails when it runs again"):format(piece.place.name), 0)
