@@ -2,7 +2,7 @@
 --
 -- A runner shows only the time of a whole piece. A node by itself is a poor guide to its share of that, as a compiler
 -- fuses it with its neighbours, and a placement would cut wherever the errors promise a gain. So a piece's time is
--- shared out as the host's is, and a unit keeps a time of its own only where that differs beyond doubt.
+-- shared out as the host's is, and a unit keeps a time of its own only where that differs clearly.
 local Piece = require("sgengine.probe.piece")
 local core = require("sgengine.core")
 local json = require("sgengine.util.json")
@@ -10,7 +10,7 @@ local signature = require("sgengine.findings.signature")
 local tables = require("sgengine.util.tables")
 
 -- By this factor, a unit must be faster or slower than its piece suggests.
-local BEYOND_DOUBT = 3
+local CLEAR_FACTOR = 3
 
 ---@param number number
 ---@return number
@@ -92,8 +92,8 @@ end
 function Timer:time_alone(sample, ratio)
   local own, on_host = self:work_in(sample)
   local less, more = math.min(own, ratio * on_host), math.max(own, ratio * on_host)
-  local least_gap = BEYOND_DOUBT * (self.least.device + self.least.host + sample.bytes / self.link)
-  return more > BEYOND_DOUBT * less and more - less > least_gap and own or nil, own == more
+  local least_gap = CLEAR_FACTOR * (self.least.device + self.least.host + sample.bytes / self.link)
+  return more > CLEAR_FACTOR * less and more - less > least_gap and own or nil, own == more
 end
 
 ---A unit may be slow only by itself, as when its layout must be converted. Then the piece is no faster without it.
