@@ -19,6 +19,7 @@ from sgengine._formats.operators import Operators, operators_of
 CACHED_OP = re.compile(rb'"op"\s*:\s*"_CachedOp"')
 FOR_CACHED_OP = {"MXNET_ENGINE_TYPE": "NaiveEngine"}
 TIMED_RUNS = 5
+GIVEN = "/given"  # The input that stands in for a given value has that value's name, and then this.
 MODEL_CLASSES = {"mxnet": "MXNetModel", "onnx": "OnnxModel", "tflite": "TfliteModel"}
 
 Values = dict[str, Any]
@@ -237,6 +238,10 @@ class Model(Runnable):
 
     def compare_with(self, original: "Model") -> None:
         """From now on, a call of a function that the original has too is one step."""
+
+
+def feed_of_given(given: Mapping[str, Any]) -> Values:
+    return {name + GIVEN: each for name, each in given.items()}
 
 
 def format_of(path: Path) -> str:

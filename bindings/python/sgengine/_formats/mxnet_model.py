@@ -22,7 +22,21 @@ import numpy as np
 from sgengine._command import ask
 from sgengine._errors import failing_as, listed
 from sgengine._flow import reached_from
-from sgengine._formats import CACHED_OP, TIMED_RUNS, Draw, Input, Model, Nudge, Nudges, Runtime, Shape, Step, Values
+from sgengine._formats import (
+    CACHED_OP,
+    GIVEN,
+    TIMED_RUNS,
+    Draw,
+    Input,
+    Model,
+    Nudge,
+    Nudges,
+    Runtime,
+    Shape,
+    Step,
+    Values,
+    feed_of_given,
+)
 from sgengine._formats.mxnet_graph import (
     SUBGRAPH_LABEL,
     Entry,
@@ -261,7 +275,7 @@ class MXNetModel(Model):
         own = enumerate(self.graph["nodes"])
         read = {(position, 0): add(node) for position, node in own if node["op"] == "null"}
         entries = {self.names[key]: entry for key, entry in read.items()}
-        read |= {key: add(variable(f"{name}/given")) for key, name in self.names.items() if name in given}
+        read |= {key: add(variable(name + GIVEN)) for key, name in self.names.items() if name in given}
         for position, outputs in list(self.made.items())[steps]:
             node = self.graph["nodes"][position]
             inputs = [
@@ -283,7 +297,7 @@ class MXNetModel(Model):
     ) -> Values:
         made = [name for step in self.steps for name in step.outputs]
         given = {name: given[name] for name in made if given and name in given}
-        arrays = {**feed, **self.saved, **{f"{name}/given": array for name, array in given.items()}}
+        arrays = {**feed, **self.saved, **feed_of_given(given)}
         floats = (
             {name: each for name, each in nudges.by_name.items() if each.dtype.startswith("float")} if nudges else {}
         )
@@ -356,5 +370,5 @@ class MXNetModel(Model):
         nodes, entries = self.rebuild(steps, given, {})
         symbol = mx.sym.load_json(symbol_file(nodes, (entries[name] for name in names)))
         symbol.save(str(path), remove_amp_cast=False)
-        stand_ins = {f"{name}/given": name for name in given}
+        stand_ins = {name + GIVEN: name for name in given}
         return {name: stand_ins.get(name, name) for name in symbol.list_inputs() if name not in self.saved}

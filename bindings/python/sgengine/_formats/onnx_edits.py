@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from sgengine._formats import Draw, Runtime, onnx_graph
+from sgengine._formats import GIVEN, Draw, Runtime, onnx_graph
 
 # Each body gets a node that is called so, with a number after it.
 MARK = "sgengine_body_"
@@ -37,7 +37,7 @@ def type_inputs(model: onnx.ModelProto, feed: Mapping[str, Any]) -> None:
 
 def give_values(graph: onnx.GraphProto, given: Mapping[str, Any]) -> dict[str, str]:
     """The readers of each value get a new input in its place. Gives the names of those inputs."""
-    stand_ins = {name: f"{name}/given" for name in given}
+    stand_ins = {name: name + GIVEN for name in given}
     for node in graph.node:
         if node.op_type != onnx_graph.COMPILED_OP:
             onnx_graph.rename_reads(node, stand_ins)

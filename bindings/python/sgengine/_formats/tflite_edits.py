@@ -8,13 +8,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from sgengine._formats import Nudge, Values, tflite_graph
-
-GIVEN = "/given"  # The input that stands in for a given value has that value's name, and then this.
-
-
-def feed_for(given: Mapping[str, Any]) -> Values:
-    return {name + GIVEN: each for name, each in given.items()}
+from sgengine._formats import GIVEN, Nudge, Values, tflite_graph
 
 
 def with_fields(original: Any, **fields: Any) -> Any:

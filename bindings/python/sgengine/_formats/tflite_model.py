@@ -11,9 +11,22 @@ from typing import Any
 import numpy as np
 
 from sgengine._errors import Error, failing_as
-from sgengine._formats import TIMED_RUNS, Draw, Input, Model, Nudges, Runtime, Shape, Step, Values, loading
+from sgengine._formats import (
+    GIVEN,
+    TIMED_RUNS,
+    Draw,
+    Input,
+    Model,
+    Nudges,
+    Runtime,
+    Shape,
+    Step,
+    Values,
+    feed_of_given,
+    loading,
+)
 from sgengine._formats import tflite_graph as graphs
-from sgengine._formats.tflite_edits import GIVEN, edited, feed_for, pack, with_fields
+from sgengine._formats.tflite_edits import edited, pack, with_fields
 from sgengine._formats.tflite_session import Session
 
 LABELS, SUBGRAPH_LABEL = b"sgengine.labels", "sgengine.subgraph"
@@ -188,7 +201,7 @@ class TfliteModel(Model):
             edited(self.model, set(self.operator_objects), set(names or made), given, noise, self.nudged_runs)
         )
         with failing_as(f"{self.path} does not run"):
-            return session.run({**feed, **feed_for(given)})
+            return session.run({**feed, **feed_of_given(given)})
 
     def unpacks_weight(self, step: Step) -> bool:
         return step.op in UNPACKING_OPS and graphs.data_of(self.model, self.tensors[step.inputs[0]]) is not None
@@ -196,7 +209,7 @@ class TfliteModel(Model):
     def time_alone(self, step: Step, op: Any, values: Values) -> float:
         given = {name: values[name] for name in step.inputs if name in values}
         session = self.using(Runtime(optimize=True)).open(edited(self.model, {op}, step.outputs, given, {}, 0))
-        feed, times = feed_for(given), []
+        feed, times = feed_of_given(given), []
         for _ in range(TIMED_RUNS + 1):
             start = time.perf_counter()
             session.run(feed)
