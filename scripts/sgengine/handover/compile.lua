@@ -8,6 +8,7 @@ local formats = require("sgengine.interfaces.formats")
 local pieces = require("sgengine.handover.pieces")
 local tables = require("sgengine.util.tables")
 
+local raise = fields.raise
 local on_error = failure.handler(debug.getinfo(1, "S").source)
 
 ---What a subgraph node is to become.
@@ -15,11 +16,6 @@ local on_error = failure.handler(debug.getinfo(1, "S").source)
 ---@field op string
 ---@field attrs table<string, string> as the engine takes them
 ---@field positions integer[]? of the inputs that it keeps, in their new order
-
----@param fault string|false|nil
-local function raise(fault)
-  if fault then error(fault, 0) end
-end
 
 ---@param subgraph sg.Subgraph
 ---@param node sg.Node that stands for it in the last graph

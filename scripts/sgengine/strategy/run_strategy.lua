@@ -20,6 +20,7 @@ local SELECTOR_TYPES = {
 
 local function formulas() return require("sgengine.strategy.formulas") end
 
+local raise = fields.raise
 local on_error = failure.handler(debug.getinfo(1, "S").source)
 
 ---Calls one of the strategy's functions, and then `convert`, which raises if the result is wrong.
@@ -32,11 +33,6 @@ local function call(strategy, field, convert, ...)
   local ok, result = xpcall(function(...) return convert((strategy[field](...))) end, on_error, ...)
   if not ok then failure.raise(result, strategy[field], ("%s of strategy '%s'"):format(field, strategy.name)) end
   return result
-end
-
----@param fault string|false|nil
-local function raise(fault)
-  if fault then error(fault, 0) end
 end
 
 ---@param made any
@@ -96,12 +92,10 @@ local function add_attrs(subgraph, attrs)
   for _, key in ipairs(tables.sorted_keys(attrs)) do
     local name = ("attribute '%s'"):format(key)
     local text, fault = fields.attr_text(name, attrs[key])
-    fault = fields.text_fault("an attribute's key", key) or fault
-    if fault then error(fault, 0) end
+    raise(fields.text_fault("an attribute's key", key) or fault)
     ---@cast text string
     local type_name = core.add_subgraph_attr(subgraph, key, text)
-    fault = type_name and attr_text.fault(name, text, type_name)
-    if fault then error(fault, 0) end
+    raise(type_name and attr_text.fault(name, text, type_name))
   end
 end
 
@@ -117,8 +111,7 @@ local function checked_review(review, options)
     end
     -- A string is a reason that is not needed, as in `return #nodes > 1, "too small"`.
     if accepted and extra and type(extra) ~= "string" then
-      local fault = fields.type_fault("the attributes after true", extra, "table")
-      if fault then error(fault, 0) end
+      raise(fields.type_fault("the attributes after true", extra, "table"))
       add_attrs(subgraph, extra)
     end
     return accepted, extra

@@ -101,6 +101,12 @@ function fields.attr_text(name, value)
   return text, fields.text_fault(name, text)
 end
 
+---Raises any fault as it is, for a caller that adds the place.
+---@param fault string|false|nil
+function fields.raise(fault)
+  if fault then error(fault, 0) end
+end
+
 ---Raises any fault at the user's line.
 ---@param caller string
 ---@param fault string|false|nil
