@@ -21,8 +21,7 @@ end
 ---@return boolean by_strategy
 local function expected_groups(expected)
   if next(expected) == nil or expected[1] ~= nil then
-    return groups.read("assert.partitioned", "subgraph", expected),
-      false
+    return groups.read("assert.partitioned", "subgraph", expected), false
   end
   local all = {}
   for _, strategy in ipairs(tables.sorted_keys(expected)) do

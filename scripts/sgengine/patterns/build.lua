@@ -75,8 +75,7 @@ function Builder:type_of_number(number, beside)
     core.fail(("graph:rewrite: expected a whole number beside a value of %s, got %s"):format(dtype, number))
   end
   if not holds(dtype, number) then
-    core.fail(("graph:rewrite: expected a number that %s can hold, got %s"):format(dtype,
-      number))
+    core.fail(("graph:rewrite: expected a number that %s can hold, got %s"):format(dtype, number))
   end
   return dtype
 end

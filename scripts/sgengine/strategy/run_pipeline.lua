@@ -88,8 +88,8 @@ local function why_no_fit(problem, at_blocks)
     return ("no split fits max_memory: one node needs %s, and a stage has %s"):format(size(largest), size(most_room))
   end
   if of_nodes + of_weights > room then
-    return ("no split fits max_memory: the model needs %s, and the stages have %s"):format(size(of_nodes + of_weights),
-      size(room))
+    local message = "no split fits max_memory: the model needs %s, and the stages have %s"
+    return message:format(size(of_nodes + of_weights), size(room))
   end
   if at_blocks then return "no split between blocks fits max_memory; each stage needs room for whole blocks" end
   return "found no split that fits max_memory; more stages or more memory may"

@@ -209,14 +209,8 @@ local function describe(strategy, options, format)
     description[name] = bound_of(strategy, name, options)
   end
   if (description.min_cost or 0) > (description.max_cost or math.huge) then
-    error(
-      ("strategy '%s': expected min_cost not to be above max_cost, got %s and %s"):format(
-        strategy.name,
-        description.min_cost,
-        description.max_cost
-      ),
-      0
-    )
+    local message = "strategy '%s': expected min_cost not to be above max_cost, got %s and %s"
+    error(message:format(strategy.name, description.min_cost, description.max_cost), 0)
   end
   description.weigh = (description.max_weight_bytes or math.huge) < math.huge and weigh or nil
   return description

@@ -103,8 +103,7 @@ end
 ---@param items string[]
 ---@return string text such as "a, b and c"
 function terminal.join(items)
-  return items[2] and table.concat(items, ", ", 1, #items - 1) .. " and " .. items[#items] or
-    items[1]
+  return items[2] and table.concat(items, ", ", 1, #items - 1) .. " and " .. items[#items] or items[1]
 end
 
 ---@param count integer

@@ -30,8 +30,8 @@ end
 ---@param other sg.Value
 ---@return string
 local function rescaling_fault(node, one, other)
-  return ("%s does not rescale, but '%s' and '%s' differ in scale or zero point; put a QUANTIZE between them"):format(
-    node, one.name, other.name)
+  local message = "%s does not rescale, but '%s' and '%s' differ in scale or zero point; put a QUANTIZE between them"
+  return message:format(node, one.name, other.name)
 end
 
 ---The bias is added to the products as it is, so its scale must be theirs.
@@ -43,8 +43,8 @@ local function bias_fault(node, data)
   local function first_scale(value) return value and value.quantization and value.quantization.scales[1] end
   local own, weight, bias = first_scale(data), first_scale(meaning.weight), first_scale(meaning.bias)
   if not (own and weight and bias) or math.abs(own * weight / bias - 1) < 1e-4 then return nil end
-  return ("the bias of %s needs an input with the scale %.7g, but '%s' has %.7g"):format(node, bias / weight, data.name,
-    own)
+  local message = "the bias of %s needs an input with the scale %.7g, but '%s' has %.7g"
+  return message:format(node, bias / weight, data.name, own)
 end
 
 ---@param old sg.Value
@@ -75,8 +75,8 @@ function scales.fault(node)
   for _, value in ipairs(values) do
     local first = value and quantized[value.dtype]
     if first and not value.quantization then
-      return ("%s works on quantized values, but '%s' has no scale; give it one with graph:set_scale"):format(node,
-        value.name)
+      local message = "%s works on quantized values, but '%s' has no scale; give it one with graph:set_scale"
+      return message:format(node, value.name)
     end
     if first and KEEPS_SCALE[node.op] and differ(first, value) then return rescaling_fault(node, first, value) end
   end

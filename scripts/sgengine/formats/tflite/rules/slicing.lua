@@ -65,8 +65,8 @@ local strided_slice = forward(4, function(node, data, begin, finish, strides)
     elseif has("shrink_axis") then
       first, axis = start and math.type(data[axis]) and (has("begin") and 0 or clamped(start, data[axis], 1)), axis + 1
     elseif start and stop and step and not node:param("offset") then
-      shape[#shape + 1], first = stretch(data[axis], not has("begin") and start or nil, not has("end") and stop or nil,
-        step)
+      local from, to = not has("begin") and start or nil, not has("end") and stop or nil
+      shape[#shape + 1], first = stretch(data[axis], from, to, step)
       first, axis = step == 1 and first or nil, axis + 1
     else
       shape[#shape + 1], axis = (entry == 0 or step == 1 and has("begin") and has("end")) and data[axis] or "?", axis + 1
