@@ -1,5 +1,13 @@
 #include "formats/wrong_file.h"
 
+/* It starts with a byte order mark, or else with JSON's first brace, in either order of bytes. */
+static bool is_utf16(sg_text content) {
+    static const char *const starts[] = {"\xFF\xFE", "\xFE\xFF", "{\0", "\0{"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (content.length >= 2 && !memcmp(content.bytes, starts[i], 2)) return true;
+    return false;
+}
+
 const char *sg_describe_wrong_file(sg_text content) {
     static const struct {
         const char *start, *description;
@@ -9,9 +17,8 @@ const char *sg_describe_wrong_file(sg_text content) {
         {"PK\3\4", "a zip or npz archive"},
         {"\x1F\x8B", "a gzip archive"},
         {"\x12\1", "an MXNet weights file, which goes after --params"},
-        {"\xFF\xFE", "UTF-16 text; save it as UTF-8"},
-        {"\xFE\xFF", "UTF-16 text; save it as UTF-8"},
     };
+    if (is_utf16(content)) return "UTF-16 text; save it as UTF-8";
     if (sg_text_starts_with(content, "\xEF\xBB\xBF")) content = sg_text_after(content, 3);
     while (content.length && *content.bytes && strchr(" \t\r\n", *content.bytes))
         content = sg_text_after(content, 1);
