@@ -167,7 +167,15 @@ static bool follows_last_comma(const sg_json *json) {
     return at && bytes[at - 1] == ',';
 }
 
+/* yajl has stopped just before it. */
+static bool is_at_comment(const sg_json *json) {
+    if (json->failed_at >= json->source.length) return false;
+    sg_text rest = sg_text_after(json->source, json->failed_at);
+    return sg_text_starts_with(rest, "//") || sg_text_starts_with(rest, "/*");
+}
+
 static void explain_failure(const sg_json *json) {
+    bool is_comment = is_at_comment(json);
     if (json->out_of_memory)
         (void)SG_OUT_OF_MEMORY(json->err);
     else if (json->depth > SG_JSON_MOST_DEPTH)
@@ -175,12 +183,14 @@ static void explain_failure(const sg_json *json) {
                      SG_JSON_MOST_DEPTH);
     else if (json->finished)
         sg_error_set(json->err, SG_ERR_INVALID, "expected more JSON, but the text ends here");
+    else if (is_comment)
+        sg_error_set(json->err, SG_ERR_INVALID, "expected valid JSON, which has no comments");
     else if (follows_last_comma(json))
         sg_error_set(json->err, SG_ERR_INVALID,
                      "expected valid JSON: no comma may come before a closing bracket");
     else
         explain_syntax_error(json);
-    sg_json_locate(json, json->failed_at);
+    sg_json_locate(json, json->failed_at + is_comment);
 }
 
 sg_json_token sg_json_next(sg_json *json) {
