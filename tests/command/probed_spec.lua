@@ -53,6 +53,15 @@ describe("a file of findings", function()
     end
   end)
 
+  it("knows its model with any flags for sizes, though those may change the order of the nodes", function()
+    folder:write("d.json", files.read("tests/released/findings.json"))
+    folder:write("m.onnx", files.read("tests/released/model.onnx"))
+    folder:write("shapes.json", '{"x": {"shape": [2, 3]}}')
+    for _, flags in ipairs({ "", "--dim n=2", "--shape x=2,3", "--shapes shapes.json", "--dtype x=float32" }) do
+      assert.matches("wrong numbers", said("explain all.lua m.onnx t --probed d.json " .. flags), 1, true, flags)
+    end
+  end)
+
   it("gives advice on each fault, in explain and in survey", function()
     local facts = cjson.decode(said("explain all.lua m.onnx --probed d.json --dim n=1 --json"))
     assert.same({}, facts.refusal_advice)

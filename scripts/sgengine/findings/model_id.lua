@@ -5,6 +5,16 @@ local tables = require("sgengine.util.tables")
 
 local model_id = {}
 
+---A run may put the nodes into another order once an input has been given a shape or a type.
+---@param texts string[]
+---@return string
+local function digest_in_any_order(texts)
+  -- Strings would be sorted as the host's locale says.
+  local numbers = tables.map(texts, function(text) return tonumber(signature.digest(text), 16) end)
+  table.sort(numbers)
+  return signature.digest(table.concat(numbers, " "))
+end
+
 ---@param graph sg.Graph as it was read
 ---@return string id a digest of its nodes, a dash, and one of its weights if it has any
 function model_id.of(graph)
@@ -14,10 +24,10 @@ function model_id.of(graph)
     nodes[position] = json.encode({ node.op, node.name, signature.attrs_of(node), inputs })
     local source = not node.inputs[1] and node.outputs[1]
     local tensor = source and source.tensor
-    weights[#weights + 1] = tensor and signature.of_tensor(tensor) or nil
+    weights[#weights + 1] = tensor and node.name .. signature.of_tensor(tensor) or nil
   end
-  local of_weights = weights[1] and signature.digest(table.concat(weights)) or ""
-  return signature.digest(table.concat(nodes, "\n")) .. "-" .. of_weights
+  local of_weights = weights[1] and digest_in_any_order(weights) or ""
+  return digest_in_any_order(nodes) .. "-" .. of_weights
 end
 
 ---Where weights have a file of their own, a run may leave that out.
