@@ -2,7 +2,16 @@
 local cjson = require("cjson")
 local files = require("support.files")
 local graph = require("sgengine.busted").graph
+local message_of = require("support.errors").message_of
 local sg = require("sgengine")
+
+local function words(text)
+  local list = {}
+  for word in text:gmatch("%S+") do
+    list[#list + 1] = word
+  end
+  return list
+end
 
 local function assert_has(what, object, names)
   for name in names:gmatch("%S+") do
@@ -22,7 +31,62 @@ end
 local NOTATION = "x:[1,8] -> f=FullyConnected{num_hidden=4, no_bias=True} -> s=sin"
 local WEIGHTS = { f_weight = sg.Tensor.new({ 4, 8 }, "float32", 2) }
 
+-- The names of meanings, and their fields.
+local WINDOW = "kernel strides dilations pads auto_pad activation channels_last "
+local MEANINGS = {
+  convolution = WINDOW .. "groups weight bias",
+  transposed_convolution = WINDOW .. "groups weight bias output_padding",
+  ["max_pool sum_pool lp_pool"] = WINDOW .. "rounds_up",
+  average_pool = WINDOW .. "rounds_up counts_padding",
+  ["global_max_pool global_average_pool"] = "channels_last",
+  matmul = "transpose_a transpose_b",
+  quantized_matmul = "transpose_a transpose_b bits block_size bias",
+  fully_connected = "weight bias transpose_a transpose_b alpha beta flattens joins_rows activation",
+  batch_norm = "epsilon axis scale bias mean variance",
+  ["layer_norm rms_norm"] = "epsilon axes scale bias",
+  ["skip_layer_norm skip_rms_norm"] = "epsilon axes scale bias skip skip_bias sum",
+  instance_norm = "epsilon scale bias",
+  group_norm = "epsilon scale bias groups",
+  ["softmax log_softmax"] = "axis temperature dtype",
+  ["reduce_sum reduce_mean reduce_max reduce_min reduce_product"] = "axes keeps_axes",
+  dropout = "drops",
+  ["quantize dequantize"] = "scale zero_point axis block_size",
+  attention = "heads key_heads past_key past_value present_key present_value last_positions",
+  rotary = "cos sin positions is_interleaved",
+  mixture_of_experts = "router chosen",
+  gelu = "uses_tanh bias",
+  swish = "alpha",
+  reshape = "sizes new_axes",
+  transpose = "order",
+  concat = "axis",
+  gather = "axis batch_axes",
+  quantized_gather = "axis bits block_size",
+  split = "axis drops_axis",
+  slice = "axes starts ends steps",
+  pad = "pads mode",
+  expand = "sizes",
+  ["add subtract multiply divide power maximum minimum"] = "number is_reversed",
+  remainder = "follows_dividend",
+  branch = "condition then_body else_body",
+  ["identity constant tile one_hot cast loop logical_and logical_or where is_nan cumulative_sum"] = "",
+  ["negate abs square sqrt rsqrt reciprocal exp log erf sin cos tanh sigmoid relu clip"] = "",
+}
+
+local OPTIONS = {
+  coreml = "format caveats static_shapes",
+  cut = "inputs outputs",
+  default = "op_names",
+  ethos_u = "accelerator",
+  myProp = "reqFloat reject",
+  mySelect = "reqFloat reject",
+  npu = "max_weight_bytes max_kernel dtypes min_nodes",
+  pipeline = "stages cut_at flops bandwidth link max_memory",
+  pointwise = "min_nodes max_nodes broadcast",
+}
+
 describe("the released Lua API", function()
+  after_each(sg.reset)
+
   it("has its modules' functions", function()
     assert_has(
       "sgengine",
@@ -85,6 +149,52 @@ describe("the released Lua API", function()
     assert_has("a group", sg.op_group("elementwise"), "group_name members set_attr get_attr")
   end)
 
+  it("has the members that only some graphs fill", function()
+    local plain = sg.load("tests/released/plain.json")
+    assert_has("a quantization", plain.inputs[2].quantization, "scales zero_points axis block_size")
+    assert_has("a body's input", plain:get_node("if").bodies[1].inputs[1], "outer")
+    assert_has("a shape", graph("x:[n] -> Shape", { format = "onnx" }).outputs[1], "elements")
+    assert.equal("decode", graph("entry prefill; x -> f; entry decode; y -> g", { format = "plain" }):get_node("g")
+      .entry)
+    local decoder = sg.load("tests/models/decoders/genai.onnx")
+    assert_has("a node", decoder.nodes[#decoder.nodes * 3 // 4], "block")
+    assert_has("ONNX's traits", sg.Graph.new({ opset = 10 }).traits,
+      "holds_weights has_constant_nodes keeps_output_names fixes_types checks_constant_indices")
+    assert_has("TFLite's traits", sg.Graph.new({ format = "tflite" }).traits, "declares_quantization")
+  end)
+
+  it("has its meanings, with their groups and fields", function()
+    local fields_of = require("sgengine.meanings").fields_of
+    for names, fields in pairs(MEANINGS) do
+      for _, name in ipairs(words(names)) do
+        assert.is_not_nil(sg.op_group(name).members[1], name)
+        assert_has(name, assert(fields_of(name), name), fields)
+      end
+    end
+  end)
+
+  it("takes every field of a pipeline", function()
+    local board = sg.partitioner("pinned"):add_pipeline("stage", {
+      stages = 2,
+      cut_at = "nodes",
+      flops = 1e9,
+      bandwidth = 1e9,
+      link = 1e9,
+      max_memory = 1e9,
+      supported_ops = { "FullyConnected" },
+      kernels = {},
+      keep_together = function() return {} end,
+      op = "Fused",
+      review_subgraph = function() return true end,
+      compile = function() return false end,
+      expose = function() return {} end,
+      dedup_inputs = false,
+      share_functions = false,
+      attrs = {},
+    })
+    assert.partitioned({ { "f" } }, sg.partition(graph(NOTATION):set_params(WEIGHTS), board))
+  end)
+
   it("takes every field of a strategy", function()
     local result = sg.partition(graph(NOTATION), {
       supported_ops = { "FullyConnected" },
@@ -111,7 +221,7 @@ describe("the released Lua API", function()
 
   it("has its groups and shipped partitioners", function()
     local groups = [[activation broadcast commutative control_flow convolution dynamic_shape elementwise no_gradient
-      normalization pooling random reduction reshape shape]]
+      normalization pooling random reduction reshape shape may_vary quantizing view in_place]]
     for name in groups:gmatch("%S+") do
       assert.is_not_nil(sg.op_group(name).members[1], name)
     end
@@ -120,6 +230,55 @@ describe("the released Lua API", function()
     for name in shipped:gmatch("%S+") do
       assert.equal(name, sg.find_partitioner(name).name)
     end
+  end)
+
+  it("has the options of its shipped partitioners", function()
+    for name, options in pairs(OPTIONS) do
+      for _, option in ipairs(words(options)) do
+        -- No option takes a function, and an unknown one gets another message.
+        local fault = message_of(sg.partition, graph(NOTATION), name, { options = { [option] = print } })
+        assert.matches(("option '%s': expected"):format(option), fault, 1, true)
+      end
+    end
+  end)
+end)
+
+describe("a released file", function()
+  local function subgraphs_in(model)
+    local found = {}
+    for _, node in ipairs(model.nodes) do
+      if node.op == "sgengine:Subgraph" then found[node.name] = #node.bodies[1].nodes - #node.bodies[1].inputs end
+    end
+    return found
+  end
+
+  it("of TFLite has its subgraph", function()
+    assert.same({ ethos_u_0 = 11 }, subgraphs_in(sg.load("tests/released/result.tflite")))
+  end)
+
+  it("of a plain graph has its subgraphs, also in a body", function()
+    local model = sg.load("tests/released/plain-result.json")
+    assert.same({ { default_0 = 2 }, { default_1 = 1 } },
+      { subgraphs_in(model), subgraphs_in(model:get_node("if").bodies[1]) })
+    assert.equal(files.read("tests/released/plain.json"), model:inline():to_string())
+  end)
+
+  describe("of findings", function()
+    local settings, all = { probed = "tests/released/findings.json" }, function() return true end
+
+    it("leaves out its nodes, and knows its model by the digest", function()
+      local result = sg.partition(sg.load("tests/released/model.onnx"), { supported_ops = all }, settings)
+      assert.same({ "ValueError: no kernel for Erf", "wrong numbers: 4 of 4 elements differ" },
+        { result:report().nodes[2].refusals[1].detail, result:report().nodes[4].refusals[1].detail })
+    end)
+
+    it("gives a placement the device's times", function()
+      finally(sg.reset)
+      local device = { name = "npu", supported_ops = all }
+      local board = sg.partitioner("board"):add_placement("place", { host = { flops = 1 }, devices = { device } })
+      local model = sg.load("tests/released/model.onnx", { dims = { n = 2 } })
+      assert.matches("of strategy 'npu'", sg.partition(model, board, settings):explain("p"))
+    end)
   end)
 end)
 
@@ -150,18 +309,18 @@ describe("the released", function()
     local ops = " --ops --restricted --time-limit --memory-limit"
     local model = " --params --shape --dtype --dim --shapes" .. ops
     local strategy = " -O --option --backend --form --pass --probed --value" .. model
+    local running = " --inputs --seed --params --shape --dim --dtype --value --timeout"
+    local device = " --runner --provider --provider-option --provider-library"
     local verbs = {
       run = "-o --output --params-out --report --split --host --shared-weights --variant -q --quiet -v --verbose" ..
         strategy,
       explain = "--json" .. strategy,
       draw = "-o --output --overview --detail --only --hide" .. strategy,
-      survey = "--json --baseline -O --option --backend --pass --shape --dtype --dim" .. ops,
-      verify = [[--inputs --seed --params --result-params --shape --dim --dtype --tolerance --optimize --provider
-        --provider-option --provider-library --trials --timeout --runner --json]],
-      record = "-o --output --inputs --seed --params --shape --dim --dtype",
-      probe = [[-o --output --runner --provider --provider-option --provider-library --inputs --seed --trials --timeout
-        --tolerance --time --reproducers -O --option --backend --pass]] .. model,
-      measure = "--inputs --seed --params --result-params --shape --dim --dtype --runner --provider --timeout --json",
+      survey = "--json --baseline -O --option --backend --form --pass --probed --value --shape --dtype --dim" .. ops,
+      verify = "--result-params --variant --tolerance --optimize --trials --json" .. running .. device,
+      record = "-o --output --shapes" .. running,
+      probe = "-o --output --trials --tolerance --time --reproducers" .. running .. device .. strategy,
+      measure = "--result-params --variant --json" .. running .. device,
       inline = "-o --output" .. ops,
       check = model,
       info = model,
