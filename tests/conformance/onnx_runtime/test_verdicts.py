@@ -499,6 +499,11 @@ def test_a_model_with_odd_bodies_is_nudged(tmp_path, then, otherwise, opset, pre
     assert facts_of(*map(prepare, pair(tmp_path, text, "Neg", "Exp", opset)), trials=3)["verdict"] == "different"
 
 
+def test_record_finds_external_data_from_another_folder(tmp_path):
+    model = with_external_weight(save(tmp_path, branch(SQUARE + "<bool c = {1}> {", "r = Mul(x, w)", "r = Abs(x)")))
+    assert json.loads(sgengine("record", model).stdout)["y"]["shape"] == [2, 8]
+
+
 def test_a_wrong_node_is_named_in_a_function_beside_external_data(tmp_path):
     text = branch(BRANCHING + "u = HERE(x) s = Neg(u)", "r = Mul(s, w)", "r = Abs(s)")
     original, wrong = map(with_external_weight, pair(tmp_path, text, "Tanh", "Sin"))
