@@ -56,6 +56,15 @@ describe("a symbol", function()
       assert.equal(2, folder:shell("sgengine info m.onnx --dim batch=one").status)
     end)
 
+    it("is a fault if it makes a decoder's mask shorter than its tokens", function()
+      local function faults(total)
+        return sg.load("tests/models/decoders/llama.onnx", { dims = { batch = 1, seq = 4, past = 4, total = total } })
+        :check()
+      end
+      assert.same({}, faults(8))
+      assert.matches("GatherND.* 7 is out of range", faults(7)[1])
+    end)
+
     it("is not certain if a run only recorded it", function()
       local g = sg.load(path, { shapes_file = folder:write("s.json", '{"x": {"shape": [2, 4]}}') })
       assert.same({ { 2, 4 }, { "batch", 4 } }, { g.inputs[1].shape, g.inputs[1].certain_shape })
