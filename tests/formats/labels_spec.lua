@@ -306,6 +306,13 @@ describe("labels in an MXNet file", function()
     assert.matches("MXNET_ENGINE_TYPE=NaiveEngine", warning({ supported_ops = { "exp" }, op = "_CachedOp" }))
   end)
 
+  it("leave NaiveEngine as the only remedy for a _CachedOp, since Gluon is wrong without MKL-DNN too", function()
+    local warning = sg.partition(graph(CHAIN), taking("exp"), { form = "functions" }).warnings[1]
+    for _, text in ipairs({ warning, files.read("docs/runtime-bugs.md") }) do
+      assert.same({ true, false }, { text:find("NaiveEngine") ~= nil, text:find("MKLDNN_ENABLED") ~= nil })
+    end
+  end)
+
   it("give way to _CachedOp in the test hooks, but not under a strategy's own op_names", function()
     finally(sg.reset)
     local function has_node(result) return result:to_string():find("_CachedOp") ~= nil end
