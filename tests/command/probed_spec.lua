@@ -46,6 +46,24 @@ describe("a file of findings", function()
     end
   end)
 
+  it("keeps a node whose partner in a pair is left out anyway", function()
+    folder:write("d.json", (FINDINGS:gsub('"Elu"(.-){"alpha": "2"}', '"Cos"%1{}')))
+    assert.partitioned({ { "a", "b", "c", "d" }, { "f", "g" } }, sg.partition(onnx(MODEL), ALL, { probed = path }))
+  end)
+
+  it("counts only for the strategy that it names", function()
+    for name, count in pairs({ default = 3, other = 1 }) do
+      folder:write("d.json", (FINDINGS:gsub('"fault"', '"strategy": "' .. name .. '", %0')))
+      assert.equal(count, #sg.partition(onnx(MODEL), ALL, { probed = path }).subgraphs)
+    end
+  end)
+
+  it("is refused if a node is joined to itself", function()
+    folder:write("d.json", (FINDINGS:gsub('"reads": 0', '"reads": 1')))
+    assert.matches("expected each link in findings[1] to be to an earlier node",
+      said("explain all.lua m.onnx --probed d.json"), 1, true)
+  end)
+
   it("holds for selectors and patterns too", function()
     local selector = { create_selector = function() return { select = function() return true end } end }
     for _, strategy in ipairs({ selector, { patterns = { { { "Relu" }, { "Elu" } } } } }) do

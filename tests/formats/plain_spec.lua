@@ -40,6 +40,13 @@ describe("in a plain graph,", function()
     assert.same({ "acme:Store", "None" }, { store.op, store:param("word"), store:param("none") })
   end)
 
+  it("a string stays one, whatever it spells", function()
+    for _, word in ipairs({ "true", "false", "null", "-1", "[1]", "{" }) do
+      local model = sg.Graph.from_string(changed('"12"', '"' .. word .. '"'))
+      assert.equal(word, model:get_node("store").attrs.digits)
+    end
+  end)
+
   it("values have their types, quantization and elements", function()
     local x, w, limit, flag, state = table.unpack(sg.load(SAMPLE).inputs)
     assert.same({ { "n", 4 }, { scales = { 0.1 }, zero_points = { -3 } } }, { x.certain_shape, x.quantization })
@@ -70,6 +77,7 @@ describe("in a plain graph,", function()
       return found
     end
     assert.equal(10, size("2*n", { shapes = { x = { 5, 4 } } }))
+    assert.equal(0, size("n - 7"))
     for text, expected in pairs({ ["((3*n)//2) + 1"] = 11, ["-n + max(9, n*n)"] = 42, ["n - (1 - n)"] = 13 }) do
       assert.equal(expected, size(text))
     end
@@ -124,6 +132,20 @@ describe("in a plain graph,", function()
     local function meaning(name) return model:get_node(name).meaning_name or false end
     assert.same({ false, "add", false, "reshape" }, { meaning("a"), meaning("b"), meaning("c"), meaning("d") })
     assert.matched({ { "b" } }, model, function(_, x) return x + x end)
+  end)
+
+  it("the gradient of a convolution's input or weight costs as much as the convolution", function()
+    local function flops(wanted)
+      return sg.Graph.from_string(([[{"format": 1, "outputs": ["y"], "inputs": [{"name": "g", "shape": [1, 5, 6, 6]},
+        {"name": "x", "shape": [1, 2, 8, 8]}, {"name": "w", "shape": [5, 2, 3, 3]}], "nodes": [
+        {"name": "n", "op": "aten.convolution_backward", "inputs": ["g", "x", "w"],
+         "attrs": {"transposed": false, "output_mask": [%s]}, "outputs": [{"name": "y", "shape": [1]}]}]}]]):format(
+        wanted))
+        :get_node("n").flops
+    end
+    local forward = 2 * (5 * 6 * 6) * (2 * 3 * 3)
+    assert.same({ 2 * forward, forward, 0 },
+      { flops("true, true, false"), flops("false, true, false"), flops("false, false, true") })
   end)
 
   it("a pass may look, but not edit", function()
@@ -220,6 +242,8 @@ describe("a plain file", function()
     { '["n", 4]', "[" .. ("1,"):rep(32) .. "1]", ":3:%d+: expected at most 32 sizes" },
     { "[-3]", "[1, 2]", ":3:%d+: expected a list with a zero point for each scale" },
     { '"axis": 0, ', "", ':4:%d+: expected an "axis" beside several scales' },
+    { "[-3]", '[-3], "block_size": 2', ':3:%d+: expected an "axis" beside several scales or a block size' },
+    { '"block_size": 1', '"block_size": 0', ":4:%d+: expected a size of 1 or more, got 0" },
     { '"axis": 0', '"axis": 2', ":4:%d+: expected an axis of the value" },
     { ', "nan"', "", ":5:%d+: expected as many elements as the shape has" },
     { '"float32", "shape": [3]', '"int8", "shape": [3]', ":5:%d+: expected whole numbers, got 1e%-06" },
@@ -242,8 +266,12 @@ describe("a plain file", function()
     assert.matches("UTF%-16 text; save it as UTF%-8",
       message_of(sg.Graph.from_string, "\xFF\xFE" .. TEXT:gsub(".", "%0\0")))
     local opening, closing = '"outputs": ["a"], "nodes": [{"name": "a", "op": "f", "bodies": [{', "}]}]"
-    local text = '{"format": 1, ' .. opening:rep(33) .. '"nodes": [], "outputs": []' .. closing:rep(33) .. "}"
-    assert.matches("nested at most 32 deep", message_of(sg.Graph.from_string, text))
+    local function nested(depth)
+      return '{"format": 1, ' .. opening:rep(depth) .. '"inputs": ["x"], "nodes": [], "outputs": ["x"]'
+        .. closing:rep(depth) .. "}"
+    end
+    assert.equal(1, sg.Graph.from_string(nested(32)):size())
+    assert.matches("nested at most 32 deep", message_of(sg.Graph.from_string, nested(33)))
   end)
 
   it("is read by the C library, which heeds its refusals", function()

@@ -60,6 +60,14 @@ describe("node.block", function()
     assert.equal("0 1 2 3", blocks_of(stack(START, { LAYER, other, LAYER, other }, "Relu(h4)"), "h1 h2 h3 h4"))
   end)
 
+  it("takes a first layer with an MLP of its own, unless that is far heavier than a block", function()
+    local function with_products(count)
+      local row = "; u#:[8,8]=1; a# -> " .. ("Gemm(u#) -> "):rep(count) .. "h#=Add(a#)"
+      return count_blocks(stack(START, { ATTENTION .. row, LAYER, LAYER, LAYER }, "y=Relu(h4)"))
+    end
+    assert.same({ 4, 3 }, { with_products(4), with_products(5) })
+  end)
+
   it("finds none in one layer, or in a row of light operators", function()
     assert.equal(0, count_blocks(stack(START, { LAYER }, "Relu(h1)")))
     assert.equal(0, count_blocks(graph("x -> relu -> relu -> relu -> relu")))

@@ -40,6 +40,16 @@ describe("max_cost", function()
     assert.equal(large + 2, result.subgraphs[1].cost)
   end)
 
+  it("keeps a small cost that comes before a large one", function()
+    local large = 2.0 ^ 53
+    assert.equal(large + 4, partition(sketch(CHAIN), { cost_of = costs({ b = large }) }).subgraphs[1].cost)
+  end)
+
+  it("holds for costs whose sum is too large for a number", function()
+    local result = partition(sketch(CHAIN), { max_cost = 1.5e308, cost_of = costs({ a = 1e308, b = 1e308 }) })
+    assert.partitioned({ { "a" }, { "b", "c", "d", "e" } }, result)
+  end)
+
   it("may be a function of the options, which may give nil", function()
     local fields = { supported_ops = { "relu" }, max_cost = function(options) return options.most end }
     assert.equal(2, #sg.partition(sketch(CHAIN), fields, { options = { most = 3 } }).subgraphs)

@@ -94,6 +94,7 @@ CASES = [
     case("TILE", CUBE, [1, 2, 3]),
     case("GATHER", CUBE, [[0, 1]] * 3, options="Gather", axis=1),
     case("GATHER", CUBE, [[0, 1]] * 3, options="Gather", axis=2, batchDims=1),
+    case("GATHER", CUBE, [[0, 1]] * 3, options="Gather", axis=2, batchDims=-1),
     case("GATHER_ND", CUBE, [[0, 1]] * 7),
     case("ONE_HOT", [[0, 1]] * 3, 6, (), (), options="OneHot", axis=1),
     case("SHAPE", CUBE, dtype="int32", options="Shape", outType=2),

@@ -211,6 +211,16 @@ def test_a_wrong_variant_writes_nothing(flag, status, words):
     assert not Path("p").exists()
 
 
+def test_a_variant_passes_on_a_weight_that_the_feed_overrides():
+    model = save(
+        """(float[n] x, float[2] w) => (float[n] y, float[2] z, float[2] w) <float[2] w = {1, 2}> {
+          y = Sin(x) a = Identity(w) b = Abs(a) z = Neg(b) }"""
+    )
+    package.run("default", model, options={"op_names": "Abs"}, split="p", host=True, variant={"a": {"n": 2}})
+    outputs = package.Pieces("p").run({"x": np.float32([0, 0]), "w": np.float32([5, -6])})
+    assert (outputs["w"].tolist(), outputs["z"].tolist()) == ([5, -6], [-5, -6])
+
+
 def test_variants_do_not_go_with_compile():
     Path("s.lua").write_text('return { supported_ops = { "Add" }, compile = function() return "acme:Blob" end }')
     flags = "--split=p", "--variant=a:seq=1", "-o", os.devnull

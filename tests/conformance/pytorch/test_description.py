@@ -191,6 +191,11 @@ def test_wrong_requests_are_refused(lua, tmp_path):
         sgengine.verify(tmp_path / "graph.json", tmp_path / "graph.json")
 
 
+def test_numbers_and_words_at_the_edges_of_json_arrive_unchanged(ask):
+    program = export(lambda m, x: m.Infinity(x * 2**63), torch.ones(2), Infinity=torch.nn.ReLU())
+    assert ask(program, "{ n.mul.inputs[2].dtype, n.relu.metadata.module }") == ["uint64", "Infinity"]
+
+
 def test_an_input_keeps_a_name_that_fx_would_change(ask):
     program = torch.export.export(torch.nn.ReLU(), (torch.ones(3),), dynamic_shapes=({0: torch.export.Dim.AUTO},))
     assert ask(program, "n.relu.flops", shape={"input": (5,)}) == 5

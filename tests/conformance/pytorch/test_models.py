@@ -111,6 +111,24 @@ def test_weights_count_under_torch_compile_and_a_compiler_makes_real_tensors(lua
     assert [each["weight_bytes"] for each in backend.reports[0]["subgraphs"]] == [256] * 3
 
 
+@pytest.mark.parametrize(("training", "weight_bytes"), [(False, 16), (True, 0)])
+def test_a_buffer_that_is_written_is_no_weight_under_torch_compile(lua, training, weight_bytes):
+    class Counter(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("count", torch.ones(4))
+
+        def forward(self, x):
+            y = x * self.count
+            if self.training:
+                self.count += 1
+            return y
+
+    backend = sgengine.torch.backend(lua("return { supported_ops = { '@multiply' }, max_weight_bytes = 256 }"))
+    torch.compile(Counter().train(training), backend=backend)(torch.ones(4))
+    assert backend.reports[0]["subgraphs"][0]["weight_bytes"] == weight_bytes
+
+
 def test_a_compiler_must_give_something_to_call(lua):
     with pytest.raises(Exception, match="subgraph_0: expected compile to give a function or a module, got NoneType"):
         torch.compile(lambda x: x.sin(), backend=sgengine.torch.backend(lua(STRATEGY), lambda _: None))(torch.ones(2))
