@@ -59,7 +59,7 @@ describe("a symbol", function()
     it("is a fault if it makes a decoder's mask shorter than its tokens", function()
       local function faults(total)
         return sg.load("tests/models/decoders/llama.onnx", { dims = { batch = 1, seq = 4, past = 4, total = total } })
-        :check()
+          :check()
       end
       assert.same({}, faults(8))
       assert.matches("GatherND.* 7 is out of range", faults(7)[1])

@@ -140,7 +140,7 @@ describe("in a plain graph,", function()
         {"name": "x", "shape": [1, 2, 8, 8]}, {"name": "w", "shape": [5, 2, 3, 3]}], "nodes": [
         {"name": "n", "op": "aten.convolution_backward", "inputs": ["g", "x", "w"],
          "attrs": {"transposed": false, "output_mask": [%s]}, "outputs": [{"name": "y", "shape": [1]}]}]}]]):format(
-        wanted))
+          wanted))
         :get_node("n").flops
     end
     local forward = 2 * (5 * 6 * 6) * (2 * 3 * 3)
