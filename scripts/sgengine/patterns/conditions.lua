@@ -61,7 +61,8 @@ local function is_equal(wanted, actual)
   end
   if type(actual) ~= "table" then return wanted == actual end
   if type(wanted) ~= "table" then return #actual == 1 and is_equal(wanted, actual[1]) end
-  for position = 1, math.max(#wanted, #actual) do
+  if #wanted ~= #actual then return false end
+  for position = 1, #wanted do
     if not is_equal(wanted[position], actual[position]) then return false end
   end
   return true
