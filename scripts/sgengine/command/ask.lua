@@ -46,17 +46,14 @@ local function members_of_groups(format)
 end
 
 ---@param graph sg.Graph
----@param types table<string, string>
----@return table<string, string> types with those of its values, at any depth
-local function add_types(graph, types)
-  for _, node in ipairs(graph.nodes) do
+---@return table<string, string> types of its values, at any depth
+local function types_in(graph)
+  local types = json.object({})
+  bodies.each_node(graph, function(node)
     for _, value in ipairs(node.outputs) do
-      types[value.name] = inference.if_known(value, "dtype")
+      if value then types[value.name] = inference.if_known(value, "dtype") end
     end
-    for _, body in ipairs(bodies.of(node)) do
-      add_types(body, types)
-    end
-  end
+  end)
   return types
 end
 
@@ -76,7 +73,7 @@ end
 function ANSWERS.flat() return core.to_string(core.inline(core.read_graph(), true)) end
 
 ---Of the values in that answer.
-function ANSWERS.types() return json.encode(json.object(add_types(core.inline(core.read_graph()), {}))) end
+function ANSWERS.types() return json.encode(types_in(core.inline(core.read_graph()))) end
 
 ---@param request { question: string, format: string }
 return function(request) core.save({ ANSWERS[request.question](formats.named(request.format)), false }) end
