@@ -195,7 +195,6 @@ return function(request)
   local is_group, record = name:find("^@"), find(name)
   local lines = record and describe(record) or is_group and list(name) or describe_unregistered(name)
   if lines[1] then return terminal.write(terminal.stdout, lines) end
-  local nearest = nearest_name(name)
-  local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
-  error(("no %s is called '%s'%s"):format(is_group and "group" or "operator", name, advice), 0)
+  local hint = spelling.hint(nearest_name(name))
+  error(("no %s is called '%s'%s"):format(is_group and "group" or "operator", name, hint), 0)
 end

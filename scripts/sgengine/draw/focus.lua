@@ -74,9 +74,8 @@ function focus.on_names(scene, names)
   end
   for _, name in ipairs(names) do
     if not named[name] then
-      local nearest = spelling.nearest(name, named)
-      local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
-      error(("--only: the picture has no node or subgraph called '%s'%s"):format(name, advice), 0)
+      local hint = spelling.hint(spelling.nearest(name, named))
+      error(("--only: the picture has no node or subgraph called '%s'%s"):format(name, hint), 0)
     end
     tables.append(chosen, named[name])
   end

@@ -36,9 +36,7 @@ local function unknown(run, query)
   for _, named in ipairs(tables.append(run:origins(), run:subgraphs())) do
     names[named.name] = true
   end
-  local nearest = spelling.nearest(query, names)
-  local advice = nearest and ("did you mean '%s'?"):format(nearest)
-    or ("a glob such as '*%s*' may find it"):format(query)
+  local advice = spelling.advice(query, names, ("a glob such as '*%s*' may find it"):format(query))
   return ("no node is called '%s'; %s"):format(query, advice)
 end
 

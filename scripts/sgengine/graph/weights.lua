@@ -26,9 +26,7 @@ function weights.input_advice(graph, name)
   for _, input in ipairs(inputs) do
     names[input.name] = true
   end
-  local nearest = spelling.nearest(tostring(name), names)
-  if nearest then return ("did you mean '%s'?"):format(nearest) end
-  return inputs[1] and ("the first is '%s'"):format(inputs[1].name) or "it has none"
+  return spelling.advice(name, names, inputs[1] and ("the first is '%s'"):format(inputs[1].name) or "it has none")
 end
 
 ---@param name string

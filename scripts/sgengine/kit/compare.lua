@@ -66,9 +66,7 @@ local function describe_nodes(result, names)
   end
   for _, name in ipairs(names) do
     local nearest = not by_name[name] and spelling.nearest(name, by_name)
-    local missing = name
-      .. ": no operator node has this name"
-      .. (nearest and ("; did you mean '%s'?"):format(nearest) or "")
+    local missing = name .. ": no operator node has this name" .. spelling.hint(nearest)
     if not is_done[name] then tables.append(lines, by_name[name] or { missing }) end
     is_done[name] = true
   end

@@ -61,8 +61,7 @@ local function unknown_ops(pattern, graph)
   local faults, is_listed = {}, {}
   for _, term in ipairs(pattern.terms) do
     if term.op and not formats.any_knows_op(term.op, graph) then
-      local nearest = spelling.nearest(term.op, core.op_spellings(graph))
-      local hint = nearest and ("; did you mean '%s'?"):format(nearest) or ""
+      local hint = spelling.hint(spelling.nearest(term.op, core.op_spellings(graph)))
       tables.append_new(faults, { ("no operator is called '%s'%s"):format(term.op, hint) }, is_listed)
     end
   end

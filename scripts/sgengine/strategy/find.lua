@@ -13,7 +13,7 @@ local tables = require("sgengine.util.tables")
 ---@return sg.Partitioner?, string? fault
 local function pick(offered, backend)
   if offered[backend] then return offered[backend] end
-  return nil, ("no partitioner is called '%s'; %s"):format(backend, spelling.advice(backend, offered))
+  return nil, partitioner.unknown(backend, offered)
 end
 
 ---@param value table
@@ -68,10 +68,8 @@ local function find(strategy, backend, is_from_command, as_pass)
     if not is_from_command then sandbox.check_files("sg.partition") end
     return from_file(strategy, backend, as_pass)
   end
-  local nearest = spelling.nearest(strategy, partitioner.names())
-  local advice = nearest and ("did you mean '%s'?"):format(nearest)
-    or "the shipped ones are " .. table.concat(tables.sorted_keys(shipped.NAMES), ", ")
-  return nil, "no such file or partitioner; " .. advice
+  local listed = "the shipped ones are " .. table.concat(tables.sorted_keys(shipped.NAMES), ", ")
+  return nil, "no such file or partitioner; " .. spelling.advice(strategy, partitioner.names(), listed)
 end
 
 return find

@@ -132,8 +132,7 @@ function op_list.warnings(strategy, graphs, finder)
         if other:match(":(.*)") == name then nearest = other end
       end
       if core.knows_op(graphs[1], "@" .. name) then nearest = "@" .. name end
-      local advice = nearest and ("; did you mean '%s'?"):format(nearest) or ""
-      warnings[#warnings + 1] = ("unknown %s '%s' in %s%s"):format(kind, name, places[name], advice)
+      warnings[#warnings + 1] = ("unknown %s '%s' in %s%s"):format(kind, name, places[name], spelling.hint(nearest))
     end
   end
   return warnings

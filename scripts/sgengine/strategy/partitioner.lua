@@ -244,9 +244,10 @@ end
 function partitioner.names() return tables.merge(core.partitioners(), shipped.NAMES) end
 
 ---@param name string
+---@param offered table<string, any>? by default, all that `find` gives
 ---@return string message
-function partitioner.unknown(name)
-  return ("no partitioner is called '%s'; %s"):format(name, spelling.advice(name, partitioner.names()))
+function partitioner.unknown(name, offered)
+  return ("no partitioner is called '%s'; %s"):format(name, spelling.advice(name, offered or partitioner.names()))
 end
 
 ---The registry itself is reset with the operators.

@@ -47,13 +47,19 @@ function spelling.nearest(word, known)
   return limit < 0 and nearest or longer or nearest
 end
 
+---@param nearest string|false|nil
+---@return string hint to put after a message; empty if no name is near
+function spelling.hint(nearest) return nearest and ("; did you mean '%s'?"):format(nearest) or "" end
+
 ---The end of a message about an unknown name: the nearest known one, or else all of them.
 ---@param word any
 ---@param known table<string, any>
+---@param otherwise string? to say in place of all of them
 ---@return string
-function spelling.advice(word, known)
+function spelling.advice(word, known, otherwise)
   local nearest = spelling.nearest(tostring(word), known)
   if nearest then return ("did you mean '%s'?"):format(nearest) end
+  if otherwise then return otherwise end
   if not next(known) then return "there are none" end
   return "expected one of " .. table.concat(tables.sorted_keys(known), ", ")
 end
