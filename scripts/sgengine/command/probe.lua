@@ -39,7 +39,7 @@ local function without_placement(job)
     plain.placement, plain.device = nil, nil
     return plain
   end
-  return tables.merge(tables.merge({}, job), { steps = tables.map(job.steps, unplaced) })
+  return tables.with(job, { steps = tables.map(job.steps, unplaced) })
 end
 
 ---The device must be timed at the sizes at which the host was.
@@ -91,7 +91,7 @@ local function time_all(prober, job, model)
   for position, step in ipairs(job.steps) do
     local function is_rival(other) return other ~= step and other.placement and other.placement == step.placement end
     local steps = tables.filter({ table.unpack(job.steps, 1, position) }, function(other) return not is_rival(other) end)
-    local own = not step.pass and without_placement(tables.merge(tables.merge({}, job), { steps = steps }))
+    local own = not step.pass and without_placement(tables.with(job, { steps = steps }))
     lines[#lines + 1] = own and add_times(prober, own.steps[#steps] --[[@as sg.Strategy]], prober:settle(model, own)) or
       nil
   end

@@ -50,7 +50,7 @@ function focus.around(scene, chosen)
   local copies, boxes, is_chosen = {}, {}, tables.set(chosen)
   scene.readers = scene.readers or readers_in(scene)
   for position, box in ipairs(with_neighbours(chosen, scene.readers)) do
-    local copy = tables.merge(tables.merge({}, box), { arrows = {} })
+    local copy = tables.with(box, { arrows = {} })
     for _, arrow in ipairs(box.arrows) do
       if copies[arrow.from] and (is_chosen[box] or is_chosen[arrow.from]) then
         table.insert(copy.arrows, { from = copies[arrow.from], values = arrow.values })
@@ -58,7 +58,7 @@ function focus.around(scene, chosen)
     end
     copies[box], boxes[position] = copy, copy
   end
-  return tables.merge(tables.merge({}, scene), { boxes = boxes })
+  return tables.with(scene, { boxes = boxes })
 end
 
 ---@param scene sg.draw.Scene

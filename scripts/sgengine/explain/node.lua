@@ -110,7 +110,7 @@ function explain.facts(run, node)
   local fate = run:fate(node, true)
   facts.patterns = pattern_verdicts.facts(fate)
   for position, refusal in ipairs(fate.refusals) do
-    facts.refusals[position] = tables.merge(tables.merge({}, refusal), { path = steps_of(run, refusal.path) })
+    facts.refusals[position] = tables.with(refusal, { path = steps_of(run, refusal.path) })
   end
   if not fate.subgraph then
     facts.refusals[#facts.refusals + 1] = fate.removed_by and { strategy = fate.removed_by, reason = "removed" }

@@ -19,7 +19,7 @@ function trials.run(run, job, step, changes)
   local trial = core.new_run(run:graph(step), job.name)
   trial:continue_from(run)
   local steps = table.move(job.steps, step, #job.steps, 1, {})
-  steps[1] = tables.merge(tables.merge({}, steps[1]), changes)
+  steps[1] = tables.with(steps[1], changes)
   -- Only counts are needed, so the last graph is never built.
   steps[#steps] = tables.merge({ only_plans = true }, steps[#steps])
   jobs.run_steps(trial, steps, job.options)

@@ -174,7 +174,7 @@ local function add_model(listing, run, whole, settings, variant)
   if next(settings.values) then members = ('%s"values": %s,\n'):format(members, json.encode(settings.values)) end
   if variant then
     local names = tables.map(assert(settings.variants), function(each) return each.name end)
-    local sizes = json.object(tables.merge(tables.merge({}, settings.dims), variant.sizes))
+    local sizes = json.object(tables.with(settings.dims, variant.sizes))
     local more = '%s"variant": "%s", "variants": %s, "sizes": %s,\n'
     members = more:format(members, variant.name, json.encode(names), json.encode(sizes))
   end

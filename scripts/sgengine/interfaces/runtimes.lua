@@ -52,7 +52,7 @@ runtimes.load = nil
 ---@return sg.Runtime
 function runtimes.of(graph)
   local format = graph.format
-  loaded[format] = loaded[format] or tables.merge(tables.merge({}, defaults), runtimes.load(format))
+  loaded[format] = loaded[format] or tables.with(defaults, runtimes.load(format))
   return loaded[format]
 end
 

@@ -149,7 +149,7 @@ function Layout:add_any(term)
     local function add_call(op) return self:add({ kind = "call", op = op, operands = operands }) end
     return self:add_choice(tables.map(notation_of(self.format).negations, add_call))
   end
-  local laid_out = tables.merge(tables.merge({}, term), { operands = operands, has_test = term.attrs ~= nil })
+  local laid_out = tables.with(term, { operands = operands, has_test = term.attrs ~= nil })
   if term.sign then laid_out.kind = "power" end
   return self:add(laid_out)
 end

@@ -98,7 +98,7 @@ local function with_format_guard(pattern, format)
     if own then return own(match, options) end
     return true
   end
-  return tables.merge(tables.merge({}, pattern), { where = where })
+  return tables.with(pattern, { where = where })
 end
 
 ---@param named sg.NamedPattern[] of equally large matches that overlap, that of the earlier pattern wins

@@ -103,7 +103,7 @@ end
 ---@return sg.probe.Partition
 function Prober:partition_without(job, finding)
   local function mend(step) return tables.merge({ mended = { [finding] = true } }, step) end
-  return self:partition(tables.merge(tables.merge({}, job), { steps = tables.map(job.steps, mend) }))
+  return self:partition(tables.with(job, { steps = tables.map(job.steps, mend) }))
 end
 
 ---@param job sg.Job

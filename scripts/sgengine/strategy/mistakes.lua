@@ -94,7 +94,7 @@ local function field_advice(type_name, name)
   if type_name == "sg.Node" and core.types["sg.Value"].getters[name] then
     return ("its values have one, as in node.outputs[1].%s"):format(name)
   end
-  local known = tables.merge(tables.merge({}, core.types[type_name].getters), core.types[type_name].methods)
+  local known = tables.with(core.types[type_name].getters, core.types[type_name].methods)
   local joined, first_word = name:gsub("_", ""), name:match("^[^_]*")
   return spelling.advice(known[joined] and joined or known[first_word] and first_word or name, known)
 end

@@ -120,7 +120,7 @@ end
 ---@param count integer of the stages to use
 ---@return sg.StageSplit? split nil if it has found none that fits
 local function split_into(run, problem, count)
-  local fewer = tables.merge(tables.merge({}, problem), { caps = table.move(problem.caps, 1, count, 1, {}) })
+  local fewer = tables.with(problem, { caps = table.move(problem.caps, 1, count, 1, {}) })
   local choice, totals, lower_bound, fits = core.choose_stages(run, fewer)
   return fits and { choice = choice, totals = totals, lower_bound = lower_bound } or nil
 end

@@ -34,7 +34,7 @@ local function use_measured(device, pricer, is_supported)
     pricer:fail("expected flops or time_of, or --probed with the times of probe --time for this model and these sizes")
   end
   if not measured then return nil end
-  pricer.rates = tables.merge(tables.merge({}, rates), { link = measured.link, launch = measured.launch })
+  pricer.rates = tables.with(rates, { link = measured.link, launch = measured.launch })
   local seconds, unmeasured = {}, 0
   for position, node in ipairs(pricer.graph.nodes) do
     seconds[position] = measured.seconds[node.name] or false

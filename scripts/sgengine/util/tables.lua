@@ -74,6 +74,11 @@ function tables.merge(into, from)
   return into
 end
 
+---@param base table
+---@param changes table
+---@return table copy of the base, with those fields set
+function tables.with(base, changes) return tables.merge(tables.merge({}, base), changes) end
+
 ---Appends the items that are not in the set yet, and adds them to it.
 ---@generic T
 ---@param list T[]

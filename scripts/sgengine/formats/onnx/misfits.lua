@@ -12,7 +12,7 @@ local INDEXES_ONE_AXIS = tables.set({ "Gather", "GatherElements", "Scatter", "Sc
 local IS_CONTROL_FLOW = tables.set({ "If", "Loop", "Scan" })
 local PASSES_SIZES = tables.set({ "Cast", "Concat", "Gather", "Slice", "Squeeze", "Unsqueeze" })
 local INDEXES_BY_TUPLES = tables.set({ "GatherND", "ScatterND" })
-local IS_INDEXING = tables.merge(tables.merge({}, INDEXES_ONE_AXIS), INDEXES_BY_TUPLES)
+local IS_INDEXING = tables.with(INDEXES_ONE_AXIS, INDEXES_BY_TUPLES)
 
 ---@param node sg.Node
 ---@return string? fault

@@ -12,7 +12,7 @@ local guards = {}
 -- bindings/objects/node.c hides it from `node.attrs`.
 local APART = "__apart__"
 
-local QUANTIZING_OPS = tables.merge(tables.merge({}, quantizing.QUANTIZES), quantizing.DEQUANTIZES)
+local QUANTIZING_OPS = tables.with(quantizing.QUANTIZES, quantizing.DEQUANTIZES)
 
 ---@param graph sg.Graph
 ---@param filter string
