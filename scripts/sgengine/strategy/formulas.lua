@@ -80,12 +80,7 @@ end
 ---@param matches sg.Match[]
 ---@return (sg.Node|false)[] nodes with false after those of each match
 local function as_groups(matches)
-  local flat = {}
-  for _, match in ipairs(matches) do
-    tables.append(flat, match.nodes)
-    flat[#flat + 1] = false
-  end
-  return flat
+  return tables.append_groups({}, tables.map(matches, function(match) return match.nodes end))
 end
 
 ---@param description sg.core.Stage gets the kernels of this graph

@@ -70,9 +70,7 @@ local function place(run, placement, options)
   local host = Pricer.new(("the host of '%s'"):format(placement.name), placement.host, measures, options)
   devices[1].times = host:times(everywhere, has_choice, core.all_seconds(measures.graph))
   -- A quantized operator was timed with its quantizers, and would be another kernel without them.
-  for _, group in ipairs(is_measured and helpers.qdq_groups(measures.graph) or {}) do
-    tables.append(tables.append(groups, group), { false })
-  end
+  if is_measured then tables.append_groups(groups, helpers.qdq_groups(measures.graph)) end
   local choice, host_only, all_supported = core.place(run, devices, groups, is_measured and MARGIN or nil)
   local estimate = { name = placement.name, host_only = host_only, all_supported = all_supported }
   under_way[run] = { choice = choice, estimate = estimate }

@@ -31,16 +31,6 @@ local function taken_groups(flat, is_supported)
   return groups
 end
 
----@param flat (sg.Node|false)[]
----@param groups sg.Node[][]
----@return (sg.Node|false)[] flat
-local function add_groups(flat, groups)
-  for _, group in ipairs(groups) do
-    tables.append(tables.append(flat, group), { false })
-  end
-  return flat
-end
-
 ---A group that lies across the border of two blocks goes with the later one.
 ---@param pricer sg.Pricer
 ---@param groups sg.Node[][]
@@ -81,7 +71,7 @@ local function keep_to_blocks(members, pricer, groups)
       table.insert(by_block[block_of[position] + 1], pricer.graph:get_node(position))
     end
   end
-  members.uncut = add_groups(add_groups({}, groups), by_block)
+  members.uncut = tables.append_groups(tables.append_groups({}, groups), by_block)
 end
 
 ---Without supported_ops, the user expects every node in a stage.
@@ -104,7 +94,7 @@ end
 return function(run, strategy, pricer)
   local is_supported, obstacles, description = screen(run, strategy, pricer.options)
   local groups = taken_groups(tables.append(description.groups, description.kernels or {}), is_supported)
-  local members, is_grouped = { is_taken = {}, is_staged = {}, groups = add_groups({}, groups) }, {}
+  local members, is_grouped = { is_taken = {}, is_staged = {}, groups = tables.append_groups({}, groups) }, {}
   for _, node in ipairs(members.groups) do
     is_grouped[node and position_of(node)] = true
   end

@@ -43,6 +43,19 @@ end
 ---@return T[] list
 function tables.append(list, more) return table.move(more, 1, #more, #list + 1, list) end
 
+---The engine takes groups as one list, with false after the members of each.
+---@generic T
+---@param flat (T|false)[]
+---@param groups T[][]
+---@return (T|false)[] flat
+function tables.append_groups(flat, groups)
+  for _, group in ipairs(groups) do
+    tables.append(flat, group)
+    flat[#flat + 1] = false
+  end
+  return flat
+end
+
 ---@generic T
 ---@param list T[]
 ---@return table<T, true>
