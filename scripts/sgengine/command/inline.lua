@@ -10,16 +10,13 @@ local MOST_NAMES = 10
 
 ---@param graph sg.Graph
 ---@param filter string
----@param called table<string, true> gets the functions that its nodes call
----@return table<string, true> called
-local function find_calls(graph, filter, called)
-  for _, node in ipairs(core.find_nodes(graph, filter)) do
+---@return string[] functions that its nodes call, at any depth
+local function find_calls(graph, filter)
+  local called = {}
+  bodies.each_node(graph, function(node)
     if core.is_call(node) then called[node.op] = true end
-    for _, body in ipairs(bodies.of(node)) do
-      find_calls(body, filter, called)
-    end
-  end
-  return called
+  end, filter)
+  return tables.sorted_keys(called)
 end
 
 ---@param request sg.command.Request
@@ -27,7 +24,7 @@ return function(request)
   local graph, name = input.read_graph(request)
   local flat = graph:inline()
   local filter = core.op_filter(flat, function(_, is_defined) return is_defined end)
-  local kept = filter and tables.sorted_keys(find_calls(flat, filter, {}))
+  local kept = filter and find_calls(flat, filter)
   output.save({ { flat, request.output } })
   if not (kept and kept[1]) then return end
   terminal.warn({ ("%s: calls that cannot be expanded stay: %s"):format(name, terminal.list(kept, MOST_NAMES)) })

@@ -130,11 +130,7 @@ end
 
 ---@return string[] names of the registry's operators that are in a domain of a runtime
 local function provisional_ops()
-  local names = {}
-  for _, name in ipairs(core.op_names()) do
-    if name:find(":") and assert(core.find_op(name)).is_provisional then names[#names + 1] = name end
-  end
-  return names
+  return tables.filter(core.op_names(), function(name) return name:find(":") and core.find_op(name).is_provisional end)
 end
 
 ---A name without a domain may be that of any format, or else of a runtime.

@@ -24,8 +24,7 @@ local function check_weights_for(path, graph)
       error(("%s has the weight '%s', which would be lost; give the weights with --params"):format(path, name), 0)
     end
   end
-  local warning = "sgengine: warning: %s will lack the weights that --params did not give: %s"
-  terminal.write(io.stderr, { warning:format(path, terminal.list(missing, 4)) })
+  terminal.warn({ ("%s will lack the weights that --params did not give: %s"):format(path, terminal.list(missing, 4)) })
 end
 
 ---Who asks for the pieces does not want the whole on the screen, nor to wait for a whole that is thrown away.

@@ -16,10 +16,7 @@ end
 ---@param test fun(node: sg.Node): any
 ---@return sg.Node[]? matches nil if there are none
 local function filter(nodes, test)
-  local matches = {}
-  for _, node in ipairs(nodes) do
-    if test(node) then matches[#matches + 1] = node end
-  end
+  local matches = tables.filter(nodes, test)
   return matches[1] and matches
 end
 

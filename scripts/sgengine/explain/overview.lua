@@ -92,15 +92,13 @@ end
 ---@param cured string[] operators that fixed sizes are enough for
 ---@return sg.Advice[]
 local function without_cured(ranked, cured)
-  local kept, is_cured = {}, tables.set(cured)
-  for _, entry in ipairs(ranked) do
-    local is_needless = false
+  local is_cured = tables.set(cured)
+  return tables.filter(ranked, function(entry)
     for _, op in ipairs(entry.covers and tables.sorted_keys(entry.covers) or entry.ops) do
-      is_needless = is_needless or is_cured[op]
+      if is_cured[op] then return false end
     end
-    if not is_needless then kept[#kept + 1] = entry end
-  end
-  return kept
+    return true
+  end)
 end
 
 ---@param facts table gets all the advice

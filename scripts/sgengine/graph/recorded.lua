@@ -21,17 +21,13 @@ local function entry_fault(entry)
       return "expected a shape's sizes to be whole numbers of 0 or more, got " .. json.encode(size)
     end
   end
-  return fields.fault(entry, { shape = "table", dtype = "string", seconds = "number" })
+  local fault = fields.fault(entry, { shape = "table", dtype = "string", seconds = "number" })
+  if fault or not entry.seconds or entry.seconds >= 0 and entry.seconds < math.huge then return fault end
+  return "expected seconds to be 0 or more, got " .. entry.seconds
 end
 
 ---@param entry any
-local function check(entry)
-  local fault = entry_fault(entry)
-  if fault then error(fault, 0) end
-  if entry.seconds and not (entry.seconds >= 0 and entry.seconds < math.huge) then
-    error("expected seconds to be 0 or more, got " .. entry.seconds, 0)
-  end
-end
+local function check(entry) fields.raise(entry_fault(entry)) end
 
 ---@param graph sg.Graph
 ---@param path string

@@ -52,11 +52,7 @@ end
 ---@param strategy sg.Strategy
 ---@return sg.PatternStep[][]
 local function chains_of(strategy)
-  local list = {}
-  for _, entry in ipairs(strategy.patterns or {}) do
-    if not is_formula(entry) then list[#list + 1] = entry end
-  end
-  return list
+  return tables.filter(strategy.patterns or {}, function(entry) return not is_formula(entry) end)
 end
 
 ---@param strategy sg.Strategy
@@ -122,17 +118,14 @@ end
 ---@param found sg.Node[][] chains
 ---@return sg.Match[] matches that no longer chain overlaps
 local function without_outgrown(matches, found)
-  local owners, is_outgrown, kept = owners_of(matches), {}, {}
+  local owners, is_outgrown = owners_of(matches), {}
   for _, chain in ipairs(found) do
     local wins = is_longest(chain, owners)
     for _, node in ipairs(chain) do
       if wins and owners[node] then is_outgrown[owners[node]] = true end
     end
   end
-  for _, match in ipairs(matches) do
-    if not is_outgrown[match] then kept[#kept + 1] = match end
-  end
-  return kept
+  return tables.filter(matches, function(match) return not is_outgrown[match] end)
 end
 
 ---A match is a group, so the engine takes all of it with any one node. The chains get the other nodes.
