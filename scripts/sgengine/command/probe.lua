@@ -105,7 +105,7 @@ end
 ---@return string[] lines
 local function try_placement(prober, job, model)
   local can_place, fault = pcall(prober.partition, prober, job)
-  if not can_place then return { "The placement's own pieces were not tried: " .. failure.message(fault):match("[^\n]*") } end
+  if not can_place then return { "The placement's own pieces were not tried: " .. failure.brief(fault) } end
   local count = #prober:settle(model, job).pieces
   return { ("%s: the placement has %s, and none fails"):format(model.path, terminal.count(count, "piece")) }
 end

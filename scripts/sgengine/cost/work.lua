@@ -97,7 +97,7 @@ function work.of(run)
   if not measures.may_have_shapes(graph) then return unknown_work(measures.remedy(graph)) end
   local ok, outcome = pcall(count, run)
   if not ok and outcome == "not enough memory" then error(outcome, 0) end
-  notes.work = ok and outcome or unknown_work(failure.message(outcome):match("[^\n]*"))
+  notes.work = ok and outcome or unknown_work(failure.brief(outcome))
   return notes.work
 end
 

@@ -32,9 +32,7 @@ end
 ---@param subject string
 ---@param fault any that its trial has raised
 ---@return string
-function trials.note(subject, fault)
-  return ("%s could not be tried: %s"):format(subject, failure.message(fault):match("[^\n]*"))
-end
+function trials.note(subject, fault) return ("%s could not be tried: %s"):format(subject, failure.brief(fault)) end
 
 ---A subgraph with data costs a call and a wait as well as its transfers; one without would stay on the host.
 ---@param traffic sg.core.Traffic

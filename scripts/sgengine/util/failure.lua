@@ -106,4 +106,8 @@ end
 ---@return string
 function failure.message(value) return messages[value] or text_of(value) end
 
+---@param value any an error
+---@return string line the first of its message
+function failure.brief(value) return failure.message(value):match("[^\n]*") end
+
 return failure
