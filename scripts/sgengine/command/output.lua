@@ -34,6 +34,7 @@ end
 ---@param outputs sg.Output[]
 ---@param folder? string to make first
 ---@param store? string the one file for the weights of all pieces
+---@return string[] copies of external data that it has written too
 function output.save(outputs, folder, store)
   local list, last = {}, {} -- Standard output cannot be taken back.
   for _, each in ipairs(outputs) do
@@ -48,10 +49,11 @@ function output.save(outputs, folder, store)
   if last[1] and core.is_terminal(terminal.stdout) then last[1] = for_terminal(last[1]) end
   core.progress(not last[1] and "writing" or nil) -- A pager may have the screen.
   core.erase_progress()
-  local copies = core.save(tables.append(list, last), folder, store) or ""
-  for path in copies:gmatch("[^\0]+") do
-    require("sgengine.explain.summary").note_copy((path:gsub("^%./", "")))
+  local paths, copies = core.save(tables.append(list, last), folder, store) or "", {}
+  for path in paths:gmatch("[^\0]+") do
+    copies[#copies + 1] = path:gsub("^%./", "")
   end
+  return copies
 end
 
 return output

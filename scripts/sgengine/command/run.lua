@@ -38,6 +38,7 @@ end
 ---@param request sg.command.Request
 ---@param outcome sg.command.Outcome
 ---@param is_trial boolean whether the graph is to go nowhere
+---@return string[] copies of external data
 local function save(request, outcome, is_trial)
   local graph = outcome.result.graph
   local path = not wants_only_pieces(request) and request.output
@@ -59,23 +60,25 @@ local function save(request, outcome, is_trial)
   end
   local pieces, warnings = require("sgengine.handover.split").files(outcome.run, request)
   clashes.check_pieces(tables.append({ store and { false, store } }, pieces), request)
-  output.save(tables.append(outputs, pieces), request.split, store)
+  local copies = output.save(tables.append(outputs, pieces), request.split, store)
   terminal.warn(warnings)
+  return copies
 end
 
 ---@param request sg.command.Request
 return function(request)
   local outcome = partitioning.run(request)
   results.compile(outcome.result, outcome.run, outcome.job)
-  local function summarize()
+  local function summarize(copies)
     if request.quiet then return end
     local summary = require("sgengine.explain.summary")
     local notes = tables.append({ summary.note_on_compiling(outcome.run, outcome.job, request.verbose) }, outcome.notes)
+    notes[#notes + 1] = summary.note_on_copies(copies, request.verbose)
     terminal.write(io.stderr, summary.lines(outcome.run, request.verbose, notes))
   end
   local is_trial = not (request.has_output or request.split) and core.is_terminal(terminal.stdout)
-  if is_trial then summarize() end
-  save(request, outcome, is_trial)
-  if not is_trial then return summarize() end
+  if is_trial then summarize({}) end
+  local copies = save(request, outcome, is_trial)
+  if not is_trial then return summarize(copies) end
   terminal.write(io.stderr, { "The graph was not saved. Add -o FILE to save it, or -o - to print it." })
 end

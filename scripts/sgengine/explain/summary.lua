@@ -109,15 +109,10 @@ function summary.note_on_compiling(run, job, verbose)
   return kept[1] and ("Not compiled: %s."):format(terminal.list(kept, verbose and #kept or MOST_NOT_COMPILED))
 end
 
----@type string[] the files that the command has written without being given their names
-local copies = {}
-
----@param path string
-function summary.note_copy(path) copies[#copies + 1] = path end
-
+---@param copies string[] the files that the command has written without being given their names
 ---@param verbose boolean?
 ---@return string?
-local function note_on_copies(verbose)
+function summary.note_on_copies(copies, verbose)
   return copies[1] and ("Copied external data to %s."):format(terminal.list(copies, verbose and #copies or MOST_COPIES))
 end
 
@@ -131,7 +126,6 @@ function summary.lines(run, verbose, more_notes)
   local rows = MOST_ROWS_AND_NOTES + 1 - #lines
   if verbose then tables.append(lines, tables.map(run:subgraphs(true), describe)) end
   local notes = tables.append(tables.append({ note_on_passes(facts) }, runtimes.of(graph).notes_on(graph)), more_notes)
-  notes[#notes + 1] = note_on_copies(verbose)
   tables.append(lines, summary.left_out(facts, verbose and math.huge or rows - #notes, "-v"))
   return tables.append(lines, notes)
 end
