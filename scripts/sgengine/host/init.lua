@@ -1,6 +1,7 @@
 -- Runs a strategy for a program that has sgengine inside. bindings/host calls `serve`.
 local core = require("sgengine.core")
 local failure = require("sgengine.util.failure")
+local fields = require("sgengine.util.fields")
 local formats = require("sgengine.interfaces.formats")
 local jobs = require("sgengine.strategy.job")
 local load_settings = require("sgengine.graph.load_settings")
@@ -34,8 +35,7 @@ local MOST_BYTES = 1000
 ---@param form string?
 ---@return sg.Form?
 function host.checked_form(form)
-  local fault = jobs.form_fault(form)
-  if fault then error(fault, 0) end
+  fields.raise(jobs.form_fault(form))
   return form
 end
 

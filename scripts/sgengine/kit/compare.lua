@@ -119,7 +119,7 @@ function compare.refusal(expected, result)
   for _, entry in ipairs(result:report().nodes) do
     -- One strategy may refuse what a later one takes.
     if entry.name == expected.node and (expected.strategy or type(entry.subgraph) ~= "string") then
-      for _, refusal in ipairs(entry.refusals or {}) do
+      for _, refusal in ipairs(entry.refusals) do
         if is_refusal(expected, refusal) then return nil end
       end
     end

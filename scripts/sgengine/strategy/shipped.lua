@@ -28,10 +28,8 @@ shipped.NAMES = {
 ---@param name string
 ---@return function chunk
 local function chunk_of(name)
-  local places = ("FOLDERstrategies/?.lua;FOLDER../strategies/?.lua"):gsub(
-    "FOLDER",
-    function() return fields.OWN_FOLDER:sub(2) end
-  )
+  local folder = fields.OWN_FOLDER:sub(2)
+  local places = folder .. "strategies/?.lua;" .. folder .. "../strategies/?.lua"
   return package.preload["strategies." .. name] or assert(loadfile((assert(package.searchpath(name, places)))))
 end
 

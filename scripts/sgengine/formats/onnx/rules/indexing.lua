@@ -133,19 +133,24 @@ local function selection(node, data, count)
   return data and rule.with(data, rule.axis(axis, #data), count)
 end
 
+---@param node sg.Node
+---@param data table?
+---@return sg.Size count of the elements or slices that it selects from
+local function count_candidates(node, data)
+  local axis = node:param("axis")
+  return data and (axis and data[rule.axis(axis, #data)] or rule.count(data)) or "?"
+end
+
 ---@type sg.OpenRule
 local function compress(node, inputs)
-  local data, condition, axis = inputs[1], inputs[2], node:param("axis")
-  local length = data and (axis and data[rule.axis(axis, #data)] or rule.count(data)) or "?"
+  local data, condition, length = inputs[1], inputs[2], count_candidates(node, inputs[1])
   local fits = condition and sizes.is_at_least(length, rule.count(condition))
   return { selection(node, data, fits and count_nonzero(condition) or "?") }
 end
 
 ---@type sg.OpenRule
 local function unique(node, inputs)
-  local data, axis = inputs[1], node:param("axis")
-  local length = data and (axis and data[rule.axis(axis, #data)] or rule.count(data)) or "?"
-  return { selection(node, data, "?"), { "?" }, { length }, { "?" } }
+  return { selection(node, inputs[1], "?"), { "?" }, { count_candidates(node, inputs[1]) }, { "?" } }
 end
 
 return {
