@@ -14,6 +14,7 @@
 ---@field recurse boolean
 ---@field fewest boolean
 ---@field share_functions boolean?
+---@field keeps_host_whole boolean?
 ---@field wants_no_blocked boolean?
 ---@field options table
 ---@field on_error function the message handler for callbacks

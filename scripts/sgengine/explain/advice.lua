@@ -21,7 +21,7 @@ local WORK, LEAST_TRIALS, MOST_TRIALS = 1500000, 24, 400
 ---@field strategy string
 ---@field ops string[]
 ---@field kernels string[]? of sg.patterns, in place of operators
----@field covers table<string, true>? the operators in their matches
+---@field matched_ops table<string, true>? the operators in their matches
 ---@field fault sg.Fault? of the device, at the one operator, which is to be mended
 ---@field reasons string[]?
 ---@field gain number

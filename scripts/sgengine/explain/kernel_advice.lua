@@ -27,17 +27,17 @@ end
 
 ---A trial costs far more than a search, and most models have few of the kernels.
 ---@param graph sg.Graph
----@return table<string, table<string, true>> covers by their names, the operators in their matches outside bodies
+---@return table<string, table<string, true>> matched_ops by kernel, without those in bodies
 local function worth_trying(graph)
-  local covers = {}
+  local matched_ops = {}
   for _, name in ipairs(tables.sorted_keys(shipped)) do
     local matches, ops = inference.unless_mismatched(graph.match, graph, shipped[name]) or {}, {}
     for _, match in ipairs(matches) do
       tables.merge(ops, tables.set(tables.map(match.nodes, function(node) return node.op end)))
     end
-    covers[name] = (matches[1] or core.has_bodies(graph)) and ops or nil
+    matched_ops[name] = (matches[1] or core.has_bodies(graph)) and ops or nil
   end
-  return covers
+  return matched_ops
 end
 
 ---@param run sg.core.Run
@@ -49,8 +49,8 @@ end
 return function(run, job, step, notes, now)
   local ranked, adding = {}, {}
   if not next(run:unsupported(step)) then return ranked end
-  local covers = worth_trying(run:graph(step))
-  for _, name in ipairs(tables.sorted_keys(covers)) do
+  local matched_ops = worth_trying(run:graph(step))
+  for _, name in ipairs(tables.sorted_keys(matched_ops)) do
     local advice = try(run, job, step, { name }, notes, now)
     if advice and advice.nodes > now.nodes then adding[#adding + 1] = name end
     if advice and trials.helps(now, advice) then ranked[#ranked + 1] = advice end
@@ -61,9 +61,9 @@ return function(run, job, step, notes, now)
     table.insert(ranked, 1, together)
   end
   for _, advice in ipairs(ranked) do
-    advice.covers = {}
+    advice.matched_ops = {}
     for _, name in ipairs(advice.kernels) do
-      tables.merge(advice.covers, covers[name])
+      tables.merge(advice.matched_ops, matched_ops[name])
     end
   end
   return ranked

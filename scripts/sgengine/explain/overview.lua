@@ -94,7 +94,7 @@ end
 local function without_cured(ranked, cured)
   local is_cured = tables.set(cured)
   return tables.filter(ranked, function(entry)
-    for _, op in ipairs(entry.covers and tables.sorted_keys(entry.covers) or entry.ops) do
+    for _, op in ipairs(entry.matched_ops and tables.sorted_keys(entry.matched_ops) or entry.ops) do
       if is_cured[op] then return false end
     end
     return true
@@ -112,7 +112,7 @@ local function add_advice(facts, run, job, most)
     facts[key] = without_cured(facts[key], facts.size_advice[1].cures)
   end
   for _, entry in ipairs(all_advice(facts)) do
-    entry.gain, entry.covers, entry.more_nodes, entry.nodes = nil, nil, entry.nodes - facts.nodes, nil
+    entry.gain, entry.matched_ops, entry.more_nodes, entry.nodes = nil, nil, entry.nodes - facts.nodes, nil
     entry.reasons = entry.reasons or reasons_for(facts.left_out, entry.cures or entry.ops)
   end
 end

@@ -8,7 +8,7 @@ local formats = {}
 ---@type table<string, sg.Format>
 local loaded = {}
 
----The formats lie on a higher floor, so formats/init.lua sets this.
+---This folder may not import the formats, so formats/init.lua sets this.
 ---@type fun(name: string): sg.Format
 formats.load = nil
 

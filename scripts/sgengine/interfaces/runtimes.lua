@@ -44,7 +44,7 @@ local runtimes = {}
 ---@type table<string, sg.Runtime>
 local loaded = {}
 
----The runtimes lie on a higher floor, so runtimes/init.lua sets this.
+---This folder may not import the runtimes, so runtimes/init.lua sets this.
 ---@type fun(format: string): table
 runtimes.load = nil
 

@@ -11,7 +11,7 @@ local fields = require("sgengine.util.fields")
 ---@field as? string its key in `subgraph.match`
 ---@field chain_first? boolean the chain must be the first input; a commutative operator's are swapped
 
-local patterns = {}
+local chains = {}
 
 local only_reader = core.only_reader
 
@@ -35,7 +35,7 @@ end
 ---@param pattern any
 ---@param number integer its position in `patterns`
 ---@return string? fault
-function patterns.fault(pattern, number)
+function chains.fault(pattern, number)
   if type(pattern) == "table" and type(pattern[1]) == "string" then
     return 'expected a list of patterns, each a list of steps, as in { { { "exp" }, { "sin" } } }'
   end
@@ -172,7 +172,7 @@ local function why_unmatched(search, steps_of, seed)
   end
   if search.known > 1 and search.chain[2] == false then return "its value has several readers, or is an output" end
   local producer = seed.inputs[1] and seed.inputs[1].node
-  local is_shared = producer and next(steps_of(producer)) and not core.only_reader(producer)
+  local is_shared = producer and next(steps_of(producer)) and not only_reader(producer)
   return is_shared and "its input has another reader, or is an output" or "no pattern matches here"
 end
 
@@ -208,7 +208,7 @@ end
 ---@param options table
 ---@param graph sg.Graph
 ---@return sg.Node[][] chains that the selector would take if the engine withheld no node
-function patterns.find(list, options, graph)
+function chains.find(list, options, graph)
   local found, is_taken = {}, {}
   local search, steps_of = new_search(list, options, is_taken)
   for _, seed in ipairs(graph.nodes) do
@@ -227,7 +227,7 @@ end
 ---@param labels table<sg.Node, string> gets the `as` of each matched node
 ---@param is_reserved table<sg.Node, any> the nodes that no chain may have
 ---@return sg.Selector
-function patterns.selector(list, options, run, labels, is_reserved)
+function chains.selector(list, options, run, labels, is_reserved)
   local search, steps_of = new_search(list, options, is_reserved)
   local selector = {}
 
@@ -261,4 +261,4 @@ function patterns.selector(list, options, run, labels, is_reserved)
   return selector
 end
 
-return patterns
+return chains

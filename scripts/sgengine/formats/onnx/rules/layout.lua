@@ -38,7 +38,7 @@ end
 ---An expression that can be -1 is no size unless the number of elements shows that it is one.
 ---@param shape table
 ---@param data table?
-local function forget_doubtful_sizes(shape, data)
+local function forget_sizes_that_may_be_negative(shape, data)
   if data and rule.count(data) ~= "?" and rule.count(data) == rule.count(shape) then return end
   local is_size = tables.set(data or {})
   for axis, size in ipairs(shape) do
@@ -86,7 +86,7 @@ local function reshape(node, inputs)
   if free then
     shape[free] = data and missing_size(data, rule.without(shape, free)) or "?"
   else
-    forget_doubtful_sizes(shape, data)
+    forget_sizes_that_may_be_negative(shape, data)
   end
   local fits = not data or rule.may_be_equal({ rule.count(data) }, { rule.count(shape) })
   expect(fits, "as many elements in %s as in %s", wanted, data)
