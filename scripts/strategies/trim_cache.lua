@@ -83,8 +83,7 @@ local function trim(graph)
     if new then outputs[position], count = add("Identity", { new }):rename(output.name .. ".new"), count + 1 end
   end
   if count == 0 then
-    return false,
-      "found no output that is a cache with new entries after it; in a merged decoder, use --value first"
+    return false, "found no output that is a cache with new entries after it; in a merged decoder, use --value first"
   end
   graph:set_outputs(outputs)
 end

@@ -74,8 +74,8 @@ function input.read_graph(request)
   check_shapes(graph, request.shapes or {})
   local unmatched = load_settings(graph, request)
   if unmatched[1] then
-    terminal.warn({ ("%s: arrays that match no input are left out: %s"):format(request.params,
-      terminal.list(unmatched, 4)) })
+    local names = terminal.list(unmatched, 4)
+    terminal.warn({ ("%s: arrays that match no input are left out: %s"):format(request.params, names) })
   end
   return graph, path or "standard input"
 end

@@ -19,8 +19,7 @@ local function for_terminal(content)
   if getmetatable(content) == "sg.Run" then return json.visible(content:report()) end
   local format = formats.of(content)
   if not format.is_json then
-    error(
-      ("%s %s file is not for a terminal; add -o FILE"):format(format.article, format.title), 0)
+    error(("%s %s file is not for a terminal; add -o FILE"):format(format.article, format.title), 0)
   end
   return json.visible(content:to_string())
 end

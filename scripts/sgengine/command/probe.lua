@@ -72,8 +72,8 @@ end
 ---@param partition sg.probe.Partition
 ---@return string? line
 local function add_times(prober, strategy, partition)
-  local probed, pieces = prober.probed,
-    tables.filter(partition.pieces, function(piece) return piece.strategy == strategy end)
+  local probed = prober.probed
+  local pieces = tables.filter(partition.pieces, function(piece) return piece.strategy == strategy end)
   if not pieces[1] then return nil end
   local times = prober:sign(time_device(prober.device, pieces), strategy)
   times.inputs = probed:input_shapes(prober.device.model.shapes)
@@ -92,8 +92,9 @@ local function time_all(prober, job, model)
     local function is_rival(other) return other ~= step and other.placement and other.placement == step.placement end
     local steps = tables.filter({ table.unpack(job.steps, 1, position) }, function(other) return not is_rival(other) end)
     local own = not step.pass and without_placement(tables.with(job, { steps = steps }))
-    lines[#lines + 1] = own and add_times(prober, own.steps[#steps] --[[@as sg.Strategy]], prober:settle(model, own)) or
-      nil
+    if own then
+      lines[#lines + 1] = add_times(prober, own.steps[#steps] --[[@as sg.Strategy]], prober:settle(model, own))
+    end
   end
   return lines
 end
@@ -142,8 +143,7 @@ local function prepare(request)
   local path = request.output
   -- To write it now shows a wrong path before any work is done.
   if not core.exists(path) or files.is_empty(path) then
-    core.save({ file.to_text(file.empty()),
-      path })
+    core.save({ file.to_text(file.empty()), path })
   end
   jobs.give_findings(job, Probed.new(path))
   return job
@@ -165,7 +165,7 @@ return function(request)
       terminal.write(terminal.stdout, save_reproducers(prober, plain, request.reproducers, is_saved))
     end
   end
-  terminal.write(terminal.stdout, { ("%s has %s, %d of them new. The device was called %s."):format(request.output,
-    terminal.count(#prober.probed.content.findings, "finding"), #prober.added,
-    terminal.count(prober.device.calls, "time")) })
+  local findings = terminal.count(#prober.probed.content.findings, "finding")
+  local line, calls = "%s has %s, %d of them new. The device was called %s.", terminal.count(prober.device.calls, "time")
+  terminal.write(terminal.stdout, { line:format(request.output, findings, #prober.added, calls) })
 end

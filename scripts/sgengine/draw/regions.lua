@@ -61,8 +61,9 @@ local function group(boxes)
     end
   end
   for level = 0, top do
-    tables.append(tables.append(tables.append(groups, inputs[level] or NONE), regions[level] or NONE),
-      others[level] or NONE)
+    tables.append(groups, inputs[level] or NONE)
+    tables.append(groups, regions[level] or NONE)
+    tables.append(groups, others[level] or NONE)
   end
   return groups
 end

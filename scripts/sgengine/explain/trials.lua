@@ -60,8 +60,8 @@ end
 ---@param advice table `strategy`, and `ops` or `kernels`
 ---@return sg.Advice
 function trials.advice(now, outcome, advice)
-  outcome.gain, outcome.more_flops = trials.gain(now, outcome),
-    outcome.flops_taken and outcome.flops_taken - now.flops_taken
+  outcome.gain = trials.gain(now, outcome)
+  outcome.more_flops = outcome.flops_taken and outcome.flops_taken - now.flops_taken
   outcome.flops_taken = nil
   return tables.merge(outcome, advice)
 end

@@ -54,9 +54,8 @@ function host.give_inputs(graph, inputs, dims)
   load_settings(graph, settings)
   local stranger = select(2, weights.set_params(graph, args, aux))[1]
   if stranger then
-    error(
-      ("a weight is given for '%s', which is no input of the graph; %s"):format(stranger,
-        weights.input_advice(graph, stranger)), 0)
+    local advice = weights.input_advice(graph, stranger)
+    error(("a weight is given for '%s', which is no input of the graph; %s"):format(stranger, advice), 0)
   end
 end
 

@@ -28,8 +28,8 @@ end
 ---@param pattern sg.Pattern
 ---@return string? fault
 function matches.fault(expected, graph, pattern)
-  local finder, wanted = patterns.finder("assert.matched", graph, pattern),
-    groups.read("assert.matched", "match", expected)
+  local finder = patterns.finder("assert.matched", graph, pattern)
+  local wanted = groups.read("assert.matched", "match", expected)
   local found = tables.map(finder:find(graph), function(match) return groups.of_nodes(nil, match.nodes) end)
   local missing = groups.unmatched(wanted, found)
   if not missing[1] and #wanted == #found then return nil end

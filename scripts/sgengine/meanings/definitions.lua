@@ -67,13 +67,11 @@ define("global_max_pool global_average_pool", { defaults = { channels_last = fal
 
 define("matmul", { defaults = { transpose_a = false, transpose_b = false } })
 define("quantized_matmul", { fields = "bits block_size bias", defaults = { transpose_a = false, transpose_b = false } })
-define("fully_connected",
-  {
-    fields = "activation joins_rows",
-    defaults = { transpose_a = false, transpose_b = false, flattens = false, alpha = 1, beta = 1 },
-    inputs =
-      LAYER,
-  })
+define("fully_connected", {
+  fields = "activation joins_rows",
+  defaults = { transpose_a = false, transpose_b = false, flattens = false, alpha = 1, beta = 1 },
+  inputs = LAYER,
+})
 
 define("batch_norm", {
   fields = "epsilon",

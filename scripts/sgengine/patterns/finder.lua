@@ -77,8 +77,8 @@ local function name_tests(patterns)
   for _, pattern in ipairs(patterns) do
     for _, term in ipairs(pattern.terms) do
       local function spell(key)
-        return ("%q %q"):format(key,
-          attr_text.write(term.attrs[key]) or tostring(term.attrs[key]))
+        local value = term.attrs[key]
+        return ("%q %q"):format(key, attr_text.write(value) or tostring(value))
       end
       names[term] = term.attrs and term.op .. table.concat(tables.map(tables.sorted_keys(term.attrs), spell))
     end

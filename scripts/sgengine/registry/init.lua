@@ -88,8 +88,8 @@ end
 local function object_of(name, is_built_in)
   if not entries[name] then
     local body = is_built_in and built_in.body(name) or nil
-    local object, is_fixed = setmetatable({ name = name }, OpMeta), is_built_in and not core.find_op(name)
-      .is_provisional
+    local object = setmetatable({ name = name }, OpMeta)
+    local is_fixed = is_built_in and not core.find_op(name).is_provisional
     entries[name] = { object = object, is_built_in = is_built_in, is_fixed = is_fixed, body = body }
   end
   return entries[name].object

@@ -40,8 +40,7 @@ end
 function formulas.kernels_fault(kernels)
   for _, name in ipairs(tables.sorted_keys(kernels)) do
     if type(name) ~= "string" or name == "match" then
-      return
-      "expected each kernel to have a name, as in kernels = { Gelu = gelu }"
+      return "expected each kernel to have a name, as in kernels = { Gelu = gelu }"
     end
     local fault = fields.name_fault("a kernel's name", name) or compile.fault("kernels." .. name, kernels[name])
     if fault then return fault end

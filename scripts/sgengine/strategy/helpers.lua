@@ -45,8 +45,7 @@ local function quantizers_of(value)
   local found = {}
   for _, consumer in ipairs(value.consumers) do
     if consumer.position == 1 and quantizes(consumer.node) and has_fixed_settings(consumer.node) then
-      found[#found + 1] =
-        consumer.node
+      found[#found + 1] = consumer.node
     end
   end
   return found

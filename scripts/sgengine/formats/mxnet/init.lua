@@ -33,8 +33,7 @@ function mxnet.graph_attrs(graph) return require("sgengine.formats.mxnet.graph_a
 ---@param value any
 ---@return string?
 function mxnet.set_graph_attr(graph, key, value)
-  return require("sgengine.formats.mxnet.graph_attrs").set(graph, key,
-    value)
+  return require("sgengine.formats.mxnet.graph_attrs").set(graph, key, value)
 end
 
 ---@return sg.Traits

@@ -72,8 +72,8 @@ end
 ---An item that is None reads as false.
 ---@type sg.MeaningReader
 local function slice(node)
-  local fields, stops, steps = { starts = {}, ends = {}, axes = {}, steps = {} }, node:param("end") or {},
-    node:param("step") or {}
+  local fields = { starts = {}, ends = {}, axes = {}, steps = {} }
+  local stops, steps = node:param("end") or {}, node:param("step") or {}
   for position, start in ipairs(node:param("begin") or {}) do
     local step, count = steps[position] or 1, #fields.axes + 1
     if step ~= 1 or (start or 0) ~= 0 or stops[position] then

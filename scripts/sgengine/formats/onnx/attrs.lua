@@ -72,10 +72,8 @@ end
 ---@return number? number the first that is finite, but infinite as a float32
 local function overflowing(value)
   for _, number in ipairs(type(value) == "table" and value or { value }) do
-    if math.abs(number) < math.huge and math.abs(core.new_tensor({}, "float32", number)[1]) == math.huge then
-      return
-        number
-    end
+    local is_finite = math.abs(number) < math.huge
+    if is_finite and math.abs(core.new_tensor({}, "float32", number)[1]) == math.huge then return number end
   end
   return nil
 end
