@@ -2,6 +2,7 @@
 local attrs = require("sgengine.formats.onnx.attrs")
 local core = require("sgengine.core")
 local new_format = require("sgengine.interfaces.format")
+local tables = require("sgengine.util.tables")
 
 local onnx = {
   title = "ONNX",
@@ -70,11 +71,8 @@ function onnx.versions(graph) return ("Opset %d, IR version %d"):format(core.ver
 ---@param graph sg.Graph
 ---@return [string, sg.Value[]][]
 function onnx.input_groups(graph)
-  local inputs = {}
-  for _, value in ipairs(graph.inputs) do
-    if not (value.is_aux or core.has_weight(value)) then inputs[#inputs + 1] = value end
-  end
-  return { { "Inputs", inputs } }
+  local function is_data(value) return not (value.is_aux or core.has_weight(value)) end
+  return { { "Inputs", tables.filter(graph.inputs, is_data) } }
 end
 
 ---@param node sg.Node

@@ -1,6 +1,7 @@
 -- TFLite files, as an sg.Format. What few runs need is required on first use.
 local core = require("sgengine.core")
 local new_format = require("sgengine.interfaces.format")
+local tables = require("sgengine.util.tables")
 
 local tflite = {
   title = "TFLite",
@@ -82,11 +83,7 @@ end
 ---@param graph sg.Graph
 ---@return [string, sg.Value[]][]
 function tflite.input_groups(graph)
-  local inputs = {}
-  for _, value in ipairs(graph.inputs) do
-    inputs[#inputs + 1] = not core.has_weight(value) and value or nil
-  end
-  return { { "Inputs", inputs } }
+  return { { "Inputs", tables.filter(graph.inputs, function(value) return not core.has_weight(value) end) } }
 end
 
 ---@param node sg.Node
