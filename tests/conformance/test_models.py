@@ -51,10 +51,16 @@ def test_mxnet_gives_the_same_numbers_with_nothing_set(model, graph, kind, flags
 
 
 @pytest.mark.parametrize("flags", [[], ["--gluon"]], ids=["bind", "gluon"])
-def test_the_demo_is_right_five_times_in_a_row(flags, tmp_path):
+@pytest.mark.parametrize("ops", [None, ["BatchNorm", "Activation", "@elementwise"]], ids=["as it is", "no convolution"])
+def test_the_demo_is_right_five_times_in_a_row(ops, flags, tmp_path):
     examples = Path(__file__).parents[2] / "scripts/examples"
     graph, result = examples / "resnet18-symbol.json", tmp_path / "out.json"
-    sgengine("run", examples / "operators.lua", graph, "-o", result)
+    if ops:
+        result = partition(graph, tmp_path, ops)
+    else:
+        sgengine("run", examples / "operators.lua", graph, "-o", result)
+    # assert_same would run a _CachedOp in NaiveEngine, which is not the default.
+    assert "_CachedOp" not in result.read_text() and count_subgraphs(result)
     assert_same(graph, result, "data=1,3,224,224", "--runs=5", "--tolerance=0", *flags)
 
 
