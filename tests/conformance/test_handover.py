@@ -90,6 +90,31 @@ def test_a_fault_that_shows_only_with_the_defaults_is_found(axis, verdict, tmp_p
     assert (facts["verdict"], "with the runtime's defaults" in str(facts["notes"])) == (verdict, axis == 3)
 
 
+# MXNet's own race does not show on every machine. This one spoils each run of a _CachedOp but the first.
+RACE = """
+import os, mxnet as mx
+forward = mx.executor.Executor.forward
+
+def racing(self, *arguments, **keywords):
+    outputs = forward(self, *arguments, **keywords)
+    if hasattr(self, "has_run") and "_CachedOp" in self._symbol.tojson() and "MXNET_ENGINE_TYPE" not in os.environ:
+        outputs[0][:] += 1
+    self.has_run = True
+    return outputs
+
+mx.executor.Executor.forward = racing
+"""
+
+
+def test_a_fault_that_shows_only_in_the_default_engine_is_found(tmp_path, monkeypatch):
+    mx.sym.sin(mx.sym.exp(mx.sym.var("data", shape=(2, 3)))).save(str(tmp_path / "m.json"))
+    result = partition(tmp_path / "m.json", tmp_path, ["exp"], form="functions")
+    (tmp_path / "sitecustomize.py").write_text(RACE)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    facts = verify(tmp_path / "m.json", result)
+    assert facts["verdict"] == "different" and "It is right with MXNET_ENGINE_TYPE=NaiveEngine" in str(facts["notes"])
+
+
 def test_a_cached_op_is_never_shown_to_be_safe(tmp_path):
     result = partition(MODELS / "lstm-symbol.json", tmp_path, ["FullyConnected"], form="functions")
     assert "NaiveEngine" in str(verify(MODELS / "lstm-symbol.json", result, "--shape=data=2,3", "--trials=1")["notes"])
