@@ -224,3 +224,9 @@ describe("some test runs every block", function()
     end)
   end
 end)
+
+describe("the page on C", function()
+  it("says that only Lua amends a model for a runtime's bugs", function()
+    assert.matches("are only in Lua%. So are the%s%[amendments", files.read("docs/c.md"))
+  end)
+end)

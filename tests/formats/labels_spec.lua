@@ -308,7 +308,8 @@ describe("labels in an MXNet file", function()
 
   it("leave NaiveEngine as the only remedy for a _CachedOp, since Gluon is wrong without MKL-DNN too", function()
     local warning = sg.partition(graph(CHAIN), taking("exp"), { form = "functions" }).warnings[1]
-    for _, text in ipairs({ warning, files.read("docs/runtime-bugs.md") }) do
+    local pages <close> = assert(io.popen("cat README.md docs/*.md"))
+    for _, text in ipairs({ warning, pages:read("a") }) do
       assert.same({ true, false }, { text:find("NaiveEngine") ~= nil, text:find("MKLDNN_ENABLED") ~= nil })
     end
   end)
