@@ -467,9 +467,21 @@ SIZES = {
     "a placeholder that another input's shape fixes": Case(
         "y = Shape(w)", "Shape", "float[None] x, float[None] w", [{"x": (2,), "w": (3,)}], "--shape x=2"
     ),
-    "a placeholder that is given a size": Case(
-        "y = Shape(x)", "", "float[None, None] x", [{"None": 2}], "--dim None=2"
-    ),
+    **{
+        f"the placeholder {name}, given a size": Case(
+            "y = Shape(x)", "", f'float["{name}", "{name}"] x', [{name: 2}], f"--dim={name}=2"
+        )
+        for name in ("-1", "*", "None", "n")
+    },
+    **{
+        f"a Reshape that swaps two sizes called {name}": Case(
+            f"{ROWS} t = Shape<start = 1>(x) k = Concat<axis = 0>(t, s) r = Reshape(x, k) y = Neg(r)",
+            "Concat Neg Reshape Shape Shape",
+            f"float[{name}, {name}] x",
+            [{"x": (2, 3)}],
+        )
+        for name in ("None", "n")
+    },
     "a Reshape to its own rows": difference(
         "b = Shape<end = 1>(x) k = Concat<axis = 0>(b, i2_m1) r = Reshape(x, k) a = Shape<end = 1>(r)", True, *TWO_ROWS
     ),
