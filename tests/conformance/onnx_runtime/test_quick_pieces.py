@@ -122,6 +122,17 @@ def test_a_record_still_gives_types_and_ranks_and_dim_still_fixes_sizes(tmp_path
     assert (shapes["z"], [type(size) for size in shapes["a"]]) == ((5, 3), [str, str])
 
 
+def test_a_piece_behind_an_old_layer_normalization_takes_the_type_of_its_scale(tmp_path):
+    """Before opset 17 the operator is ONNX Runtime's own."""
+    text = """g (float16[2,3] x, float[3] scale) => (float16[2,3] y) {
+        s = Neg(x) n = LayerNormalization(s, scale) h = Cast<to = 10>(n) y = Relu(h) }"""
+    model, feed = save(tmp_path, text, opset=12), {"x": X["x"].astype(np.float16), "scale": np.float32([1, 2, 3])}
+    pieces = split(model, ["Neg", "Cast", "Relu"], "--host")
+    assert [each.dtype for each in pieces.pieces[-1].inputs] == ["float32"]
+    assert is_bit_equal(infer(model, feed), pieces.run(feed))
+    assert is_bit_equal(infer(model, feed), infer(tmp_path / "cut.onnx", feed))
+
+
 def assert_kept_by_default_sessions(model, pieces, feed):
     expected = infer(model, feed)
     assert is_bit_equal(expected, infer(model, feed, optimized=True))
