@@ -94,8 +94,7 @@ static bool is_constant(lua_State *L, lists from, uint32_t value) {
 static sg_region_measures measure_region(lua_State *L, const sg_plan *plan, uint32_t region,
                                          lists from) {
     sg_region_measures sums = {0};
-    uint32_t id;
-    for (uint32_t i = 0; (id = sg_lists_at(&plan->members, region, i)) != SG_NONE; i++) {
+    SG_FOR_EACH(id, &plan->members, region) {
         const sg_node *member = sg_graph_node(plan->graph, id);
         sums.flops += entry_of(L, from.flops, id);
         if (!member->inputs.count && member->outputs.count &&
@@ -104,14 +103,13 @@ static sg_region_measures measure_region(lua_State *L, const sg_plan *plan, uint
     }
     sg_span inputs = plan->regions.items[region].inputs;
     for (uint32_t i = 0; i < inputs.count; i++) {
-        id = plan->inputs.items[inputs.first + i].value;
+        uint32_t id = plan->inputs.items[inputs.first + i].value;
         if (from.counted_in[id] != region)
             *(is_constant(L, from, id) ? &sums.weight_bytes : &sums.input_bytes) +=
                 entry_of(L, from.bytes, id);
         from.counted_in[id] = region;
     }
-    for (uint32_t i = 0; (id = sg_lists_at(&plan->outputs, region, i)) != SG_NONE; i++)
-        sums.output_bytes += entry_of(L, from.bytes, id);
+    SG_FOR_EACH(id, &plan->outputs, region) sums.output_bytes += entry_of(L, from.bytes, id);
     return sums;
 }
 

@@ -140,8 +140,7 @@ static void put_member(sg_sink *sink, subgraph s, uint32_t node) {
 static int signature(lua_State *L) {
     subgraph s = check_subgraph(L);
     sg_sink *sink = sgl_new_buffer(L);
-    for (uint32_t i = 0, node; (node = sg_lists_at(&s.plan->members, s.region, i)) != SG_NONE; i++)
-        put_member(sink, s, node);
+    SG_FOR_EACH(node, &s.plan->members, s.region) put_member(sink, s, node);
     sgl_push_buffer(L, sink);
     return 1;
 }

@@ -18,8 +18,4 @@ typedef struct {
 bool sg_flow_init(sg_flow *flow, const sg_graph *graph);
 void sg_flow_release(sg_flow *flow);
 
-/* A loop over one list of an sg_lists. */
-#define SG_FOR_EACH(id, lists, list)                                                               \
-    for (uint32_t id##_at = 0, id; ((id) = sg_lists_at(lists, list, id##_at)) != SG_NONE; id##_at++)
-
 #endif

@@ -50,9 +50,8 @@ static uint32_t step(void *user, uint32_t leader, uint32_t position) {
 static bool list_inputs(const sg_plan *plan, const sg_lists *nodes, const uint32_t *group_of,
                         sg_lists *inputs) {
     for (uint32_t group = 0; group < nodes->ends.count; group++) {
-        for (uint32_t i = 0, node; (node = sg_lists_at(nodes, group, i)) != SG_NONE; i++)
-            for (uint32_t at = 0, input;
-                 (input = sg_lists_at(&plan->neighbours[SG_BACKWARD], node, at)) != SG_NONE; at++)
+        SG_FOR_EACH(node, nodes, group)
+            SG_FOR_EACH(input, &plan->neighbours[SG_BACKWARD], node)
                 if (group_of[input] != group && !sg_lists_add(inputs, group_of[input]))
                     return false;
         if (!sg_lists_close(inputs)) return false;
@@ -75,9 +74,7 @@ static bool number_atoms(sg_atoms *atoms, const contraction *c) {
     atoms->of_node = sg_ids_new(c->graph->nodes.count);
     if (!atoms->of_node) return false;
     for (uint32_t atom = 0; atom < atoms->count; atom++)
-        for (uint32_t i = 0, node;
-             (node = sg_lists_at(&c->members, c->walk.order.items[atom], i)) != SG_NONE; i++)
-            atoms->of_node[node] = atom;
+        SG_FOR_EACH(node, &c->members, c->walk.order.items[atom]) atoms->of_node[node] = atom;
     sg_lists *inputs = &atoms->own_neighbours[SG_BACKWARD];
     return sg_lists_gather(atoms->of_node, c->graph->nodes.count, atoms->count, &atoms->nodes) &&
            list_inputs(atoms->plan, &atoms->nodes, atoms->of_node, inputs) &&
@@ -111,7 +108,7 @@ void sg_atoms_release(sg_atoms *atoms) {
 
 sg_status sg_atom_refuse(const sg_atoms *atoms, uint32_t atom, sg_reason reason, const char *detail,
                          sg_error *err) {
-    for (uint32_t i = 0, node; (node = sg_atom_node(atoms, atom, i)) != SG_NONE; i++) {
+    SG_FOR_EACH_NODE(node, atoms, atom) {
         atoms->plan->verdicts[node].region = SG_NONE;
         atoms->plan->verdicts[node].is_open = false;
         SG_TRY(sg_plan_refuse(atoms->plan, node, reason, sg_text_of(detail), err));

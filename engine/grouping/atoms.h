@@ -31,14 +31,18 @@ static inline uint32_t sg_atom_node(const sg_atoms *atoms, uint32_t atom, uint32
     return index ? SG_NONE : atom;
 }
 
+/* A loop over those. */
+#define SG_FOR_EACH_NODE(id, atoms, atom)                                                          \
+    for (uint32_t id##_at = 0, id; ((id) = sg_atom_node(atoms, atom, id##_at)) != SG_NONE;         \
+         id##_at++)
+
 /* Its nodes all have the same `region` and `is_open`. */
 static inline const sg_verdict *sg_atom_verdict(const sg_atoms *atoms, uint32_t atom) {
     return &atoms->plan->verdicts[sg_atom_node(atoms, atom, 0)];
 }
 
 static inline void sg_atom_set_region(const sg_atoms *atoms, uint32_t atom, uint32_t region) {
-    for (uint32_t i = 0, node; (node = sg_atom_node(atoms, atom, i)) != SG_NONE; i++)
-        atoms->plan->verdicts[node].region = region;
+    SG_FOR_EACH_NODE(node, atoms, atom) atoms->plan->verdicts[node].region = region;
 }
 
 /* Leaves it out of every region, for good. `detail` may be NULL. */

@@ -99,7 +99,7 @@ static void sum_up_regions(const sg_grouping *g) {
     for (uint32_t id = 0; id < g->plan->regions.count; id++) {
         sg_region *region = &g->plan->regions.items[id];
         sg_sum cost = {0};
-        for (uint32_t i = 0, node; (node = sg_lists_at(&g->plan->members, id, i)) != SG_NONE; i++) {
+        SG_FOR_EACH(node, &g->plan->members, id) {
             sg_sum_add(&cost, g->totals.costs ? g->totals.costs[node] : 1);
             if (g->ids && g->ids[node].is_set) region->id = g->ids[node];
         }

@@ -49,7 +49,7 @@ static bool ids_agree(const growth *g, uint32_t atom) {
 static sg_status add_member(growth *g, uint32_t atom) {
     if (!g->id.is_set) g->id = sg_atom_id(g->grouping, atom);
     sg_atom_set_region(g->atoms, atom, g->region);
-    for (uint32_t i = 0, node; (node = sg_atom_node(g->atoms, atom, i)) != SG_NONE; i++)
+    SG_FOR_EACH_NODE(node, g->atoms, atom)
         if (!SG_PUSH(g->nodes, node)) return SG_OUT_OF_MEMORY(g->err);
     if (!SG_PUSH(g->members, atom)) return SG_OUT_OF_MEMORY(g->err);
     return sg_totals_add(&g->grouping->totals, atom);
@@ -149,11 +149,9 @@ static sg_status drop_atoms(growth *g) {
     sg_ids_sort(members, g->members.count);
     for (uint32_t i = 0; i < g->members.count; i++) {
         kept[i] = true;
-        for (uint32_t at = 0, node; (node = sg_atom_node(g->atoms, members[i], at)) != SG_NONE;
-             at++)
+        SG_FOR_EACH_NODE(node, g->atoms, members[i])
             kept[i] = kept[i] && g->plan->verdicts[node].region != SG_NONE;
-        for (uint32_t at = 0, node; (node = sg_atom_node(g->atoms, members[i], at)) != SG_NONE;
-             at++)
+        SG_FOR_EACH_NODE(node, g->atoms, members[i])
             if (!kept[i] && g->plan->verdicts[node].region != SG_NONE)
                 SG_TRY(sg_plan_refuse(g->plan, node, SG_REASON_KEPT_TOGETHER,
                                       sg_text_of("the filter dropped a node of its group"),
@@ -242,8 +240,7 @@ static bool keep_ranks(const growth *g) {
          unit = order->entries[unit].next, rank++)
         for (uint32_t atom = g->units.nodes[unit].newest; atom != SG_NONE;
              atom = g->units.nodes[atom].older)
-            for (uint32_t i = 0, node; (node = sg_atom_node(g->atoms, atom, i)) != SG_NONE; i++)
-                ranks[node] = rank;
+            SG_FOR_EACH_NODE(node, g->atoms, atom) ranks[node] = rank;
     return ranks != NULL;
 }
 

@@ -6,7 +6,7 @@
 static void join_members(const sg_graph *graph, const sg_lists *groups, uint32_t *leaders) {
     for (uint32_t group = 0; group < groups->ends.count; group++) {
         uint32_t first = SG_NONE;
-        for (uint32_t i = 0, node; (node = sg_lists_at(groups, group, i)) != SG_NONE; i++) {
+        SG_FOR_EACH(node, groups, group) {
             if (sg_node_is_variable(graph, node)) continue;
             if (first == SG_NONE) first = node;
             sg_groups_join(leaders, first, node);
@@ -92,8 +92,8 @@ static sg_status settle_state(const sg_grouping *g, const uint32_t *members, uin
 void sg_join_host_states(const sg_grouping *g, uint32_t *leaders) {
     for (uint32_t group = 0; g->strategy->keeps_host_whole && group < g->state_groups.ends.count;
          group++) {
-        uint32_t first = sg_lists_at(&g->state_groups, group, 0), node;
-        for (uint32_t i = 0; (node = sg_lists_at(&g->state_groups, group, i)) != SG_NONE; i++)
+        uint32_t first = sg_lists_at(&g->state_groups, group, 0);
+        SG_FOR_EACH(node, &g->state_groups, group)
             if (!g->plan->verdicts[node].is_open) leaders[node] = first;
     }
 }

@@ -141,10 +141,9 @@ static bool need_whole_groups(const sg_lists *groups, bool *is_needed) {
     bool has_grown = false;
     for (uint32_t group = 0; group < groups->ends.count; group++) {
         bool any = false;
-        uint32_t node;
-        for (uint32_t i = 0; (node = sg_lists_at(groups, group, i)) != SG_NONE; i++)
-            any |= is_needed[node];
-        for (uint32_t i = 0; any && (node = sg_lists_at(groups, group, i)) != SG_NONE; i++) {
+        SG_FOR_EACH(node, groups, group) any |= is_needed[node];
+        if (!any) continue;
+        SG_FOR_EACH(node, groups, group) {
             has_grown |= !is_needed[node];
             is_needed[node] = true;
         }

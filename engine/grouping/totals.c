@@ -72,7 +72,7 @@ static sg_status add_weights(sg_totals *totals, uint32_t node, bool joins) {
 
 static sg_status add_nodes(sg_totals *totals, uint32_t atom, bool joins) {
     totals->trial++;
-    for (uint32_t i = 0, node; (node = sg_atom_node(totals->atoms, atom, i)) != SG_NONE; i++) {
+    SG_FOR_EACH_NODE(node, totals->atoms, atom) {
         double cost = 0;
         SG_TRY(sg_totals_cost_of(totals, node, &cost));
         sg_sum_add(&totals->cost, cost);

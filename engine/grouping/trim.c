@@ -43,7 +43,7 @@ static void prepare_atom(trimming *t, uint32_t atom) {
     entry *e = &t->entries[atom];
     e->new_region = SG_NONE;
     e->is_listed = region_of(t, atom) != SG_NONE;
-    for (uint32_t i = 0, node; (node = sg_atom_node(&t->g->atoms, atom, i)) != SG_NONE; i++)
+    SG_FOR_EACH_NODE(node, &t->g->atoms, atom)
         e->is_listed = e->is_listed && sg_is_trimmed(t->g, node);
     for (int direction = 0; e->is_listed && direction < 2; direction++)
         for (uint32_t i = 0, other; (other = neighbour_at(t, direction, atom, i)) != SG_NONE; i++)

@@ -44,8 +44,8 @@ static void assign_layers(const sg_units *units, const uint32_t *members, const 
                           uint32_t count, layered_member *layered) {
     const sg_lists *inputs = &units->neighbours[SG_BACKWARD];
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t layer = 0, input;
-        for (uint32_t at = 0; (input = sg_lists_at(inputs, members[i], at)) != SG_NONE; at++) {
+        uint32_t layer = 0;
+        SG_FOR_EACH(input, inputs, members[i]) {
             uint32_t index = sg_ids_search(members, i, input);
             if (index != SG_NONE && layered[index].layer > layer) layer = layered[index].layer;
         }

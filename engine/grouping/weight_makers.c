@@ -67,8 +67,7 @@ static sg_status make_atoms(sg_grouping *g, const entry *entries) {
             if (g->ids) g->ids[leader] = g->ids[first];
             leader = leaders[first];
         }
-        for (uint32_t i = 0, node; (node = sg_atom_node(&g->atoms, atom, i)) != SG_NONE; i++)
-            leaders[node] = leader;
+        SG_FOR_EACH_NODE(node, &g->atoms, atom) leaders[node] = leader;
     }
     sg_atoms_release(&g->atoms);
     sg_status status = sg_atoms_init(&g->atoms, g->plan, leaders, g->err);

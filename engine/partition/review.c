@@ -41,8 +41,7 @@ sg_status sg_plan_add_attr(sg_plan *plan, sg_text key, sg_text value, sg_error *
 
 static sg_status dissolve(sg_plan *plan, uint32_t region, sg_reason reason, sg_text detail,
                           sg_error *err) {
-    uint32_t member;
-    for (uint32_t i = 0; (member = sg_lists_at(&plan->members, region, i)) != SG_NONE; i++)
+    SG_FOR_EACH(member, &plan->members, region)
         SG_TRY(sg_plan_refuse(plan, member, reason, detail, err));
     return SG_OK;
 }

@@ -47,8 +47,7 @@ static bool cuts_control_dep(const sg_plan *plan) {
 
 /* The newest node, which stands for the region, takes over what its members wait for outside. */
 static bool adopt_members(const sg_plan *plan, sg_copier *copier, uint32_t region) {
-    uint32_t member;
-    for (uint32_t i = 0; (member = sg_lists_at(&plan->members, region, i)) != SG_NONE; i++) {
+    SG_FOR_EACH(member, &plan->members, region) {
         copier->nodes[member] = copier->to->nodes.count - 1;
         for (uint32_t at = 0; at < sg_node_extras(plan->graph, member)->control_deps.count; at++) {
             uint32_t awaited = sg_node_control_dep(plan->graph, member, at);

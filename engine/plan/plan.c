@@ -59,9 +59,7 @@ bool sg_plan_set_kernels(sg_plan *plan, const sg_strategy *strategy) {
     for (uint32_t kernel = 0; kernel < count; kernel++) {
         uint32_t name = sg_strings_intern(&plan->common->words, strategy->kernel_names[kernel]);
         if (name == SG_NONE || !SG_PUSH(plan->kernel_names, name)) return false;
-        for (uint32_t i = 0, node; (node = sg_lists_at(&strategy->kernels, kernel, i)) != SG_NONE;
-             i++)
-            plan->kernel_of[node] = kernel;
+        SG_FOR_EACH(node, &strategy->kernels, kernel) plan->kernel_of[node] = kernel;
     }
     return sg_lists_gather(plan->kernel_of, plan->graph->nodes.count, count, &plan->kernels);
 }

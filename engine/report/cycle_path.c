@@ -20,8 +20,7 @@ static void reach(const path_search *s, uint32_t from, uint32_t node) {
 }
 
 static void reach_list(const path_search *s, uint32_t from, const sg_lists *lists, uint32_t list) {
-    uint32_t node;
-    for (uint32_t i = 0; (node = sg_lists_at(lists, list, i)) != SG_NONE; i++) reach(s, from, node);
+    SG_FOR_EACH(node, lists, list) reach(s, from, node);
 }
 
 /* Breadth first. Gives the member of the goal that it reached, or SG_NONE. */

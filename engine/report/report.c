@@ -62,8 +62,8 @@ static void write_within(sg_sink *sink, const sg_stage *stage, uint32_t scope) {
 static void write_nodes(sg_sink *sink, const sg_graph *graph, const sg_lists *lists,
                         uint32_t list) {
     sg_sink_print(sink, ", \"nodes\": [");
-    for (uint32_t i = 0, node; (node = sg_lists_at(lists, list, i)) != SG_NONE; i++) {
-        if (i) sg_sink_print(sink, ", ");
+    SG_FOR_EACH(node, lists, list) {
+        if (node_at) sg_sink_print(sink, ", ");
         write_id(sink, graph, node);
     }
     sg_sink_print(sink, "]");
@@ -73,7 +73,7 @@ static void write_nodes(sg_sink *sink, const sg_graph *graph, const sg_lists *li
 static void write_kernels(sg_sink *sink, const sg_plan *plan, uint32_t region) {
     uint32_t written = 0;
     sg_sink_print(sink, ", \"kernels\": [");
-    for (uint32_t i = 0, node; (node = sg_lists_at(&plan->members, region, i)) != SG_NONE; i++) {
+    SG_FOR_EACH(node, &plan->members, region) {
         uint32_t kernel = plan->kernel_of[node];
         if (kernel == SG_NONE ||
             node != sg_lists_at(&plan->kernels, kernel,
@@ -105,7 +105,6 @@ static void write_measures(sg_sink *sink, const sg_plan *plan, uint32_t region) 
 static void write_subgraph(sg_sink *sink, const sg_run *run, const sg_stage *stage,
                            const sg_plan *plan, uint32_t id) {
     const sg_region *region = &plan->regions.items[id];
-    uint32_t item;
     write_field(sink, "{\"name\": ", sg_graph_string(plan->graph, region->name));
     write_field(sink, ", \"strategy\": ", sg_stage_name(stage));
     write_within(sink, stage, plan->scope);
@@ -121,8 +120,7 @@ static void write_subgraph(sg_sink *sink, const sg_run *run, const sg_stage *sta
     for (uint32_t i = 0; i < region->inputs.count; i++)
         write_value(sink, i, plan->graph, plan->inputs.items[region->inputs.first + i].value);
     sg_sink_print(sink, "], \"outputs\": [");
-    for (uint32_t i = 0; (item = sg_lists_at(&plan->outputs, id, i)) != SG_NONE; i++)
-        write_value(sink, i, plan->graph, item);
+    SG_FOR_EACH(value, &plan->outputs, id) write_value(sink, value_at, plan->graph, value);
     sg_sink_print(sink, "]");
     write_measures(sink, plan, id);
     sg_sink_print(sink, "}");

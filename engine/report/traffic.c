@@ -40,8 +40,7 @@ static void count_region(counter *c, level here, const sg_plan *plan, uint32_t i
     sg_span inputs = plan->regions.items[id].inputs;
     for (uint32_t i = 0; i < inputs.count; i++)
         count_input(c, here, plan->inputs.items[inputs.first + i].value);
-    for (uint32_t i = 0, value; (value = sg_lists_at(&plan->outputs, id, i)) != SG_NONE; i++)
-        count_output(c, here, value);
+    SG_FOR_EACH(value, &plan->outputs, id) count_output(c, here, value);
 }
 
 static void count_subgraph_node(counter *c, level here, uint32_t node, const sg_fact *inner_kinds) {

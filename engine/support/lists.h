@@ -22,6 +22,10 @@ static inline uint32_t sg_lists_at(const sg_lists *lists, uint32_t list, uint32_
     return position < span.count ? lists->ids.items[span.first + position] : SG_NONE;
 }
 
+/* A loop over the ids of one list. For the id `x`, `x_at` is its position. */
+#define SG_FOR_EACH(id, lists, list)                                                               \
+    for (uint32_t id##_at = 0, id; ((id) = sg_lists_at(lists, list, id##_at)) != SG_NONE; id##_at++)
+
 static inline bool sg_lists_add(sg_lists *lists, uint32_t id) { return SG_PUSH(lists->ids, id); }
 
 /* Ends the list that was being added to, and starts the next. */

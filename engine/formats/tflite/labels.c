@@ -161,8 +161,8 @@ void sg_tflite_write_labels(sg_tflite_labelling *labelling, const sg_pool *pool,
     sg_sink_print(sink, ", \"groups\": [");
     for (uint32_t group = 0; !sink->failure && group < count; group++) {
         write_group_start(labelling->groups.texts.items[group], pool, sink);
-        for (uint32_t i = 0, member; (member = sg_lists_at(&members, group, i)) != SG_NONE; i++) {
-            if (i) sg_sink_print(sink, ",");
+        SG_FOR_EACH(member, &members, group) {
+            if (member_at) sg_sink_print(sink, ",");
             sg_sink_number(sink, labelling->indices.items[member]);
         }
         sg_sink_print(sink, group + 1 < count ? "]}," : "]}");
