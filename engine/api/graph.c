@@ -68,8 +68,7 @@ const char *sg_node_attr(const sg_graph *graph, uint32_t node, const char *key) 
 uint32_t sg_node_producer(const sg_graph *graph, uint32_t node, uint32_t position) {
     if (node >= graph->nodes.count || position >= sg_graph_node(graph, node)->inputs.count)
         return SG_NO_NODE;
-    uint32_t value = sg_node_input(graph, node, position).value;
-    return value == SG_NONE ? SG_NO_NODE : sg_value_node(graph, value);
+    return sg_producer_of(graph, node, position); /* SG_NO_NODE is SG_NONE. */
 }
 
 const sg_graph *sg_node_subgraph(const sg_graph *graph, uint32_t node, uint32_t index) {

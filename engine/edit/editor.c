@@ -262,13 +262,9 @@ static bool mark_ancestors(sg_editor *editor, uint32_t node, uint32_t oldest) {
     bool ok = mark(editor, node, &unvisited);
     while (ok && unvisited.count) {
         node = unvisited.items[--unvisited.count];
-        for (uint32_t i = 0; ok && i < sg_graph_node(graph, node)->inputs.count; i++) {
-            uint32_t value = sg_node_input(graph, node, i).value;
-            if (value == SG_NONE) continue;
-            uint32_t producer = sg_value_node(graph, value);
-            if (producer >= oldest && !sg_graph_node(graph, producer)->is_removed)
+        SG_FOR_EACH_PRODUCER(producer, graph, node)
+            if (ok && producer >= oldest && !sg_graph_node(graph, producer)->is_removed)
                 ok = mark(editor, producer, &unvisited);
-        }
     }
     free(unvisited.items);
     return ok;

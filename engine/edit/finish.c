@@ -74,13 +74,12 @@ static bool put_in_order(finishing *f) {
 }
 
 static sg_status check_inputs(const finishing *f, uint32_t node) {
-    for (uint32_t i = 0; i < sg_graph_node(f->graph, node)->inputs.count; i++) {
-        uint32_t value = sg_node_input(f->graph, node, i).value;
-        if (value != SG_NONE && is_removed(f, sg_value_node(f->graph, value)))
+    SG_FOR_EACH_PRODUCER(producer, f->graph, node) {
+        if (is_removed(f, producer))
             return SG_FAIL(f->err, SG_ERR_INVALID,
                            "node '%.*s': input %u comes from node '%.*s', which was removed",
-                           SG_SHOWN(name_of(f, node)), i + 1,
-                           SG_SHOWN(name_of(f, sg_value_node(f->graph, value))));
+                           SG_SHOWN(name_of(f, node)), producer_at + 1,
+                           SG_SHOWN(name_of(f, producer)));
     }
     return SG_OK;
 }

@@ -43,12 +43,8 @@ static bool lacks_links(const lineage *l, uint32_t node) {
 }
 
 static bool visit_producers(lineage *l, uint32_t node, node_test *is_wanted) {
-    for (uint32_t i = 0; i < sg_graph_node(l->graph, node)->inputs.count; i++) {
-        uint32_t value = sg_node_input(l->graph, node, i).value;
-        uint32_t producer = value == SG_NONE ? SG_NONE : sg_value_node(l->graph, value);
-        if (producer != SG_NONE && is_wanted(l, producer) && !SG_PUSH(l->unvisited, producer))
-            return false;
-    }
+    SG_FOR_EACH_PRODUCER(producer, l->graph, node)
+        if (is_wanted(l, producer) && !SG_PUSH(l->unvisited, producer)) return false;
     return true;
 }
 

@@ -129,9 +129,8 @@ static uint32_t next_stale_input(sg_column *column) {
     const sg_graph *graph = sg_column_graph(column);
     sg_walk_frame *top = &column->stack.items[column->stack.count - 1];
     while (top->position < sg_graph_node(graph, top->item)->inputs.count) {
-        uint32_t value = sg_node_input(graph, top->item, top->position++).value;
-        if (value == SG_NONE) continue;
-        uint32_t producer = sg_value_node(graph, value);
+        uint32_t producer = sg_producer_of(graph, top->item, top->position++);
+        if (producer == SG_NONE) continue;
         uint8_t flags = column->flags.items[producer];
         if (flags & SG_IS_ON_STACK) column->has_cycle = true;
         if (flags & SG_IS_STALE && !(flags & SG_IS_ON_STACK)) return producer;

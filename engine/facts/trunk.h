@@ -24,16 +24,6 @@ bool sg_trunk_sources(const sg_graph *graph, sg_block_ops ops, sg_ids *sources);
 
 bool sg_trunk_find(const sg_graph *graph, sg_block_ops ops, uint32_t source, sg_trunk *trunk);
 
-/* A loop over the nodes that make a node's inputs. */
-#define SG_FOR_EACH_PRODUCER(id, graph, node)                                                      \
-    for (uint32_t id##_at = 0, id; id##_at < sg_graph_node(graph, node)->inputs.count; id##_at++)  \
-        if (((id) = sg_producer_of(graph, node, id##_at)) != SG_NONE)
-
-static inline uint32_t sg_producer_of(const sg_graph *graph, uint32_t node, uint32_t position) {
-    uint32_t value = sg_node_input(graph, node, position).value;
-    return value == SG_NONE ? SG_NONE : sg_value_node(graph, value);
-}
-
 /* period.c: `starts` gets the first segment of each block, and
  * then the one after the last block. It stays empty if nothing repeats. */
 bool sg_trunk_blocks(const sg_trunk *trunk, sg_ids *starts);

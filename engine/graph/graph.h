@@ -348,6 +348,17 @@ static inline uint32_t sg_value_node(const sg_graph *graph, uint32_t value) {
     return graph->values.items[value].node;
 }
 
+/* The node that makes an input, or SG_NONE if that is absent. */
+static inline uint32_t sg_producer_of(const sg_graph *graph, uint32_t node, uint32_t position) {
+    uint32_t value = sg_node_input(graph, node, position).value;
+    return value == SG_NONE ? SG_NONE : sg_value_node(graph, value);
+}
+
+/* A loop over those of the inputs that are there. For the id `x`, `x_at` is the position. */
+#define SG_FOR_EACH_PRODUCER(id, graph, node)                                                      \
+    for (uint32_t id##_at = 0, id; id##_at < sg_graph_node(graph, node)->inputs.count; id##_at++)  \
+        if (((id) = sg_producer_of(graph, node, id##_at)) != SG_NONE)
+
 /* Which of its node's outputs the value is. */
 static inline uint32_t sg_value_index(const sg_graph *graph, uint32_t value) {
     return value - sg_graph_node(graph, sg_value_node(graph, value))->outputs.first;
