@@ -78,8 +78,7 @@ static const sgl_handle *check_handle(lua_State *L, int index, bool is_value) {
     if (!graph) sgl_fail(L, "the graph has been collected");
     uint32_t node = node_of(handle, is_value);
     if (node == SG_NONE) sgl_fail(L, "the %s has been removed", is_value ? "value" : "node");
-    sgl_fail(L, "node '%s' has been removed",
-             sg_graph_string(graph, sg_graph_node(graph, node)->name).bytes);
+    sgl_fail(L, "node '%s' has been removed", sg_node_name_text(graph, node).bytes);
 }
 
 const sgl_handle *sgl_check_node(lua_State *L, int index) { return check_handle(L, index, false); }

@@ -49,7 +49,7 @@ uint32_t sg_graph_size(const sg_graph *graph) { return graph->nodes.count; }
 
 const char *sg_node_name(const sg_graph *graph, uint32_t node) {
     if (node >= graph->nodes.count) return NULL;
-    return sg_graph_string(graph, sg_graph_node(graph, node)->name).bytes;
+    return sg_node_name_text(graph, node).bytes;
 }
 
 const char *sg_node_op(const sg_graph *graph, uint32_t node) {

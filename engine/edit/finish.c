@@ -12,7 +12,7 @@ typedef struct {
 } finishing;
 
 static sg_text name_of(const finishing *f, uint32_t node) {
-    return sg_graph_string(f->graph, sg_graph_node(f->graph, node)->name);
+    return sg_node_name_text(f->graph, node);
 }
 
 static bool is_removed(const finishing *f, uint32_t node) {

@@ -13,8 +13,8 @@ static sg_type declared_type(const sg_graph *graph, uint32_t value) {
 }
 
 static void name_input(const sg_graph *graph, uint32_t value, sg_error *err) {
-    uint32_t name = sg_graph_node(graph, sg_value_node(graph, value))->name;
-    sg_error_prefix(err, "input '%.*s'", SG_SHOWN(sg_graph_string(graph, name)));
+    sg_text name = sg_node_name_text(graph, sg_value_node(graph, value));
+    sg_error_prefix(err, "input '%.*s'", SG_SHOWN(name));
 }
 
 static sg_fact_text show(const sg_pool *pool, sg_fact shape) {

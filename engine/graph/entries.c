@@ -47,7 +47,7 @@ static sg_status share_with_inputs(sg_graph *graph, uint32_t node, bool *has_cha
             return SG_FAIL(err, SG_ERR_INVALID,
                            "node '%.*s' of the entry '%.*s' reads a value of the entry '%.*s'; "
                            "entries share only weights",
-                           SG_SHOWN(sg_graph_string(graph, sg_graph_node(graph, node)->name)),
+                           SG_SHOWN(sg_node_name_text(graph, node)),
                            SG_SHOWN(sg_node_entry(graph, node)),
                            SG_SHOWN(sg_node_entry(graph, source)));
         if (!set_entry(graph, own ? source : node, own ? own : other)) return SG_OUT_OF_MEMORY(err);

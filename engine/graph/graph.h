@@ -250,6 +250,10 @@ static inline const sg_node *sg_graph_node(const sg_graph *graph, uint32_t node)
     return &graph->nodes.items[node];
 }
 
+static inline sg_text sg_node_name_text(const sg_graph *graph, uint32_t node) {
+    return sg_graph_string(graph, sg_graph_node(graph, node)->name);
+}
+
 static inline const sg_extras *sg_node_extras(const sg_graph *graph, uint32_t node) {
     static const sg_extras none = {0};
     uint32_t place = sg_graph_node(graph, node)->extras;

@@ -120,7 +120,7 @@ bool sg_labels_for_members(const sg_graph *graph, uint32_t node, const sg_labels
                            sg_labels *out) {
     sg_pool *pool = graph->pool;
     sg_text strategy = sg_graph_string(graph, sg_node_extras(graph, node)->strategy);
-    sg_text name = sg_graph_string(graph, sg_graph_node(graph, node)->name);
+    sg_text name = sg_node_name_text(graph, node);
     bool ok = add_label(pool, sg_text_of(SG_STRATEGY_KEY), strategy, out) &&
               add_label(pool, sg_text_of(SG_SUBGRAPH_KEY), name, out);
     sg_attrs attrs = sg_node_attrs(graph, node);

@@ -16,10 +16,9 @@ static void describe_group(contraction *c, uint32_t leader) {
     sg_span members = sg_lists_span(&c->members, leader);
     if (members.count > 1) sg_sink_print(&c->cycle, "{");
     for (uint32_t i = 0; i < members.count && i <= MOST_NAMES; i++) {
-        uint32_t name = sg_graph_node(c->graph, c->members.ids.items[members.first + i])->name;
+        sg_text name = sg_node_name_text(c->graph, c->members.ids.items[members.first + i]);
         if (i) sg_sink_print(&c->cycle, ", ");
-        sg_sink_put(&c->cycle,
-                    i < MOST_NAMES ? sg_graph_string(c->graph, name) : sg_text_of("..."));
+        sg_sink_put(&c->cycle, i < MOST_NAMES ? name : sg_text_of("..."));
     }
     if (members.count > 1) sg_sink_print(&c->cycle, "}");
 }

@@ -38,7 +38,7 @@ static sg_status part_by_entry(sg_grouping *g, const uint32_t *atoms, uint32_t c
             if (sg_node_extras(graph, node)->entry != entry)
                 return SG_FAIL(g->err, SG_ERR_INVALID,
                                "node '%.*s' cannot be kept together with one of another entry",
-                               SG_SHOWN(sg_graph_string(graph, sg_graph_node(graph, node)->name)));
+                               SG_SHOWN(sg_node_name_text(graph, node)));
         sg_atom_set_region(&g->atoms, atoms[i], firsts[entry]);
     }
     return SG_OK;

@@ -65,13 +65,12 @@ static bool match_subgraph_nodes(sg_scope *scope, const sg_graph *next) {
     bool ok = true;
     for (uint32_t node = 0; ok && node < next->nodes.count; node++) {
         if (!sg_node_extras(next, node)->made_by) continue;
-        uint32_t id =
-            sg_strings_intern(&names, sg_graph_string(next, sg_graph_node(next, node)->name));
+        uint32_t id = sg_strings_intern(&names, sg_node_name_text(next, node));
         ok = id != SG_NONE && (id < nodes.count || SG_PUSH(nodes, node));
     }
     for (uint32_t node = 0; ok && node < scope->graph->nodes.count; node++) {
         if (!sg_node_extras(scope->graph, node)->made_by) continue;
-        sg_text name = sg_graph_string(scope->graph, sg_graph_node(scope->graph, node)->name);
+        sg_text name = sg_node_name_text(scope->graph, node);
         uint32_t id = sg_strings_find(&names, name);
         if (id < nodes.count) scope->places[node] = nodes.items[id];
     }

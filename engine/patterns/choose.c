@@ -51,8 +51,7 @@ static sg_match_record find_largest(chooser *c, uint32_t pattern, uint32_t root,
     if (m->steps > m->most_steps && m->skips_callbacks) {
         c->best.nodes.count = most_nodes; /* Its tests may cut the search short. */
     } else if (m->steps > m->most_steps && m->status == SG_OK) {
-        sg_text name =
-            sg_graph_string(m->graph, sg_graph_node(m->graph, sg_value_node(m->graph, root))->name);
+        sg_text name = sg_node_name_text(m->graph, sg_value_node(m->graph, root));
         m->status = SG_FAIL(m->err, SG_ERR_INVALID,
                             "the pattern takes over %d steps at node '%.*s'; give it shorter sums "
                             "and products, or fewer alternatives",

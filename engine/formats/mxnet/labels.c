@@ -178,8 +178,7 @@ static void write_item(sg_sink *list, sg_text text) {
 static void list_label(sg_label_writer *writer, uint32_t node, sg_label label) {
     sg_digits digits;
     write_item(&writer->listed, sg_number_text(node, &digits));
-    write_item(&writer->listed,
-               sg_graph_string(writer->graph, sg_graph_node(writer->graph, node)->name));
+    write_item(&writer->listed, sg_node_name_text(writer->graph, node));
     write_item(&writer->listed, label.key);
     write_item(&writer->listed, label.value);
 }

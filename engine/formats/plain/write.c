@@ -37,7 +37,7 @@ static bool choose_names(writer *w) {
               (w->values.texts = SG_ALLOCATE(sg_text, graph->values.count));
     for (uint32_t node = 0; ok && node < graph->nodes.count; node++)
         ok = sg_node_is_variable(graph, node) ||
-             claim(&w->nodes, node, sg_graph_string(graph, sg_graph_node(graph, node)->name));
+             claim(&w->nodes, node, sg_node_name_text(graph, node));
     for (uint32_t value = 0; ok && value < graph->values.count; value++)
         ok = claim(&w->values, value, sg_graph_string(graph, sg_value_name(graph, value)));
     return ok;
@@ -254,8 +254,7 @@ static sg_status check_graph(const sg_registry *registry, const sg_graph *graph,
     SG_TRY(sg_graph_check_outputs(graph, err));
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
         if (check_node(registry, graph, node, err) == SG_OK) continue;
-        sg_error_prefix(err, "node '%.*s'",
-                        SG_SHOWN(sg_graph_string(graph, sg_graph_node(graph, node)->name)));
+        sg_error_prefix(err, "node '%.*s'", SG_SHOWN(sg_node_name_text(graph, node)));
         return SG_ERR_INVALID;
     }
     for (uint32_t i = 0; i < graph->bodies.count; i++)

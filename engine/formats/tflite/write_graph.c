@@ -100,8 +100,7 @@ static sg_status add_operator(part *p, uint32_t node) {
     if (status == SG_OK) status = sg_tflite_put_operator(&p->tensors, node, place, &bodies, &table);
     free(bodies.items);
     if (status == SG_ERR_INVALID)
-        sg_error_prefix(writer->err, "node '%.*s'",
-                        SG_SHOWN(sg_graph_string(graph, sg_graph_node(graph, node)->name)));
+        sg_error_prefix(writer->err, "node '%.*s'", SG_SHOWN(sg_node_name_text(graph, node)));
     SG_TRY(status);
     sg_ids *order = &writer->subgraphs.items[p->index].order;
     bool ok = SG_PUSH(p->operators, table);
