@@ -31,13 +31,10 @@ bool sg_copy_bare_node(sg_copier *copier, uint32_t node) {
     if (old->extras) {
         sg_extras *extras = sg_graph_own_extras(copier->to, id);
         if (!extras) return false;
-        extras->hidden_outputs = sg_node_extras(copier->from, node)->hidden_outputs;
-        extras->entry = sg_node_extras(copier->from, node)->entry;
-        extras->state = sg_node_extras(copier->from, node)->state;
-        extras->made_by = sg_node_extras(copier->from, node)->made_by;
-        extras->replaces = sg_node_extras(copier->from, node)->replaces;
-        extras->strategy = sg_node_extras(copier->from, node)->strategy;
-        extras->shares_function = sg_node_extras(copier->from, node)->shares_function;
+        sg_extras copied = *sg_node_extras(copier->from, node);
+        copied.control_deps = extras->control_deps; /* These two are spans of the new graph. */
+        copied.bodies = extras->bodies;
+        *extras = copied;
     }
     for (uint32_t i = 0; i < old->outputs.count; i++)
         if (!sg_copy_value(copier, old->outputs.first + i, copy->outputs.first + i)) return false;
