@@ -31,8 +31,7 @@ typedef struct {
 /* A node is measured as the first strategy saw it, where no subgraph node is in inference's way. */
 static void add_node(lua_State *L, const sg_run *run, sg_trace at, work *w) {
     while (!run->stages.items[at.stage].common && sg_trace_advance(run, &at)) continue;
-    sg_trace end = at;
-    while (sg_trace_advance(run, &end)) continue;
+    sg_trace end = sg_trace_end(run, at);
     bool is_taken = sg_trace_is_taken(run, &end);
     if (is_taken ? sg_trace_remover(run, end) != NULL : end.stage + 1 < run->stages.count) return;
     /* The nodes of its bodies count in its place. */

@@ -136,8 +136,7 @@ static void push_split(lua_State *L, sgl_run *object, sg_trace member, uint32_t 
  * strategy that are next to the node. */
 static int splits(lua_State *L) {
     sgl_run *object = sgl_check_run(L, RUN);
-    sg_trace at = check_trace(L, object);
-    while (sg_trace_advance(object->run, &at)) continue;
+    sg_trace at = sg_trace_end(object->run, check_trace(L, object));
     lua_newtable(L);
     if (!sg_trace_is_taken(object->run, &at)) return 1;
     const sg_plan *plan = sg_trace_scope(object->run, at)->plan;
@@ -156,11 +155,6 @@ static int splits(lua_State *L) {
     return 1;
 }
 
-static bool ends_in_subgraph(const sg_run *run, sg_trace at) {
-    for (sg_trace next = at; sg_trace_advance(run, &next);) at = next;
-    return sg_trace_is_taken(run, &at);
-}
-
 /* run:origins(only_left_out) lists the nodes that the report does. */
 static int origins(lua_State *L) {
     const sg_run *run = sgl_check_run(L, RUN)->run;
@@ -168,7 +162,7 @@ static int origins(lua_State *L) {
     lua_Integer count = 0;
     lua_newtable(L);
     for (sg_trace cursor = {0}, start; sg_trace_start(run, &cursor, &start);) {
-        if (only_left_out && ends_in_subgraph(run, start)) continue;
+        if (only_left_out && sg_trace_subgraph_name(run, start).bytes) continue;
         push_traced_node(L, start);
         lua_rawseti(L, -2, ++count);
     }

@@ -239,11 +239,7 @@ const char *sg_result_subgraph_of(const sg_result *result, uint32_t node) {
     const sg_run *run = run_of(result);
     const sg_graph *given = run->stages.items[0].graph;
     if (node >= given->nodes.count || sg_node_is_variable(given, node)) return NULL;
-    sg_trace at = {0, 0, node};
-    while (sg_trace_advance(run, &at)) continue;
-    if (!sg_trace_is_taken(run, &at)) return NULL;
-    const sg_plan *plan = sg_trace_scope(run, at)->plan;
-    return sg_graph_string(given, plan->regions.items[plan->verdicts[at.node].region].name).bytes;
+    return sg_trace_subgraph_name(run, (sg_trace){0, 0, node}).bytes;
 }
 
 sg_status sg_result_save_report(const sg_result *result, const char *path, sg_error *err) {

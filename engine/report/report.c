@@ -172,14 +172,6 @@ static void write_refusal(sg_sink *sink, const sg_run *run, sg_trace at, sg_path
     sg_sink_print(sink, "}");
 }
 
-static sg_text subgraph_name(const sg_run *run, sg_trace trace) {
-    while (sg_trace_advance(run, &trace)) continue;
-    if (!sg_trace_is_taken(run, &trace)) return (sg_text){0};
-    const sg_plan *plan = sg_trace_scope(run, trace)->plan;
-    return sg_graph_string(plan->graph,
-                           plan->regions.items[plan->verdicts[trace.node].region].name);
-}
-
 static void write_refusals(sg_sink *sink, const sg_run *run, sg_trace at, sg_path_finder *finder) {
     uint32_t written = 0;
     for (sg_trace next = at; sg_trace_advance(run, &next); at = next) {
@@ -212,7 +204,7 @@ static void write_node(sg_sink *sink, const sg_run *run, sg_trace start, sg_path
     write_within(sink, &run->stages.items[start.stage], start.scope);
     write_field(sink, ", \"name\": ", sg_graph_string(graph, node->name));
     write_field(sink, ", \"op\": ", sg_pool_op_name(graph->pool, node->op));
-    write_field(sink, ", \"subgraph\": ", subgraph_name(run, start));
+    write_field(sink, ", \"subgraph\": ", sg_trace_subgraph_name(run, start));
     sg_sink_print(sink, ", \"refusals\": [");
     write_refusals(sink, run, start, finder);
     sg_sink_print(sink, "]}");

@@ -39,6 +39,19 @@ bool sg_trace_advance(const sg_run *run, sg_trace *trace) {
     return place != SG_NONE;
 }
 
+sg_trace sg_trace_end(const sg_run *run, sg_trace trace) {
+    while (sg_trace_advance(run, &trace)) continue;
+    return trace;
+}
+
+sg_text sg_trace_subgraph_name(const sg_run *run, sg_trace trace) {
+    trace = sg_trace_end(run, trace);
+    if (!sg_trace_is_taken(run, &trace)) return (sg_text){0};
+    const sg_plan *plan = sg_trace_scope(run, trace)->plan;
+    return sg_graph_string(plan->graph,
+                           plan->regions.items[plan->verdicts[trace.node].region].name);
+}
+
 const sg_stage *sg_trace_remover(const sg_run *run, sg_trace member) {
     for (sg_trace at = member; at.stage + 1 < run->stages.count;) {
         sg_trace_is_taken(run, &at); /* A loop around the subgraph may go into a later one. */
@@ -108,8 +121,7 @@ bool sg_run_tally(const sg_run *run, sg_tally *tally) {
     sg_strings distinct = {0};
     bool ok = true;
     for (sg_trace cursor = {0}, start; ok && sg_trace_start(run, &cursor, &start);) {
-        sg_trace end = start;
-        while (sg_trace_advance(run, &end)) continue;
+        sg_trace end = sg_trace_end(run, start);
         bool is_left = end.stage == run->stages.count - 1;
         bool is_taken = sg_trace_is_taken(run, &end) && !sg_trace_remover(run, end);
         tally->added += start.stage > 0;

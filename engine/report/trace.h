@@ -22,6 +22,12 @@ bool sg_trace_is_taken(const sg_run *run, sg_trace *trace);
 /* Moves to the next stage, unless this one took or removed the node, or is the last. */
 bool sg_trace_advance(const sg_run *run, sg_trace *trace);
 
+/* Where the node was taken or removed, or else its place in the last stage. */
+sg_trace sg_trace_end(const sg_run *run, sg_trace trace);
+
+/* The name of the subgraph in which the node ends, or no text. */
+sg_text sg_trace_subgraph_name(const sg_run *run, sg_trace trace);
+
 /* For a node that was taken: the stage whose pass has removed its subgraph since, or NULL. */
 const sg_stage *sg_trace_remover(const sg_run *run, sg_trace member);
 
