@@ -10,16 +10,13 @@ typedef struct {
 } extractor;
 
 static bool is_inside(const extractor *e, uint32_t node) {
-    return e->nodes.count && sg_ids_search(e->nodes.items, e->nodes.count, node) != SG_NONE;
+    return sg_ids_search(e->nodes.items, e->nodes.count, node) != SG_NONE;
 }
 
 static bool list_nodes(extractor *e, sg_ids given) {
     if (!SG_RESERVE(e->nodes, given.count)) return false;
-    for (uint32_t i = 0; i < given.count; i++) e->nodes.items[i] = given.items[i];
-    sg_ids_sort(e->nodes.items, given.count);
-    for (uint32_t i = 0; i < given.count; i++)
-        if (!i || e->nodes.items[i] != e->nodes.items[e->nodes.count - 1])
-            e->nodes.items[e->nodes.count++] = e->nodes.items[i];
+    for (uint32_t i = 0; i < given.count; i++) e->nodes.items[e->nodes.count++] = given.items[i];
+    sg_ids_sort_distinct(&e->nodes);
     return true;
 }
 
@@ -57,7 +54,7 @@ static bool list_input(extractor *e, uint32_t value) {
 
 static bool add_input_if_entering(extractor *e, sg_wanted_input input) {
     sg_graph *to = e->copier->to;
-    if (e->copier->values[input.value] != SG_NONE || !e->read.count ||
+    if (e->copier->values[input.value] != SG_NONE ||
         sg_ids_search(e->read.items, e->read.count, input.value) == SG_NONE ||
         is_inside(e, sg_value_node(e->graph, input.value)))
         return true;

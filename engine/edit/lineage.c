@@ -122,14 +122,11 @@ static bool find_file_ids(lineage *l, uint32_t node, uint32_t most) {
 }
 
 static bool store_ids(lineage *l, uint32_t node, sg_graph *finished) {
-    uint32_t most = l->is_heir[node] ? UINT32_MAX : MOST_SHARED, distinct = 1;
+    uint32_t most = l->is_heir[node] ? UINT32_MAX : MOST_SHARED;
     sg_ids *ids = &l->found;
     if (!find_file_ids(l, node, most)) return false;
     if (!ids->count || ids->count > most) return true;
-    sg_ids_sort(ids->items, ids->count);
-    for (uint32_t i = 1; i < ids->count; i++)
-        if (ids->items[i] != ids->items[distinct - 1]) ids->items[distinct++] = ids->items[i];
-    ids->count = distinct;
+    sg_ids_sort_distinct(ids);
     uint32_t text = sg_strings_intern(&finished->pool->strings, sg_ids_text(ids));
     sg_extras *extras = text == SG_NONE ? NULL : sg_graph_own_extras(finished, l->places[node]);
     if (extras) extras->replaces = text + 1;

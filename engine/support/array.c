@@ -40,6 +40,14 @@ void sg_ids_sort(uint32_t *ids, uint32_t count) {
     if (count > 1) qsort(ids, count, sizeof *ids, compare_ids);
 }
 
+void sg_ids_sort_distinct(sg_ids *ids) {
+    uint32_t kept = 0;
+    sg_ids_sort(ids->items, ids->count);
+    for (uint32_t i = 0; i < ids->count; i++)
+        if (!kept || ids->items[i] != ids->items[kept - 1]) ids->items[kept++] = ids->items[i];
+    ids->count = kept;
+}
+
 uint32_t sg_ids_search(const uint32_t *ids, uint32_t count, uint32_t id) {
     const uint32_t *found = count ? bsearch(&id, ids, count, sizeof *ids, compare_ids) : NULL;
     return found ? (uint32_t)(found - ids) : SG_NONE;

@@ -52,6 +52,7 @@ static inline sg_text sg_ids_text(const sg_ids *ids) {
 }
 
 void sg_ids_sort(uint32_t *ids, uint32_t count);
+void sg_ids_sort_distinct(sg_ids *ids); /* It drops repeats. */
 
 /* The place of `id` among sorted ids, or SG_NONE. */
 uint32_t sg_ids_search(const uint32_t *ids, uint32_t count, uint32_t id);
