@@ -1,5 +1,7 @@
 #include "cost/bundles.h"
 
+#include "support/walk.h"
+
 /* For each set, the union of its members' lists. `names` renames their ids, unless it is NULL. */
 static bool merge_lists(const sg_lists *members, const sg_lists *lists, const uint32_t *names,
                         uint32_t id_count, sg_lists *out) {
@@ -34,41 +36,23 @@ static bool contract(const sg_flow *flow, const uint32_t *sets, uint32_t count, 
     return ok;
 }
 
-/* Adds to `finished` what `start` reaches and no walk has met, each after all that it reaches.
- * `steps` has SG_NONE for a node that none has met. Both lists have room for every node. */
-static void walk(const sg_lists *edges, uint32_t start, uint32_t *steps, sg_ids *path,
-                 sg_ids *finished) {
-    if (steps[start] != SG_NONE) return;
-    steps[start] = 0;
-    path->items[path->count++] = start;
-    while (path->count) {
-        uint32_t node = path->items[path->count - 1];
-        uint32_t next = sg_lists_at(edges, node, steps[node]++);
-        if (next == SG_NONE) {
-            finished->items[finished->count++] = path->items[--path->count];
-        } else if (steps[next] == SG_NONE) {
-            steps[next] = 0;
-            path->items[path->count++] = next;
-        }
-    }
+static uint32_t step(void *edges, uint32_t node, uint32_t position) {
+    return sg_lists_at(edges, node, position);
 }
 
 /* Kosaraju's method. The nodes of a cycle get one number, and no edge leads to a lower one. */
-static bool number_cycles(const sg_flow *flow, uint32_t *numbers) {
-    uint32_t count = flow->node_count, *steps = sg_ids_new(2 * (size_t)count);
-    sg_ids path = {0}, order = {0}, cycle = {0};
-    bool ok =
-        steps && SG_RESERVE(path, count) && SG_RESERVE(order, count) && SG_RESERVE(cycle, count);
-    for (uint32_t node = count; ok && node-- > 0;) walk(&flow->after, node, steps, &path, &order);
-    for (uint32_t number = 0; ok && number < count; number++) {
-        cycle.count = 0;
-        walk(&flow->before, order.items[count - 1 - number], steps + count, &path, &cycle);
-        for (uint32_t i = 0; i < cycle.count; i++) numbers[cycle.items[i]] = number;
+static bool number_cycles(sg_flow *flow, uint32_t *numbers) {
+    uint32_t count = flow->node_count;
+    sg_walk forth = {0}, back = {0};
+    bool ok = sg_walk_init(&forth, count, step, &flow->after) &&
+              sg_walk_init(&back, count, step, &flow->before);
+    for (uint32_t node = count; ok && node-- > 0;) ok = sg_walk_from(&forth, node);
+    for (uint32_t number = 0, done = 0; ok && number < count; number++) {
+        ok = sg_walk_from(&back, forth.order.items[count - 1 - number]);
+        for (; done < back.order.count; done++) numbers[back.order.items[done]] = number;
     }
-    free(steps);
-    free(path.items);
-    free(order.items);
-    free(cycle.items);
+    sg_walk_release(&forth);
+    sg_walk_release(&back);
     return ok;
 }
 
