@@ -91,9 +91,7 @@ static const yajl_callbacks callbacks = {
 };
 
 sg_json *sg_json_new(sg_text source, const char *name, sg_error *err) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    if (sg_text_starts_with(source, byte_order_mark))
-        source = sg_text_after(source, strlen(byte_order_mark));
+    source = sg_text_after_byte_order_mark(source);
     sg_json *json = malloc(sizeof *json);
     if (!json) return NULL;
     *json = (sg_json){.source = source, .name = name, .err = err};

@@ -19,9 +19,7 @@ const char *sg_describe_wrong_file(sg_text content) {
         {"\x12\1", "an MXNet weights file, which goes after --params"},
     };
     if (is_utf16(content)) return "UTF-16 text; save it as UTF-8";
-    if (sg_text_starts_with(content, "\xEF\xBB\xBF")) content = sg_text_after(content, 3);
-    while (content.length && *content.bytes && strchr(" \t\r\n", *content.bytes))
-        content = sg_text_after(content, 1);
+    content = sg_text_after_spaces(sg_text_after_byte_order_mark(content));
     if (!content.length) return "an empty file";
     for (size_t i = 0; i < sizeof wrong_files / sizeof *wrong_files; i++)
         if (sg_text_starts_with(content, wrong_files[i].start)) return wrong_files[i].description;

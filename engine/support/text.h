@@ -48,4 +48,15 @@ static inline bool sg_text_ends_with(sg_text text, const char *end) {
     return text.length >= length && sg_text_is(sg_text_after(text, text.length - length), end);
 }
 
+static inline sg_text sg_text_after_byte_order_mark(sg_text text) {
+    static const char mark[] = "\xEF\xBB\xBF";
+    return sg_text_starts_with(text, mark) ? sg_text_after(text, strlen(mark)) : text;
+}
+
+static inline sg_text sg_text_after_spaces(sg_text text) {
+    while (text.length && *text.bytes && strchr(" \t\r\n", *text.bytes))
+        text = sg_text_after(text, 1);
+    return text;
+}
+
 #endif

@@ -21,26 +21,20 @@ static sg_text next_string(sg_text *rest, long *depth) {
     return string;
 }
 
-static sg_text without_spaces(sg_text text) {
-    while (text.length && *text.bytes && strchr(" \t\r\n", *text.bytes))
-        text = sg_text_after(text, 1);
-    return text;
-}
-
 /* A symbol file is JSON with "nodes" too. It has "heads", and nearly always starts with a variable,
  * so the search is short for either. It parses nothing, and so sends a file with wrong syntax, or
  * without its "format", to the reader that can say so. */
 static bool recognizes(sg_text content, const char *name) {
     enum { IN_FILE = 1, IN_NODE = 3 };
     (void)name;
-    if (sg_text_starts_with(content, "\xEF\xBB\xBF")) content = sg_text_after(content, 3);
-    if (!sg_text_starts_with(without_spaces(content), "{")) return false;
+    content = sg_text_after_byte_order_mark(content);
+    if (!sg_text_starts_with(sg_text_after_spaces(content), "{")) return false;
     bool has_outputs = false;
     long depth = 0;
     for (sg_text string, last = {0}; (string = next_string(&content, &depth)).bytes;
          last = string) {
         if (depth == IN_NODE && sg_text_is(last, "op") && sg_text_is(string, "null")) return false;
-        if (depth != IN_FILE || !sg_text_starts_with(without_spaces(content), ":")) continue;
+        if (depth != IN_FILE || !sg_text_starts_with(sg_text_after_spaces(content), ":")) continue;
         if (sg_text_is(string, "format")) return true;
         if (sg_text_is(string, "heads")) return false;
         has_outputs |= sg_text_is(string, "outputs");
