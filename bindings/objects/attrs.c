@@ -133,9 +133,8 @@ static int param_type(lua_State *L) {
 /* core.count_key(graph, op) gives the attribute that counts such a node's inputs, if one does. */
 static int count_key(lua_State *L) {
     const sg_editor *editor = &sgl_check_graph(L, 1)->editor;
-    sg_text name = sgl_check_text(L, 2);
-    sg_text domain = sg_take_domain(&name, editor->graph->pool->format->name);
-    const sg_op *op = sg_registry_find(editor->registry, domain, name);
+    const sg_op *op = sg_registry_find_spelled(editor->registry, sgl_check_text(L, 2),
+                                               editor->graph->pool->format->name);
     lua_pushstring(L, op && !op->is_control_flow ? op->key_var_num_args : NULL);
     return 1;
 }

@@ -14,9 +14,8 @@ void sgl_push_op_name(lua_State *L, const char *domain, const char *name) {
 }
 
 const sg_op *sgl_find_op(lua_State *L, int index) {
-    sg_text name = sgl_check_text(L, index);
-    sg_text domain = sg_take_domain(&name, sg_registry_default_domain(sgl_registry(L)));
-    return sg_registry_find(sgl_registry(L), domain, name);
+    return sg_registry_find_spelled(sgl_registry(L), sgl_check_text(L, index),
+                                    sg_registry_default_domain(sgl_registry(L)));
 }
 
 static void set_opsets(lua_State *L, sg_opsets opsets) {

@@ -4,10 +4,9 @@
 /* core.knows_op(graph, spelling): whether it names something in the registry or in the graph. */
 static int knows_op(lua_State *L) {
     const sg_editor *editor = &sgl_check_graph(L, 1)->editor;
-    sg_text spelling = sgl_check_text(L, 2), name = spelling;
+    sg_text spelling = sgl_check_text(L, 2);
     const sg_pool *pool = editor->graph->pool;
-    sg_text domain = sg_take_domain(&name, pool->format->name);
-    bool known = sg_registry_find(editor->registry, domain, name) != NULL ||
+    bool known = sg_registry_find_spelled(editor->registry, spelling, pool->format->name) != NULL ||
                  sg_text_is(spelling, pool->format->variable_op);
     for (uint32_t op = 0; !known && op < pool->ops.texts.count; op++)
         known = sg_op_answers_to(pool, op, NULL, spelling);

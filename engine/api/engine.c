@@ -33,9 +33,8 @@ void sg_engine_free(sg_engine *engine) {
 }
 
 static const sg_op *find_op(const sg_engine *engine, const char *op) {
-    sg_text name = sg_text_of(op);
-    sg_text domain = sg_take_domain(&name, sg_registry_default_domain(&engine->registry));
-    return sg_registry_find(&engine->registry, domain, name);
+    return sg_registry_find_spelled(&engine->registry, sg_text_of(op),
+                                    sg_registry_default_domain(&engine->registry));
 }
 
 sg_status sg_engine_add_op(sg_engine *engine, const char *op, uint32_t input_count,

@@ -105,6 +105,12 @@ const sg_op *sg_registry_find(const sg_registry *registry, sg_text domain, sg_te
     return defined ? defined : find_built_in(registry, domain, name);
 }
 
+const sg_op *sg_registry_find_spelled(const sg_registry *registry, sg_text spelling,
+                                      const char *otherwise) {
+    sg_text domain = sg_take_domain(&spelling, otherwise);
+    return sg_registry_find(registry, domain, spelling);
+}
+
 static const sg_op *look_up_built_in(const sg_registry *registry, const sg_pool *pool,
                                      uint32_t op) {
     return find_built_in(registry, sg_pool_op_domain(pool, op), sg_pool_op_bare_name(pool, op));

@@ -72,6 +72,9 @@ const sg_catalog *sg_registry_catalog(const sg_registry *registry, sg_text domai
 const sg_op *sg_registry_find(const sg_registry *registry, sg_text domain, sg_text name);
 sg_op *sg_registry_find_defined(const sg_registry *registry, sg_text domain, sg_text name);
 
+/* By "domain:name", or by a bare name of the domain `otherwise`. */
+const sg_op *sg_registry_find_spelled(const sg_registry *registry, sg_text spelling,
+                                      const char *otherwise);
 /* The pool remembers the built-in ones, so this is quick enough to ask for every node. */
 const sg_op *sg_registry_find_id(const sg_registry *registry, sg_pool *pool, uint32_t op);
 
