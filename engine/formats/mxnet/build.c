@@ -130,7 +130,7 @@ static sg_status add_node(const builder *b, uint32_t id) {
 static sg_status build(builder *b, const sg_ids *order) {
     const sg_draft *draft = b->draft;
     sg_graph *graph = b->graph;
-    sg_attrs own = {&graph->pool->strings, draft->own_attrs.items, draft->own_attrs.count, 0};
+    sg_attrs own = sg_draft_own_attrs(draft);
     if (!SG_RESERVE(graph->nodes, order->count) || !SG_RESERVE(graph->edges, draft->edges.count) ||
         !SG_RESERVE(graph->outputs, draft->heads.count) || !sg_graph_set_own_attrs(graph, own))
         return SG_OUT_OF_MEMORY(draft->reader->err);

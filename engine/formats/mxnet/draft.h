@@ -55,6 +55,11 @@ static inline sg_attrs sg_draft_attrs(const sg_draft *draft, const sg_draft_node
     return (sg_attrs){&draft->reader->pool->strings, items, node->attrs.count, 0};
 }
 
+static inline sg_attrs sg_draft_own_attrs(const sg_draft *draft) {
+    return (sg_attrs){&draft->reader->pool->strings, draft->own_attrs.items, draft->own_attrs.count,
+                      0};
+}
+
 /* Puts the node's place and name in front of the reader's error, and gives its status. */
 sg_status sg_draft_blame(const sg_draft *draft, const sg_draft_node *node);
 

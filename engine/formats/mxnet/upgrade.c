@@ -124,14 +124,9 @@ static const struct {
     {905, drop_old_axis},
 };
 
-static sg_attrs own_attrs(const sg_draft *draft) {
-    return (sg_attrs){&draft->reader->pool->strings, draft->own_attrs.items, draft->own_attrs.count,
-                      0};
-}
-
 static sg_status read_version(const sg_draft *draft, uint32_t *version) {
     static const char start[] = "[\"int\",";
-    sg_text text = sg_attrs_get(own_attrs(draft), VERSION_KEY);
+    sg_text text = sg_attrs_get(sg_draft_own_attrs(draft), VERSION_KEY);
     *version = text.bytes ? SG_NONE : VERSION_IF_ABSENT;
     if (sg_text_starts_with(text, start) && sg_text_ends_with(text, "]"))
         *version =
@@ -152,7 +147,7 @@ static bool raise_version(sg_draft *draft) {
     attr.value = sg_strings_join(strings, sg_text_of("[\"int\","),
                                  sg_number_text(SG_MXNET_VERSION, &digits), sg_text_of("]"));
     if (attr.key == SG_NONE || attr.value == SG_NONE) return false;
-    uint32_t index = sg_attrs_find(own_attrs(draft), sg_text_of(VERSION_KEY));
+    uint32_t index = sg_attrs_find(sg_draft_own_attrs(draft), sg_text_of(VERSION_KEY));
     if (index == SG_NONE) return SG_PUSH(draft->own_attrs, attr);
     draft->own_attrs.items[index] = attr;
     return true;

@@ -94,6 +94,10 @@ sg_status sg_onnx_join_path(sg_text folder, sg_text location, sg_onnx_path *path
 /* Both are real paths. */
 bool sg_onnx_lies_in(const char *path, sg_text folder);
 
+static inline bool sg_onnx_is_external(sg_text tensor) {
+    return sg_wire_find(tensor, TENSOR_LOCATION).number == SG_DATA_IS_EXTERNAL;
+}
+
 /* Where the data of an external tensor lies. */
 typedef struct {
     sg_storage *storage;

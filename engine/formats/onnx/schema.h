@@ -103,6 +103,9 @@ enum {
     SIZE_SYMBOL = SG_BYTES(2)
 };
 
+/* A value of TENSOR_LOCATION. */
+enum { SG_DATA_IS_EXTERNAL = 1 };
+
 /* The values of ATTRIBUTE_TYPE. */
 enum {
     SG_HOLDS_FLOAT = 1,

@@ -24,7 +24,7 @@ static tensor_header read_header(sg_text tensor) {
     for (sg_field field; sg_wire_next(&tensor, &field);) {
         if (field.tag == TENSOR_TYPE) header.code = field.number;
         if (field.tag == TENSOR_RAW) header.raw = field.content;
-        if (field.tag == TENSOR_LOCATION) header.is_external = field.number == 1;
+        if (field.tag == TENSOR_LOCATION) header.is_external = field.number == SG_DATA_IS_EXTERNAL;
         if (field.tag == TENSOR_SEGMENT) header.is_segment = true;
     }
     sg_dtype dtype = sg_format_dtype(&sg_onnx_format, header.code);

@@ -7,7 +7,7 @@ static size_t most(size_t a, size_t b) { return a > b ? a : b; }
 
 static sg_status add_places(sg_onnx_file *file, sg_message_kind kind, sg_text message,
                             sg_onnx_uses *uses, sg_error *err) {
-    if (kind == SG_TENSOR && sg_wire_find(message, TENSOR_LOCATION).number == 1) {
+    if (kind == SG_TENSOR && sg_onnx_is_external(message)) {
         sg_onnx_place place;
         SG_TRY(sg_onnx_find_place(file, message, &place, err));
         return SG_PUSH(uses->places, place) ? SG_OK : SG_OUT_OF_MEMORY(err);

@@ -20,7 +20,7 @@ static void put_place(sg_onnx_writer *writer, size_t offset, size_t length) {
     put_setting(out, "location", sg_text_of(slash ? slash + 1 : path));
     put_setting(out, "offset", sg_number_text(offset, &digits));
     put_setting(out, "length", sg_number_text(length, &digits));
-    sg_put_number(out, TENSOR_LOCATION, 1);
+    sg_put_number(out, TENSOR_LOCATION, SG_DATA_IS_EXTERNAL);
 }
 
 void sg_onnx_put_data(sg_onnx_writer *writer, sg_onnx_extent data) {
@@ -46,7 +46,7 @@ static sg_onnx_extent find_moving_data(const sg_onnx_writer *writer, sg_text ten
     sg_onnx_extent data = {0};
     sg_error err;
     if (!writer->moves_data) return data;
-    if (writer->store || sg_wire_find(tensor, TENSOR_LOCATION).number == 1)
+    if (writer->store || sg_onnx_is_external(tensor))
         (void)sg_onnx_find_bytes(writer->file, tensor, &data, &err);
     return data;
 }
