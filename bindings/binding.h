@@ -51,6 +51,11 @@ void sgl_open_type(lua_State *L, const sgl_type *type);
 
 /* Pushes a zeroed userdata of the type. */
 void *sgl_new_object(lua_State *L, const char *type, size_t size, int user_values);
+/* The same for a type that users never see, and that has only a __gc. */
+void *sgl_new_owner(lua_State *L, const char *type, size_t size, int user_values,
+                    lua_CFunction collect);
+/* Pushes a userdata that holds a zeroed array. */
+void *sgl_new_array(lua_State *L, size_t count, size_t size);
 
 /* Raises a message, as lua_pushfstring formats it, at the line of the nearest code that is not
  * sgengine's own. */

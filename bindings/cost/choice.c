@@ -14,12 +14,7 @@ static int collect(lua_State *L) {
 
 sgl_choice *sgl_new_choice(lua_State *L) {
     const sg_run *run = sgl_check_run(L, 1)->run;
-    if (luaL_newmetatable(L, SGL_CHOICE)) {
-        lua_pushcfunction(L, collect);
-        lua_setfield(L, -2, "__gc");
-    }
-    lua_pop(L, 1);
-    sgl_choice *choice = sgl_new_object(L, SGL_CHOICE, sizeof *choice, 1);
+    sgl_choice *choice = sgl_new_owner(L, SGL_CHOICE, sizeof *choice, 1, collect);
     choice->stage = run->stages.count - 1;
     if (!sg_flow_init(&choice->flow, sg_run_last(run)->graph)) sgl_out_of_memory(L);
     choice->labels =
@@ -33,7 +28,7 @@ sgl_choice *sgl_check_choice(lua_State *L, int index) {
 
 void *sgl_choice_allocate(lua_State *L, int index, size_t count, size_t size) {
     sgl_push_user_table(L, index, 1);
-    void *memory = memset(lua_newuserdatauv(L, count * size, 0), 0, count * size);
+    void *memory = sgl_new_array(L, count, size);
     lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
     lua_pop(L, 1);
     return memory;

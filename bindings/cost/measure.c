@@ -28,15 +28,6 @@ static int collect_form(lua_State *L) {
     return 0;
 }
 
-static sg_ids *new_form(lua_State *L) {
-    if (luaL_newmetatable(L, SGL_FORM)) {
-        lua_pushcfunction(L, collect_form);
-        lua_setfield(L, -2, "__gc");
-    }
-    lua_pop(L, 1);
-    return sgl_new_object(L, SGL_FORM, sizeof(sg_ids), 0);
-}
-
 /* Pushes a string that is equal for nodes with one operator, attributes and shapes. */
 static void push_key(lua_State *L, const sgl_graph *object, uint32_t node, sg_ids *form) {
     const sg_graph *graph = object->editor.graph;
@@ -63,7 +54,7 @@ static int all_flops(lua_State *L) {
     lua_settop(L, FLOPS_OF);
     const sgl_graph *object = infer_all(L, SG_SHAPE);
     const sg_graph *graph = object->editor.graph;
-    sg_ids *form = new_form(L);
+    sg_ids *form = sgl_new_owner(L, SGL_FORM, sizeof *form, 0, collect_form);
     lua_newtable(L);
     lua_createtable(L, (int)graph->nodes.count, 0);
     for (uint32_t node = 0; node < graph->nodes.count; node++) {

@@ -56,8 +56,7 @@ static int run_work(lua_State *L) {
     const sg_run *run = sgl_check_run(L, RUN)->run;
     const sg_pool *pool = sg_run_last(run)->graph->pool;
     uint32_t op_count = pool->ops.texts.count;
-    work w = {.listed.stage = SG_NONE, .left = lua_newuserdatauv(L, op_count * sizeof *w.left, 0)};
-    memset(w.left, 0, op_count * sizeof *w.left);
+    work w = {.listed.stage = SG_NONE, .left = sgl_new_array(L, op_count, sizeof *w.left)};
     lua_pushnil(L);
     for (sg_trace cursor = {0}, start; sg_trace_start(run, &cursor, &start);)
         add_node(L, run, start, &w);

@@ -229,8 +229,8 @@ static int infer_body(lua_State *L) {
     sg_aspect aspect = sgl_check_aspect(L, ASPECT, graph->pool);
     lua_settop(L, OUTPUTS);
     luaL_argcheck(L, sgl_push_owner(L, BODY) != SG_NONE, BODY, "expected the body of a node");
-    size_t size = ((size_t)graph->inputs.count + graph->outputs.count) * sizeof(sg_fact);
-    sg_fact *ends = memset(lua_newuserdatauv(L, size, 0), 0, size);
+    sg_fact *ends =
+        sgl_new_array(L, (size_t)graph->inputs.count + graph->outputs.count, sizeof *ends);
     sgl_check_facts(L, INPUTS, OWNER, aspect, ends, graph->inputs.count);
     sgl_check_facts(L, OUTPUTS, OWNER, aspect, ends + graph->inputs.count, graph->outputs.count);
     rule_caller caller = {L, BODY};

@@ -81,6 +81,20 @@ void *sgl_new_object(lua_State *L, const char *type, size_t size, int user_value
     return object;
 }
 
+void *sgl_new_owner(lua_State *L, const char *type, size_t size, int user_values,
+                    lua_CFunction collect) {
+    if (luaL_newmetatable(L, type)) {
+        lua_pushcfunction(L, collect);
+        lua_setfield(L, -2, "__gc");
+    }
+    lua_pop(L, 1);
+    return sgl_new_object(L, type, size, user_values);
+}
+
+void *sgl_new_array(lua_State *L, size_t count, size_t size) {
+    return memset(lua_newuserdatauv(L, count * size, 0), 0, count * size);
+}
+
 static bool is_own_source(lua_State *L, const char *source) {
     lua_getfield(L, LUA_REGISTRYINDEX, SGL_OWN_FOLDER);
     const char *folder = sgl_to_text(L, -1).bytes;

@@ -131,11 +131,7 @@ static sg_near_miss *begin(lua_State *L, sg_query *query, call *c) {
     lua_settop(L, FOCUS);
     lua_getfield(L, QUERY, "on_error");
     lua_pushnil(L);
-    if (luaL_newmetatable(L, SGL_MATCHES)) {
-        lua_pushcfunction(L, collect_matches);
-        lua_setfield(L, -2, "__gc");
-    }
-    sg_near_miss *outcome = sgl_new_object(L, SGL_MATCHES, sizeof *outcome, 0);
+    sg_near_miss *outcome = sgl_new_owner(L, SGL_MATCHES, sizeof *outcome, 0, collect_matches);
     *query = sgl_read_query(L);
     *c = (call){.L = L, .query = query};
     query->user = c;

@@ -187,8 +187,7 @@ static int unsupported(lua_State *L) {
     const sg_stage *stage = &run->stages.items[luaL_checkinteger(L, 2) - 1];
     const sg_pool *pool = stage->graph->pool;
     uint32_t op_count = pool->ops.texts.count;
-    uint32_t *counts =
-        memset(lua_newuserdatauv(L, op_count * sizeof *counts, 0), 0, op_count * sizeof *counts);
+    uint32_t *counts = sgl_new_array(L, op_count, sizeof *counts);
     for (uint32_t scope = 0; scope < stage->scopes.count; scope++) {
         const sg_plan *plan = stage->scopes.items[scope].plan;
         for (uint32_t node = 0; plan && node < plan->graph->nodes.count; node++)

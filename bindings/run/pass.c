@@ -61,7 +61,7 @@ int sgl_run_changed_nodes(lua_State *L) {
     const sg_graph *graph = editor->graph;
     const uint32_t *places = sg_run_scope(run, run->stages.count - 2, 0)->places;
     bool all = lua_toboolean(L, 3);
-    bool *wanted = memset(lua_newuserdatauv(L, graph->nodes.count, 0), 0, graph->nodes.count);
+    bool *wanted = sgl_new_array(L, graph->nodes.count, sizeof *wanted);
     for (uint32_t i = 0; i < editor->changes.count; i++)
         wanted[editor->changes.items[i].node] = places[editor->changes.items[i].node] != SG_NONE;
     if (!all && !keep_one_of_each_form(editor, wanted)) sgl_out_of_memory(L);
