@@ -79,6 +79,10 @@ sg_text sgl_check_text(lua_State *L, int index);
 sg_text sgl_to_text(lua_State *L, int index);   /* No text unless it is a string. Never raises. */
 void sgl_push_text(lua_State *L, sg_text text); /* No text becomes nil. */
 
+/* These read a field of the table at `index`. The text belongs to that table. */
+bool sgl_get_flag(lua_State *L, int index, const char *key);
+sg_text sgl_get_text(lua_State *L, int index, const char *key);
+
 /* These set a field of the table on top of the stack. */
 void sgl_set_text(lua_State *L, const char *key, sg_text text);
 void sgl_set_flag(lua_State *L, const char *key, bool flag);

@@ -162,6 +162,20 @@ void sgl_push_text(lua_State *L, sg_text text) {
         lua_pushnil(L);
 }
 
+bool sgl_get_flag(lua_State *L, int index, const char *key) {
+    lua_getfield(L, index, key);
+    bool flag = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return flag;
+}
+
+sg_text sgl_get_text(lua_State *L, int index, const char *key) {
+    lua_getfield(L, index, key);
+    sg_text text = sgl_to_text(L, -1);
+    lua_pop(L, 1);
+    return text;
+}
+
 void sgl_set_text(lua_State *L, const char *key, sg_text text) {
     sgl_push_text(L, text);
     lua_setfield(L, -2, key);

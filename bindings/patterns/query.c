@@ -1,27 +1,13 @@
 /* Reads the patterns that scripts/sgengine/patterns/compile.lua makes. Its numbers count from 1. */
 #include "patterns/query.h"
 
-/* These read a field of the table on top of the stack. */
+/* Reads a field of the table on top of the stack. */
 
 static lua_Integer read_integer(lua_State *L, const char *key) {
     lua_getfield(L, -1, key);
     lua_Integer integer = lua_tointeger(L, -1);
     lua_pop(L, 1);
     return integer;
-}
-
-static bool read_flag(lua_State *L, const char *key) {
-    lua_getfield(L, -1, key);
-    bool flag = lua_toboolean(L, -1);
-    lua_pop(L, 1);
-    return flag;
-}
-
-static sg_text read_text(lua_State *L, const char *key) {
-    lua_getfield(L, -1, key);
-    sg_text text = sgl_to_text(L, -1);
-    lua_pop(L, 1);
-    return text;
 }
 
 /* Fills in an item from the Lua value on top of the stack. `owners` keeps any arrays alive. */
@@ -54,9 +40,9 @@ static void read_term(lua_State *L, int owners, void *item) {
                               (uint32_t)read_integer(L, "operand_count")};
     term.first_inverted = (uint32_t)read_integer(L, "first_inverted") - 1;
     term.output = (uint32_t)read_integer(L, "output") - 1;
-    term.op = read_text(L, "op");
-    term.is_bound = read_flag(L, "is_bound");
-    term.has_test = read_flag(L, "has_test");
+    term.op = sgl_get_text(L, -1, "op");
+    term.is_bound = sgl_get_flag(L, -1, "is_bound");
+    term.has_test = sgl_get_flag(L, -1, "has_test");
     *(sg_term *)item = term;
 }
 
@@ -69,12 +55,12 @@ static void read_capture(lua_State *L, int owners, void *item) {
     (void)owners;
     *(sg_capture *)item =
         (sg_capture){(uint32_t)read_integer(L, "term") - 1, (uint32_t)read_integer(L, "output") - 1,
-                     read_flag(L, "is_result")};
+                     sgl_get_flag(L, -1, "is_result")};
 }
 
 static void read_pattern(lua_State *L, int owners, void *item) {
     sg_pattern pattern = {.most_nodes = (uint32_t)read_integer(L, "most_nodes"),
-                          .has_guard = read_flag(L, "where")};
+                          .has_guard = sgl_get_flag(L, -1, "where")};
     uint32_t operand_count;
     pattern.terms = read_list(L, owners, "terms", sizeof(sg_term), read_term, &pattern.term_count);
     pattern.operands =
@@ -87,8 +73,8 @@ static void read_pattern(lua_State *L, int owners, void *item) {
 static void read_arithmetic(lua_State *L, int owners, void *item) {
     (void)owners;
     *(sg_arithmetic *)item =
-        (sg_arithmetic){read_text(L, "op"), read_text(L, "group"), *read_text(L, "sign").bytes,
-                        (uint32_t)read_integer(L, "held") - 1};
+        (sg_arithmetic){sgl_get_text(L, -1, "op"), sgl_get_text(L, -1, "group"),
+                        *sgl_get_text(L, -1, "sign").bytes, (uint32_t)read_integer(L, "held") - 1};
 }
 
 sg_query sgl_read_query(lua_State *L) {

@@ -192,26 +192,17 @@ static int remove_op_param(lua_State *L) {
     return 0;
 }
 
-/* The field's string belongs to the table on top of the stack. */
-static const char *get_string(lua_State *L, const char *key) {
-    lua_getfield(L, -1, key);
-    const char *string = sgl_to_text(L, -1).bytes;
-    lua_pop(L, 1);
-    return string;
-}
-
 /* core.set_op_inputs(name, inputs) takes them as core.find_op gives them. */
 static int set_op_inputs(lua_State *L) {
     luaL_checktype(L, 2, LUA_TTABLE);
     size_t count = lua_rawlen(L, 2);
     sg_input *inputs = lua_newuserdatauv(L, count * sizeof *inputs, 0);
-    for (size_t i = 0; i < count; i++, lua_pop(L, 2)) {
+    for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
         lua_rawgeti(L, 2, (lua_Integer)i + 1);
-        inputs[i] = (sg_input){.name = get_string(L, "name")};
-        inputs[i].equals = get_string(L, "equals");
-        if (inputs[i].equals) inputs[i].only_if = get_string(L, "only_if");
-        lua_getfield(L, -1, "is_state");
-        inputs[i].is_state = lua_toboolean(L, -1);
+        inputs[i] = (sg_input){.name = sgl_get_text(L, -1, "name").bytes};
+        inputs[i].equals = sgl_get_text(L, -1, "equals").bytes;
+        if (inputs[i].equals) inputs[i].only_if = sgl_get_text(L, -1, "only_if").bytes;
+        inputs[i].is_state = sgl_get_flag(L, -1, "is_state");
     }
     if (!sg_op_set_inputs(sgl_registry(L), define(L), inputs, count)) sgl_out_of_memory(L);
     return 0;

@@ -315,13 +315,6 @@ static sg_obstacles read_obstacles(lua_State *L, int slot) {
     return (sg_obstacles){nodes, reasons, count};
 }
 
-static bool read_flag(lua_State *L, const char *field) {
-    lua_getfield(L, DESCRIPTION, field);
-    bool flag = lua_toboolean(L, -1);
-    lua_pop(L, 1);
-    return flag;
-}
-
 static void read_bound(lua_State *L, const char *field, double *bound) {
     if (lua_getfield(L, DESCRIPTION, field) == LUA_TNUMBER) *bound = lua_tonumber(L, -1);
     lua_pop(L, 1);
@@ -339,13 +332,13 @@ static sg_strategy read_strategy(lua_State *L, call *c) {
     sg_strategy strategy = {
         .name = sgl_to_text(L, NAME),
         .op = sgl_to_text(L, OP),
-        .dedup_inputs = read_flag(L, "dedup_inputs"),
-        .recurse = read_flag(L, "recurse"),
-        .fewest = read_flag(L, "fewest"),
-        .is_flat = read_flag(L, "is_flat"),
-        .shares_functions = read_flag(L, "share_functions"),
-        .is_compiled = read_flag(L, "is_compiled"),
-        .keeps_host_whole = read_flag(L, "keeps_host_whole"),
+        .dedup_inputs = sgl_get_flag(L, DESCRIPTION, "dedup_inputs"),
+        .recurse = sgl_get_flag(L, DESCRIPTION, "recurse"),
+        .fewest = sgl_get_flag(L, DESCRIPTION, "fewest"),
+        .is_flat = sgl_get_flag(L, DESCRIPTION, "is_flat"),
+        .shares_functions = sgl_get_flag(L, DESCRIPTION, "share_functions"),
+        .is_compiled = sgl_get_flag(L, DESCRIPTION, "is_compiled"),
+        .keeps_host_whole = sgl_get_flag(L, DESCRIPTION, "keeps_host_whole"),
         .user = c,
         .supports = call_supports,
         .bounds = SG_NO_BOUNDS,
@@ -407,7 +400,7 @@ int sgl_run_find(lua_State *L) {
         .select_output = lua_isnil(L, SELECT_OUTPUT) ? NULL : call_select_output,
         .filter = lua_isnil(L, FILTER) ? NULL : call_filter,
         .reset = lua_isnil(L, RESET) ? NULL : call_reset,
-        .wants_no_blocked = read_flag(L, "wants_no_blocked"),
+        .wants_no_blocked = sgl_get_flag(L, DESCRIPTION, "wants_no_blocked"),
     };
     if (!lua_isnil(L, SELECT)) strategy.selector = &selector;
     strategy.groups = read_groups(L, GROUPS);
