@@ -127,6 +127,7 @@ extern const sgl_type sgl_graph_type, sgl_node_type, sgl_value_type, sgl_subgrap
     sgl_run_type, sgl_buffer_type, sgl_tensor_type, sgl_params_type;
 
 sgl_graph *sgl_check_graph(lua_State *L, int index);
+sgl_graph *sgl_check_unedited(lua_State *L, int index);
 
 /* Pushes a graph object that is still empty, with the engine of the graph at `sibling_index`. */
 sgl_graph *sgl_new_graph(lua_State *L, int sibling_index);

@@ -8,8 +8,7 @@
 enum { GRAPH = 1 };
 
 static const sgl_graph *infer_all(lua_State *L, sg_aspect aspect) {
-    const sgl_graph *object = sgl_check_graph(L, GRAPH);
-    luaL_argcheck(L, !object->editor.is_edited, GRAPH, "expected a graph without edits");
+    const sgl_graph *object = sgl_check_unedited(L, GRAPH);
     sgl_infer(L, GRAPH, aspect, SG_NONE);
     return object;
 }

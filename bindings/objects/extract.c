@@ -33,8 +33,7 @@ static void check_inputs(lua_State *L, const sgl_graph *owner, sg_extraction *wa
 /* core.extract(graph, nodes, inputs, names, outputs) takes them as sg_extract does. It gives
  * the new graph, and the values that its inputs stand for. */
 static int extract(lua_State *L) {
-    sgl_graph *object = sgl_check_graph(L, GRAPH);
-    luaL_argcheck(L, !object->editor.is_edited, GRAPH, "expected a graph without edits");
+    sgl_graph *object = sgl_check_unedited(L, GRAPH);
     sg_extraction wanted = {.nodes = check_nodes(L, object)};
     check_inputs(L, object, &wanted);
     wanted.outputs = sgl_check_values(L, OUTPUTS, object);

@@ -13,6 +13,12 @@ sgl_graph *sgl_check_graph(lua_State *L, int index) {
     return object;
 }
 
+sgl_graph *sgl_check_unedited(lua_State *L, int index) {
+    sgl_graph *object = sgl_check_graph(L, index);
+    luaL_argcheck(L, !object->editor.is_edited, index, "expected a graph without edits");
+    return object;
+}
+
 static sg_graph *graph_at(lua_State *L, int index) {
     return sgl_check_graph(L, index)->editor.graph;
 }

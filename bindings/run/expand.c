@@ -18,9 +18,7 @@ static void set_inputs(lua_State *L, const sg_graph *graph, uint32_t node, const
  * or a body in that. */
 int sgl_run_expand(lua_State *L) {
     uint32_t run = sgl_check_run(L, RUN)->run->number;
-    const sg_editor *editor = &sgl_check_graph(L, GRAPH)->editor;
-    const sg_graph *graph = editor->graph;
-    luaL_argcheck(L, !editor->is_edited, GRAPH, "expected a graph without edits");
+    const sg_graph *graph = sgl_check_unedited(L, GRAPH)->editor.graph;
     lua_settop(L, GRAPH);
     sg_span *nodes = lua_newuserdatauv(L, graph->nodes.count * sizeof *nodes, 0);
     uint32_t *values = lua_newuserdatauv(L, graph->values.count * sizeof *values, 0);
