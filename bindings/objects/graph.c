@@ -113,6 +113,33 @@ static int get_outputs(lua_State *L) {
     return 1;
 }
 
+static bool has_control_deps(const sg_graph *graph) {
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        const sg_extras *extras = sg_node_extras(graph, node);
+        if (sg_graph_node(graph, node)->is_removed) continue;
+        if (extras->control_deps.count || extras->state) return true;
+        for (uint32_t index = 0; index < extras->bodies.count; index++)
+            if (has_control_deps(sg_node_body(graph, node, index))) return true;
+    }
+    return false;
+}
+
+static int get_entries(lua_State *L) {
+    const sg_graph *graph = graph_at(L, 1);
+    lua_newtable(L);
+    for (uint32_t i = 0; i < graph->pool->entries.count; i++) {
+        if (!sg_graph_has_entry(graph, i + 1)) continue;
+        sgl_push_text(L, sg_graph_string(graph, graph->pool->entries.items[i]));
+        lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+    }
+    return 1;
+}
+
+static int get_has_control_deps(lua_State *L) {
+    lua_pushboolean(L, has_control_deps(graph_at(L, 1)));
+    return 1;
+}
+
 static int size(lua_State *L) {
     lua_pushinteger(L, size_of(&sgl_check_graph(L, 1)->editor));
     return 1;
@@ -346,33 +373,6 @@ static const luaL_Reg methods[] = {
     {"copy", copy},
     {0},
 };
-
-static bool has_control_deps(const sg_graph *graph) {
-    for (uint32_t node = 0; node < graph->nodes.count; node++) {
-        const sg_extras *extras = sg_node_extras(graph, node);
-        if (sg_graph_node(graph, node)->is_removed) continue;
-        if (extras->control_deps.count || extras->state) return true;
-        for (uint32_t index = 0; index < extras->bodies.count; index++)
-            if (has_control_deps(sg_node_body(graph, node, index))) return true;
-    }
-    return false;
-}
-
-static int get_entries(lua_State *L) {
-    const sg_graph *graph = sgl_check_graph(L, 1)->editor.graph;
-    lua_newtable(L);
-    for (uint32_t i = 0; i < graph->pool->entries.count; i++) {
-        if (!sg_graph_has_entry(graph, i + 1)) continue;
-        sgl_push_text(L, sg_graph_string(graph, graph->pool->entries.items[i]));
-        lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
-    }
-    return 1;
-}
-
-static int get_has_control_deps(lua_State *L) {
-    lua_pushboolean(L, has_control_deps(sgl_check_graph(L, 1)->editor.graph));
-    return 1;
-}
 
 static const luaL_Reg getters[] = {
     {"format", get_format},
