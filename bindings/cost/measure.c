@@ -97,7 +97,7 @@ static double traffic_of(const sgl_graph *object, uint32_t node, sg_text lookups
     if (record->op == SG_NONE) return 0;
     const sg_op *op = sg_registry_find_id(object->editor.registry, graph->pool, record->op);
     bool reads_data = !op || !sg_op_matches(op, sg_text_of("@shape"));
-    bool is_lookup = record->op < lookups.length && lookups.bytes[record->op];
+    bool is_lookup = sg_node_is_among(graph, node, lookups);
     double written = 0, read = 0;
     for (uint32_t i = 0; i < record->outputs.count; i++)
         written += bytes_of(object, record->outputs.first + i);

@@ -55,11 +55,6 @@ static bool is_or_holds(const sg_graph *graph, uint32_t node, node_test *test, s
     return false;
 }
 
-static bool passes_filter(const sg_graph *graph, uint32_t node, sg_text filter) {
-    uint32_t op = sg_graph_node(graph, node)->op;
-    return op < filter.length && filter.bytes[op];
-}
-
 /* core.find_nodes(graph, filter) lists, in the graph's order, the nodes whose operator passes, and
  * those that hold such a node at any depth. */
 static int find_nodes(lua_State *L) {
@@ -67,7 +62,7 @@ static int find_nodes(lua_State *L) {
     sg_text filter = sgl_check_text(L, 2);
     lua_newtable(L);
     for (uint32_t node = 0, count = 0; node < graph->nodes.count; node++) {
-        if (!is_or_holds(graph, node, passes_filter, filter)) continue;
+        if (!is_or_holds(graph, node, sg_node_is_among, filter)) continue;
         sgl_push_node(L, 1, node);
         lua_rawseti(L, -2, ++count);
     }

@@ -11,17 +11,12 @@
 
 #include "graph/graph.h"
 
-/* Each has a byte for each operator of the pool, or no text if none is of that sort. */
+/* Each is as sg_node_is_among takes it, or no text if no operator is of that sort. */
 typedef struct {
     sg_text heavy;      /* Such as matrix products and convolutions. */
     sg_text sizes_only; /* They ignore the elements of their input. */
     sg_text lookups;    /* Such as an embedding. */
 } sg_block_ops;
-
-static inline bool sg_node_is_among(const sg_graph *graph, uint32_t node, sg_text ops) {
-    uint32_t op = sg_graph_node(graph, node)->op;
-    return op < ops.length && ops.bytes[op];
-}
 
 /* `blocks` gets each node's block, or SG_NONE, and *count their number. Gives false if memory runs
  * out. */

@@ -285,6 +285,12 @@ static inline bool sg_node_is_variable(const sg_graph *graph, uint32_t node) {
     return sg_graph_node(graph, node)->op == SG_NONE;
 }
 
+/* `ops` has a byte for each operator of the pool, which is 0 unless that is among them. */
+static inline bool sg_node_is_among(const sg_graph *graph, uint32_t node, sg_text ops) {
+    uint32_t op = sg_graph_node(graph, node)->op;
+    return op < ops.length && ops.bytes[op];
+}
+
 static inline sg_edge sg_node_input(const sg_graph *graph, uint32_t node, uint32_t position) {
     return graph->edges.items[sg_graph_node(graph, node)->inputs.first + position];
 }
