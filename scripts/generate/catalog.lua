@@ -1,7 +1,15 @@
 -- Spells operators as C, for the generators of the catalogs.
+local cjson = require("cjson")
 local tables = require("sgengine.util.tables")
 
 local catalog = {}
+
+---@param path string of an operators.json
+---@return table
+function catalog.read(path)
+  local file <close> = assert(io.open(path))
+  return cjson.decode(file:read("a"))
+end
 
 ---@param text string?
 ---@return string

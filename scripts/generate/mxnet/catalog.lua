@@ -11,9 +11,7 @@ local tables = require("sgengine.util.tables")
 ---@field type string
 ---@field default? string
 
-local file = assert(io.open(arg[1]))
-local operators = cjson.decode(file:read("a")).operators
-file:close()
+local operators = catalog.read(arg[1]).operators
 
 ---@param names string
 ---@return table[] operators those that the names match

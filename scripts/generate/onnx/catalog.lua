@@ -1,6 +1,5 @@
 -- Writes the C catalogs of ONNX's operators: lua5.4 catalog.lua operators.json runtime_operators.json > catalog.c
 local catalog = require("generate.catalog")
-local cjson = require("cjson")
 local groups = require("generate.onnx.groups")
 local tables = require("sgengine.util.tables")
 
@@ -9,15 +8,8 @@ local quote = catalog.string
 -- Dropout drops nothing unless its third input says that it is in training.
 local RANDOM_WITH_INPUT = { Dropout = 3 }
 
----@param path string
----@return table[]
-local function read_operators(path)
-  local file <close> = assert(io.open(path))
-  return cjson.decode(file:read("a")).operators
-end
-
-local operators = read_operators(arg[1])
-for _, op in ipairs(read_operators(arg[2])) do
+local operators = catalog.read(arg[1]).operators
+for _, op in ipairs(catalog.read(arg[2]).operators) do
   op.is_provisional, op.output_count = true, 1
   -- Some have the names of ONNX's own.
   if op.domain ~= "onnx" then op.name = op.domain .. ":" .. op.name end

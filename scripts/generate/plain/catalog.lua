@@ -1,6 +1,5 @@
 -- Writes the operators of plain graphs as C: lua5.4 catalog.lua operators.json > catalog.c
 local catalog = require("generate.catalog")
-local cjson = require("cjson")
 local groups = require("generate.plain.groups")
 local input_list = require("generate.input_list")
 local tables = require("sgengine.util.tables")
@@ -52,8 +51,7 @@ local function groups_of(op)
   return found
 end
 
-local file <close> = assert(io.open(arg[1]))
-local operators = cjson.decode(file:read("a")).operators
+local operators = catalog.read(arg[1]).operators
 for _, op in ipairs(operators) do
   op.name, op.groups, op.params = "aten." .. op.name, groups_of(op), (op.params or "") .. " overload:string"
 end

@@ -1,6 +1,5 @@
 -- Writes TFLite's operators and the layouts of its tables as C: lua5.4 catalog.lua operators.json > catalog.c
 local catalog = require("generate.catalog")
-local cjson = require("cjson")
 local groups = require("generate.tflite.groups")
 local input_list = require("generate.input_list")
 local signatures = require("generate.tflite.signatures")
@@ -8,8 +7,7 @@ local tables = require("sgengine.util.tables")
 
 local quote = catalog.string
 
-local file <close> = assert(io.open(arg[1]))
-local schema = cjson.decode(file:read("a"))
+local schema = catalog.read(arg[1])
 
 ---@param entries { name: string }[]
 ---@return table<string, table>
