@@ -1,5 +1,5 @@
-/* sgengine's C API: load an MXNet or ONNX model, partition it with C callbacks, and save the
- * result. docs/c.md is its manual, and scripts/examples/partition.c an example.
+/* sgengine's C API: load a model, partition it with C callbacks, and save the result.
+ * docs/c.md is its manual, and scripts/examples/partition.c an example.
  *
  * An engine and all that comes from it belong to one thread at a time; there is no global state.
  * A call that returns a status fills *err on failure, keeps nothing, and leaves *out untouched.

@@ -36,8 +36,7 @@ const double *sgl_choice_read(lua_State *L, int index, int table, const char *fi
  * false after them. */
 const uint32_t *sgl_choice_leaders(lua_State *L, int index, int list);
 
-/* For each node of the choice's graph, its id at that stage, or SG_NONE if a strategy has taken it.
- */
+/* The id at that stage of a node of the choice's graph, or SG_NONE if a strategy has taken it. */
 uint32_t sgl_choice_follow(const sgl_choice *choice, const sg_run *run, uint32_t node,
                            uint32_t stage);
 

@@ -157,8 +157,7 @@ static int all_seconds(lua_State *L) {
 }
 
 /* core.touched_values(graph, is_marked) tells of each value whether a marked node makes or reads
- * it.
- */
+ * that value. */
 static int touched_values(lua_State *L) {
     const sg_graph *graph = sgl_check_graph(L, GRAPH)->editor.graph;
     luaL_checktype(L, 2, LUA_TTABLE);

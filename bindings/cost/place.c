@@ -5,8 +5,7 @@ enum { RUN = 1 };
 
 /* core.screen(run) tells of each node of its first graph whether the first strategy, which must
  * only have made plans, has taken it. For one that no subgraph can hold, or that the device has
- * refused, the second list has why.
- */
+ * refused, the second list has why. */
 static int screen(lua_State *L) {
     const sg_plan *plan = sg_run_scope(sgl_check_run(L, RUN)->run, 0, 0)->plan;
     luaL_argcheck(L, plan, RUN, "expected a run with a plan");

@@ -24,8 +24,8 @@ bool sg_trunk_sources(const sg_graph *graph, sg_block_ops ops, sg_ids *sources);
 
 bool sg_trunk_find(const sg_graph *graph, sg_block_ops ops, uint32_t source, sg_trunk *trunk);
 
-/* period.c: `starts` gets the first segment of each block, and
- * then the one after the last block. It stays empty if nothing repeats. */
+/* period.c: `starts` gets the first segment of each block, and then the one after the last block.
+ * It stays empty if nothing repeats. */
 bool sg_trunk_blocks(const sg_trunk *trunk, sg_ids *starts);
 
 #endif

@@ -130,8 +130,8 @@ typedef struct {
     const char *const *claimed_domains; /* How those of runtimes start. Optional; ends with NULL. */
     /* Optional: the version of a domain that the file imports, or 0. */
     uint64_t (*imported_version)(const sg_pool *pool, sg_text domain);
-    bool (*defines)(const sg_pool *pool,
-                    uint32_t op); /* Optional: its file has a function for it. */
+    /* Optional: whether its file has a function for the operator. */
+    bool (*defines)(const sg_pool *pool, uint32_t op);
 
     /* Files. `recognizes` is NULL for the default format, which gets what no other takes.
      * Of several that recognize a file, the last in the list gets it. */
@@ -177,8 +177,7 @@ typedef struct {
     sg_text (*next_output_name)(sg_text *rest);
 
     /* Types and shapes. */
-    const sg_dtype
-        *dtypes_by_code; /* By the numbers that its files have; NULL if those name them. */
+    const sg_dtype *dtypes_by_code; /* By the numbers in its files; NULL if those have names. */
     uint32_t dtype_code_count;
     sg_type (*declared_type)(const sg_graph *graph, uint32_t value); /* Zeroed if there is none. */
     /* Optional: whether whoever runs the model may give another tensor in place of this weight. If

@@ -11,8 +11,8 @@ enum { HOST, ANY_REGION, FIRST_ID };
 enum { MOST_MISFITS = 16 };
 
 typedef struct {
-    uint32_t
-        unmet; /* Its edges from atoms that are not done, and 1 until its entry has its turn. */
+    /* Its edges from atoms that are not done, and 1 until its entry has its turn. */
+    uint32_t unmet;
     uint32_t stack, below;
 } entry;
 

@@ -31,8 +31,8 @@ typedef struct {
     /* The value of that name in the graph being read, or SG_NONE. Bodies are read before the names
      * of their graph are entered, so one table serves them all. */
     sg_ids value_named;
-    /* For writing: whether a value in sight has that name, and the last graph in which a node had.
-     */
+    /* For writing: whether a value in sight has that name, and the last graph in which a node had
+     * that name. */
     sg_ids is_in_sight, node_named_in;
     uint32_t graph_count;
 } sg_onnx_scratch;
