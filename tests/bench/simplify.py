@@ -39,16 +39,22 @@ def beside_onnxsim(bench: Bench) -> None:
         bench.expect(ratio >= 10 and heap < 100, f"simplify is not 10 times faster on {name}, in under 100 MB")
 
 
-def on_decoders(bench: Bench) -> None:
-    heading(
-        "simplify on a decoder, in milliseconds by nodes", "shapes", *(f"{size:,}" for size in VERB_SIZES), "worst step"
+def on_growing_models(bench: Bench) -> None:
+    heading("simplify, in milliseconds by nodes", "model", *(f"{size:,}" for size in VERB_SIZES), "worst step")
+    decoders, identities = (
+        [make_model(bench, f"{form}-{size}", form, str(size)) for size in VERB_SIZES]
+        for form in ("decoder", "identities")
     )
-    models = [make_model(bench, f"decoder-{size}", "decoder", str(size)) for size in VERB_SIZES]
-    for shapes, flags in (("dynamic", ()), ("fixed", FIXED)):
+    cases = {
+        "a decoder with dynamic shapes": (decoders, ()),
+        "a decoder with fixed shapes": (decoders, FIXED),
+        "a row of Identity nodes": (identities, ()),
+    }
+    for case, (models, flags) in cases.items():
         costs = best_of(
             3, *(bench.sgengine("run", "-q", "simplify", each, "-o", os.devnull, *flags) for each in models)
         )
-        row(shapes, *(ms(cost.seconds) for cost in costs), worst_step(bench, f"simplify with {shapes} shapes", costs))
+        row(case, *(ms(cost.seconds) for cost in costs), worst_step(bench, f"simplify on {case}", costs))
 
 
 def with_large_weights(bench: Bench) -> None:
@@ -68,5 +74,5 @@ def with_large_weights(bench: Bench) -> None:
 
 def simplify(bench: Bench) -> None:
     beside_onnxsim(bench)
-    on_decoders(bench)
+    on_growing_models(bench)
     with_large_weights(bench)

@@ -26,29 +26,6 @@ describe("simplify", function()
     assert.equal("Sin Add", ops_of(simplified(text)))
   end)
 
-  it("takes linear time on a row of Identity nodes whose readers meet in one node", function()
-    local function seconds(count)
-      local g, readers, least = sg.Graph.new(OPSET), {}, math.huge
-      local last = g:add_input("x", { 2 })
-      for index = 1, count do
-        last = g:add_node("i" .. index, "Identity", { last })
-        readers[index] = g:add_node("r" .. index, "Neg", { last })
-      end
-      g:set_outputs({ g:add_node("y", "Sum", readers) })
-      for _ = 1, 3 do
-        collectgarbage()
-        local start = os.clock()
-        local result = sg.partition(g, "simplify")
-        least = math.min(least, os.clock() - start)
-        assert.equal("Neg Sum", ops_of(result.graph))
-      end
-      return least
-    end
-    -- Quadratic work gives up to 400.
-    local growth = seconds(20000) / seconds(1000)
-    assert.is_true(growth < 80, ("20 times the nodes take %.0f times as long"):format(growth))
-  end)
-
   it("drops a Concat only if its other inputs are certain to be empty", function()
     for past, ops in pairs({ [0] = "Sin Cos", [1] = "Sin Concat Cos", n = "Sin Concat Cos" }) do
       local text = ("past:[%s,2]; x:[3,2] -> new=Sin; Concat{axis=0}(past, new) -> Cos"):format(past)

@@ -2,7 +2,8 @@
 """Writes a large ONNX model of a form that exporters make. It needs the onnx package.
 
 `decoder` is a language model with a cache and shape arithmetic; its symbols are batch, seq, past and total.
-`modules` has one function for each layer. External weights are holes in sparse files, so they take no disk.
+`modules` has one function for each layer. `identities` is a row of Identity nodes, each with a second reader.
+External weights are holes in sparse files, so they take no disk.
 """
 
 import argparse
@@ -109,8 +110,16 @@ def modules(g: Builder, size: int) -> None:
     g.output(x, "batch", g.width)
 
 
+def identities(g: Builder, size: int) -> None:
+    x, readers = g.input("x", g.width), []
+    for _ in range(size // 2):
+        x = g.node("Identity", x)
+        readers.append(g.node("Neg", x))
+    g.output(g.node("Sum", *readers), g.width)
+
+
 def main() -> None:
-    forms = {form.__name__: form for form in (decoder, modules)}
+    forms = {form.__name__: form for form in (decoder, modules, identities)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("form", choices=forms)
     parser.add_argument("nodes", type=int)
