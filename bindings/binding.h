@@ -308,11 +308,11 @@ extern const luaL_Reg sgl_terminal_functions[], sgl_limit_functions[], sgl_mista
 
 /* The functions of the module that belong to no type, each list from the file of its name. */
 
-extern const luaL_Reg sgl_file_functions[], sgl_save_functions[], sgl_spelling_functions[],
-    sgl_operator_functions[], sgl_attribute_functions[], sgl_backend_functions[],
-    sgl_format_functions[], sgl_edit_functions[], sgl_attr_functions[], sgl_body_functions[],
-    sgl_extract_functions[], sgl_search_functions[], sgl_state_functions[], sgl_stated_functions[],
-    sgl_inference_functions[], sgl_match_functions[], sgl_block_functions[],
+extern const luaL_Reg sgl_file_functions[], sgl_save_functions[], sgl_json_functions[],
+    sgl_spelling_functions[], sgl_operator_functions[], sgl_attribute_functions[],
+    sgl_backend_functions[], sgl_format_functions[], sgl_edit_functions[], sgl_attr_functions[],
+    sgl_body_functions[], sgl_extract_functions[], sgl_search_functions[], sgl_state_functions[],
+    sgl_stated_functions[], sgl_inference_functions[], sgl_match_functions[], sgl_block_functions[],
     sgl_measure_functions[], sgl_work_functions[], sgl_placement_functions[],
     sgl_pipeline_functions[];
 

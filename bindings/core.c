@@ -42,19 +42,16 @@ int luaopen_sgengine_core(lua_State *L) {
     static const sgl_type *const types[] = {&sgl_graph_type,  &sgl_node_type,   &sgl_value_type,
                                             &sgl_run_type,    &sgl_buffer_type, &sgl_subgraph_type,
                                             &sgl_tensor_type, &sgl_params_type, NULL};
-    static const luaL_Reg *const lists[] = {sgl_file_functions,      sgl_save_functions,
-                                            sgl_terminal_functions,  sgl_limit_functions,
-                                            sgl_spelling_functions,  sgl_operator_functions,
-                                            sgl_attribute_functions, sgl_backend_functions,
-                                            sgl_format_functions,    sgl_edit_functions,
-                                            sgl_attr_functions,      sgl_body_functions,
-                                            sgl_extract_functions,   sgl_search_functions,
-                                            sgl_state_functions,     sgl_stated_functions,
-                                            sgl_inference_functions, sgl_match_functions,
-                                            sgl_block_functions,     sgl_measure_functions,
-                                            sgl_work_functions,      sgl_placement_functions,
-                                            sgl_pipeline_functions,  sgl_mistake_functions,
-                                            error_functions,         NULL};
+    static const luaL_Reg *const lists[] = {
+        sgl_file_functions,     sgl_save_functions,      sgl_json_functions,
+        sgl_terminal_functions, sgl_limit_functions,     sgl_spelling_functions,
+        sgl_operator_functions, sgl_attribute_functions, sgl_backend_functions,
+        sgl_format_functions,   sgl_edit_functions,      sgl_attr_functions,
+        sgl_body_functions,     sgl_extract_functions,   sgl_search_functions,
+        sgl_state_functions,    sgl_stated_functions,    sgl_inference_functions,
+        sgl_match_functions,    sgl_block_functions,     sgl_measure_functions,
+        sgl_work_functions,     sgl_placement_functions, sgl_pipeline_functions,
+        sgl_mistake_functions,  error_functions,         NULL};
     luaL_checkversion(L);
     lua_settop(L, 0);
     push_engine(L);

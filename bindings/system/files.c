@@ -55,11 +55,9 @@ static int exec(lua_State *L) {
 }
 
 const luaL_Reg sgl_file_functions[] = {{"exec", exec},
-
                                        {"real_path", real_path},
                                        {"exists", exists},
                                        {"is_file", is_file},
-
                                        {"set_env", set_env},
                                        {"program_path", program_path},
                                        {0}};

@@ -6,7 +6,6 @@
 #include "graph/params.h"
 #include "report/report.h"
 #include "support/file.h"
-#include "support/json_writer.h"
 #include "system/folder_lock.h"
 
 /* It has one of `graph`, `params`, `run` and `text`. */
@@ -134,13 +133,4 @@ static int save(lua_State *L) {
     return 1;
 }
 
-/* core.quote(text) gives it as a JSON string. */
-static int quote(lua_State *L) {
-    sg_text text = sgl_check_text(L, 1);
-    sg_sink *sink = sgl_new_buffer(L);
-    sg_json_write_string(sink, text);
-    sgl_push_buffer(L, sink);
-    return 1;
-}
-
-const luaL_Reg sgl_save_functions[] = {{"save", save}, {"quote", quote}, {0}};
+const luaL_Reg sgl_save_functions[] = {{"save", save}, {0}};

@@ -195,6 +195,8 @@ function Run:find(description) end
 ---system
 ---@field save fun(contents_and_paths: any[], folder: string?, store: string?): string?
 ---@field quote fun(text: string): string
+---@field describe_wrong_file fun(content: string): string?
+---@field json_fault fun(text: string, name: string): string?
 ---@field program_path fun(): string?
 ---@field real_path fun(path: string): string?
 ---@field is_file fun(path: string): boolean

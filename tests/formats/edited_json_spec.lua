@@ -34,7 +34,6 @@ local HARMFUL = {
   ["a comment at its end"] = { replacing("$", "// ours\n"), ":4:1: .* no comments" },
   ["a comma at the end of an object"] = { replacing("}\n$", ",}"), ":3:%d+: .* no comma may come before" },
   ["a comma at the end of a list"] = { replacing("}]", "},\r\n]"), ":%d:1: .* no comma may come before" },
-  ["a key twice"] = { replacing('"op"', '"op": "Abs", %0'), ':2:%d+: expected each key once, got "op"' },
   ["its end cut off"] = { replacing("}\n$", ""), ":3:%d+: .* the text ends here" },
 }
 
@@ -82,6 +81,10 @@ describe("a plain graph, for the command and the C library,", function()
     it("is refused with the cause if it has " .. name, function() assert_refused(case[1](TEXT), case[2]) end)
   end
 
+  it("is refused with the place of a key that it has twice", function()
+    assert_refused(replacing('"op"', '"op": "Abs", %0')(TEXT), ':2:%d+: expected each key once, got "op"')
+  end)
+
   it("is refused with the place of a whole number that has a decimal point", function()
     assert_refused((TEXT:gsub("1", "1.0")), ":1:14: expected the format 1, got 1%.0")
     assert_refused((TEXT:gsub("4", "4.0")), ":1:52: expected a size .*, got 4%.0")
@@ -107,6 +110,14 @@ describe("a file of findings", function()
       assert.matches("device_refused: with Sin: never", outcome_of(edit(TEXT)).out, 1, true, name)
     end
   end)
+
+  for name, case in pairs(HARMFUL) do
+    it("is refused with the cause if it has " .. name, function()
+      local outcome = outcome_of(case[1](TEXT))
+      assert.equal(1, outcome.status)
+      assert.matches("d%.json.*" .. case[2], outcome.err)
+    end)
+  end
 
   it("takes 1.0 for 1", function()
     assert.matches("device_refused: with Sin: never", outcome_of((TEXT:gsub(": %d", "%0.0"))).out)
