@@ -119,6 +119,13 @@ describe("a file of findings", function()
     end)
   end
 
+  it("keeps a list of the user's own that starts with false", function()
+    local file, path = require("sgengine.findings.file"), folder.path .. "/d.json"
+    folder:write("d.json", (TEXT:gsub('"format": 1', '%0, "tried": [false, true]')))
+    folder:write("d.json", file.to_text(file.read(path)))
+    assert.same({ false, true }, file.read(path).tried)
+  end)
+
   it("takes 1.0 for 1", function()
     assert.matches("device_refused: with Sin: never", outcome_of((TEXT:gsub(": %d", "%0.0"))).out)
   end)

@@ -152,15 +152,17 @@ end
 ---@param is_long boolean?
 ---@return string
 local function encode(value, indent, is_long)
-  if type(value) ~= "table" or not next(value) or value[1] and not is_long then return json.encode(value) end
+  if type(value) ~= "table" or not next(value) then return json.encode(value) end
+  local is_list = value[1] ~= nil
+  if is_list and not is_long then return json.encode(value) end
   local inner, parts = indent .. "  ", {}
   for position, item in ipairs(value) do
     parts[position] = encode(item, inner, type(item) == "table" and item.model ~= nil)
   end
-  for position, key in ipairs(value[1] and {} or keys_in_order(value)) do
+  for position, key in ipairs(is_list and {} or keys_in_order(value)) do
     parts[position] = json.encode(key) .. ": " .. encode(value[key], inner, is_long and LONG[key])
   end
-  local open, close = table.unpack(value[1] and { "[", "]" } or { "{", "}" })
+  local open, close = table.unpack(is_list and { "[", "]" } or { "{", "}" })
   if not is_long then return open .. table.concat(parts, ", ") .. close end
   return ("%s\n%s%s\n%s%s"):format(open, inner, table.concat(parts, ",\n" .. inner), indent, close)
 end
