@@ -39,7 +39,11 @@ bool sg_op_flag(const sg_op *op, sg_attrs attrs, const char *name) {
 static bool is_set_to(const sg_op *op, sg_attrs attrs, const char *name, const char *value) {
     if (strcmp(value, "True") == 0) return sg_op_flag(op, attrs, name);
     if (strcmp(value, "False") == 0) return !sg_op_flag(op, attrs, name);
-    return sg_text_is(sg_op_setting(op, attrs, name), value);
+    sg_text text = sg_op_setting(op, attrs, name);
+    if (sg_text_is(text, value)) return true;
+    /* A whole number may have a decimal point. */
+    return sg_is_digit(*value) && sg_text_starts_with(text, value) &&
+           sg_text_is(sg_text_after(text, strlen(value)), ".0");
 }
 
 bool sg_op_admits(const sg_op *op, sg_attrs attrs, sg_text spelling) {

@@ -134,6 +134,17 @@ describe("in a plain graph,", function()
     assert.matched({ { "b" } }, model, function(_, x) return x + x end)
   end)
 
+  it("a whole number among the attributes means the same with a decimal point", function()
+    local function meanings(point)
+      local text = "x:[1,2,9,9] -> p=aten.max_pool2d{kernel_size=(3#,3#), stride=(2#,2#)} -> m=aten.mean{dim=(-1#,)}"
+      local model = graph((text .. " -> c=aten.cat{dim=1#} -> a=aten.add{alpha=1#}(x)"):gsub("#", point))
+      local function meaning(name) return model:get_node(name).meaning end
+      return { meaning("p").strides, meaning("m").axes, meaning("c").axis, model:get_node("a").meaning_name }
+    end
+    assert.same({ 2, 2 }, meanings("")[1])
+    assert.same(meanings(""), meanings(".0"))
+  end)
+
   it("the gradient of a convolution's input or weight costs as much as the convolution", function()
     local function flops(wanted)
       return sg.Graph.from_string(([[{"format": 1, "outputs": ["y"], "inputs": [{"name": "g", "shape": [1, 5, 6, 6]},

@@ -5,23 +5,25 @@
 ---@return string names with "aten." in front of each that has no namespace
 local function aten(names) return (names:gsub("%S+", function(name) return not name:find("%.") and "aten." .. name end)) end
 
+---Some programs write 2.0 for 2.
+---@param value any
+---@return integer?
+local function as_whole(value) return type(value) == "number" and math.tointeger(value) or nil end
+
 ---@param node sg.Node
 ---@param key string
 ---@return integer?
-local function whole(node, key)
-  local number = node:param(key)
-  return math.type(number or "") == "integer" and number or nil
-end
+local function whole(node, key) return as_whole(node:param(key)) end
 
 ---@param node sg.Node
 ---@param key string
 ---@param count integer? how many a single number stands for
 ---@return integer[]? numbers nil for an empty list too
 local function wholes(node, key, count)
-  local given = node:param(key)
-  local list = type(given) == "table" and given or { given }
-  for _, number in ipairs(list) do
-    if math.type(number or "") ~= "integer" then return nil end
+  local given, list = node:param(key), {}
+  for position, number in ipairs(type(given) == "table" and given or { given }) do
+    list[position] = as_whole(number)
+    if not list[position] then return nil end
   end
   for position = 2, #list == 1 and count or 0 do
     list[position] = list[1]
