@@ -242,6 +242,7 @@ describe("a plain file", function()
     { '"on": true', '"real": true', ':11:%d+: expected each key once, got "real"' },
     { '"op": "aten.relu", ', "", ':10:2: expected a node to have the key "op"' },
     { '"aten.relu"', '"null"', ":10:%d+: expected the name of an operator" },
+    { '"aten.relu"', '"aten.relu\\u0000_"', ":10:%d+: expected the name of an operator" },
     { '"aten.relu"', '"onnx:Relu"', ":10:%d+: a plain graph cannot have operators of the domain 'onnx'" },
     { '"name": "act"', '"name": "layer"', ':10:%d+: expected a name that no other node has, got "layer"' },
     { '{"name": "z"', '{"name": "x"', ':10:%d+: expected a name that no other value has, got "x"' },

@@ -14,6 +14,7 @@ from oracle import EVERYTHING, SOME, lua, operators_of, outputs_of, partition, r
 from tflite_micro import runtime as micro
 
 BOTH_WAYS = pytest.mark.parametrize("rebuilds", [False, True], ids=["copied", "rebuilt"])
+NEXT_OPTIONS = 1 + max(tag for tag in vars(schema.BuiltinOptions).values() if isinstance(tag, int))
 SECRET = np.arange(1000, 1064, dtype=np.float32)
 
 
@@ -33,6 +34,7 @@ def test_metadata_and_the_zip_stay_in_the_model_but_not_in_pieces(rebuilds, tmp_
     model = samples.mobilenet()
     for name in ("TFLITE_METADATA", "acme", "min_runtime_version"):
         model.metadata(name, f"of {name}".encode())
+    model.objects.metadataBuffer = [model.buffer(b"in the older list")]
     path = model.save(tmp_path / "m.tflite")
     with zipfile.ZipFile(path, "a") as labels:
         labels.writestr("labels.txt", "cat\ndog\n")
@@ -45,6 +47,7 @@ def test_metadata_and_the_zip_stay_in_the_model_but_not_in_pieces(rebuilds, tmp_
     assert content[directory:].startswith(b"PK\1\2")
     for piece in (tmp_path / "pieces").glob("*.tflite"):
         assert list(metadata_of(piece)) == ["min_runtime_version"] and not zipfile.is_zipfile(piece)
+        assert b"in the older list" in content and b"in the older list" not in piece.read_bytes()
 
 
 @BOTH_WAYS
@@ -88,7 +91,7 @@ def newer_text(path):
 
 @BOTH_WAYS
 @pytest.mark.parametrize(
-    ("op", "tag"), [("ADD", schema.BuiltinOptions.AddOptions), (999, 250)], ids=["field", "operator"]
+    ("op", "tag"), [("ADD", schema.BuiltinOptions.AddOptions), (999, NEXT_OPTIONS)], ids=["field", "operator"]
 )
 def test_what_is_newer_than_the_schema_survives(op, tag, rebuilds, tmp_path):
     model = Model()
@@ -175,6 +178,27 @@ def test_control_dependencies_are_obeyed_and_renumbered(tmp_path):
     result = partition(path, tmp_path, strategy, rebuilds=True)
     assert operators_of(result) == ["SIN", "COS", "ADD", "SIN"]
     assert metadata_of(result)["model_control_dependencies"] == bytes([1, 1, 2, 2 * 0, 2 * 1, 2 * 1, 2 * 3])
+
+
+def test_a_control_dependency_may_name_an_operator_in_two_bytes(tmp_path):
+    model = Model()
+    g = model.graph()
+    x = g.input([3])
+    g.gives(*(g.add("ABS", [x]) for _ in range(63)), *(g.add(op, [x]) for op in ("SIN", "COS", "SIN")))
+    model.metadata("model_control_dependencies", bytes([1, 1, 2, 2 * 63, 128, 1, 128, 1, 128 + 2, 1]))
+    strategy = script(tmp_path, "return { supported_ops = { 'SIN' }, grouping = 'fewest' }")
+    assert len(report_of(strategy, model.save(tmp_path / "m.tflite"))["subgraphs"]) == 2
+
+
+def test_variables_that_go_by_a_number_are_one_state(tmp_path):
+    model = Model()
+    g = model.graph()
+    x = g.input([3])
+    g.add("ASSIGN_VARIABLE", [g.weight([7], "int32"), x], [])
+    g.gives(g.add("READ_VARIABLE", [g.weight([7], "int32")], [g.like(x)]))
+    path = model.save(tmp_path / "m.tflite")
+    for ops, count in (("'READ_VARIABLE'", 0), ("'READ_VARIABLE', 'ASSIGN_VARIABLE'", 1)):
+        assert len(report_of(script(tmp_path, f"return {{ supported_ops = {{ {ops} }} }}"), path)["subgraphs"]) == count
 
 
 def with_far_buffer(model, buffer, offset, size, path):
