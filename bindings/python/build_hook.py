@@ -45,6 +45,6 @@ class BuildHook(BuildHookInterface[Any]):
         # A Lua file that has left the checkout must leave the wheel too.
         shutil.rmtree(Path(self.root, build, "files"), ignore_errors=True)
         compiler = shlex.join([sys.executable, "-m", "ziglang", "cc", "-target", target])
-        command = ["make", "--silent", f"--jobs={os.cpu_count()}", "--file=scripts/wheel.mk"]
+        command = ["make", "--silent", f"--jobs={len(os.sched_getaffinity(0))}", "--file=scripts/wheel.mk"]
         if subprocess.run([*command, f"BUILD={build}", f"CC={compiler}"], cwd=self.root).returncode:
             raise SystemExit("sgengine did not build. `make deps` in its checkout installs the packages that it needs.")
