@@ -1,4 +1,6 @@
 /* What the engine's reader and writer of JSON do for Lua. */
+#include <math.h>
+
 #include "binding.h"
 #include "formats/json_reader.h"
 #include "formats/wrong_file.h"
@@ -19,19 +21,95 @@ static int describe_wrong_file(lua_State *L) {
     return 1;
 }
 
-/* core.json_fault(text, name) gives the place and the cause of a mistake in its syntax, or nil. */
-static int json_fault(lua_State *L) {
+typedef struct {
+    sg_json *json;
     sg_error err;
-    sg_json *json = sg_json_new(sgl_check_text(L, 1), luaL_checkstring(L, 2), &err);
-    if (!json) sgl_out_of_memory(L);
-    sg_json_type type = sg_json_next(json).type;
-    while (type != SG_JSON_END && type != SG_JSON_FAILED) type = sg_json_next(json).type;
-    sg_json_free(json);
-    lua_pushstring(L, type == SG_JSON_FAILED ? err.message : NULL);
+} reader;
+
+enum { OBJECT_METATABLE = 3 };
+
+static int collect_reader(lua_State *L) {
+    reader *self = lua_touserdata(L, 1);
+    sg_json_free(self->json);
+    self->json = NULL;
+    return 0;
+}
+
+static _Noreturn void refuse(lua_State *L, reader *self, sg_json_token token, const char *what) {
+    sg_json_unexpected(self->json, token, what);
+    sgl_raise(L, &self->err);
+}
+
+/* An editor or a script may have written 1 as 1.0. */
+static void push_number(lua_State *L, reader *self, sg_json_token token) {
+    lua_stringtonumber(L, lua_pushlstring(L, token.text.bytes, token.text.length));
+    if (!isfinite(lua_tonumber(L, -1))) refuse(L, self, token, "a number that a float64 holds");
+    int is_whole;
+    lua_Integer whole = lua_tointegerx(L, -1, &is_whole);
+    lua_remove(L, -2);
+    if (!is_whole) return;
+    lua_pop(L, 1);
+    lua_pushinteger(L, whole);
+}
+
+static void push_value(lua_State *L, reader *self, sg_json_token token);
+
+static void push_list(lua_State *L, reader *self) {
+    lua_newtable(L);
+    sg_json_token token;
+    for (lua_Integer i = 1; (token = sg_json_next(self->json)).type != SG_JSON_ARRAY_END; i++) {
+        push_value(L, self, token);
+        lua_rawseti(L, -2, i);
+    }
+}
+
+static void push_object(lua_State *L, reader *self) {
+    lua_newtable(L);
+    lua_pushvalue(L, OBJECT_METATABLE);
+    lua_setmetatable(L, -2);
+    for (sg_json_token key; (key = sg_json_next(self->json)).type != SG_JSON_OBJECT_END;) {
+        lua_pushlstring(L, key.text.bytes, key.text.length);
+        lua_pushvalue(L, -1);
+        if (key.type == SG_JSON_FAILED || lua_rawget(L, -3) != LUA_TNIL)
+            refuse(L, self, key, "each key once");
+        lua_pop(L, 1);
+        push_value(L, self, sg_json_next(self->json));
+        lua_rawset(L, -3);
+    }
+}
+
+static void push_value(lua_State *L, reader *self, sg_json_token token) {
+    luaL_checkstack(L, 3, NULL);
+    if (token.type == SG_JSON_OBJECT)
+        push_object(L, self);
+    else if (token.type == SG_JSON_ARRAY)
+        push_list(L, self);
+    else if (token.type == SG_JSON_STRING)
+        lua_pushlstring(L, token.text.bytes, token.text.length);
+    else if (token.type == SG_JSON_NUMBER)
+        push_number(L, self, token);
+    else if (token.type != SG_JSON_WORD)
+        refuse(L, self, token, "a value");
+    else if (sg_text_is(token.text, "null"))
+        lua_pushlightuserdata(L, NULL);
+    else
+        lua_pushboolean(L, sg_text_is(token.text, "true"));
+}
+
+/* core.read_json(text, name, metatable for objects). Unlike cjson, it names the place and the cause
+ * of a mistake, and loses nothing of a file that is written again. */
+static int read_json(lua_State *L) {
+    sg_text text = sgl_check_text(L, 1);
+    const char *name = luaL_checkstring(L, 2);
+    luaL_checktype(L, OBJECT_METATABLE, LUA_TTABLE);
+    reader *self = sgl_new_owner(L, "sg.JsonReader", sizeof *self, 0, collect_reader);
+    self->json = sg_json_new(text, name, &self->err);
+    if (!self->json) sgl_out_of_memory(L);
+    push_value(L, self, sg_json_next(self->json));
+    sg_json_token rest = sg_json_next(self->json);
+    if (rest.type != SG_JSON_END) refuse(L, self, rest, "nothing more");
     return 1;
 }
 
-const luaL_Reg sgl_json_functions[] = {{"quote", quote},
-                                       {"describe_wrong_file", describe_wrong_file},
-                                       {"json_fault", json_fault},
-                                       {0}};
+const luaL_Reg sgl_json_functions[] = {
+    {"quote", quote}, {"describe_wrong_file", describe_wrong_file}, {"read_json", read_json}, {0}};

@@ -242,7 +242,7 @@ void sg_json_unexpected(const sg_json *json, sg_json_token token, const char *wh
         [SG_JSON_END] = "nothing",
     };
     if (token.type == SG_JSON_FAILED) return;
-    const char *quote = token.type == SG_JSON_STRING ? "\"" : "";
+    const char *quote = token.type == SG_JSON_STRING || token.type == SG_JSON_KEY ? "\"" : "";
     sg_text got = descriptions[token.type] ? sg_text_of(descriptions[token.type]) : token.text;
     sg_error_set(json->err, SG_ERR_INVALID, "expected %s, got %s%.*s%s", what, quote, SG_SHOWN(got),
                  quote);

@@ -196,7 +196,7 @@ function Run:find(description) end
 ---@field save fun(contents_and_paths: any[], folder: string?, store: string?): string?
 ---@field quote fun(text: string): string
 ---@field describe_wrong_file fun(content: string): string?
----@field json_fault fun(text: string, name: string): string?
+---@field read_json fun(text: string, name: string, object_metatable: table): any
 ---@field program_path fun(): string?
 ---@field real_path fun(path: string): string?
 ---@field is_file fun(path: string): boolean

@@ -34,6 +34,7 @@ local HARMFUL = {
   ["a comment at its end"] = { replacing("$", "// ours\n"), ":4:1: .* no comments" },
   ["a comma at the end of an object"] = { replacing("}\n$", ",}"), ":3:%d+: .* no comma may come before" },
   ["a comma at the end of a list"] = { replacing("}]", "},\r\n]"), ":%d:1: .* no comma may come before" },
+  ["a key twice"] = { replacing('"op"', '"op": "Abs", %0'), ':2:%d+: expected each key once, got "op"' },
   ["its end cut off"] = { replacing("}\n$", ""), ":3:%d+: .* the text ends here" },
 }
 
@@ -81,10 +82,6 @@ describe("a plain graph, for the command and the C library,", function()
     it("is refused with the cause if it has " .. name, function() assert_refused(case[1](TEXT), case[2]) end)
   end
 
-  it("is refused with the place of a key that it has twice", function()
-    assert_refused(replacing('"op"', '"op": "Abs", %0')(TEXT), ':2:%d+: expected each key once, got "op"')
-  end)
-
   it("is refused with the place of a whole number that has a decimal point", function()
     assert_refused((TEXT:gsub("1", "1.0")), ":1:14: expected the format 1, got 1%.0")
     assert_refused((TEXT:gsub("4", "4.0")), ":1:52: expected a size .*, got 4%.0")
@@ -119,11 +116,16 @@ describe("a file of findings", function()
     end)
   end
 
-  it("keeps a list of the user's own that starts with false", function()
+  it("keeps the values of a user's own keys when it is written again", function()
     local file, path = require("sgengine.findings.file"), folder.path .. "/d.json"
-    folder:write("d.json", (TEXT:gsub('"format": 1', '%0, "tried": [false, true]')))
-    folder:write("d.json", file.to_text(file.read(path)))
-    assert.same({ false, true }, file.read(path).tried)
+    for _, value in ipairs({ "[false, true]", "{}", "[]", "[null, {}]", "9007199254740993", "0.1", '""' }) do
+      folder:write("d.json", (TEXT:gsub('"format": 1', '%0, "ours": ' .. value)))
+      assert.matches('"ours": ' .. value .. ",\n", file.to_text(file.read(path)), 1, true)
+    end
+  end)
+
+  it("is refused with the place of a number that could not be written again", function()
+    assert.matches("d%.json:1:%d+: .* got 1e999", outcome_of((TEXT:gsub('"format": 1', '%0, "ours": 1e999'))).err)
   end)
 
   it("takes 1.0 for 1", function()

@@ -28,17 +28,6 @@ function files.is_empty(path)
   return file ~= nil and not file:read(0)
 end
 
----cjson names neither the line nor the cause of a mistake, and takes text that is not UTF-8.
----@param text string
----@param path string
----@param expected string
-local function check_syntax(text, path, expected)
-  local description = core.describe_wrong_file(text)
-  if description then error(("%s: expected %s, got %s"):format(path, expected, description), 0) end
-  local fault = core.json_fault(text, path)
-  if fault then error(fault, 0) end
-end
-
 ---@param path string
 ---@param expected string what it should hold, for a message
 ---@return table
@@ -48,10 +37,11 @@ function files.read_json(path, expected)
   local text, read_fault = file:read("a")
   file:close()
   if not text then error(("%s: cannot read: %s"):format(path, read_fault), 0) end
-  local ok, content = pcall(json.decode, (text:gsub("^\239\187\191", "")))
-  if not (ok and utf8.len(text)) then check_syntax(text, path, expected) end
+  local ok, content = pcall(json.read, text, path)
   if ok and type(content) == "table" then return content end
-  error(("%s: expected %s%s"):format(path, expected, ok and "" or ": " .. content:gsub("^.-:%d+: ", "")), 0)
+  local description = not ok and core.describe_wrong_file(text)
+  if description then error(("%s: expected %s, got %s"):format(path, expected, description), 0) end
+  error(ok and ("%s: expected %s"):format(path, expected) or content, 0)
 end
 
 return files

@@ -68,6 +68,12 @@ local OBJECT = {}
 ---@return T members which json.encode now writes as an object, even if there are none
 function json.object(members) return setmetatable(members, OBJECT) end
 
+---For a file that a user may have edited.
+---@param text string
+---@param name string for messages
+---@return any value which json.encode writes as it was
+function json.read(text, name) return core.read_json(text, name, OBJECT) end
+
 ---@param value any
 ---@return string
 local function spell(value)
