@@ -84,7 +84,7 @@ end
 ---@param verify table
 function running_flags.add_verify(verify)
   add_pair(verify)
-  add(verify, "--trials", KINDS.count, "Make up this many sets of inputs; 7, or 28 with loops or branches.")
+  add(verify, "--trials", KINDS.count, "Make up this many sets of inputs; by default 7 or more.")
   add(verify, "--tolerance", KINDS.ratio, TOLERANCE_HELP)
   verify:flag("--optimize", "Run the result only with the runtime's optimizations on."):init(false)
   add_device(verify)

@@ -51,7 +51,8 @@ local function limits_of(model, partition)
     lines[1] = words:format(terminal.list(unjudged, 3))
   end
   if trials ~= model.trials then
-    lines[#lines + 1] = "Each piece got only the first set of inputs; --trials 7 gives it as many as verify does."
+    lines[#lines + 1] =
+    "Each piece got only the first set of inputs; --trials 7 gives it each kind that verify makes up."
   end
   if partition.inner_count > 0 then
     local words = "The device did not get %s in control flow; recurse = false leaves those nodes on the host."

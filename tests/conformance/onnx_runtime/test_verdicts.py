@@ -214,6 +214,24 @@ def test_a_fault_is_found_and_the_original_passes(name, tmp_path):
     assert facts_of(original, original)["verdict"] == "equal"
 
 
+TIES = {
+    "a zero": ("(float[1,4] x) => (bool[1,4] y) <float z = {0}> { y = HERE(x, z) }", "Greater", "GreaterOrEqual"),
+    "a tie": ("(float[1,4] x) => (int64[1,1] y) { y = ArgMax<axis = 1, select_last_index = HERE>(x) }", "0", "1"),
+}
+
+
+@pytest.mark.parametrize("name", TIES)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fault_that_only_round_numbers_show_is_found_in_a_tiny_model(name, seed, tmp_path):
+    assert facts_of(*pair(tmp_path, *TIES[name]), seed=seed)["verdict"] == "different"
+
+
+@pytest.mark.parametrize(("size", "trials"), [(1, 21), (63, 8), (64, 7)])
+def test_only_a_tiny_model_gets_more_trials(size, trials, tmp_path):
+    model = save(tmp_path, f"(float[{size}] x) => (float[{size}] y) {{ y = Relu(x) }}")
+    assert facts_of(model, model)["trials"] == trials
+
+
 HALF = """(float[8,8] x, float[8,8] w) => (float[8,8] y) {
   a = Cast<to = 10>(x) b = Cast<to = 10>(w) s = MatMul(a, b) t = Relu(s) y = Cast<to = 1>(t) }"""
 FLOAT8 = SQUARE + "<float scale = {0.5}> { small = Cast<to = 17>(x) y = DequantizeLinear(small, scale) }"

@@ -13,7 +13,7 @@ from sgengine._flow import FLOATS, LARGEST_FLOAT16, narrowest
 from sgengine._formats import Input, Model, NotLoaded, Shape, Values
 from sgengine._progress import show_progress
 from sgengine._request import Request
-from sgengine._trials.numbers import STYLES, Care, Plan, draw
+from sgengine._trials.numbers import STYLES, Care, Plan, Spread, draw
 from sgengine._trials.roles import Purpose, Roles
 from sgengine._trials.search import Choice, Search
 from sgengine._trials.sizes import Sizes
@@ -21,6 +21,9 @@ from sgengine._worker import Stopped, TimedOut, Worker
 
 MOST_HINTS = 8
 ROUNDS_FOR_CONTROL_FLOW = 4
+# One round number in ten is 0, so this many lack a zero for one seed in a thousand.
+FEWEST_ROUND_NUMBERS = 64
+MOST_REPEATS_OF_ROUND_NUMBERS = 14
 SHRINKS = (1 / 8, 1 / 64, 1 / 512, 1 / 4096)
 
 
@@ -233,17 +236,28 @@ class Trials:
             number, self.sizes.shapes_for(self.sizes_for(style.sizes)), {}, f"trial {number + 1}, {style.words}"
         )
 
-    def default_count(self) -> int:
-        """A trial takes only one of the ways through a model's loops and branches."""
+    def repeats_of_round_numbers(self) -> range:
+        """A few floats seldom hold a zero or a tie, so their model gets that style again."""
+        first = next(number for number, style in enumerate(STYLES) if style.spread is Spread.ROUND)
+        choice = self.chosen.get(STYLES[first].sizes)
+        shapes = self.sizes.shapes_for(choice) if choice is not None else {}
+        floats = sum(int(np.prod(shapes.get(each.name, [0]))) for each in self.inputs if each.dtype in FLOATS)
+        repeats = min((FEWEST_ROUND_NUMBERS - 1) // floats, MOST_REPEATS_OF_ROUND_NUMBERS) if floats else 0
+        return range(first + len(STYLES), first + len(STYLES) * (repeats + 1), len(STYLES))
+
+    def numbers(self, count: int | None) -> Iterator[int]:
+        """Of the made-up trials. One takes only one of the ways through a model's loops and branches."""
         has_ways = any(step.op in self.model.operators.control_flow for step in self.model.deep_steps)
-        return len(STYLES) * (ROUNDS_FOR_CONTROL_FLOW if has_ways else 1)
+        usual = len(STYLES) * (ROUNDS_FOR_CONTROL_FLOW if has_ways else 1) if count is None else count
+        yield from range(usual if self.inputs else min(usual, 1))
+        if count is None:
+            yield from (number for number in self.repeats_of_round_numbers() if number >= usual)
 
     def all(self, count: int | None) -> list[Trial]:
         """The user's own and `count` made-up ones, less those on which the original fails. One at least."""
-        count = self.default_count() if count is None else count
         trials, faults = [self.users_own()] if self.given else [], []
-        for number in range(count if self.inputs else min(count, 1)):
-            show_progress(f"making the inputs for trial {number + 1} of {count}")
+        for number in self.numbers(count):
+            show_progress(f"making the inputs for trial {number + 1}")
             try:
                 trials.append(self.made_up(number))
             except NotLoaded:

@@ -85,7 +85,8 @@ def floats(plan: Plan, random: np.random.Generator, shape: Shape) -> Any:
         return random.uniform(0.1, 1, shape) * plan.shrink
     numbers = random.standard_normal(shape)
     if spread is Spread.ROUND:
-        numbers = np.round(numbers * 4) / 2
+        # When the style comes again, it has fewer values, which tie more often.
+        numbers = np.round(numbers * (4 if plan.number < len(STYLES) else 1)) / 2
     elif spread is Spread.WIDE:
         numbers = numbers * 10 ** random.uniform(-6, 4, shape)
     scale = plan.style.scale * SCALES_BY_ROUND[plan.number // len(STYLES) % len(SCALES_BY_ROUND)]
