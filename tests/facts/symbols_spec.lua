@@ -19,6 +19,14 @@ describe("a symbol", function()
     assert.same({ '"past + 1" + 1' }, longer.outputs[1].shape)
   end)
 
+  it("wins over an unknown size that must equal it, and loses to a number", function()
+    for _, case in ipairs({ { "?", "n", "n" }, { "n", "?", "n" }, { "n", 3, 3 }, { 3, "n", 3 } }) do
+      local g = sg.Graph.new(OPSET)
+      local a, b = g:add_input("a", { 1, case[1] }), g:add_input("b", { 1, case[2] })
+      assert.same({ 2, case[3] }, g:add_node("y", "Concat", { a, b }, { axis = 0 }).outputs[1].shape)
+    end
+  end)
+
   it("stays part of its expression through a user's rule", function()
     finally(sg.reset)
     sg.op("acme:Same"):set_attr("infer_shape", function(_, shapes) return { shapes[1] } end)

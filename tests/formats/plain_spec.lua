@@ -134,6 +134,12 @@ describe("in a plain graph,", function()
     assert.matched({ { "b" } }, model, function(_, x) return x + x end)
   end)
 
+  it("attention has the heads of its queries and of its keys", function()
+    local text = "q:[1,8,5,16]; k:[1,2,7,16]; a=aten.scaled_dot_product_attention{enable_gqa=true}(q, k, k)"
+    local meaning = graph(text):get_node("a").meaning
+    assert.same({ 8, 2 }, { meaning.heads, meaning.key_heads })
+  end)
+
   it("a whole number among the attributes means the same with a decimal point", function()
     local function meanings(point)
       local text = "x:[1,2,9,9] -> p=aten.max_pool2d{kernel_size=(3#,3#), stride=(2#,2#)} -> m=aten.mean{dim=(-1#,)}"

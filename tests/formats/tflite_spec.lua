@@ -42,6 +42,12 @@ describe("in TFLite,", function()
     assert.is_nil(sg.load(MODEL).outputs[1].quantization)
   end)
 
+  it("a weight keeps its own shape when another is given for it", function()
+    local model = sg.load(MODEL)
+    local name = first_of(model, "CONV_2D").inputs[2].name
+    assert.is_true(model:to_string() == sg.load(MODEL, { shapes = { [name] = { 7 } } }):to_string())
+  end)
+
   it("the notation makes a model that can be saved and read", function()
     local model = again(graph([[
       w:int8[2,4]=1{scale=0.25}

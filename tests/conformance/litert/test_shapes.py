@@ -13,6 +13,15 @@ for position, output in ipairs(require("sgengine").load(arg[1]).outputs) do
 end
 print("[" .. table.concat(shapes, ",") .. "]")"""
 
+PRINT_WINDOW_COUNTS = """local node = require("sgengine").load(arg[1]).outputs[1].node
+local meaning, counts = node.meaning, {}
+for axis = 1, 2 do
+  local span = (meaning.kernel[axis] - 1) * meaning.dilations[axis] + 1
+  local size = node.inputs[1].shape[axis + 1] + meaning.pads[axis] + meaning.pads[axis + 2]
+  counts[axis] = (size - span) // meaning.strides[axis] + 1
+end
+print("[" .. table.concat(counts, ",") .. "]")"""
+
 IMAGE, CUBE = (2, 9, 12, 4), (3, 4, 5)
 
 
@@ -113,14 +122,26 @@ def assert_agree(model, graph, folder):
     assert json.loads(lua(PRINT_SHAPES, path)) == [each["shape"].tolist() for each in interpreter.get_output_details()]
 
 
-@pytest.mark.parametrize(("op", "inputs", "count", "dtype", "options"), CASES)
-def test_an_operator(op, inputs, count, dtype, options, tmp_path):
+def single(op, inputs, count, dtype, options):
     model = Model()
     g = model.graph()
     tensors = [g.weight(np.ones(each)) if isinstance(each, tuple) else g.weight(each, "int32") for each in inputs]
     outputs = [g.tensor([], dtype) for _ in range(count)]
     g.add(op, tensors, outputs, options, version=2 if op == "BROADCAST_TO" else 1)
-    assert_agree(model, g.gives(*outputs), tmp_path)
+    return model, g.gives(*outputs)
+
+
+@pytest.mark.parametrize(("op", "inputs", "count", "dtype", "options"), CASES)
+def test_an_operator(op, inputs, count, dtype, options, tmp_path):
+    assert_agree(*single(op, inputs, count, dtype, options), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "count", "dtype", "options"), [each for each in windows() if each.id != "L2_POOL_2D"]
+)
+def test_a_meaning_tells_height_from_width(op, inputs, count, dtype, options, tmp_path):
+    path = single(op, inputs, count, dtype, options)[0].save(tmp_path / "m.tflite")
+    assert json.loads(lua(PRINT_WINDOW_COUNTS, path)) == load(path).get_output_details()[0]["shape"][1:3].tolist()
 
 
 def test_a_shape_that_is_computed_in_a_run(tmp_path):

@@ -204,6 +204,7 @@ EDGES = {
     "dilation with stride 4": convolution(stride=4, padding=VALID, dilation=2),
     **{f"a bias of {bits} bits": convolution(dtype="int16", bias=2**bits - 2) for bits in (39, 41, 47, 49)},
     **{f"weights of {fill}": convolution(depth=8000, fill=fill, padding=VALID, stride=3) for fill in (115, 116)},
+    "weights of 116 on int16": convolution(depth=8000, fill=116, padding=VALID, stride=3, dtype="int16"),
     **{f"{op} with a computed weight": convolution(op, computed=True) for op in ("CONV_2D", "DEPTHWISE_CONV_2D")},
     **{f"transposed with stride {stride}": transposed(stride) for stride in (2, 3)},
     **{f"average of {kernel}": pool("AVERAGE_POOL_2D", kernel) for kernel in (8, 9)},
@@ -297,6 +298,9 @@ def test_the_public_files(accelerator, tmp_path_factory):
     assert different == {} and count >= 0.9 * len(paths)
 
 
-def test_each_refusal_has_its_reason(tmp_path):
-    report = report_of("ethos_u", model_of(EDGES["average of 9"], tmp_path / "m.tflite"))
-    assert "with padding, its window is at most 8x8" in str(report)
+@pytest.mark.parametrize(
+    ("edge", "reason"),
+    [("average of 9", "with padding, its window is at most 8x8"), ("pad, computed: True", "its input 2 is computed")],
+)
+def test_each_refusal_has_its_reason(edge, reason, tmp_path):
+    assert reason in str(report_of("ethos_u", model_of(EDGES[edge], tmp_path / "m.tflite")))

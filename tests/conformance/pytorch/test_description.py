@@ -86,6 +86,36 @@ def test_only_what_never_changes_is_constant(ask, load):
     assert ask(program, kinds) == ["constant", "constant", "constant", "data", "data", "data", "data"]
 
 
+def described(program, folder):
+    sgengine.torch.describe(program, folder / "graph.json")
+    return json.loads((folder / "graph.json").read_text())
+
+
+def test_only_a_weight_of_one_number_is_written_out(tmp_path):
+    program = export(lambda m, x: x * m.one * m.two, torch.ones(2), one=torch.tensor([3.0]), two=torch.ones(2))
+    elements = {each["name"]: each.get("elements") for each in described(program, tmp_path)["inputs"]}
+    assert elements == {"one": [3.0], "two": None, "x": None}
+
+
+@pytest.mark.parametrize(("step", "is_unchanged"), [(torch.Tensor.add, True), (torch.Tensor.add_, False)])
+def test_an_input_of_a_body_stands_for_the_outer_value_unless_it_is_written(step, is_unchanged, tmp_path):
+    def forward(m, x):
+        y = x.sin()
+        with torch.no_grad():
+            return step(y, 1).exp()
+
+    nodes = described(export(forward, torch.ones(2)), tmp_path)["nodes"]
+    (body,) = (body for node in nodes for body in node.get("bodies", []))
+    assert ("outer" in body["inputs"][0]) == is_unchanged
+
+
+def test_a_subgraph_gives_nothing_that_has_no_reader(lua):
+    program = export(lambda m, x: (x.cos(), x.sin().exp())[1], torch.ones(2))
+    module = sgengine.torch.partition(program, lua('return { supported_ops = { "aten.sin", "aten.cos" } }')).module
+    given = [module.get_submodule(f"subgraph_{each}").graph.output_node().all_input_nodes for each in range(2)]
+    assert [node.name for nodes in given for node in nodes] == ["sin"]
+
+
 def test_a_node_knows_its_module_and_its_line(ask, lua, tmp_path):
     def forward(m, x):
         return m.layers(x)
