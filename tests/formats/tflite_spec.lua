@@ -42,10 +42,12 @@ describe("in TFLite,", function()
     assert.is_nil(sg.load(MODEL).outputs[1].quantization)
   end)
 
-  it("a weight keeps its own shape when another is given for it", function()
+  it("a shape that is given for a weight never replaces its own", function()
     local model = sg.load(MODEL)
     local name = first_of(model, "CONV_2D").inputs[2].name
-    assert.is_true(model:to_string() == sg.load(MODEL, { shapes = { [name] = { 7 } } }):to_string())
+    local resized = sg.load(MODEL, { shapes = { [name] = { 7 } } })
+    assert.matches("expected its weight to have shape (7)", message_of(resized.declare_assumed, resized), 1, true)
+    assert.is_true(model:to_string() == resized:to_string())
   end)
 
   it("the notation makes a model that can be saved and read", function()
