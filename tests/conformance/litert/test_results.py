@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import samples
+from building import Model, schema
 from oracle import ALL_BUT_SOME, EVERYTHING, SOME, bits_of, invocations, outputs_of, partition, sgengine, unallocated
 
 from sgengine import Pieces
@@ -79,3 +80,17 @@ def test_a_public_file(path, runs, tmp_path):
     assert "nodes" in sgengine("info", path).stdout
     for strategy in (SOME, ALL_BUT_SOME) if runs else ():
         assert_kept(path, tmp_path, strategy)
+
+
+def test_details_without_a_type_are_not_copied(tmp_path):
+    """No reader follows them, so they may lead anywhere. Those of an unknown type would be kept."""
+    model = Model()
+    g = model.graph()
+    g.gives(g.add("RELU", [g.input([4], "int8", scale=0.5)]))
+    g.own.tensors[0].quantization.details = schema.CustomQuantizationT([1, 2])
+    path = model.save(tmp_path / "m.tflite")
+    result = partition(path, tmp_path, EVERYTHING, rebuilds=True)
+    assert outputs_of(result) == outputs_of(path)
+    for each, has_details in ((path, True), (result, False)):
+        tensor = schema.Model.GetRootAs(each.read_bytes()).Subgraphs(0).Tensors(0)
+        assert bool(tensor.Quantization().Details()) == has_details
