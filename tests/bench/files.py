@@ -8,12 +8,13 @@ import time
 from pathlib import Path
 
 from growth import worst_step
-from timing import HERE, Bench, best_of, heading, ms, row
+from timing import HERE, Bench, Cost, best_of, heading, ms, row
 
 SIZES = (3_000, 30_000)
 # A decoder of this many nodes and this width has 2.7 GB of weights.
 LARGE = ("490", "--width", "4096")
 MOST_MEGABYTES, MOST_SECONDS_TO_STOP = 100, 1
+COPIES = 3
 
 
 def make_model(bench: Bench, name: str, form: str, nodes: str, *flags: str) -> Path:
@@ -42,6 +43,17 @@ def seconds_to_stop(command: list, delay: float) -> float:
     return time.monotonic() - start
 
 
+def copy_once(command: list, out: Path) -> tuple[float, Cost]:
+    """Gives the seconds by the clock too."""
+    out.mkdir()
+    start = time.monotonic()
+    (cost,) = best_of(1, command)
+    wall = time.monotonic() - start
+    shutil.rmtree(out)
+    os.sync()
+    return wall, cost
+
+
 def large_data(bench: Bench) -> None:
     model, out = make_model(bench, "large", "decoder", *LARGE, "--external", "one"), bench.folder / "out"
     (data,) = set(model.parent.iterdir()) - {model}
@@ -51,13 +63,11 @@ def large_data(bench: Bench) -> None:
         "sgengine": bench.sgengine("run", "-q", "pointwise", model, "-o", out / "model.onnx"),
     }
     heading(f"Copying {data.stat().st_size / 1e9:.1f} GB of external data", "tool", "wall s", "CPU s", "peak MB")
-    for tool, command in copies.items():
-        out.mkdir()
-        start = time.monotonic()
-        (cost,) = best_of(1, command)
-        wall = time.monotonic() - start
+    # Our first run also times the last release, which the clock would count.
+    rounds = [{tool: copy_once(command, out) for tool, command in copies.items()} for _ in range(COPIES)]
+    for tool in copies:
+        wall, cost = min((each[tool] for each in rounds), key=lambda pair: pair[0])
         row(tool, f"{wall:.1f}", f"{cost.seconds:.1f}", f"{cost.megabytes:.0f}")
-        shutil.rmtree(out)
     out.mkdir()
     # The time on the clock depends on the disk, but no copy is quicker than its CPU time.
     slowest = max(seconds_to_stop(copies["sgengine"], cost.seconds * share) for share in (0.1, 0.3, 0.5))
