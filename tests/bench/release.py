@@ -11,8 +11,9 @@ from pathlib import Path
 OUTPUT_FLAGS = ("-o", "--split", "--report")
 # Two builds of the same sources differ by about this much from run to run.
 NOISE, NOISE_SECONDS = 1.05, 0.0002
-# A case gets rounds until it has had this long. One that seems slower gets more, since noise only ever adds time.
-SECONDS, MOST_ROUNDS, MOST_ATTEMPTS = 0.5, 40, 4
+# A case gets rounds until it has had this long. One that seems slower gets more, since noise only ever adds time,
+# and a slow spell of a shared machine can last for half a minute.
+SECONDS, MOST_ROUNDS, MOST_ATTEMPTS = 0.5, 40, 16
 
 
 def is_loss(released: float, now: float) -> bool:
