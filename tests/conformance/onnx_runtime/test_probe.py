@@ -125,7 +125,7 @@ def test_a_prepared_piece_gets_every_trial():
 
 
 def test_a_model_whose_shapes_go_by_data_gets_every_trial():
-    save("(float[9] x) => (int64[1,n] y) { r = Relu(x) y = NonZero(r) }")
+    save("(float[64] x) => (int64[1,n] y) { r = Relu(x) y = NonZero(r) }")
     probe()
     assert len(calls()) == 7
 
