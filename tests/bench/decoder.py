@@ -3,8 +3,8 @@
 import subprocess
 from pathlib import Path
 
-from growth import worst_step
-from timing import HERE, Bench, Command, best_of, heading, ms, row
+from growth import times_and_step
+from timing import HERE, Bench, Command, best_of, heading, row
 
 SIZES = (10_000, 100_000, 1_000_000)
 ROUNDS = 7
@@ -37,8 +37,9 @@ def decoder(bench: Bench) -> None:
     by_size = [
         best_of(count, *(command(bench, case, graph) for case in MOST_RUNS)) for count, graph in zip(rounds, graphs)
     ]
-    heading("A decoder, in milliseconds by nodes", "case", *(f"{size:,}" for size in SIZES), "plain runs", "worst step")
+    heading("A decoder, in milliseconds by nodes", "case", *(f"{size:,}" for size in SIZES), "worst step", "plain runs")
     for (case, most), costs in zip(MOST_RUNS.items(), zip(*by_size)):
         runs = costs[1].seconds / by_size[1][0].seconds
-        row(case, *(ms(cost.seconds) for cost in costs), f"{runs:.1f}", worst_step(bench, f"decoder {case}", costs))
+        commands = [command(bench, case, graph) for graph in graphs]
+        row(case, *times_and_step(bench, f"decoder {case}", commands, list(costs)), f"{runs:.1f}")
         bench.expect(most is None or runs <= most, f"{case} costs {runs:.1f} plain runs on the decoder, not {most}")

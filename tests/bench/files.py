@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from growth import worst_step
+from growth import times_and_step
 from timing import HERE, Bench, Cost, best_of, heading, ms, row
 
 SIZES = (3_000, 30_000)
@@ -96,8 +96,8 @@ def many_parts(bench: Bench) -> None:
     heading("Milliseconds by nodes", "case", *(f"{size:,}" for size in SIZES), "step")
     by_size = [commands(size) for size in SIZES]
     for case in by_size[0]:
-        costs = best_of(3, *(each[case] for each in by_size))
-        row(case, *(ms(cost.seconds) for cost in costs), worst_step(bench, case, costs))
+        runs = [each[case] for each in by_size]
+        row(case, *times_and_step(bench, case, runs, best_of(3, *runs)))
 
 
 def files(bench: Bench) -> None:

@@ -1,20 +1,30 @@
 """sgengine beside its own time on smaller graphs, and beside the floor."""
 
 import shutil
+from itertools import pairwise
 
 from graphs import SHAPES
-from timing import Bench, Cost, best_of, heading, ms, row
+from timing import Bench, Command, Cost, best_of, heading, ms, row
 
-MOST_GROWTH = 18
+MOST_GROWTH, MOST_EXTRA_ROUNDS = 18, 8
 SIZES = (10_000, 100_000, 1_000_000)
 VERB_SIZES = (3_000, 30_000, 300_000)
 FIELDS = ("function", "fewest", "keep_together", "review", "weights", "shapes", "pass")
 
 
-def worst_step(bench: Bench, what: str, costs: list[Cost]) -> str:
-    step = max(later.seconds / earlier.seconds for earlier, later in zip(costs, costs[1:]))
+def worst_step(costs: list[Cost]) -> float:
+    return max(later.seconds / earlier.seconds for earlier, later in pairwise(costs))
+
+
+def times_and_step(bench: Bench, what: str, commands: list[Command], costs: list[Cost]) -> list[str]:
+    """Each command has ten times the nodes of the one before. If a step seems too large, all sizes get more rounds."""
+    for _ in range(MOST_EXTRA_ROUNDS):
+        if worst_step(costs) <= MOST_GROWTH:
+            break
+        costs = list(map(min, costs, best_of(1, *commands)))
+    step = worst_step(costs)
     bench.demand(step <= MOST_GROWTH, f"{what} takes {step:.1f} times as long with ten times the nodes")
-    return f"{step:.1f}"
+    return [*(ms(cost.seconds) for cost in costs), f"{step:.1f}"]
 
 
 def million(bench: Bench) -> None:
@@ -51,8 +61,9 @@ def shapes(bench: Bench) -> None:
     for shape in SHAPES:
         graphs, cells = [bench.graph(shape, size) for size in SIZES], []
         for case in cases:
-            costs = best_of(2, *(bench.run(case, graph) for graph in graphs))
-            cells.append(f"{ms(costs[-1].seconds)} ({worst_step(bench, f'{shape} with {case}', costs)})")
+            runs = [bench.run(case, graph) for graph in graphs]
+            *_, largest, step = times_and_step(bench, f"{shape} with {case}", runs, best_of(2, *runs))
+            cells.append(f"{largest} ({step})")
         row(shape, *cells)
         graphs[-1].unlink()
 
@@ -81,8 +92,8 @@ def verbs(bench: Bench) -> None:
     heading("Milliseconds by nodes", "case", *(f"{size:,}" for size in VERB_SIZES), "worst step")
     by_size = [commands(size) for size in VERB_SIZES]
     for case in by_size[0]:
-        costs = best_of(2, *(each[case] for each in by_size))
-        row(case, *(ms(cost.seconds) for cost in costs), worst_step(bench, case, costs))
+        runs = [each[case] for each in by_size]
+        row(case, *times_and_step(bench, case, runs, best_of(2, *runs)))
     shutil.rmtree(bench.in_memory / "pieces")
 
 

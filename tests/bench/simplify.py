@@ -5,7 +5,7 @@ import os
 import shutil
 
 from files import make_model
-from growth import VERB_SIZES, worst_step
+from growth import VERB_SIZES, times_and_step
 from peers import least_heap
 from timing import HERE, Bench, best_of, heading, ms, output_of, row, time_once
 
@@ -51,10 +51,8 @@ def on_growing_models(bench: Bench) -> None:
         "a row of Identity nodes": (identities, ()),
     }
     for case, (models, flags) in cases.items():
-        costs = best_of(
-            3, *(bench.sgengine("run", "-q", "simplify", each, "-o", os.devnull, *flags) for each in models)
-        )
-        row(case, *(ms(cost.seconds) for cost in costs), worst_step(bench, f"simplify on {case}", costs))
+        runs = [bench.sgengine("run", "-q", "simplify", each, "-o", os.devnull, *flags) for each in models]
+        row(case, *times_and_step(bench, f"simplify on {case}", runs, best_of(3, *runs)))
 
 
 def with_large_weights(bench: Bench) -> None:

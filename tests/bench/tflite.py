@@ -2,11 +2,11 @@
 
 import os
 
+from growth import times_and_step
 from timing import HERE, Bench, best_of, heading, ms, output_of, row, time_once
 
 LITERT = HERE.parent / "conformance/litert"
 SIZES = (3_000, 30_000, 300_000)
-MOST_STEP = 20
 ROUNDS = 10
 
 MAKE_NETWORK = """
@@ -88,10 +88,8 @@ def growth(bench: Bench, model: os.PathLike) -> None:
         output_of(*bench.sgengine("run", "-q", bench.folder / "chain.lua", model, f"-Ocount={size}", "-o", path))
     heading("TFLite, in milliseconds by nodes", "case", *(f"{size:,}" for size in SIZES), "worst step")
     for name in ("ethos_u", "default", "simplify"):
-        costs = best_of(2, *(bench.sgengine("run", "-q", name, path, "-o", os.devnull) for path in paths))
-        step = max(later.seconds / earlier.seconds for earlier, later in zip(costs, costs[1:]))
-        row(name, *(ms(each.seconds) for each in costs), f"{step:.1f}")
-        bench.demand(step <= MOST_STEP, f"{name} takes {step:.1f} times as long with ten times the TFLite nodes")
+        runs = [bench.sgengine("run", "-q", name, path, "-o", os.devnull) for path in paths]
+        row(name, *times_and_step(bench, f"{name} on TFLite", runs, best_of(2, *runs)))
 
 
 def tflite(bench: Bench) -> None:
