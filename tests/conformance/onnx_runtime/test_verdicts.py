@@ -217,6 +217,12 @@ def test_a_fault_is_found_and_the_original_passes(name, tmp_path):
 TIES = {
     "a zero": ("(float[1,4] x) => (bool[1,4] y) <float z = {0}> { y = HERE(x, z) }", "Greater", "GreaterOrEqual"),
     "a tie": ("(float[1,4] x) => (int64[1,1] y) { y = ArgMax<axis = 1, select_last_index = HERE>(x) }", "0", "1"),
+    "a one": ("(float[2] x) => (bool[2] y) <float k = {1}> { y = HERE(x, k) }", "Greater", "GreaterOrEqual"),
+    "a lone number beside many": (
+        "(float[64] x, float[1] t) => (float[64] y) <float z = {0}> { c = HERE(t, z) n = Neg(x) y = Where(c, x, n) }",
+        "Greater",
+        "GreaterOrEqual",
+    ),
 }
 
 
@@ -224,6 +230,13 @@ TIES = {
 @pytest.mark.parametrize("seed", range(3))
 def test_a_fault_that_only_round_numbers_show_is_found_in_a_tiny_model(name, seed, tmp_path):
     assert facts_of(*pair(tmp_path, *TIES[name]), seed=seed)["verdict"] == "different"
+
+
+def test_no_input_is_a_negative_zero(tmp_path):
+    """Relu keeps its sign and Max does not, which a division would magnify."""
+    text = "(float[4] x) => (float[4] y) <float z = {0}, float k = {1}> { r = HERE y = Div(k, r) }"
+    assert facts_of(*pair(tmp_path, text, "Relu(x)", "Max(z, x)"))["verdict"] == "equal"
+    assert facts_of(*pair(tmp_path, text, "Relu(x)", "Max(x, z)"))["verdict"] == "equal"
 
 
 @pytest.mark.parametrize(("size", "trials"), [(1, 21), (63, 8), (64, 7)])

@@ -237,11 +237,12 @@ class Trials:
         )
 
     def repeats_of_round_numbers(self) -> range:
-        """A few floats seldom hold a zero or a tie, so their model gets that style again."""
+        """An input of a few floats seldom holds a zero or a tie, so its model gets that style again."""
         first = next(number for number, style in enumerate(STYLES) if style.spread is Spread.ROUND)
         choice = self.chosen.get(STYLES[first].sizes)
         shapes = self.sizes.shapes_for(choice) if choice is not None else {}
-        floats = sum(int(np.prod(shapes.get(each.name, [0]))) for each in self.inputs if each.dtype in FLOATS)
+        counts = (int(np.prod(shapes.get(each.name, [0]))) for each in self.inputs if each.dtype in FLOATS)
+        floats = min(filter(None, counts), default=0)
         repeats = min((FEWEST_ROUND_NUMBERS - 1) // floats, MOST_REPEATS_OF_ROUND_NUMBERS) if floats else 0
         return range(first + len(STYLES), first + len(STYLES) * (repeats + 1), len(STYLES))
 

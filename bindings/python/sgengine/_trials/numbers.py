@@ -48,6 +48,8 @@ STYLES = (
 
 # With more trials than styles, they fill the gaps between those magnitudes.
 SCALES_BY_ROUND = (1, 0.3, 0.1, 3)
+# When round numbers come again they are these, which often tie with each other and with a model's constants.
+FEW_ROUND_NUMBERS = (-1, -0.5, 0, 0, 0.5, 1)
 
 
 class Care(Enum):
@@ -85,9 +87,10 @@ def floats(plan: Plan, random: np.random.Generator, shape: Shape) -> Any:
         return random.uniform(0.1, 1, shape) * plan.shrink
     numbers = random.standard_normal(shape)
     if spread is Spread.ROUND:
-        # When the style comes again, it has fewer values, which tie more often.
-        numbers = np.round(numbers * (4 if plan.number < len(STYLES) else 1)) / 2
-    elif spread is Spread.WIDE:
+        # Adding 0 turns -0.0 into 0.0. Right runtimes disagree on the sign that Relu or Max gives the first.
+        is_first = plan.number < len(STYLES)
+        return (np.round(numbers * 4) / 2 + 0 if is_first else random.choice(FEW_ROUND_NUMBERS, shape)) * plan.shrink
+    if spread is Spread.WIDE:
         numbers = numbers * 10 ** random.uniform(-6, 4, shape)
     scale = plan.style.scale * SCALES_BY_ROUND[plan.number // len(STYLES) % len(SCALES_BY_ROUND)]
     return numbers * scale * plan.shrink * (-1 if spread is Spread.OPPOSITE else 1)
