@@ -1,4 +1,5 @@
 /* What the engine's reader and writer of JSON do for Lua. */
+#include <float.h>
 #include <math.h>
 
 #include "binding.h"
@@ -41,9 +42,19 @@ static _Noreturn void refuse(lua_State *L, reader *self, sg_json_token token, co
 }
 
 /* An editor or a script may have written 1 as 1.0. */
+/* Whether it is a whole number beyond 64 bits, which would be written again with other digits. */
+static bool loses_digits(lua_State *L, const char *text) {
+    if (lua_isinteger(L, -1) || strpbrk(text, ".eE")) return false;
+    char digits[DBL_MAX_10_EXP + sizeof "-1"];
+    snprintf(digits, sizeof digits, "%.0f", lua_tonumber(L, -1));
+    return strcmp(digits, text) != 0;
+}
+
 static void push_number(lua_State *L, reader *self, sg_json_token token) {
-    lua_stringtonumber(L, lua_pushlstring(L, token.text.bytes, token.text.length));
-    if (!isfinite(lua_tonumber(L, -1))) refuse(L, self, token, "a number that a float64 holds");
+    const char *text = lua_pushlstring(L, token.text.bytes, token.text.length);
+    lua_stringtonumber(L, text);
+    if (!isfinite(lua_tonumber(L, -1)) || loses_digits(L, text))
+        refuse(L, self, token, "a number that an int64 or a float64 holds");
     int is_whole;
     lua_Integer whole = lua_tointegerx(L, -1, &is_whole);
     lua_remove(L, -2);

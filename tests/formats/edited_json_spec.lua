@@ -118,14 +118,18 @@ describe("a file of findings", function()
 
   it("keeps the values of a user's own keys when it is written again", function()
     local file, path = require("sgengine.findings.file"), folder.path .. "/d.json"
-    for _, value in ipairs({ "[false, true]", "{}", "[]", "[null, {}]", "9007199254740993", "0.1", '""' }) do
+    local values = { "[false, true]", "{}", "[]", "[null, {}]", "9007199254740993", "18446744073709551616", "0.1", '""' }
+    for _, value in ipairs(values) do
       folder:write("d.json", (TEXT:gsub('"format": 1', '%0, "ours": ' .. value)))
       assert.matches('"ours": ' .. value .. ",\n", file.to_text(file.read(path)), 1, true)
     end
   end)
 
   it("is refused with the place of a number that could not be written again", function()
-    assert.matches("d%.json:1:%d+: .* got 1e999", outcome_of((TEXT:gsub('"format": 1', '%0, "ours": 1e999'))).err)
+    for _, number in ipairs({ "1e999", "18446744073709551615" }) do
+      local outcome = outcome_of((TEXT:gsub('"format": 1', '%0, "ours": ' .. number)))
+      assert.matches("d%.json:1:%d+: .* got " .. number, outcome.err)
+    end
   end)
 
   it("takes 1.0 for 1", function()

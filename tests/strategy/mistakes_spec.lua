@@ -179,7 +179,8 @@ describe("the command", function()
   end)
 
   it("speaks of a file of shapes in JSON's words", function()
-    for text, words in pairs({ ['{"shape":[null]}'] = "null", ['{"shape":["1"]}'] = '"1"', null = "null" }) do
+    local cases = { ['{"shape":[null]}'] = "null", ['{"shape":["1"]}'] = '"1"', ['{"shape":{}}'] = "{}", null = "null" }
+    for text, words in pairs(cases) do
       folder:write("s.json", ('{"x":%s}'):format(text))
       assert.matches("got " .. words .. "\n", folder:shell("sgengine info g.json --shapes s.json").err)
     end

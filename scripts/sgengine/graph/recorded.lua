@@ -12,7 +12,8 @@ local function entry_fault(entry)
   if type(entry) ~= "table" then return "expected an object, got " .. json.encode(entry) end
   for _, field in ipairs({ { "shape", "list" }, { "dtype", "string" }, { "seconds", "number" } }) do
     local key, kind = field[1], field[2]
-    if entry[key] ~= nil and type(entry[key]) ~= (kind == "list" and "table" or kind) then
+    local fits = kind == "list" and json.is_list(entry[key]) or type(entry[key]) == kind
+    if entry[key] ~= nil and not fits then
       return ("expected %s to be a %s, got %s"):format(key, kind, json.encode(entry[key]))
     end
   end

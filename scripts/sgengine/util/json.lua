@@ -75,6 +75,12 @@ function json.object(members) return setmetatable(members, OBJECT) end
 function json.read(text, name) return core.read_json(text, name, OBJECT) end
 
 ---@param value any
+---@return boolean
+function json.is_list(value)
+  return type(value) == "table" and (value[1] ~= nil or not next(value) and getmetatable(value) ~= OBJECT)
+end
+
+---@param value any
 ---@return string
 local function spell(value)
   local kind = type(value)
@@ -84,8 +90,7 @@ local function spell(value)
     return value % 1 == 0 and ("%.0f"):format(value) or attr_text.write(value) --[[@as string]]
   end
   if kind ~= "table" then return kind == "boolean" and tostring(value) or "null" end
-  local is_list = value[1] ~= nil or not next(value) and getmetatable(value) ~= OBJECT
-  if is_list then return "[" .. table.concat(tables.map(value, spell), ", ") .. "]" end
+  if json.is_list(value) then return "[" .. table.concat(tables.map(value, spell), ", ") .. "]" end
   local members = tables.sorted_keys(value)
   for position, key in ipairs(members) do
     members[position] = core.quote(key) .. ": " .. spell(value[key])
