@@ -33,6 +33,30 @@ describe("in TFLite,", function()
     assert.same({ false, { -3, -2 } }, { first_of(model, "MEAN").attrs.keep_dims, first_of(model, "MEAN").meaning.axes })
   end)
 
+  it("a new value has the type that its operator gives, which need not be that of the first input", function()
+    local function type_of(text) return again(graph(text)).outputs[1].dtype end
+    local transposed =
+    "s:int32[4]=(1,4,4,1); w:%s[1,2,2,1]=1; x:%s[1,2,2,1]; TRANSPOSE_CONV{stride_h=2, stride_w=2}(s, w, x)"
+    for text, dtype in pairs({
+      [transposed:format("float32", "float32")] = "float32",
+      [transposed:format("int8", "int8")] = "int8",
+      ["d:int32[1]=2; v:[]; FILL(d, v)"] = "float32",
+      ["i:int32[2]; w:[3,2]=1; EMBEDDING_LOOKUP(i, w)"] = "float32",
+      ["i:int32[2,1]; u:[2]; s:int32[1]=4; SCATTER_ND(i, u, s)"] = "float32",
+      ["i:int32[2]; s:int32[1]=4; u:[2]; z:[]=0; SPARSE_TO_DENSE(i, s, u, z)"] = "float32",
+      ["x:[2,3] -> ARG_MAX{output_type=INT64}(a:int32[]=1)"] = "int64",
+      ["x:[2,3] -> SHAPE{out_type=INT32}"] = "int32",
+      ["x:bool[2] -> WHERE"] = "int64",
+    }) do
+      assert.equal(dtype, type_of(text), text)
+    end
+    assert.matches("to have a type", message_of(type_of, "x:[2] -> BITCAST"))
+  end)
+
+  it("a gather counts its batch axes, even if the file counts them from the end", function()
+    assert.equal(1, graph("x:[3,4,5] -> GATHER{axis=2, batch_dims=-1}(i:int32[3,2])").outputs[1].node.meaning.batch_axes)
+  end)
+
   it("a value has its weight and its quantization", function()
     local depthwise = first_of(sg.load(MODEL), "DEPTHWISE_CONV_2D")
     local data, weight = table.unpack(depthwise.inputs)

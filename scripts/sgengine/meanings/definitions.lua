@@ -97,7 +97,7 @@ define("mixture_of_experts", { fields = "chosen", inputs = { router = 2 } })
 define("gelu", { fields = "bias", defaults = { uses_tanh = false } })
 define("swish", { defaults = { alpha = 1 } })
 
-define("reshape", { fields = "sizes new_axes", complete = axes.reshape })
+define("reshape", { fields = "sizes new_axes", defaults = { allows_zero = false }, complete = axes.reshape })
 define("transpose", { fields = "order", complete = axes.transpose })
 define("concat", { fields = "axis", complete = axes.one })
 define("gather", { fields = "axis batch_axes", complete = axes.one })

@@ -10,13 +10,16 @@ local tables = require("sgengine.util.tables")
 local declarations = {}
 
 local USES_STATE = tables.set({ "ASSIGN_VARIABLE", "CALL_ONCE", "HASHTABLE", "READ_VARIABLE", "VAR_HANDLE" })
+local CHANGES_TYPE = tables.set(tables.words([[
+  BITCAST CAST DEQUANTIZE HASHTABLE_FIND HASHTABLE_LOOKUP HASHTABLE_SIZE MULTINOMIAL QUANTIZE STABLEHLO_CONVERT TOPK_V2
+]]))
 
 ---@param value sg.Value
 ---@param quantization sg.Quantization
 ---@return sg.Value
 function declarations.quantize(value, quantization)
   if quantization.block_size then error("expected no block_size; a new TFLite value cannot go by blocks", 0) end
-  local dtype = value.dtype or (value.node.inputs[1] or {}).dtype
+  local dtype = value.dtype or (scales.data_of(value.node) or {}).dtype
   dtype = (dtype or ""):find("int") and dtype or value.node:is("@quantize") and "int8" or nil
   if not dtype then error(("expected '%s' to have a type of integers"):format(value.name), 0) end
   core.declare(value, value.shape, dtype)
@@ -49,12 +52,11 @@ local function lacks_sizes(value)
 end
 
 ---@param value sg.Value
----@return sg.Value source the nearest value that has a declaration, going back by first inputs that keep their type
+---@return sg.Value source the nearest value that has a declaration, going back by inputs that keep their type
 local function declared_source(value)
   while not core.declared_type(value) do
     local node = value.node
-    local before = node.is_variable and value.outer or
-      not node:is("@quantize", "@dequantize", "@cast") and node.inputs[1]
+    local before = node.is_variable and value.outer or not CHANGES_TYPE[node.op] and scales.data_of(node)
     if not before then break end
     value = before
   end
@@ -70,7 +72,7 @@ local function copy_scale(value, source)
   end
 end
 
----A new value gets the type of its node's first input, where nothing else says it. It gets a scale only from a node
+---A new value gets the type of its node's data, where nothing else says it. It gets a scale only from a node
 ---that must keep that.
 ---@param value sg.Value
 ---@param twin sg.Value itself, or the same in a copy of its graph
@@ -126,11 +128,11 @@ function declarations.refresh(graph)
   end
 end
 
----In a spec's graph the numbers do not count, so each value gets the scale of its node's first input.
+---In a spec's graph the numbers do not count, so each value gets the scale of its node's data.
 ---@param graph sg.Graph
 function declarations.guess_scales(graph)
   for_each_made(graph, function(value)
-    local source = scales.source_of(value.node) or value.node.inputs[1]
+    local source = scales.data_of(value.node)
     if source and not core.declared_quantization(value) then copy_scale(value, source) end
   end)
 end

@@ -1,6 +1,7 @@
 -- What TFLite's operators mean. The build reads this file too, to put them into the meanings' groups.
 
 local PLAIN = { fused_activation_function = "NONE" }
+local IS_3D = { CONV_3D = true, CONV_3D_TRANSPOSE = true }
 
 ---@param value sg.Value|false|nil
 ---@return integer[]? numbers nil unless all are known
@@ -27,12 +28,20 @@ end
 ---@return integer[]
 local function by_axis(node, pattern)
   local height, width = node:param(pattern:format("h")), node:param(pattern:format("w"))
-  return node.op == "CONV_3D" and { node:param(pattern:format("d")), height, width } or { height, width }
+  return IS_3D[node.op] and { node:param(pattern:format("d")), height, width } or { height, width }
+end
+
+---Other weights have their output's channels first.
+---@param weight sg.Value|false|nil
+---@return sg.Size[]
+local function kernel_3d(weight)
+  return { size_of(weight, 1) or "?", size_of(weight, 2) or "?", size_of(weight, 3) or "?" }
 end
 
 ---@type sg.MeaningReader
 local function window(node)
   return {
+    kernel = IS_3D[node.op] and kernel_3d(node.inputs[2]) or nil,
     strides = by_axis(node, "stride_%s"),
     auto_pad = node:param("padding") == "SAME" and "same_upper" or nil,
     channels_last = true,
@@ -49,8 +58,6 @@ local function convolution(node)
     fields.groups = channels or per_group and per_group // math.max(1, node:param("depth_multiplier"))
   elseif node.op == "CONV_2D" and channels and (per_group or 0) > 0 then
     fields.groups = channels // per_group
-  elseif node.op == "CONV_3D" then
-    fields.kernel = { size_of(inputs[2], 1) or "?", size_of(inputs[2], 2) or "?", size_of(inputs[2], 3) or "?" }
   end
   return fields
 end
@@ -60,13 +67,15 @@ end
 local function transposed_convolution(node)
   local fields, inputs, pads, extra = window(node), node.inputs, {}, {}
   fields.weight, fields.bias = inputs[2], inputs[4] or false
+  fields.dilations = IS_3D[node.op] and by_axis(node, "dilation_%s_factor") or { 1, 1 }
   for axis, stride in ipairs(fields.strides) do
-    local kernel, given = size_of(inputs[2], axis + 1), size_of(inputs[3], axis + 1)
+    local kernel, given = size_of(inputs[2], IS_3D[node.op] and axis or axis + 1), size_of(inputs[3], axis + 1)
     local wanted = size_of(node.outputs[1], axis + 1)
     if not (kernel and given and wanted and stride > 0) then return fields end
-    local before = fields.auto_pad and math.max(0, kernel - 1 - (wanted - 1) % stride) // 2 or 0
-    local after = (given - 1) * stride + kernel - wanted - before
-    pads[axis], pads[axis + 2], extra[axis] = before, math.max(0, after), math.max(0, -after)
+    local reach = (kernel - 1) * fields.dilations[axis] + 1
+    local before = fields.auto_pad and math.max(0, reach - 1 - (wanted - 1) % stride) // 2 or 0
+    local after = (given - 1) * stride + reach - wanted - before
+    pads[axis], pads[axis + #fields.strides], extra[axis] = before, math.max(0, after), math.max(0, -after)
   end
   fields.pads, fields.output_padding, fields.auto_pad = pads, extra, nil
   return fields
@@ -109,6 +118,7 @@ local function along_axis(node) return { axis = node:param("axis") } end
 ---@type sg.MeaningReader
 local function gather(node)
   local count = node:param("batch_dims")
+  if count < 0 then count = count + (require("sgengine.meanings.axes").rank_of(node.inputs[2]) or 0) end
   return { axis = node:param("axis"), batch_axes = count ~= 0 and count or nil }
 end
 
@@ -175,7 +185,7 @@ end
 ---@type sg.MeaningRow[]
 return {
   { "convolution", "CONV_2D CONV_3D DEPTHWISE_CONV_2D", convolution },
-  { "transposed_convolution", "TRANSPOSE_CONV", transposed_convolution },
+  { "transposed_convolution", "CONV_3D_TRANSPOSE TRANSPOSE_CONV", transposed_convolution },
   { "max_pool", "MAX_POOL_2D", pool },
   { "average_pool", "AVERAGE_POOL_2D", pool },
   { "fully_connected", "FULLY_CONNECTED", fully_connected },
@@ -191,7 +201,7 @@ return {
   { "reduce_product", "REDUCE_PROD", reduction },
   { "cumulative_sum", "CUMSUM" },
 
-  { "reshape", "RESHAPE", function(node) return { sizes = node.inputs[2] or nil } end },
+  { "reshape", "RESHAPE", function(node) return { sizes = node.inputs[2] or nil, allows_zero = true } end },
   { "reshape", "EXPAND_DIMS", function(node) return { new_axes = node.inputs[2] } end },
   { "reshape", "SQUEEZE" },
   { "transpose", "TRANSPOSE", function(node) return { order = numbers_in(node.inputs[2]) }, { is_stated = true } end },

@@ -12,9 +12,16 @@ local KEEPS_SCALE = tables.set({
   "SPLIT_V", "SQUEEZE", "STRIDED_SLICE", "TILE", "TRANSPOSE", "UNPACK", "CONCATENATION",
 })
 
+-- The inputs before these are sizes or indices.
+local DATA_POSITIONS = { CONV_3D_TRANSPOSE = 3, EMBEDDING_LOOKUP = 2, SPLIT = 2, TRANSPOSE_CONV = 3 }
+
+---@param node sg.Node
+---@return sg.Value|false|nil input that it works on
+function scales.data_of(node) return node.inputs[DATA_POSITIONS[node.op] or 1] end
+
 ---@param node sg.Node
 ---@return sg.Value|false|nil input whose scale its outputs have
-function scales.source_of(node) return KEEPS_SCALE[node.op] and node.inputs[node.op == "SPLIT" and 2 or 1] end
+function scales.source_of(node) return KEEPS_SCALE[node.op] and scales.data_of(node) end
 
 ---@param a sg.Value
 ---@param b sg.Value
@@ -80,7 +87,8 @@ function scales.fault(node)
     end
     if first and KEEPS_SCALE[node.op] and differ(first, value) then return rescaling_fault(node, first, value) end
   end
-  return bias_fault(node, node.inputs[node.op == "TRANSPOSE_CONV" and 3 or 1])
+  local data = scales.data_of(node)
+  return data and bias_fault(node, data) or nil
 end
 
 return scales

@@ -123,6 +123,7 @@ return {
   CONV_2D = convolution(1),
   DEPTHWISE_CONV_2D = convolution(4),
   TRANSPOSE_CONV = forward(1, function(_, wanted) return rule.or_unknown(rule.whole_values(wanted), 4) end),
+  CONV_3D_TRANSPOSE = forward(1, function(_, wanted) return rule.or_unknown(rule.whole_values(wanted), 5) end),
   ["AVERAGE_POOL_2D L2_POOL_2D MAX_POOL_2D"] = forward(1, function(node, data)
     return slide(node, data, node:param("filter_height"), node:param("filter_width"))
   end),

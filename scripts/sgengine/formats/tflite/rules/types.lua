@@ -13,8 +13,21 @@ local function like(position)
 end
 
 ---These may widen their integers, which again only the declaration says.
----@type sg.OpenRule
-local function if_float(_, inputs) return { inputs[1] == "float32" and "float32" or nil } end
+---@param position integer
+---@return sg.OpenRule
+local function if_float(position)
+  return function(_, inputs) return { inputs[position] == "float32" and "float32" or nil } end
+end
+
+---@param ... string
+---@return sg.OpenRule
+local function fixed(...)
+  local types = { ... }
+  return function(node) return { table.unpack(types, 1, #node.outputs) } end
+end
+
+local INDEX_TYPES = { INT32 = "int32", INT64 = "int64" }
+local PARTS = { complex64 = "float32", complex128 = "float64" }
 
 local KEEPING = [[
   ABS ADD ADD_N AVERAGE_POOL_2D BATCH_TO_SPACE_ND BROADCAST_TO CEIL CONCATENATION COS CUMSUM DENSIFY DEPTH_TO_SPACE DIV
@@ -27,14 +40,27 @@ local KEEPING = [[
 
 local TRUTHS = [[
   EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL LOGICAL_AND LOGICAL_NOT LOGICAL_OR NOT_EQUAL REDUCE_ALL REDUCE_ANY
+  STABLEHLO_COMPARE
 ]]
 
 return {
   [KEEPING] = like(1),
-  ["SELECT SELECT_V2 SPLIT"] = like(2),
-  ONE_HOT = like(3),
+  ["FILL SCATTER_ND SELECT SELECT_V2 SPLIT STABLEHLO_SELECT"] = like(2),
+  ["ONE_HOT SPARSE_TO_DENSE"] = like(3),
   ["BATCH_MATMUL CONV_2D CONV_3D DEPTHWISE_CONV_2D FULLY_CONNECTED MUL SOFTMAX SVDF UNIDIRECTIONAL_SEQUENCE_LSTM"] =
-    if_float,
-  [TRUTHS] = function() return { "bool" } end,
-  DEQUANTIZE = function() return { "float32" } end,
+    if_float(1),
+  EMBEDDING_LOOKUP = if_float(2),
+  ["CONV_3D_TRANSPOSE TRANSPOSE_CONV"] = if_float(3),
+  [TRUTHS] = fixed("bool"),
+  ["DEQUANTIZE EMBEDDING_LOOKUP_SPARSE RANDOM_STANDARD_NORMAL RANDOM_UNIFORM"] = fixed("float32"),
+  ["BUCKETIZE LSH_PROJECTION RANK"] = fixed("int32"),
+  WHERE = fixed("int64"),
+  RFFT2D = fixed("complex64"),
+  NON_MAX_SUPPRESSION_V4 = fixed("int32", "int32"),
+  NON_MAX_SUPPRESSION_V5 = fixed("int32", "float32", "int32"),
+  ["COMPLEX_ABS IMAG REAL"] = function(_, inputs) return { PARTS[inputs[1]] } end,
+  ["ARG_MAX ARG_MIN"] = function(node) return { INDEX_TYPES[node:param("output_type")] } end,
+  SHAPE = function(node) return { INDEX_TYPES[node:param("out_type")] } end,
+  TOPK_V2 = function(_, inputs) return { inputs[1] } end,
+  UNIQUE = function(node, inputs) return { inputs[1], INDEX_TYPES[node:param("idx_out_type")] } end,
 }
