@@ -18,7 +18,7 @@ local PICKS = tables.set({ "Gather", "GatherElements", "GatherND", "Slice", "Sha
 ---@param node sg.Node
 ---@return string? reason why it is never computed
 function evaluate.obstacle(node)
-  if node.op:find("[Qq]uantize") or node.op:find("QLinear") or node.op:find("Integer") then return "is quantized" end
+  if node:is("@quantizing", "@quantized_matmul", "@quantized_gather") then return "is quantized" end
   return not kernels.has(node.op) and "has an operator that sgengine cannot compute" or nil
 end
 
