@@ -134,6 +134,14 @@ describe("in a plain graph,", function()
     assert.matched({ { "b" } }, model, function(_, x) return x + x end)
   end)
 
+  it("an instance norm with running statistics is a batch norm", function()
+    local function meaning(flag)
+      return graph("x -> n=aten.instance_norm{use_input_stats=" .. flag .. "}(s, b, m, v)"):get_node("n").meaning
+    end
+    assert.same({ "instance_norm", "batch_norm" }, { meaning("true").name, meaning("false").name })
+    assert.equal("m", meaning("false").mean.name)
+  end)
+
   it("attention has the heads of its queries and of its keys", function()
     local text = "q:[1,8,5,16]; k:[1,2,7,16]; a=aten.scaled_dot_product_attention{enable_gqa=true}(q, k, k)"
     local meaning = graph(text):get_node("a").meaning

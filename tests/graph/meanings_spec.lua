@@ -3,7 +3,7 @@ local graph = require("sgengine.busted").graph
 local message_of = require("support.errors").message_of
 local sg = require("sgengine")
 
-local ONNX = { opset = 21 }
+local ONNX, TFLITE, PLAIN = { opset = 21 }, { format = "tflite" }, { format = "plain" }
 local POOLS = [[x:[1,2,8,8] -> m=Pooling{kernel=(2,2)} -> r=Activation{act_type=relu}
   -> a=Pooling{kernel=(2,2), pool_type=avg} -> t=Activation{act_type=tanh} -> g=Pooling{global_pool=True}]]
 
@@ -36,6 +36,29 @@ describe("node.meaning", function()
     assert.same({}, { meaning("x:[2,3] -> y=Transpose{perm=(0,5)}").order, meaning("x:[2] -> y=QuantizeLinear(s)").axis })
     assert.equal("maybe", meaning("x -> y=Dropout(ratio, trains:bool[])").drops)
   end)
+
+  it("has no mean for a normalization that uses the statistics of its batch", function()
+    local function mean(text, settings) return graph(text, settings):get_node("y").meaning.mean end
+    local onnx, aten = "x -> y=BatchNormalization{training_mode=%d}", "x -> y=aten.batch_norm{training=%s}(s, b, m, v)"
+    assert.same({}, { mean(onnx:format(1), ONNX), mean(aten:format(true), PLAIN) })
+    assert.same({ "y_input_mean", "m" }, { mean(onnx:format(0), ONNX).name, mean(aten:format(false), PLAIN).name })
+  end)
+
+  it("lists an axis once, and tells a size of 0 from one that is kept", function()
+    local function meaning(text) return graph(text, ONNX):get_node("y").meaning end
+    assert.same({ -3, -1 }, meaning("x:[2,3,4] -> y=ReduceSum(a:int64[3]=(2,0,-1))").axes)
+    assert.is_true(meaning("x -> y=Reshape{allowzero=1}(s)").allows_zero)
+    assert.is_false(meaning("x -> y=Reshape(s)").allows_zero)
+  end)
+
+  it("is known for every built-in operator in a meaning's group", function()
+    local core, meanings = require("sgengine.core"), require("sgengine.meanings")
+    for name in pairs(require("sgengine.meanings.definitions")) do
+      for _, op in ipairs(core.op_names("@" .. name) or {}) do
+        assert.is_string(meanings.built_in_name(op), op)
+      end
+    end
+  end)
 end)
 
 describe("the group of a meaning", function()
@@ -62,6 +85,18 @@ describe("the group of a meaning", function()
     end
     local joining = graph("x:[2,3,4] -> Softmax{axis=1}", { opset = 11 })
     assert.matched({}, joining, function(op, x) return op["@softmax"](x, { axis = 1 }) end)
+    assert.matched({}, joining, function(op, x) return op["@softmax"](x, { axis = 7 }) end)
+  end)
+
+  it("counts new axes in the result, and a split's axis in its data", function()
+    local added = graph("x:[2,3] -> u=Unsqueeze(a:int64[1]=1)", ONNX)
+    local split = graph("k:int32[]=1; x:[2,4,6]; s=SPLIT{num_splits=1}(k, x)", TFLITE)
+    for axis, fits in pairs({ [1] = true, [-2] = true, [0] = false, [2] = false }) do
+      assert.matched({ fits and { "u" } or nil }, added,
+        function(op, x, a) return op["@reshape"](x, a, { new_axes = { axis } }) end)
+      assert.matched({ fits and { "s" } or nil }, split,
+        function(op, k, x) return op["@split"](k, x, { axis = axis }) end)
+    end
   end)
 end)
 
@@ -82,6 +117,38 @@ describe("op:set_meaning", function()
     assert.refused({ node = "c", strategy = "npu", detail = "kernel too large" }, sg.partition(g, "npu"))
     sg.reset()
     assert.is_nil(graph(TEXT, ONNX):get_node("c").meaning)
+  end)
+
+  it("gives no FLOPs while the shape of the result is not known", function()
+    sg.op("acme:Conv"):set_meaning("convolution")
+    assert.is_nil(graph(TEXT, ONNX):get_node("c").flops)
+  end)
+
+  it("makes an operator match its sign, though a replacement never gets it", function()
+    local function model() return graph("x -> s=Sigmoid -> m=acme:Mul(x) -> n=acme:Minus", ONNX) end
+    local function negated(_, x) return -x end
+    assert.matched({}, model(), sg.patterns.silu)
+    sg.op("acme:Mul"):set_meaning("multiply")
+    sg.op("acme:Minus"):set_meaning("negate")
+    assert.matched({ { "s", "m" } }, model(), sg.patterns.silu)
+    assert.matched({ { "n" } }, model(), negated)
+    assert.matched({}, model(), function(_, x, y) return x + y end)
+    local g = model()
+    g:rewrite(negated, function(_, match) return match.x * match.x end)
+    assert.equal("Mul", g.outputs[1].node.op)
+  end)
+
+  it("refuses a window's list of the wrong length, and another word for its padding", function()
+    local given
+    register(function() return given end)
+    local function read(fields)
+      given = fields
+      return graph(TEXT, ONNX):get_node("c").meaning
+    end
+    assert.matches("expected pads to have 4 numbers, got 2", message_of(read, { pads = { 1, 1 } }))
+    assert.matches("expected strides to have 2 numbers, got 1", message_of(read, { strides = { 2 } }))
+    assert.matches("got 'SAME_UPPER'", message_of(read, { auto_pad = "SAME_UPPER" }))
+    assert.same({ 4, 4, 4, 4 }, read({ auto_pad = "same_upper", strides = { 1, 1 } }).pads)
   end)
 
   it("does not make simplify rewrite an operator that cannot be restated", function()
@@ -117,6 +184,17 @@ describe("value.quantization", function()
       { scales = { 1, 2, 3, 4 }, zero_points = { -8, -8, -8, -8 }, axis = 1, block_size = 2 },
       of("w:int4[2,4]=7{scale=(1,2,3,4), zero_point=-8, axis=1, block_size=2}", "w")
     )
+  end)
+
+  it("counts its axis from 0 and has a scale for each place, in every format", function()
+    for _, settings in ipairs({ ONNX, TFLITE, PLAIN }) do
+      local function along(axis)
+        local text = ("w:int8[2,3]=1{scale=(1,2,3), axis=%d}"):format(axis)
+        return graph(text, settings):get_node("w").outputs[1].quantization
+      end
+      assert.same({ 1, 1 }, { along(1).axis, along(-1).axis })
+      assert.matches("expected 2 .*got 3", message_of(along, 0))
+    end
   end)
 
   it("is nil if two nodes disagree on it", function()

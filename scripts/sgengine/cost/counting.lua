@@ -79,7 +79,8 @@ local ELEMENTWISE = [[
 
 local OF_MEANINGS = {
   ["@convolution @transposed_convolution"] = by_meaning(function(meaning, data, weight, result)
-    return 2 * elements(meaning.name == "convolution" and result or data) * elements(weight, 2)
+    if meaning.name == "convolution" then return 2 * elements(result) * elements(weight, 2) end
+    return 2 * elements(data) * elements(weight, 2)
   end),
   ["@matmul @quantized_matmul"] = by_meaning(function(meaning, data, _, result)
     return 2 * elements(result) * data[meaning.transpose_a and #data - 1 or #data]

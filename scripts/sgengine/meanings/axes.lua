@@ -52,9 +52,21 @@ end
 ---@param value sg.Value|false|nil
 ---@return integer[]? axes for a field in which their order means nothing
 function axes.sorted(list, value)
-  local sorted = axes.all_from_end(list, value)
-  if sorted then table.sort(sorted) end
-  return sorted
+  local counted, distinct = axes.all_from_end(list, value), {}
+  if not counted then return nil end
+  tables.append_new(distinct, counted, {})
+  table.sort(distinct)
+  return distinct
+end
+
+---The first input of a concat may be empty and have another rank, and that of a split may be its axis.
+---@param meaning sg.Meaning
+---@param node sg.Node
+---@return sg.Value|false|nil value whose axes its fields count
+function axes.counted_value(meaning, node)
+  local keeps_rank = meaning.name == "concat" or meaning.name == "split" and not meaning.drops_axis
+  if meaning.name == "reshape" or keeps_rank and axes.rank_of(node.outputs[1]) then return node.outputs[1] end
+  return node.inputs[1]
 end
 
 ---@param first integer

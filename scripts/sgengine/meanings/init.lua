@@ -30,7 +30,9 @@ local meanings = {}
 meanings.own = {}
 core.shared.own_meanings = meanings.own
 
-local IS_LIST = tables.set({ "kernel", "strides", "dilations", "pads", "output_padding", "axes", "order" })
+local WINDOW_LISTS = { "kernel", "strides", "dilations", "pads", "output_padding" }
+local IS_LIST = tables.set({ "axes", "order", table.unpack(WINDOW_LISTS) })
+local AUTO_PADS = { same_upper = true, same_lower = true, same_at_end = true }
 
 local function definitions() return require("sgengine.meanings.definitions") end
 
@@ -119,6 +121,25 @@ function meanings.giving_fault(op, name, read)
   return taken and ("it has the meaning '%s' already"):format(taken) or nil
 end
 
+---Completing would fill a short list up without a word.
+---@param name string
+---@param given table
+---@param node sg.Node
+---@return string? fault
+local function window_fault(name, given, node)
+  if given.auto_pad and not AUTO_PADS[given.auto_pad] then
+    return ("expected auto_pad to be same_upper, same_lower or same_at_end, got '%s'"):format(given.auto_pad)
+  end
+  local whole = tables.merge({}, given)
+  definitions()[name].complete(whole, node, {})
+  for _, key in ipairs(WINDOW_LISTS) do
+    if given[key] and whole[key] and #given[key] ~= #whole[key] then
+      return ("expected %s to have %d numbers, got %d"):format(key, #whole[key], #given[key])
+    end
+  end
+  return nil
+end
+
 ---@param name string
 ---@param read fun(node: sg.Node): table
 ---@return sg.MeaningReader
@@ -132,6 +153,7 @@ local function checked_reader(name, read)
       end
       if IS_LIST[key] then fields.check(place, fields.list_fault(key, given[key])) end
     end
+    fields.check(place, known.kernel and window_fault(name, given, node))
     return tables.merge({}, given)
   end
 end

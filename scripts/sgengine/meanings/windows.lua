@@ -50,17 +50,19 @@ end
 ---@param fields table
 ---@param node sg.Node
 ---@param total_for fun(axis: integer, size: integer?): integer? of the padding at both ends
----@param slack integer? see windows.sliding
+---@param hints table see windows.sliding
 ---@return integer[]? pads nil if they depend on a size that is not fixed
-local function automatic_pads(fields, node, total_for, slack)
+local function automatic_pads(fields, node, total_for, hints)
   local pads, count, sizes = {}, #fields.kernel, spatial_sizes(node.inputs[1], fields.channels_last) or {}
   for axis = 1, count do
     local size = math.type(sizes[axis] or "") and sizes[axis] --[[@as integer?]]
     local total = fields.strides[axis] > 0 and total_for(axis, size)
     if not total then return nil end
     local before = share_before(fields.auto_pad, total)
-    if total < 0 and slack then
-      pads[axis], pads[axis + count] = math.min(0, share_before(fields.auto_pad, total + slack)), 0
+    if total < 0 and hints.slack then
+      -- No window reaches the places that are left over at the end, unless its dilation was not counted.
+      local after = hints.pads_undilated and fields.dilations[axis] > 1 and total - before or 0
+      pads[axis], pads[axis + count] = math.min(0, share_before(fields.auto_pad, total + hints.slack)), after
     else
       pads[axis], pads[axis + count] = before, total - before
     end
@@ -88,7 +90,7 @@ function windows.sliding(fields, node, hints)
     local stride, reach = fields.strides[axis], hints.pads_undilated and fields.kernel[axis] or reach_of(fields, axis)
     if stride == 1 then return reach - 1 end
     return size and math.max(hints.slack and math.mininteger or 0, reach - 1 - (size - 1) % stride)
-  end, hints.slack)
+  end, hints)
 end
 
 ---Its pads are what is cut off the result. Automatic ones leave a stride for each place of the input.
@@ -104,7 +106,7 @@ function windows.transposed(fields, node, hints)
     local overhang = reach_of(fields, axis) + fields.output_padding[axis] - stride
     if not wanted then return math.max(0, overhang) end
     return size and wanted[axis] and size * stride + overhang - wanted[axis]
-  end)
+  end, {})
 end
 
 return windows

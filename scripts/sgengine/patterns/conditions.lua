@@ -11,6 +11,7 @@ local conditions = {}
 local TOLERANCE = 1e-4
 -- These types cannot hold a number that closely.
 local WIDER_TOLERANCES = { float16 = 1e-3, bfloat16 = 8e-3 }
+local NAMES_AXES = { axis = true, axes = true, new_axes = true }
 
 ---@param dtype string?
 ---@return boolean
@@ -97,12 +98,13 @@ local function sides_of(node, call, key)
   local name, wanted = assert(call.op):match("^@(.*)"), call.attrs[key]
   local meaning = name and (meanings.fields_of(name) or {})[key] and node.meaning
   if not meaning then return wanted, setting_of(node, key) end
-  if (key == "axis" or key == "axes") and math.type(wanted) then
-    wanted = axes.from_end(wanted, node.inputs[1])
-  elseif key == "axes" and type(wanted) == "table" then
-    wanted = (name == "slice" and axes.all_from_end or axes.sorted)(wanted, node.inputs[1])
+  local counted
+  if NAMES_AXES[key] and math.type(wanted) then
+    counted = axes.from_end(wanted, axes.counted_value(meaning, node))
+  elseif NAMES_AXES[key] and type(wanted) == "table" then
+    counted = (name == "slice" and axes.all_from_end or axes.sorted)(wanted, axes.counted_value(meaning, node))
   end
-  return wanted, meaning[key]
+  return counted or wanted, meaning[key]
 end
 
 ---@param node sg.Node

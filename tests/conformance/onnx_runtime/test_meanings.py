@@ -41,6 +41,11 @@ CASES = [
     *each_of("{op}<kernel_shape = [3, 2], {a}, {b}>(x)", op=["MaxPool", "AveragePool", "LpPool"], a=PADS, b=STRIDES),
     *each_of("AveragePool<kernel_shape = [1], strides = [{s}], {a}>(line)", s=[3, 5], a=SAME),
     *each_of("MaxPool<kernel_shape = [2, 2], dilations = [2, 1], {a}>(x)", a=SAME),
+    *each_of(
+        "{op}<kernel_shape = [2], dilations = [2], strides = [3], {a}>(line)",
+        op=["MaxPool", "AveragePool", "LpPool"],
+        a=SAME,
+    ),
     *each_of("{op}<kernel_shape = [2, 3], strides = [2, 2], ceil_mode = 1>(x)", op=["MaxPool", "AveragePool"]),
     "AveragePool<kernel_shape = [3, 2], pads = [1, 0, 2, 1], count_include_pad = 1>(x)",
     *each_of("Global{op}Pool(x)", op=["Max", "Average"]),

@@ -65,6 +65,11 @@ def test_arguments_have_their_names_and_defaults(ask, load):
     assert ask(program, meaning) == [[3, 3], [2, 1], -3, 2 * 6 * 4 * 7 * 18]
 
 
+def test_an_empty_first_input_does_not_change_the_axis_of_a_concat(ask):
+    program = export(lambda m, x: torch.cat([m.empty, x, x]), torch.ones(1, 2, 3, 4), empty=torch.ones(0))
+    assert ask(program, "n.cat.meaning.axis") == -4
+
+
 def test_sizes_are_symbols_and_their_arithmetic_has_the_kind_shape(ask):
     program = export(lambda m, x: x.reshape(x.shape[0] * 2, 2).exp(), torch.ones(3, 4), {0: torch.export.Dim.AUTO})
     symbol = ask(program, "n.x.outputs[1].shape[1]")

@@ -55,6 +55,14 @@ end
 ---@type sg.MeaningReader
 local function normalization(node) return { epsilon = node:param("epsilon") } end
 
+---In training it uses the statistics of the batch. Before opset 14, only its further outputs show that.
+---@type sg.MeaningReader
+local function batch_norm(node)
+  local fields = normalization(node)
+  if node.attrs.training_mode == 1 or node.outputs[2] ~= nil then fields.mean, fields.variance = false, false end
+  return fields
+end
+
 ---Before opset 17, the operator is ONNX Runtime's own, and the registry has no defaults for it.
 ---@type sg.MeaningReader
 local function layer_norm(node) return { epsilon = node:param("epsilon") or 1e-5 }, { first_axis = node:param("axis") } end
@@ -185,7 +193,7 @@ return {
   { "quantized_matmul", "com.microsoft:MatMulNBits", block_matmul },
   { "fully_connected", "Gemm", gemm },
 
-  { "batch_norm", "BatchNormalization", normalization },
+  { "batch_norm", "BatchNormalization", batch_norm },
   { "instance_norm", "InstanceNormalization", normalization },
   {
     "group_norm",
@@ -222,7 +230,7 @@ return {
   {
     "reshape",
     "Reshape",
-    function(node) return { sizes = node.inputs[2] } end,
+    function(node) return { sizes = node.inputs[2], allows_zero = node.attrs.allowzero == 1 } end,
     write = function(node, fields) node:set_input(2, fields.sizes):set_attr("allowzero", nil) end,
   },
   { "reshape", "Unsqueeze", function(node) return { new_axes = node.inputs[2] or node:param("axes") } end },

@@ -86,6 +86,14 @@ local function norm(node)
   return { epsilon = node:param("eps"), groups = groups }
 end
 
+---In training it uses the statistics of the batch.
+---@type sg.MeaningReader
+local function batch_norm(node)
+  local fields = norm(node)
+  if node:param("training") then fields.mean, fields.variance = false, false end
+  return fields
+end
+
 ---@type sg.MeaningReader
 local function layer_norm(node)
   local sizes = node:param("normalized_shape")
@@ -109,26 +117,18 @@ local function attention(node)
   return { heads = heads(queries), key_heads = heads(keys) }
 end
 
----@param node sg.Node
----@param key string
----@param misread integer a size that the meaning takes in another sense than ATen does
----@return integer[]?
-local function sizes_without(node, key, misread)
-  local sizes = wholes(node, key)
-  for _, size in ipairs(sizes or {}) do
-    if size == misread then return nil end
-  end
-  return sizes
-end
-
----@type sg.MeaningReader
-local function reshape(node) return { sizes = sizes_without(node, "size", 0) or sizes_without(node, "shape", 0) } end
-
 ---@type sg.MeaningReader
 local function swap(node) return {}, { swaps = { whole(node, "dim0") or 0, whole(node, "dim1") or -1 } } end
 
 ---@type sg.MeaningReader
 local function along_axis(node) return { axis = whole(node, "dim") or 0 } end
+
+---It skips an empty input of one axis, whatever the rank of the others.
+---@type sg.MeaningReader
+local function concat(node)
+  local axis, rank = whole(node, "dim") or 0, #shape_of(node.outputs[1])
+  return { axis = axis >= 0 and axis < rank and axis - rank or axis }
+end
 
 ---@type sg.MeaningReader
 local function slice(node)
@@ -186,9 +186,11 @@ local rows = {
   { "matmul", "bmm matmul mm" },
   { "fully_connected", "linear", function() return { transpose_b = true } end },
   { "fully_connected", "addmm", added_product },
-  { "batch_norm", "batch_norm native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_functional", norm },
+  { "batch_norm", "batch_norm native_batch_norm _native_batch_norm_legit", batch_norm },
+  { "batch_norm", "_native_batch_norm_legit_functional", batch_norm },
   { "batch_norm", "_native_batch_norm_legit_no_training", norm },
-  { "instance_norm", "instance_norm", norm },
+  { "batch_norm", "instance_norm", norm, when = { use_input_stats = "False" } },
+  { "instance_norm", "instance_norm", norm, when = { use_input_stats = "True" } },
   { "group_norm", "group_norm native_group_norm", norm },
   { "layer_norm", "layer_norm native_layer_norm", layer_norm },
   { "rms_norm", "rms_norm", layer_norm },
@@ -206,19 +208,18 @@ local rows = {
   { "swish", "silu silu_" },
 
   -- With a type, a view reads the same bytes as other numbers.
-  { "reshape", "view view_copy", reshape, when = { dtype = "None" } },
-  { "reshape", "reshape _unsafe_view", reshape },
-  { "reshape", "flatten reshape_as squeeze squeeze_copy unflatten view_as" },
+  { "reshape", "view view_copy", when = { dtype = "None" } },
+  { "reshape", "flatten reshape reshape_as squeeze squeeze_copy unflatten _unsafe_view view_as" },
   { "reshape", "unsqueeze unsqueeze_copy", function(node) return { new_axes = wholes(node, "dim") } end },
   { "transpose", "permute permute_copy", function(node) return { order = wholes(node, "dims") }, { is_stated = true } end },
   { "transpose", "t t_copy transpose transpose_copy", swap },
-  { "concat", "cat concat concatenate", along_axis },
+  { "concat", "cat concat concatenate", concat },
   { "gather", "embedding index_select", along_axis },
   { "split", "chunk split split_copy split_with_sizes split_with_sizes_copy", along_axis },
   { "split", "unbind unbind_copy", function(node) return { axis = whole(node, "dim"), drops_axis = true } end },
   { "slice", "slice slice_copy", slice },
   { "pad", "constant_pad_nd pad", pad },
-  { "expand", "expand expand_as expand_copy", function(node) return { sizes = sizes_without(node, "size", -1) } end },
+  { "expand", "expand expand_as expand_copy" },
   { "identity", "alias clone contiguous detach detach_ detach_copy lift_fresh_copy dim_order_ops._clone_dim_order" },
   { "tile", "repeat tile" },
   { "one_hot", "one_hot" },
