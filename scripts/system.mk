@@ -16,7 +16,11 @@ LUA_SHARED_LIBS ?= $(shell $(PKG_CONFIG) --libs $(LUA_PACKAGE)-cjson)
 # yajl's own flags name the folder yajl, but its headers include each other from the one above.
 INCLUDE_DIR = $(shell $(PKG_CONFIG) --variable=prefix yajl)/include
 YAJL_CFLAGS ?= -idirafter $(INCLUDE_DIR)
-YAJL_LIBS ?= $(shell $(PKG_CONFIG) --libs yajl)
+ifndef YAJL_LIBS
+YAJL_LIBS = $(shell $(PKG_CONFIG) --libs yajl)
+# The command starts sooner with yajl linked in too, though not every system has its archive.
+$(BUILD)/sgengine: YAJL_LIBS = $(or $(wildcard $(call archive,yajl,yajl_s)),$(shell $(PKG_CONFIG) --libs yajl))
+endif
 
 # nanopb has no file for pkg-config, so it is taken to be beside yajl. Later versions have a folder of their own.
 NANOPB_CFLAGS ?= -idirafter $(INCLUDE_DIR)/nanopb
