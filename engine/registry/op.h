@@ -50,7 +50,8 @@ typedef struct {
     const char *group, *param, *equals;
 } sg_condition;
 
-/* Each list ends with an entry that is, or starts with, NULL. */
+/* Each list ends with an entry that is, or starts with, NULL. The pointers come first, which leaves
+ * no gaps: every start of a program pays for each page of the thousands of built-in records. */
 struct sg_op {
     const char *domain, *name;
     const char *description, *return_type; /* Either may be NULL. */
@@ -58,37 +59,36 @@ struct sg_op {
     const char *const *groups;
     const sg_condition *conditions; /* NULL if all its nodes are in all its groups. */
     const sg_param *params;
+    const sg_input *inputs;
+    const char *key_var_num_args; /* The parameter that holds the count of inputs, or NULL. */
+
+    sg_output_rule *output_rule; /* If set, it replaces `outputs`, which it may read. */
+    const char *rule_param;      /* For a rule that serves several operators. */
+    const char *output_types; /* A word for each: a type, an input's position, or "?". Or NULL. */
+
+    /* For operators with bodies. */
+    const char *body_text_attr; /* If set, a file has the body in this attribute too. */
+    const sg_exclusion *cannot_hold;
+    bool excludes_in_bodies; /* Nor can it hold a node whose bodies have any of those. */
+    bool is_control_flow;
+    bool holds_subgraph;
+    bool needs_input; /* At least one that it does not write. */
+
+    sg_outputs outputs;
+    uint32_t random_with_input; /* If not 0, a node that has this input, from 1, may be random. */
+
+    uint32_t written_inputs; /* A bit for each position. */
+    uint32_t write_period;   /* If not 0, those positions repeat every so many inputs. */
+    bool names_its_states;   /* `inputs` says which are written, and the last two do not count. */
+    bool writes_are_known;
+
+    uint16_t removed_in;    /* The version of its domain from which it is gone, or 0. */
+    bool inputs_are_exact;  /* `inputs` lists them all, whatever the attributes. */
     bool hides_other_attrs; /* An attribute that is no parameter must be spelled __name__. */
 
     /* It is a runtime's own, and changes without a new version of its domain. So a node may differ
      * from this record, and a user may describe the operator anew. */
     bool is_provisional;
-
-    uint16_t removed_in; /* The version of its domain from which it is gone, or 0. */
-
-    const sg_input *inputs;
-    const char *key_var_num_args; /* The parameter that holds the count of inputs, or NULL. */
-    bool inputs_are_exact;        /* `inputs` lists them all, whatever the attributes. */
-
-    sg_outputs outputs;
-    sg_output_rule *output_rule; /* If set, it replaces `outputs`, which it may read. */
-    const char *rule_param;      /* For a rule that serves several operators. */
-    const char *output_types; /* A word for each: a type, an input's position, or "?". Or NULL. */
-
-    bool writes_are_known;
-    bool names_its_states;   /* `inputs` says which are written, and the next two do not count. */
-    uint32_t written_inputs; /* A bit for each position. */
-    uint32_t write_period;   /* If not 0, those positions repeat every so many inputs. */
-
-    uint32_t random_with_input; /* If not 0, a node that has this input, from 1, may be random. */
-
-    /* For operators with bodies. */
-    bool is_control_flow;
-    bool holds_subgraph;
-    const char *body_text_attr; /* If set, a file has the body in this attribute too. */
-    bool needs_input;           /* At least one that it does not write. */
-    const sg_exclusion *cannot_hold;
-    bool excludes_in_bodies; /* Nor can it hold a node whose bodies have any of those. */
 };
 
 /* The rule of an operator whose `rule_param` is the number of its outputs. */

@@ -62,15 +62,16 @@ static bool make_room(sg_strings *strings, size_t length) {
     return true;
 }
 
-/* Interns the bytes at `free_space`, which they go on occupying only if they are new. */
-static uint32_t intern_free_space(sg_strings *strings, size_t length) {
-    sg_text text = {strings->free_space, length};
+/* After make_room. Only a new text is copied to `free_space`, where it may already lie. */
+static uint32_t intern_in_room(sg_strings *strings, sg_text text) {
     uint32_t hash = hash_text(strings->seed, text);
     sg_string_slot *slot = find_slot(strings, text, hash);
     if (!slot->entry) {
-        strings->free_space[length] = '\0';
-        strings->free_space += length + 1;
-        strings->free_size -= length + 1;
+        if (text.length) memmove(strings->free_space, text.bytes, text.length);
+        text.bytes = strings->free_space;
+        strings->free_space[text.length] = '\0';
+        strings->free_space += text.length + 1;
+        strings->free_size -= text.length + 1;
         strings->texts.items[strings->texts.count++] = text;
         *slot = (sg_string_slot){hash, strings->texts.count};
     }
@@ -83,16 +84,14 @@ static char *append(char *end, sg_text text) {
 }
 
 uint32_t sg_strings_intern(sg_strings *strings, sg_text text) {
-    if (!make_room(strings, text.length)) return SG_NONE;
-    append(strings->free_space, text);
-    return intern_free_space(strings, text.length);
+    return make_room(strings, text.length) ? intern_in_room(strings, text) : SG_NONE;
 }
 
 uint32_t sg_strings_join(sg_strings *strings, sg_text start, sg_text middle, sg_text end) {
     size_t length = start.length + middle.length + end.length;
     if (!make_room(strings, length)) return SG_NONE;
     append(append(append(strings->free_space, start), middle), end);
-    return intern_free_space(strings, length);
+    return intern_in_room(strings, (sg_text){strings->free_space, length});
 }
 
 uint32_t sg_strings_borrow(sg_strings *strings, sg_text text) {
