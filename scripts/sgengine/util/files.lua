@@ -1,6 +1,5 @@
 -- Tells whether two paths lead to one file, and reads the JSON files that flags name.
 local core = require("sgengine.core")
-local json = require("sgengine.util.json")
 
 local files = {}
 
@@ -37,7 +36,7 @@ function files.read_json(path, expected)
   local text, read_fault = file:read("a")
   file:close()
   if not text then error(("%s: cannot read: %s"):format(path, read_fault), 0) end
-  local ok, content = pcall(json.read, text, path)
+  local ok, content = pcall(require("sgengine.util.json").read, text, path)
   if ok and type(content) == "table" then return content end
   local description = not ok and core.describe_wrong_file(text)
   if description then error(("%s: expected %s, got %s"):format(path, expected, description), 0) end

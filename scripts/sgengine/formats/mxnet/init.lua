@@ -1,9 +1,11 @@
 -- MXNet's symbol files, as an sg.Format. What few runs need is required on first use.
 local core = require("sgengine.core")
-local declarations = require("sgengine.formats.mxnet.declarations")
 local fields = require("sgengine.util.fields")
 local new_format = require("sgengine.interfaces.format")
-local params = require("sgengine.formats.mxnet.params")
+
+local function declarations() return (require("sgengine.formats.mxnet.declarations")) end
+
+local function params() return (require("sgengine.formats.mxnet.params")) end
 
 local mxnet = {
   title = "MXNet",
@@ -14,15 +16,23 @@ local mxnet = {
   lookup_ops = { Embedding = true, take = true, gather_nd = true, slice = true, slice_axis = true },
   number_shape = { 1 },
   size_remedy = "give the weights with --params, or the inputs' shapes with --shape",
-  add_input = declarations.add_input,
-  add_weight_input = declarations.add_weight_input,
-  declare_weight = declarations.declare_weight,
-  declare_assumed = declarations.declare_assumed,
-  after_set_attr = declarations.after_set_attr,
-  type_end = declarations.type_end,
-  read_params = params.read,
-  to_params = params.of,
 }
+
+function mxnet.add_input(...) return declarations().add_input(...) end
+
+function mxnet.add_weight_input(...) return declarations().add_weight_input(...) end
+
+function mxnet.declare_weight(...) return declarations().declare_weight(...) end
+
+function mxnet.declare_assumed(...) return declarations().declare_assumed(...) end
+
+function mxnet.after_set_attr(...) return declarations().after_set_attr(...) end
+
+function mxnet.type_end(...) return declarations().type_end(...) end
+
+function mxnet.read_params(...) return params().read(...) end
+
+function mxnet.to_params(...) return params().of(...) end
 
 ---@param graph sg.Graph
 ---@return table<string, any>
@@ -120,7 +130,7 @@ function mxnet.body_rule(node) return core.stands_for_body(node) and through_bod
 function mxnet.finish_piece(piece, inputs, stem)
   local has_weights = false
   for position, input in ipairs(piece.inputs) do
-    declarations.declare(input.node, inputs[position].shape, inputs[position].dtype)
+    declarations().declare(input.node, inputs[position].shape, inputs[position].dtype)
     has_weights = has_weights or core.has_weight(input)
   end
   return stem .. "-symbol.json", has_weights and stem .. "-0000.params" or nil
