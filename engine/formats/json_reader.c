@@ -31,17 +31,25 @@ struct sg_json {
     bool finished;
 };
 
-static int enqueue(sg_json *json, sg_json_type type, const void *bytes, size_t length) {
-    queued_token token = {.type = type, .length = length};
+static inline int push(sg_json *json, queued_token token) {
     token.end = json->finished ? json->fed : json->fed + yajl_get_bytes_consumed(json->parser);
-    token.start = (uintptr_t)bytes - (uintptr_t)json->source.bytes;
-    if (token.start >= json->source.length) {
-        token.is_copied = true;
-        token.start = json->copies.length;
-        if (bytes) sg_sink_put(&json->copies, (sg_text){bytes, length});
-    }
-    json->out_of_memory = json->copies.failure || !SG_PUSH(json->queue, token);
-    return !json->out_of_memory;
+    if (SG_PUSH(json->queue, token)) return true;
+    json->out_of_memory = true;
+    return false;
+}
+
+static int push_copy(sg_json *json, sg_json_type type, sg_text text) {
+    queued_token token = {
+        .type = type, .is_copied = true, .start = json->copies.length, .length = text.length};
+    sg_sink_put(&json->copies, text);
+    json->out_of_memory = json->copies.failure != 0;
+    return !json->out_of_memory && push(json, token);
+}
+
+static inline int enqueue(sg_json *json, sg_json_type type, const void *bytes, size_t length) {
+    size_t start = (uintptr_t)bytes - (uintptr_t)json->source.bytes;
+    if (start >= json->source.length) return push_copy(json, type, (sg_text){bytes, length});
+    return push(json, (queued_token){.type = type, .start = start, .length = length});
 }
 
 static int on_word(void *json, const char *word) {
@@ -65,12 +73,12 @@ static int on_key(void *json, const unsigned char *bytes, size_t length) {
 }
 
 static int on_open(sg_json *json, sg_json_type type) {
-    return ++json->depth <= SG_JSON_MOST_DEPTH && enqueue(json, type, NULL, 0);
+    return ++json->depth <= SG_JSON_MOST_DEPTH && push(json, (queued_token){.type = type});
 }
 
 static int on_close(sg_json *json, sg_json_type type) {
     json->depth--;
-    return enqueue(json, type, NULL, 0);
+    return push(json, (queued_token){.type = type});
 }
 
 static int on_object(void *json) { return on_open(json, SG_JSON_OBJECT); }
@@ -191,15 +199,22 @@ static void explain_failure(const sg_json *json) {
     sg_json_locate(json, json->failed_at + is_comment);
 }
 
-sg_json_token sg_json_next(sg_json *json) {
-    if (json->next == json->queue.count) refill(json);
-    if (json->next == json->queue.count) {
-        if (json->status) explain_failure(json);
-        return (sg_json_token){json->status ? SG_JSON_FAILED : SG_JSON_END, {"", 0}, json->fed};
-    }
+static inline sg_json_token dequeue(sg_json *json) {
     const queued_token *token = &json->queue.items[json->next++];
     const char *base = token->is_copied ? sg_sink_text(&json->copies).bytes : json->source.bytes;
     return (sg_json_token){token->type, {base + token->start, token->length}, token->end};
+}
+
+/* Kept apart, so that the tokens which are already waiting pay nothing for it. */
+__attribute__((noinline)) static sg_json_token next_after_refill(sg_json *json) {
+    refill(json);
+    if (json->queue.count) return dequeue(json);
+    if (json->status) explain_failure(json);
+    return (sg_json_token){json->status ? SG_JSON_FAILED : SG_JSON_END, {"", 0}, json->fed};
+}
+
+sg_json_token sg_json_next(sg_json *json) {
+    return json->next < json->queue.count ? dequeue(json) : next_after_refill(json);
 }
 
 static void write_token(sg_sink *sink, sg_json_token token) {
