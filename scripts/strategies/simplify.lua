@@ -46,8 +46,9 @@ end
 local function visit(sweep, node)
   if node.is_variable or not sweep.traits.holds_weights and touches_state(node) then return end
   if sweep.traits.declares_quantization and not node.bodies[1] and has_scales(node) then return end
-  if folding.fold(sweep, node) then return end
-  if facts.bodies_of(node)[1] then return bodies.visit(sweep, node) end
+  local name = node.meaning_name
+  if folding.fold(sweep, node, name == "constant") then return end
+  if facts.bodies_of(node, name)[1] then return bodies.visit(sweep, node) end
   if sweep.is_kept_apart[node] then return end
   shortening.shorten(sweep, node)
   if not skip(sweep, node) then duplicates.merge(sweep, node) end

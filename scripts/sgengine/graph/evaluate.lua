@@ -9,6 +9,7 @@ local formats = require("sgengine.interfaces.formats")
 ---What is known for each graph, as of so many edits. The collector may take the tensors.
 ---@type table<sg.Graph, { edit_count: integer, of_value: table<sg.Value, sg.Evaluation> }>
 local caches = setmetatable({}, { __mode = "k" })
+local WEAK = { __mode = "kv" }
 
 ---@param graph sg.Graph
 ---@return table<sg.Value, sg.Evaluation>
@@ -17,7 +18,7 @@ local function cache_of(graph)
   if owner then return cache_of((assert(core.node_place(owner)))) end
   local edit_count = core.edit_count(graph)
   if not caches[graph] or caches[graph].edit_count ~= edit_count then
-    caches[graph] = { edit_count = edit_count, of_value = setmetatable({}, { __mode = "kv" }) }
+    caches[graph] = { edit_count = edit_count, of_value = setmetatable({}, WEAK) }
   end
   return caches[graph].of_value
 end

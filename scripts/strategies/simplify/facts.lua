@@ -7,13 +7,18 @@ local NONE = {}
 local MOST_COMPARED = 256
 facts.SMALL_BYTES, facts.MOST_MOVED = 8 * MOST_COMPARED, 262144
 
+---@type table<string, number>
+local element_bytes = {}
+
 ---`value.bytes` goes by declared shapes too, and a false one of those would stop the pass.
 ---@param shape sg.Shape?
 ---@param dtype string?
 ---@return number bytes 0 if they are not known
 function facts.bytes_of(shape, dtype)
-  local bytes = shape and dtype and tonumber(dtype:match("%d+") or 8) / 8 or 0
-  for _, size in ipairs(shape or {}) do
+  if not (shape and dtype) then return 0 end
+  element_bytes[dtype] = element_bytes[dtype] or tonumber(dtype:match("%d+") or 8) / 8
+  local bytes = element_bytes[dtype]
+  for _, size in ipairs(shape) do
     bytes = bytes * (math.type(size) and size or 0)
   end
   return bytes
@@ -68,19 +73,20 @@ end
 
 ---Most nodes have a meaning that rules bodies out, which spares them a new list.
 ---@param node sg.Node
+---@param name string? of its meaning
 ---@return sg.Graph[] bodies that the caller must not change
-function facts.bodies_of(node)
-  local name = node.meaning_name
+function facts.bodies_of(node, name)
   return (name and name ~= "branch" and name ~= "loop" or node.is_variable) and NONE or node.bodies
 end
 
 ---@param graph sg.Graph
----@param test fun(node: sg.Node): any
+---@param test fun(node: sg.Node, meaning_name: string?): any
 ---@return boolean whether a node passes it, at any depth
 function facts.holds_node(graph, test)
   for _, node in ipairs(graph.nodes) do
-    if test(node) then return true end
-    for _, body in ipairs(facts.bodies_of(node)) do
+    local name = node.meaning_name
+    if test(node, name) then return true end
+    for _, body in ipairs(facts.bodies_of(node, name)) do
       if facts.holds_node(body, test) then return true end
     end
   end

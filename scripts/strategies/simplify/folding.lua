@@ -61,7 +61,6 @@ end
 ---@param node sg.Node
 ---@return boolean
 local function may_fold(sweep, node)
-  if node.meaning_name == "constant" then return not sweep.originals end
   if sweep:fact(node, "kind") == "data" or not sweep:may_make_constants() then return false end
   for _, input in ipairs(node.inputs) do
     if input and not is_given(sweep, input) then return knows_elements(sweep, node) end
@@ -73,7 +72,6 @@ end
 ---@param node sg.Node
 ---@return number bytes of its large outputs, less those of the large constants that only it reads
 local function growth_from(sweep, node)
-  if node.meaning_name == "constant" then return 0 end
   local bytes = 0
   for _, output in ipairs(node.outputs) do
     local own = sweep:bytes(output)
@@ -91,10 +89,12 @@ end
 
 ---@param sweep simplify.Sweep
 ---@param node sg.Node
+---@param is_constant boolean whether that is its meaning; it then only becomes a weight, which a body cannot have
 ---@return boolean
-function folding.fold(sweep, node)
-  if not (sweep.traits.holds_weights and may_fold(sweep, node)) then return false end
-  local outputs, tensors, growth = node.outputs, {}, growth_from(sweep, node)
+function folding.fold(sweep, node, is_constant)
+  if not sweep.traits.holds_weights or is_constant and sweep.originals then return false end
+  if not (is_constant or may_fold(sweep, node)) then return false end
+  local outputs, tensors, growth = node.outputs, {}, is_constant and 0 or growth_from(sweep, node)
   if growth > sweep.shared.bytes_left then return false end
   for index, output in ipairs(outputs) do
     tensors[index] = output and (output.tensor or sweep:original(output):evaluate())

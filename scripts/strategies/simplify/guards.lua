@@ -13,7 +13,7 @@ local FIXED_BY_SIZES = facts.set_of("add branch divide expand multiply slice sub
 ---@param graph sg.Graph
 ---@return boolean
 function guards.is_quantized(graph)
-  local function quantizes(node) return QUANTIZING[node.meaning_name] end
+  local function quantizes(_, name) return QUANTIZING[name] end
   return facts.holds_node(graph, quantizes)
 end
 
