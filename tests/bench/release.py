@@ -13,7 +13,7 @@ OUTPUT_FLAGS = ("-o", "--split", "--report")
 NOISE, NOISE_SECONDS = 1.05, 0.0002
 # A case gets rounds until it has had this long. One that seems slower gets more, since noise only ever adds time,
 # and a slow spell of a shared machine can last for half a minute.
-SECONDS, MOST_ROUNDS, MOST_ATTEMPTS = 0.5, 40, 16
+SECONDS, MOST_ROUNDS, MOST_ATTEMPTS, ATTEMPTS_PER_DROP = 0.5, 40, 16, 4
 
 
 def is_loss(released: float, now: float) -> bool:
@@ -54,10 +54,12 @@ class Comparison:
             while len(ours) < attempt or (sum(ours) < attempt * SECONDS and len(ours) < attempt * MOST_ROUNDS):
                 theirs.append(self.time(released, arguments))
                 ours.append(self.time(self.ours, arguments))
-            if not is_loss(min(theirs), min(ours)):
+            # One lucky run would otherwise decide every later attempt, so both sides lose their very best.
+            best = sorted(theirs)[attempt // ATTEMPTS_PER_DROP], sorted(ours)[attempt // ATTEMPTS_PER_DROP]
+            if not is_loss(*best):
                 break
         clear_outputs(arguments)
-        return min(theirs), min(ours)
+        return best
 
     def notice(self, command: list) -> None:
         """It is told of every command, and compares each of ours the first time."""
