@@ -19,7 +19,8 @@ YAJL_CFLAGS ?= -idirafter $(INCLUDE_DIR)
 ifndef YAJL_LIBS
 YAJL_LIBS = $(shell $(PKG_CONFIG) --libs yajl)
 # The command starts sooner with yajl linked in too, though not every system has its archive.
-$(BUILD)/sgengine: YAJL_LIBS = $(or $(wildcard $(call archive,yajl,yajl_s)),$(shell $(PKG_CONFIG) --libs yajl))
+# The folder stays among the flags, since nanopb is found there.
+$(BUILD)/sgengine: YAJL_LIBS = $(shell $(PKG_CONFIG) --libs-only-L yajl) $(or $(wildcard $(call archive,yajl,yajl_s)),-lyajl)
 endif
 
 # nanopb has no file for pkg-config, so it is taken to be beside yajl. Later versions have a folder of their own.
