@@ -41,7 +41,6 @@ static _Noreturn void refuse(lua_State *L, reader *self, sg_json_token token, co
     sgl_raise(L, &self->err);
 }
 
-/* An editor or a script may have written 1 as 1.0. */
 /* Whether it is a whole number beyond 64 bits, which would be written again with other digits. */
 static bool loses_digits(lua_State *L, const char *text) {
     if (lua_isinteger(L, -1) || strpbrk(text, ".eE")) return false;
@@ -50,6 +49,7 @@ static bool loses_digits(lua_State *L, const char *text) {
     return strcmp(digits, text) != 0;
 }
 
+/* An editor or a script may have written 1 as 1.0. */
 static void push_number(lua_State *L, reader *self, sg_json_token token) {
     const char *text = lua_pushlstring(L, token.text.bytes, token.text.length);
     lua_stringtonumber(L, text);

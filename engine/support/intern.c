@@ -67,7 +67,7 @@ static uint32_t intern_in_room(sg_strings *strings, sg_text text) {
     uint32_t hash = hash_text(strings->seed, text);
     sg_string_slot *slot = find_slot(strings, text, hash);
     if (!slot->entry) {
-        if (text.length) memmove(strings->free_space, text.bytes, text.length);
+        memmove(strings->free_space, text.bytes, text.length);
         text.bytes = strings->free_space;
         strings->free_space[text.length] = '\0';
         strings->free_space += text.length + 1;
@@ -84,6 +84,7 @@ static char *append(char *end, sg_text text) {
 }
 
 uint32_t sg_strings_intern(sg_strings *strings, sg_text text) {
+    if (!text.bytes) text.bytes = ""; /* No text equals nothing, and would be added each time. */
     return make_room(strings, text.length) ? intern_in_room(strings, text) : SG_NONE;
 }
 
