@@ -84,7 +84,8 @@ static char *append(char *end, sg_text text) {
 }
 
 uint32_t sg_strings_intern(sg_strings *strings, sg_text text) {
-    if (!text.bytes) text.bytes = ""; /* No text equals nothing, and would be added each time. */
+    /* sg_text_equal never finds a missing text, which would so get a new id each time. */
+    if (!text.bytes) text.bytes = "";
     return make_room(strings, text.length) ? intern_in_room(strings, text) : SG_NONE;
 }
 

@@ -126,8 +126,7 @@ local function along_axis(node) return { axis = whole(node, "dim") or 0 } end
 ---It skips an empty input of one axis, whatever the rank of the others.
 ---@type sg.MeaningReader
 local function concat(node)
-  local axis, rank = whole(node, "dim") or 0, #shape_of(node.outputs[1])
-  return { axis = axis >= 0 and axis < rank and axis - rank or axis }
+  return { axis = require("sgengine.meanings.axes").from_end(whole(node, "dim") or 0, node.outputs[1]) }
 end
 
 ---@type sg.MeaningReader
