@@ -16,14 +16,17 @@ describe("in TFLite,", function()
     assert.matches("labels .* are broken", sg.partition(model, { supported_ops = {} }).warnings[1])
   end)
 
-  it("a node that only moves data gets no input with another zero point", function()
-    local function replace_with(zero_point)
-      local text = "y:int8[2]{scale=0.5, zero_point=%d}; x:int8[2]{scale=0.5, zero_point=3} -> SQUEEZE"
-      local model = require("sgengine.busted").graph(text:format(zero_point), { format = "tflite" })
+  it("only a node that rescales gets an input with another zero point", function()
+    local function replace_with(zero_point, op)
+      local text = "y:int8[2]{scale=0.5, zero_point=%d}; x:int8[2]{scale=0.5, zero_point=3} -> %s"
+      local model = require("sgengine.busted").graph(text:format(zero_point, op), { format = "tflite" })
       model:replace(model:get_node("x").outputs[1], model:get_node("y").outputs[1])
       return model:get_node("x").outputs[1].consumer_count
     end
-    assert.equal(0, replace_with(3))
-    assert.matches("does not rescale", message_of(replace_with, 4))
+    assert.equal(0, replace_with(4, "RELU"))
+    for _, op in ipairs({ "SQUEEZE", "CAST" }) do
+      assert.equal(0, replace_with(3, op))
+      assert.matches("does not rescale", message_of(replace_with, 4, op))
+    end
   end)
 end)

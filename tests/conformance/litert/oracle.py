@@ -51,6 +51,13 @@ def partition(model, folder, strategy, *flags, rebuilds=False):
     return folder / "cut.tflite"
 
 
+def run_pass(path, body, status=0):
+    text = f'local sg = require("sgengine")\nreturn sg.partitioner("p"):add_pass("p", function(graph)\n{body}\nend)'
+    result = path.with_name("edited.tflite")
+    done = sgengine("run", "-q", script(path.parent, text), path, "-o", result, status=status)
+    return done.stderr if status else result
+
+
 def report_of(*arguments):
     return json.loads(sgengine("run", "-q", *arguments, "-o", os.devnull, "--report", "-").stdout)
 

@@ -4,14 +4,7 @@ import numpy as np
 import pytest
 import samples
 from building import Model, options_of
-from oracle import EVERYTHING, invocations, operators_of, outputs_of, script, sgengine
-
-
-def run_pass(path, body, status=0):
-    text = f'local sg = require("sgengine")\nreturn sg.partitioner("p"):add_pass("p", function(graph)\n{body}\nend)'
-    result = path.with_name("edited.tflite")
-    done = sgengine("run", "-q", script(path.parent, text), path, "-o", result, status=status)
-    return done.stderr if status else result
+from oracle import EVERYTHING, invocations, operators_of, outputs_of, run_pass, script, sgengine
 
 
 def test_simplify_merges_only_casts_to_one_type(tmp_path):

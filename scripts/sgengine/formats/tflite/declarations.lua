@@ -1,6 +1,7 @@
 -- A TFLite file has the type, the shape and the quantization of every value. This keeps them in step with the graph.
 local bodies = require("sgengine.graph.bodies")
 local core = require("sgengine.core")
+local data_input = require("sgengine.formats.tflite.data_input")
 local declare_scales = require("sgengine.graph.declare_scales")
 local inference = require("sgengine.inference")
 local rule = require("sgengine.inference.rule_helpers")
@@ -19,7 +20,7 @@ local CHANGES_TYPE = tables.set(tables.words([[
 ---@return sg.Value
 function declarations.quantize(value, quantization)
   if quantization.block_size then error("expected no block_size; a new TFLite value cannot go by blocks", 0) end
-  local dtype = value.dtype or (scales.data_of(value.node) or {}).dtype
+  local dtype = value.dtype or (data_input.of(value.node) or {}).dtype
   dtype = (dtype or ""):find("int") and dtype or value.node:is("@quantize") and "int8" or nil
   if not dtype then error(("expected '%s' to have a type of integers"):format(value.name), 0) end
   core.declare(value, value.shape, dtype)
@@ -56,7 +57,7 @@ end
 local function declared_source(value)
   while not core.declared_type(value) do
     local node = value.node
-    local before = node.is_variable and value.outer or not CHANGES_TYPE[node.op] and scales.data_of(node)
+    local before = node.is_variable and value.outer or not CHANGES_TYPE[node.op] and data_input.of(node)
     if not before then break end
     value = before
   end
@@ -132,7 +133,7 @@ end
 ---@param graph sg.Graph
 function declarations.guess_scales(graph)
   for_each_made(graph, function(value)
-    local source = scales.data_of(value.node)
+    local source = data_input.of(value.node)
     if source and not core.declared_quantization(value) then copy_scale(value, source) end
   end)
 end
