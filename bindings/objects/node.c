@@ -52,6 +52,21 @@ static int set_entry(lua_State *L) {
     return 0;
 }
 
+/* core.mark_retyped(node) */
+static int mark_retyped(lua_State *L) {
+    const sgl_handle *handle = sgl_check_node(L, 1);
+    sg_extras *extras = sg_graph_own_extras(sgl_begin_edit(L, handle->owner)->graph, handle->id);
+    if (!extras) sgl_out_of_memory(L);
+    extras->is_retyped = true;
+    return 0;
+}
+
+static int is_retyped(lua_State *L) {
+    node_view node = check_node(L);
+    lua_pushboolean(L, sg_node_extras(node.graph, node.id)->is_retyped);
+    return 1;
+}
+
 static int get_attrs(lua_State *L) {
     node_view node = check_node(L);
     sgl_push_attrs(L, node.graph, sg_node_attrs(node.graph, node.id));
@@ -399,6 +414,8 @@ static const luaL_Reg functions[] = {
     {"setting", setting},
     {"meaning_names", meaning_names},
     {"set_entry", set_entry},
+    {"mark_retyped", mark_retyped},
+    {"is_retyped", is_retyped},
     {"is_known", is_known},
     {"expected_inputs", expected_inputs},
     {"fits_body", fits_body},

@@ -136,6 +136,7 @@ typedef struct {
     uint32_t made_by;        /* For a subgraph node, the number of the run that made it, or 0. */
     uint32_t strategy;       /* If so, the name of its strategy. */
     bool shares_function;    /* If so, whether equal ones of that strategy have one definition. */
+    bool is_retyped;         /* An edit has given it an input of another type or scale. */
     /* For a node that an edit added: the file ids of the nodes that it replaces, as the bytes of a
      * string. This is that string's id plus one, or 0. */
     uint32_t replaces;

@@ -79,7 +79,7 @@ struct sg_op {
 
     uint32_t written_inputs; /* A bit for each position. */
     uint32_t write_period;   /* If not 0, those positions repeat every so many inputs. */
-    bool names_its_states;   /* `inputs` says which are written, and the last two do not count. */
+    bool names_its_states;   /* `inputs` says which are written, in place of the two above. */
     bool writes_are_known;
 
     uint16_t removed_in;    /* The version of its domain from which it is gone, or 0. */

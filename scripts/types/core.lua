@@ -212,6 +212,8 @@ function Run:find(description) end
 ---@field read_graph fun(path: string?): sg.Graph nil means standard input
 ---@field parse_graph fun(text: string): sg.Graph
 ---@field new_graph fun(format: string, opset: integer?): sg.Graph
+---@field mark_retyped fun(node: sg.Node)
+---@field is_retyped fun(node: sg.Node): boolean
 ---@field set_entry fun(node: sg.Node, name: string)
 ---@field inline fun(graph: sg.Graph, with_labels: boolean?): sg.Graph
 ---@field to_string fun(graph: sg.Graph): string

@@ -3,6 +3,8 @@ local files = require("support.files")
 local message_of = require("support.errors").message_of
 local sg = require("sgengine")
 
+local function graph(text) return require("sgengine.busted").graph(text, { format = "tflite" }) end
+
 describe("in TFLite,", function()
   it("a field that lacks its last byte is cut short", function()
     -- The root's offset, the identifier, a vtable with one field, and the root with its version.
@@ -19,14 +21,20 @@ describe("in TFLite,", function()
   it("only a node that rescales gets an input with another zero point", function()
     local function replace_with(zero_point, op)
       local text = "y:int8[2]{scale=0.5, zero_point=%d}; x:int8[2]{scale=0.5, zero_point=3} -> %s"
-      local model = require("sgengine.busted").graph(text:format(zero_point, op), { format = "tflite" })
+      local model = sg.Graph.from_string(graph(text:format(zero_point, op)):to_string())
       model:replace(model:get_node("x").outputs[1], model:get_node("y").outputs[1])
-      return model:get_node("x").outputs[1].consumer_count
+      return sg.Graph.from_string(model:copy():to_string()):get_node("x").outputs[1].consumer_count
     end
     assert.equal(0, replace_with(4, "RELU"))
-    for _, op in ipairs({ "SQUEEZE", "CAST" }) do
-      assert.equal(0, replace_with(3, op))
-      assert.matches("does not rescale", message_of(replace_with, 4, op))
+    assert.equal(0, replace_with(3, "SQUEEZE"))
+    assert.matches("does not rescale", message_of(replace_with, 4, "SQUEEZE"))
+  end)
+
+  it("a number in a formula is what a quantized constant stands for", function()
+    local function matches(constant)
+      local model = graph("c:uint8[]=" .. constant .. "; x:uint8[2]{scale=0.5} -> MUL(c)")
+      return #model:match(function(_, x) return x * 2 end)
     end
+    assert.same({ 1, 0 }, { matches("11{scale=0.25, zero_point=3}"), matches("2{scale=0.25}") })
   end)
 end)

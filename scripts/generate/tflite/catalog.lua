@@ -97,8 +97,8 @@ local function c_param(field)
   })
 end
 
----@param lists table<string, string>
----@param add fun(op: table, key: string)
+---@param lists table<any, string>
+---@param add fun(op: table, key: any)
 local function for_each_listed(lists, add)
   for _, key in ipairs(tables.sorted_keys(lists)) do
     for name in lists[key]:gmatch("%S+") do
@@ -111,7 +111,7 @@ for _, op in ipairs(schema.operators) do
   op.groups, op.inputs, op.output_count = {}, {}, 1
 end
 for_each_listed(groups, function(op, group) table.insert(op.groups, group) end)
-for_each_listed({ signatures.other_output_counts }, function(op) op.output_count = 0 end)
+for_each_listed(signatures.output_counts, function(op, count) op.output_count = count end)
 for names, inputs in pairs(signatures.inputs) do
   for_each_listed({ names }, function(op) tables.append(op.inputs, tables.words(inputs)) end)
 end

@@ -120,17 +120,19 @@ end
 ---@param given sg.Value|sg.Node
 ---@param scale number
 ---@param zero_point? integer
+---@param dtype? string
 ---@return sg.Value
-function editing.graph.set_scale(graph, given, scale, zero_point)
+function editing.graph.set_scale(graph, given, scale, zero_point, dtype)
   local caller, format = "graph:set_scale", formats.of(graph)
   local value = as_value(caller, given)
   fields.check(caller, not graph.traits.declares_quantization and ("%s has no scales on values"):format(format.title))
   fields.check(caller, core.value_graph(value) ~= graph and "expected a value of this graph")
   local is_settled = value.quantization or core.file_id(value.node)
   fields.check(caller, is_settled and ("expected a new value without a scale, got '%s'"):format(value.name))
-  fields.check(caller, not (type(scale) == "number" and scale > 0) and "expected a scale above 0")
+  fields.check(caller, not (math.type(scale) and scale > 0 and scale < math.huge) and "expected a finite scale above 0")
   fields.check(caller, not math.tointeger(zero_point or 0) and "expected a whole number as the zero point")
-  return assert(format.quantize)(value, { scales = { scale }, zero_points = { zero_point or 0 } })
+  if dtype ~= nil then fields.check_argument(caller, "the type", dtype, "string") end
+  return assert(format.quantize)(value, { scales = { scale }, zero_points = { zero_point or 0 } }, dtype)
 end
 
 ---For each graph and name, the last number that was tried. It keeps unused_name quick where many nodes have one name.
@@ -249,7 +251,9 @@ function editing.node.set_input(node, position_or_name, value)
   local changes_count = value == nil or position == count + 1
   if changes_count then fields.check(caller, format.input_count_fault(node)) end
   if value ~= nil then
-    core.set_input(node, position, as_input(caller, format, value))
+    local input = as_input(caller, format, value)
+    format.before_set_input(node, position, input)
+    core.set_input(node, position, input)
   else
     fields.check(caller, position ~= count and "expected a value; nil can remove only the last input")
     core.remove_last_input(node)

@@ -52,7 +52,7 @@ local tables = require("sgengine.util.tables")
 ---@field add_input fun(graph: sg.Graph, name: string, shape: sg.Shape?, dtype: string?): sg.Value
 ---@field add_weight_input fun(graph: sg.Graph, name: string, tensor: sg.Tensor, waiting: sg.Node?): sg.Node
 ---@field add_constant? fun(graph: sg.Graph, name: string, tensor: sg.Tensor): sg.Value
----@field quantize? fun(value: sg.Value, quantization: sg.Quantization): sg.Value what its readers are to read
+---@field quantize? fun(value: sg.Value, quantization: sg.Quantization, dtype: string?): sg.Value what readers read
 ---@field is_state? fun(value: sg.Value): boolean whether its readers have an order that no edge shows
 ---@field match_fault? fun(match: sg.Match): string? why no kernel could stand for it, whatever its formula
 ---@field declare_weight fun(variable: sg.Value, tensor: sg.Tensor, is_new: boolean) just before it gets the weight
@@ -123,6 +123,10 @@ function defaults.before_set_outputs() end
 ---Just before `new` takes the place of `old`. It may give a function to call afterwards.
 ---@type fun(old: sg.Value, new: sg.Value): function?
 function defaults.before_replace() end
+
+---Just before the node reads `new` at that position.
+---@type fun(node: sg.Node, position: integer, new: sg.Value|false)
+function defaults.before_set_input() end
 
 ---Keeps the type of an output whose node has become opaque. `original` is the value as it was, in another graph.
 ---@type fun(value: sg.Value, original: sg.Value)

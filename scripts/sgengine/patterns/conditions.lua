@@ -43,6 +43,9 @@ function conditions.scalar(operand)
   if getmetatable(operand) == "sg.Node" then return operand.meaning.number, TOLERANCE end
   local tensor = scalar_tensor(operand --[[@as sg.Value]])
   if not tensor then return nil end
+  local own = is_whole(tensor.dtype) and assert(core.value_graph(operand)).traits.declares_quantization
+    and operand.quantization
+  if own then return (tensor[1] - own.zero_points[1]) * own.scales[1], TOLERANCE end
   return tensor[1], is_whole(tensor.dtype) and 0 or WIDER_TOLERANCES[tensor.dtype] or TOLERANCE
 end
 

@@ -131,7 +131,7 @@ def test_a_bias_must_fit_its_input(edit, words, tmp_path):
     path = model.save(tmp_path / "m.tflite")
     body = """local conv = graph.outputs[1].node
     local relu, w, bias = conv.inputs[1].node, conv.inputs[2], conv.inputs[3]
-    local half = graph:set_scale(graph:add_node("half", "QUANTIZE", { relu }), 0.2)
+    local half = graph:set_scale(graph:add_node("half", "QUANTIZE", { relu }), 0.2, 0, "int8")
     """
     if words:
         assert words in run_pass(path, body + edit, status=1)

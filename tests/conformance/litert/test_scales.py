@@ -75,8 +75,7 @@ def numbers_of(path):
 def renewed(folder, node, scale=None, status=0):
     scaling = f"graph:set_scale(value, {scale}, {ZERO_POINT})" if scale else ""
     body = f"""local old = graph.outputs[1].node.inputs[1].node
-    local value, indices = table.unpack(graph:copy_node(old, old.inputs).outputs)
-    if indices then graph:replace(old.outputs[2], indices) end
+    local value = graph:copy_node(old, old.inputs).outputs[1]
     {scaling}
     graph:replace(graph.outputs[1], graph:add_node("floats", "DEQUANTIZE", {{ value }}))"""
     return run_pass(saved(folder / "m.tflite", node, "int8"), body, status)
@@ -130,7 +129,7 @@ def test_rows_with_their_own_scales_do_not_get_one_for_all(dequantizing_lookup):
     body = """local old = graph.outputs[1].node
     local rows = graph:set_scale(graph:add_node("new", old.op, old.inputs), 0.5)
     graph:replace(old, graph:add_node("floats", "DEQUANTIZE", { rows }))"""
-    assert "does not rescale" in run_pass(dequantizing_lookup, body, 1)
+    assert "would part the channels" in run_pass(dequantizing_lookup, body, 1)
 
 
 @pytest.mark.parametrize(("scales", "words"), [([0.5, 0.5], None), ([0.5, 0.25], "the bias of")])

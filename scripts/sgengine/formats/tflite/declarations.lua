@@ -12,34 +12,65 @@ local declarations = {}
 
 local USES_STATE = tables.set({ "ASSIGN_VARIABLE", "CALL_ONCE", "HASHTABLE", "READ_VARIABLE", "VAR_HANDLE" })
 local CHANGES_TYPE = tables.set(tables.words([[
-  BITCAST CAST DEQUANTIZE HASHTABLE_FIND HASHTABLE_LOOKUP HASHTABLE_SIZE MULTINOMIAL QUANTIZE STABLEHLO_CONVERT TOPK_V2
+  BITCAST CAST DEQUANTIZE HASHTABLE_FIND HASHTABLE_LOOKUP HASHTABLE_SIZE MULTINOMIAL QUANTIZE STABLEHLO_CONVERT
 ]]))
 
 ---@param value sg.Value
 ---@param quantization sg.Quantization
+---@param named_type string?
 ---@return sg.Value
-function declarations.quantize(value, quantization)
+function declarations.quantize(value, quantization, named_type)
   if quantization.block_size then error("expected no block_size; a new TFLite value cannot go by blocks", 0) end
-  local dtype = value.dtype or (data_input.of(value.node) or {}).dtype
-  dtype = (dtype or ""):find("int") and dtype or value.node:is("@quantize") and "int8" or nil
-  if not dtype then error(("expected '%s' to have a type of integers"):format(value.name), 0) end
+  local data = not CHANGES_TYPE[value.node.op] and data_input.of(value.node)
+  local dtype = value.dtype or named_type or data and data.dtype or ""
+  if named_type and named_type ~= dtype then error(("'%s' is %s, not %s"):format(value.name, dtype, named_type), 0) end
+  if not dtype:find("int") then
+    error(("expected '%s' to have a type of integers; name one after its zero point"):format(value.name), 0)
+  end
   core.declare(value, value.shape, dtype)
   return declare_scales(value, quantization, "float32")
+end
+
+---Most readers are checked once all edits are made, since their other inputs may yet follow.
+---@param reader sg.Node
+---@param old sg.Value|false|nil
+---@param new sg.Value that it is to read instead
+local function note_change(reader, old, new)
+  local is_alike = old and core.declared_type(old) == core.declared_type(new) and not scales.differ(old, new)
+  -- Scales that go by channels may not fit the new shape.
+  if is_alike and not (new.quantization or {}).axis then return end
+  local fault = old and scales.swapping_fault(reader, old, new)
+  if fault then core.fail(fault) end
+  core.mark_retyped(reader)
 end
 
 ---A new value takes over the scales of the one that it replaces, since its readers count on those.
 ---@param old sg.Value
 ---@param new sg.Value
-function declarations.pass_on(old, new)
-  if core.value_graph(old) ~= core.value_graph(new) then return end
-  local fault = scales.replacing_fault(old, new)
-  if fault then core.fail("graph:replace: " .. fault) end
+local function inherit(old, new)
   if core.file_id(new.node) or core.declared_quantization(new) then return end
   local dtype = core.declared_type(new) or inference.if_known(new, "dtype")
   local is_bare = new.node.is_variable and core.has_weight(new) or not core.declared_type(new)
   if (is_bare or core.declared_quantization(old)) and (dtype or old.dtype) == old.dtype then
     core.copy_declaration(new, old)
   end
+end
+
+---@param old sg.Value
+---@param new sg.Value
+function declarations.pass_on(old, new)
+  if core.value_graph(old) ~= core.value_graph(new) then return end
+  inherit(old, new)
+  for _, use in ipairs(old.consumers) do
+    if core.file_id(use.node) then note_change(use.node, old, new) end
+  end
+end
+
+---@param node sg.Node
+---@param position integer
+---@param new sg.Value|false
+function declarations.note_input(node, position, new)
+  if new and core.file_id(node) then note_change(node, node.inputs[position], new) end
 end
 
 ---@param value sg.Value
@@ -125,6 +156,9 @@ function declarations.refresh(graph)
   if inference.fault(graph, "file_shape") then return end
   for _, value in ipairs(core.misdeclared(graph, "file_shape")) do
     local dtype = core.full_fact(value, "dtype")
+    for _, use in ipairs(dtype ~= core.declared_type(value) and value.consumers or {}) do
+      core.mark_retyped(use.node)
+    end
     if core.dtype_class(dtype) ~= "container" then core.declare(value, core.fact(value, "file_shape"), dtype) end
   end
 end
@@ -138,19 +172,19 @@ function declarations.guess_scales(graph)
   end)
 end
 
----Raises if a node that is not the file's, at any depth, would compute wrong numbers without a word.
+---Raises if a node that edits have added or retyped, at any depth, would compute wrong numbers without a word.
 ---@param graph sg.Graph
 ---@param may_use_states boolean?
-function declarations.check_new_nodes(graph, may_use_states)
+function declarations.check_edits(graph, may_use_states)
   for _, node in ipairs(graph.nodes) do
     local is_new = not (node.is_variable or core.file_id(node))
     if is_new and USES_STATE[node.op] and not may_use_states then
       error(("%s: a pass cannot give a state another user, as their order would be unknown"):format(node), 0)
     end
-    local fault = is_new and scales.fault(node)
+    local fault = (is_new or core.is_retyped(node)) and scales.fault(node)
     if fault then error(fault, 0) end
     for _, body in ipairs(bodies.of(node)) do
-      declarations.check_new_nodes(body, true)
+      declarations.check_edits(body, true)
     end
   end
 end

@@ -37,9 +37,11 @@ function tflite.quantize(...) return declarations().quantize(...) end
 
 function tflite.before_replace(...) return declarations().pass_on(...) end
 
+function tflite.before_set_input(...) declarations().note_input(...) end
+
 function tflite.after_pass(graph)
   declarations().refresh(graph)
-  declarations().check_new_nodes(graph)
+  declarations().check_edits(graph)
 end
 
 function tflite.finish_notation(graph) declarations().guess_scales(graph) end

@@ -119,7 +119,7 @@ local function along_axis(node) return { axis = node:param("axis") } end
 local function gather(node)
   local count = node:param("batch_dims")
   if count < 0 then count = count + (require("sgengine.meanings.axes").rank_of(node.inputs[2]) or 0) end
-  return { axis = node:param("axis"), batch_axes = count ~= 0 and count or nil }
+  return { axis = node:param("axis"), batch_axes = count > 0 and count or nil }
 end
 
 ---@param data integer the position of that input

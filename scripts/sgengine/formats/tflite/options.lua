@@ -95,6 +95,11 @@ function options.faults(node, record, graph)
     local size = core.param_type(graph, node.op, key) and node:param(key)
     faults[#faults + 1] = size and size < 1 and ("expected '%s' to be 1 or more, got %d"):format(key, size) or nil
   end
+  local gives_indices = node.op == "ARG_MAX" or node.op == "ARG_MIN"
+  if gives_indices and not node:param("output_type"):find("^INT") then
+    faults[#faults + 1] = "expected 'output_type' to be INT32 or INT64"
+  end
+  if node.op == "SOFTMAX" and node:param("beta") == 0 then faults[#faults + 1] = "expected a 'beta', as a rule 1" end
   return faults
 end
 

@@ -1,4 +1,4 @@
--- Which scales a new node's values must have. LiteRT computes with a missing or a wrong one, and gives wrong numbers.
+-- Which scales an edited node's values need. LiteRT computes with a missing or a wrong one, and gives wrong numbers.
 local core = require("sgengine.core")
 local data_input = require("sgengine.formats.tflite.data_input")
 local tables = require("sgengine.util.tables")
@@ -20,6 +20,16 @@ local IGNORES_SCALE = tables.set(tables.words([[
   FLOOR_DIV FLOOR_MOD MATRIX_DIAG NEG SCATTER_ND STABLEHLO_ADD STABLEHLO_MULTIPLY
 ]]))
 
+-- These take narrow integers for quantized, even where they meet floats.
+local READS_SCALES = tables.set(tables.words([[
+  BATCH_MATMUL CONV_2D DEPTHWISE_CONV_2D DEQUANTIZE EMBEDDING_LOOKUP FULLY_CONNECTED QUANTIZE RNN SVDF TRANSPOSE_CONV
+]]))
+
+local TAKES_ONE_TYPE = tables.set(tables.words("ADD CONCATENATION DIV MAXIMUM MINIMUM MUL SQUARED_DIFFERENCE SUB"))
+
+-- The types of quantized data, with their least and their greatest integer. Wider types hold biases.
+local RANGES = { int4 = { -8, 7 }, int8 = { -128, 127 }, uint8 = { 0, 255 }, int16 = { -32768, 32767 } }
+
 ---A lookup that is declared to give floats dequantizes its table.
 ---@param node sg.Node
 ---@return boolean?
@@ -37,9 +47,10 @@ local function at(numbers, channel) return numbers[channel] or numbers[1] end
 ---@param a sg.Value
 ---@param b sg.Value
 ---@return boolean
-local function differ(a, b)
+function scales.differ(a, b)
   local one, other = a.quantization, b.quantization
-  if not (one and other) then return false end
+  if not (one and other) then return one ~= other end
+  if one.axis and other.axis and one.axis ~= other.axis then return true end
   for channel = 1, math.max(#one.scales, #other.scales) do
     if at(one.scales, channel) ~= at(other.scales, channel) then return true end
     if at(one.zero_points, channel) ~= at(other.zero_points, channel) then return true end
@@ -56,15 +67,91 @@ local function rescaling_fault(node, one, other)
   return message:format(node, one.name, other.name)
 end
 
+---Its result does not show what scale such a reader counts on, so no later check would notice.
+---@param reader sg.Node
+---@param old sg.Value
+---@param new sg.Value that it is to read instead
+---@return string? fault
+function scales.swapping_fault(reader, old, new)
+  local is_blind = reader.op == "CAST" or core.state_of(reader) or core.bodies(reader)
+  return is_blind and old.quantization and scales.differ(old, new) and rescaling_fault(reader, new, old) or nil
+end
+
+---@param node sg.Node
+---@return string? fault
+local function type_fault(node)
+  local first = TAKES_ONE_TYPE[node.op] and node.inputs[1]
+  for _, input in ipairs(first and first.dtype and node.inputs or {}) do
+    if first and input and input.dtype and input.dtype ~= first.dtype then
+      return ("%s takes one type, but '%s' is %s and '%s' is %s"):format(node, first.name, first.dtype, input.name,
+        input.dtype)
+    end
+  end
+  return nil
+end
+
+---@param value sg.Value a quantized one
+---@return string? fault
+local function own_fault(value)
+  local own, least, most = assert(value.quantization), table.unpack(RANGES[value.dtype])
+  local size = own.axis and value.tensor and value.tensor.shape[own.axis + 1]
+  if own.scales[2] and not own.block_size and math.type(size) and size ~= #own.scales then
+    return ("'%s' has %d channels, but %d scales"):format(value.name, size, #own.scales)
+  end
+  if own.zero_points[1] >= least and own.zero_points[1] <= most then return nil end
+  return ("'%s' is %s, which cannot hold its zero point %d"):format(value.name, value.dtype, own.zero_points[1])
+end
+
+---@param node sg.Node
+---@param narrow sg.Value[] its inputs and outputs of the types of quantized data
+---@param quantized sg.Value[] those of them that have a scale
+---@return string? fault
+local function missing_fault(node, narrow, quantized)
+  local function is_float(value) return value and value.dtype == "float32" end
+  local needs_all = READS_SCALES[node.op] and (quantized[1] or is_float(node.inputs[1]) or is_float(node.outputs[1]))
+  local is_quantized = tables.set(tables.map(quantized, function(value) return value.dtype end))
+  for _, value in ipairs(narrow) do
+    if not value.quantization and (needs_all or is_quantized[value.dtype]) then
+      local message = "%s works on quantized values, but '%s' has no scale; give it one with graph:set_scale"
+      return message:format(node, value.name)
+    end
+  end
+  return nil
+end
+
+---@param node sg.Node
+---@param quantized sg.Value[] not empty
+---@return string? fault
+local function moving_fault(node, quantized)
+  local first = quantized[1]
+  if not keeps_scale(node) or node.op == "CONCATENATION" and first.dtype == "uint8" then return nil end
+  for _, value in ipairs(quantized) do
+    if scales.differ(first, value) then return rescaling_fault(node, first, value) end
+  end
+  return nil
+end
+
+---@param node sg.Node one with quantized values
+---@return string? fault
+local function ignoring_fault(node)
+  if IGNORES_SCALE[node.op] then return ("%s ignores scales; put a DEQUANTIZE before it"):format(node) end
+  local data, result = scales.source_of(node), node.outputs[1]
+  if data and (data.quantization or {}).axis then
+    return ("%s would part the channels of '%s' from their scales; put a DEQUANTIZE before it"):format(node, data.name)
+  end
+  local value = node.op == "SOFTMAX" and result.dtype == "uint8" and result or (node.meaning or {}).bias
+  if not (value and value.quantization) or value.quantization.zero_points[1] == 0 then return nil end
+  return ("%s ignores the zero point of '%s', which must be 0"):format(node, value.name)
+end
+
 ---The bias is added to the products as it is, so its scale must be theirs.
 ---@param node sg.Node
----@param data sg.Value what it reads, or is to read
 ---@return string? fault
-local function bias_fault(node, data)
-  local meaning = node.meaning or {}
+local function bias_fault(node)
+  local meaning, data = node.meaning or {}, data_input.of(node)
   local function scales_of(value) return value and value.quantization and value.quantization.scales end
   local own, weights, biases = scales_of(data), scales_of(meaning.weight), scales_of(meaning.bias)
-  if not (own and weights and biases) then return nil end
+  if not (data and own and weights and biases) then return nil end
   for channel = 1, math.max(#weights, #biases) do
     local needed = at(biases, channel) / at(weights, channel)
     if math.abs(own[1] / needed - 1) >= 1e-4 then
@@ -75,53 +162,18 @@ local function bias_fault(node, data)
   return nil
 end
 
----@param reader sg.Node
----@param value sg.Value one of its inputs
----@return boolean?
-local function counts_on_scale(reader, value)
-  if keeps_scale(reader) or IGNORES_SCALE[reader.op] or reader.op == "CAST" then return true end
-  if core.state_of(reader) or core.bodies(reader) then return true end
-  local meaning = reader.meaning or {}
-  return meaning.bias and (value == meaning.weight or value == meaning.bias)
-end
-
----@param old sg.Value
----@param new sg.Value that is to take its place
----@return string? fault
-function scales.replacing_fault(old, new)
-  for _, use in ipairs(differ(old, new) and old.consumers or {}) do
-    local reader = use.node
-    local fault = reader ~= new.node
-      and (counts_on_scale(reader, old) and rescaling_fault(reader, new, old) or bias_fault(reader, new))
-    if fault then return fault end
-  end
-  return nil
-end
-
 ---@param node sg.Node
 ---@return string? fault
 function scales.fault(node)
   if not core.is_known(node) or core.bodies(node) then return nil end
-  local values, quantized = tables.append(tables.append({}, node.inputs), node.outputs), {}
-  for _, value in ipairs(values) do
-    if value and value.dtype ~= "int32" and value.dtype ~= "int64" and value.quantization then
-      quantized[value.dtype] = quantized[value.dtype] or value
-    end
+  local values = tables.append(tables.append({}, node.inputs), node.outputs)
+  local narrow = tables.filter(values, function(value) return value and RANGES[value.dtype] end)
+  local quantized = tables.filter(narrow, function(value) return value.quantization end)
+  local fault = type_fault(node) or quantized[1] and ignoring_fault(node) or missing_fault(node, narrow, quantized)
+  for _, value in ipairs(quantized) do
+    fault = fault or own_fault(value)
   end
-  if not next(quantized) then return nil end
-  if IGNORES_SCALE[node.op] then
-    return ("%s ignores scales; put a DEQUANTIZE before it, and give it floats"):format(node)
-  end
-  for _, value in ipairs(values) do
-    local first = value and quantized[value.dtype]
-    if first and not value.quantization then
-      local message = "%s works on quantized values, but '%s' has no scale; give it one with graph:set_scale"
-      return message:format(node, value.name)
-    end
-    if first and keeps_scale(node) and differ(first, value) then return rescaling_fault(node, first, value) end
-  end
-  local data = data_input.of(node)
-  return data and bias_fault(node, data) or nil
+  return fault or quantized[1] and (moving_fault(node, quantized) or bias_fault(node))
 end
 
 return scales

@@ -1,4 +1,5 @@
 -- The matcher takes a number that is near the formula's, whatever its rank. A shipped pattern promises more.
+local conditions = require("sgengine.patterns.conditions")
 local parts = require("sgengine.patterns.shipped.parts")
 local tables = require("sgengine.util.tables")
 
@@ -63,8 +64,8 @@ local function input_fault(m, value, least_rank)
   for _, data in ipairs(#shape > least_rank and parts.partners(m, value) or {}) do
     if (parts.rank(data) or 0) < #shape then return ("'%s' may add axes"):format(value.name) end
   end
-  local tensor = value:evaluate()
-  return tensor and value_fault(m, tensor[1], value)
+  local number = conditions.scalar(value)
+  return number and value_fault(m, number, value)
 end
 
 ---@param m sg.Match

@@ -14,7 +14,7 @@ function runtime.for_file(graph)
     declarations().refresh(graph)
   end
   graph = declarations().complete(graph)
-  declarations().check_new_nodes(graph, true)
+  declarations().check_edits(graph, true)
   return graph
 end
 

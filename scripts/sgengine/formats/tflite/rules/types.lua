@@ -1,4 +1,5 @@
 -- The type rules. An operator that converts, such as QUANTIZE, has none: only its output's declaration says to what.
+local core = require("sgengine.core")
 local data_input = require("sgengine.formats.tflite.data_input")
 
 ---@type sg.OpenRule
@@ -57,6 +58,6 @@ return {
   ["COMPLEX_ABS IMAG REAL"] = function(_, inputs) return { PARTS[inputs[1]] } end,
   ["ARG_MAX ARG_MIN"] = function(node) return { INDEX_TYPES[node:param("output_type")] } end,
   SHAPE = function(node) return { INDEX_TYPES[node:param("out_type")] } end,
-  TOPK_V2 = function(_, inputs) return { inputs[1] } end,
+  TOPK_V2 = function(node, inputs) return { inputs[1], core.declared_type(node.outputs[2]) or "int32" } end,
   UNIQUE = function(node, inputs) return { inputs[1], INDEX_TYPES[node:param("idx_out_type")] } end,
 }
