@@ -14,7 +14,7 @@
 ---@field outputs sg.Value[]
 ---@field attrs table<string, any>
 ---@field traits sg.Traits
----@field set_scale fun(self: sg.Graph, value: sg.Operand, scale: number, zero_point: integer?, dtype: string?): sg.Value
+---@field set_scale fun(self: sg.Graph, value: sg.Operand, scale: number, zero_point: integer?, type: string?): sg.Value
 ---@field add_constant fun(self: sg.Graph, name: string, tensor: sg.Tensor): sg.Value
 ---@field entries string[] their names, if its model has several
 ---@field has_control_deps boolean
