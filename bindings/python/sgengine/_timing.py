@@ -35,6 +35,12 @@ def in_turns(blocks: Sequence[Callable[[], list[float]]]) -> list[list[float]]:
     return [[seconds for block in each for seconds in block] for each in zip(*rounds)]
 
 
+def calmest(blocks: Sequence[Callable[[], list[float]]]) -> list[float]:
+    """For each, the median of its quickest turn. Noise only adds time, and a placement would cut by that."""
+    rounds = [[statistics.median(block()) for block in blocks] for _ in range(ROUNDS)]
+    return [min(each) for each in zip(*rounds)]
+
+
 def time_model(model: Model, feed: Values) -> list[float]:
     return time_block(lambda: model.run(feed))
 
@@ -42,8 +48,8 @@ def time_model(model: Model, feed: Values) -> list[float]:
 def host_times(model: Model, worker: Worker, feed: Values) -> dict[str, float]:
     """Seconds by the first output of each node. They add up to a run with the runtime's defaults."""
     shares, as_users_do = worker.call(model.time_steps, feed), model.using(Runtime(optimize=True, is_alone=True))
-    (runs,) = in_turns([lambda: worker.do(as_users_do, time_model, feed)])
-    scale = statistics.median(runs) / (sum(shares.values()) or 1)
+    (seconds,) = calmest([lambda: worker.do(as_users_do, time_model, feed)])
+    scale = seconds / (sum(shares.values()) or 1)
     return {name: float(f"{share * scale:.3g}") for name, share in shares.items()}
 
 

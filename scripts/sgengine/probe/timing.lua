@@ -42,6 +42,19 @@ function Timer:sample(part, is_whole)
   return answer.device ~= nil and answer
 end
 
+---A slow spell of the machine can outlast a sample, so each side keeps its best.
+---@param piece sg.probe.Piece
+---@param earlier sg.probe.Sample?
+---@return sg.probe.Sample
+function Timer:sample_whole(piece, earlier)
+  local sample = self:sample(piece:whole(), true)
+  if not sample then error(("the piece '%s' fails when it runs again"):format(piece.place.name), 0) end
+  for _, side in ipairs(earlier and { "device", "host", "both" } or {}) do
+    sample[side] = math.min(sample[side], assert(earlier)[side])
+  end
+  return sample
+end
+
 ---Units with equal signatures share a sample.
 ---@param pieces sg.probe.Piece[]
 function Timer:sample_units(pieces)
@@ -166,11 +179,11 @@ end
 return function(device, pieces)
   local on_host = device:ask("host_times").seconds
   local timer = setmetatable({ device = device, on_host = on_host, samples = {}, keys = {} }, Timer)
-  local wholes = tables.map(pieces, function(piece)
-    return timer:sample(piece:whole(), true) or
-      error(("the piece '%s' fails when it runs again"):format(piece.place.name), 0)
-  end)
+  local wholes = tables.map(pieces, function(piece) return timer:sample_whole(piece) end)
   timer:sample_units(pieces)
+  for position, piece in ipairs(pieces) do
+    wholes[position] = timer:sample_whole(piece, wholes[position])
+  end
   local samples, seconds = tables.append({}, wholes), json.object({})
   for _, sample in pairs(timer.samples) do
     samples[#samples + 1] = sample or nil

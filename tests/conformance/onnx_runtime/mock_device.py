@@ -90,6 +90,16 @@ def slow(piece, inputs):
     return lambda arrays: time.sleep(0.005 * count) or forward(arrays)
 
 
+def slow_at_first(piece, inputs):
+    """Each run takes it 5 ms, until it has had a piece of one node."""
+    forward, log = prepare(piece, inputs), Path(os.environ["CALLS"])
+
+    def is_calm():
+        return any(len(line.split()) == 1 for line in log.read_text().splitlines())
+
+    return lambda arrays: time.sleep(0 if is_calm() else 0.005) or forward(arrays)
+
+
 def gone_after_three_calls(piece, inputs):
     if len(Path(os.environ["CALLS"]).read_text().splitlines()) >= 3:
         raise OSError("no device")

@@ -59,6 +59,14 @@ def test_a_placement_needs_no_rates_once_both_sides_are_measured():
     assert report["estimates"][0]["all_supported"] > 0.004 > report["estimates"][0]["seconds"]
 
 
+def test_a_slow_spell_at_the_start_is_not_the_devices_time():
+    chain("Tanh", "Softsign", "Neg")
+    Path("board.lua").write_text(PLACEMENT)
+    probe("--time", strategy="board.lua", runner="slow_at_first")
+    (times,) = json.loads(Path("d.json").read_text())["times"]
+    assert sum(times["seconds"].values()) + times["launch"] < 0.004
+
+
 def test_each_device_is_timed_at_the_recorded_sizes_and_its_times_hold_only_there():
     chain("Tanh", shape="rows,8")
     Path("board.lua").write_text(PLACEMENT.replace("} } })", '}, { name = "gpu", supported_ops = { "Tanh" } } } })'))

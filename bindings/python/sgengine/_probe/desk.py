@@ -19,7 +19,7 @@ from sgengine._probe.cases import Cases
 from sgengine._probe.examiner import Examiner, Verdict
 from sgengine._probe.reproducer import Reproducer
 from sgengine._request import Request
-from sgengine._timing import busy_warnings, host_times, in_turns, time_block, time_model
+from sgengine._timing import busy_warnings, calmest, host_times, time_block, time_model
 from sgengine._trials import Trials
 from sgengine._verify.bench import with_widths_of
 from sgengine._verify.compare import tensors_in
@@ -130,7 +130,7 @@ class Desk:
                     lambda: on_host.do(model, time_model, case.inputs),
                     lambda: on_device.do(self.device, time_both, piece, case.inputs),
                 ]
-                times = dict(zip(("device", "host", "both"), map(statistics.median, in_turns(blocks))))
+                times = dict(zip(("device", "host", "both"), calmest(blocks)))
             else:
                 times = {"device": on_device.do(self.device, cold_on_device, piece, case.inputs)}
                 times["host"] = on_host.do(model, cold_on_host, case.inputs)
