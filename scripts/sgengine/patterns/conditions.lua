@@ -41,7 +41,8 @@ end
 ---@return number? tolerance
 function conditions.scalar(operand)
   if getmetatable(operand) == "sg.Node" then return operand.meaning.number, TOLERANCE end
-  local tensor = scalar_tensor(operand --[[@as sg.Value]])
+  ---@cast operand sg.Value
+  local tensor = scalar_tensor(operand)
   if not tensor then return nil end
   local own = is_whole(tensor.dtype) and assert(core.value_graph(operand)).traits.declares_quantization
     and operand.quantization
