@@ -29,16 +29,19 @@ def time_block(call: Callable[[], Any]) -> list[float]:
     return [later - earlier for earlier, later in zip(stamps, stamps[1:])]
 
 
+def turns_of(blocks: Sequence[Callable[[], list[float]]]) -> list[tuple[list[float], ...]]:
+    """For each, the seconds of its calls in each turn. They take turns, so that a slow spell does not fall on one."""
+    return list(zip(*([block() for block in blocks] for _ in range(ROUNDS))))
+
+
 def in_turns(blocks: Sequence[Callable[[], list[float]]]) -> list[list[float]]:
-    """For each, the seconds of all its calls. They take turns, so that a slow spell does not fall on one of them."""
-    rounds = [[block() for block in blocks] for _ in range(ROUNDS)]
-    return [[seconds for block in each for seconds in block] for each in zip(*rounds)]
+    """For each, the seconds of all its calls."""
+    return [[seconds for turn in turns for seconds in turn] for turns in turns_of(blocks)]
 
 
 def calmest(blocks: Sequence[Callable[[], list[float]]]) -> list[float]:
     """For each, the median of its quickest turn. Noise only adds time, and a placement would cut by that."""
-    rounds = [[statistics.median(block()) for block in blocks] for _ in range(ROUNDS)]
-    return [min(each) for each in zip(*rounds)]
+    return [min(map(statistics.median, turns)) for turns in turns_of(blocks)]
 
 
 def time_model(model: Model, feed: Values) -> list[float]:
