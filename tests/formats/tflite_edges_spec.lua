@@ -30,6 +30,19 @@ describe("in TFLite,", function()
     assert.matches("does not rescale", message_of(replace_with, 4, "SQUEEZE"))
   end)
 
+  it("a node that moves wide or rare integers gets no input with another scale", function()
+    local function replace_with(dtype, scale)
+      local text = ("y:%s[2]{scale=%s}; x:%s[2]{scale=0.5} -> SQUEEZE"):format(dtype, scale, dtype)
+      local model = sg.Graph.from_string(graph(text):to_string())
+      model:replace(model:get_node("x").outputs[1], model:get_node("y").outputs[1])
+      return sg.Graph.from_string(model:to_string()):get_node("x").outputs[1].consumer_count
+    end
+    for _, dtype in ipairs({ "int32", "uint16" }) do
+      assert.equal(0, replace_with(dtype, 0.5))
+      assert.matches("does not rescale", message_of(replace_with, dtype, 0.25))
+    end
+  end)
+
   it("a number in a formula is what a quantized constant stands for", function()
     local function matches(constant)
       local model = graph("c:uint8[]=" .. constant .. "; x:uint8[2]{scale=0.5} -> MUL(c)")

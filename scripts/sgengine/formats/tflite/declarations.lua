@@ -62,7 +62,7 @@ function declarations.pass_on(old, new)
   if core.value_graph(old) ~= core.value_graph(new) then return end
   inherit(old, new)
   for _, use in ipairs(old.consumers) do
-    if core.file_id(use.node) then note_change(use.node, old, new) end
+    if use.node ~= new.node then note_change(use.node, old, new) end
   end
 end
 

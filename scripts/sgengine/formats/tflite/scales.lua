@@ -28,7 +28,15 @@ local READS_SCALES = tables.set(tables.words([[
 local TAKES_ONE_TYPE = tables.set(tables.words("ADD CONCATENATION DIV MAXIMUM MINIMUM MUL SQUARED_DIFFERENCE SUB"))
 
 -- The types of quantized data, with their least and their greatest integer. Wider types hold biases.
-local RANGES = { int4 = { -8, 7 }, int8 = { -128, 127 }, uint8 = { 0, 255 }, int16 = { -32768, 32767 } }
+local RANGES = {
+  int2 = { -2, 1 },
+  int4 = { -8, 7 },
+  uint4 = { 0, 15 },
+  int8 = { -128, 127 },
+  uint8 = { 0, 255 },
+  int16 = { -32768, 32767 },
+  uint16 = { 0, 65535 },
+}
 
 ---A lookup that is declared to give floats dequantizes its table.
 ---@param node sg.Node
@@ -67,13 +75,14 @@ local function rescaling_fault(node, one, other)
   return message:format(node, one.name, other.name)
 end
 
----Its result does not show what scale such a reader counts on, so no later check would notice.
+---No later check would notice at these readers: their results do not show the scale, or they move a bias.
 ---@param reader sg.Node
 ---@param old sg.Value
 ---@param new sg.Value that it is to read instead
 ---@return string? fault
 function scales.swapping_fault(reader, old, new)
   local is_blind = reader.op == "CAST" or core.state_of(reader) or core.bodies(reader)
+    or not RANGES[old.dtype] and old == scales.source_of(reader)
   return is_blind and old.quantization and scales.differ(old, new) and rescaling_fault(reader, new, old) or nil
 end
 
@@ -81,8 +90,9 @@ end
 ---@return string? fault
 local function type_fault(node)
   local first = TAKES_ONE_TYPE[node.op] and node.inputs[1]
-  for _, input in ipairs(first and first.dtype and node.inputs or {}) do
-    if first and input and input.dtype and input.dtype ~= first.dtype then
+  if not (first and first.dtype) then return nil end
+  for _, input in ipairs(node.inputs) do
+    if input and input.dtype and input.dtype ~= first.dtype then
       return ("%s takes one type, but '%s' is %s and '%s' is %s"):format(node, first.name, first.dtype, input.name,
         input.dtype)
     end
