@@ -48,11 +48,16 @@ def time_model(model: Model, feed: Values) -> list[float]:
     return time_block(lambda: model.run(feed))
 
 
+def host_time(model: Model, worker: Worker, feed: Values) -> float:
+    """The seconds of a run with the runtime's defaults."""
+    as_users_do = model.using(Runtime(optimize=True, is_alone=True))
+    return calmest([lambda: worker.do(as_users_do, time_model, feed)])[0]
+
+
 def host_times(model: Model, worker: Worker, feed: Values) -> dict[str, float]:
-    """Seconds by the first output of each node. They add up to a run with the runtime's defaults."""
-    shares, as_users_do = worker.call(model.time_steps, feed), model.using(Runtime(optimize=True, is_alone=True))
-    (seconds,) = calmest([lambda: worker.do(as_users_do, time_model, feed)])
-    scale = seconds / (sum(shares.values()) or 1)
+    """Seconds by the first output of each node. They add up to `host_time`."""
+    shares = worker.call(model.time_steps, feed)
+    scale = host_time(model, worker, feed) / (sum(shares.values()) or 1)
     return {name: float(f"{share * scale:.3g}") for name, share in shares.items()}
 
 

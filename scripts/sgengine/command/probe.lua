@@ -3,7 +3,6 @@ local Device = require("sgengine.probe.device")
 local Probed = require("sgengine.findings")
 local Prober = require("sgengine.probe")
 local core = require("sgengine.core")
-local failure = require("sgengine.util.failure")
 local file = require("sgengine.findings.file")
 local files = require("sgengine.util.files")
 local input = require("sgengine.command.input")
@@ -13,7 +12,8 @@ local reproducers = require("sgengine.probe.reproducers")
 local summary = require("sgengine.probe.summary")
 local tables = require("sgengine.util.tables")
 local terminal = require("sgengine.util.terminal")
-local time_device = require("sgengine.probe.timing")
+local timing = require("sgengine.probe.timing")
+local try_placement = require("sgengine.probe.placement")
 
 ---A finding is about the nodes that a strategy sees, so the pieces must still have those.
 ---@param job sg.Job
@@ -75,7 +75,7 @@ local function add_times(prober, strategy, partition)
   local probed = prober.probed
   local pieces = tables.filter(partition.pieces, function(piece) return piece.strategy == strategy end)
   if not pieces[1] then return nil end
-  local times = prober:sign(time_device(prober.device, pieces), strategy)
+  local times = prober:sign(timing.of_device(prober.device, pieces), strategy)
   times.inputs = probed:input_shapes(prober.device.model.shapes)
   prober:record("times", times, probed:times_for(strategy.name, times.inputs))
   return summary.of_times(times)
@@ -97,18 +97,6 @@ local function time_all(prober, job, model)
     end
   end
   return lines
-end
-
----A placement cuts elsewhere, and those pieces must work too.
----@param prober sg.Prober
----@param job sg.Job
----@param model sg.probe.Model
----@return string[] lines
-local function try_placement(prober, job, model)
-  local can_place, fault = pcall(prober.partition, prober, job)
-  if not can_place then return { "The placement's own pieces were not tried: " .. failure.brief(fault) } end
-  local count = #prober:settle(model, job).pieces
-  return { ("%s: the placement has %s, and none fails"):format(model.path, terminal.count(count, "piece")) }
 end
 
 ---@param prober sg.Prober
@@ -160,7 +148,7 @@ return function(request)
     terminal.warn(partition.warnings)
     terminal.write(terminal.stdout, summary.of_model(model, partition, plain))
     if request.time then terminal.write(terminal.stdout, time_all(prober, job, model)) end
-    if has_placement then terminal.write(terminal.stdout, try_placement(prober, job, model)) end
+    if has_placement then terminal.write(terminal.stdout, try_placement(prober, job, model, request.time)) end
     if request.reproducers then
       terminal.write(terminal.stdout, save_reproducers(prober, plain, request.reproducers, is_saved))
     end

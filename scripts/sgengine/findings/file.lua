@@ -29,6 +29,7 @@ local file = {}
 ---@field model string
 ---@field strategy string?
 ---@field inputs table<string, string> the shapes of the model's inputs
+---@field host_seconds number? of the whole model on the host, while the device was timed
 ---@field launch number
 ---@field link number
 ---@field seconds table<string, number> by the names of nodes
@@ -61,6 +62,7 @@ local FORM = {
   ["times?"] = { {
     model = "text",
     inputs = { ["*"] = "text" },
+    ["host_seconds?"] = "time",
     launch = "time",
     link = "rate",
     seconds = { ["*"] = "time" },

@@ -115,6 +115,13 @@ function Piece:main_units()
   return tables.filter(self.units, function(unit) return not unit.is_helper or outputs_of({ unit }, is_output)[1] end)
 end
 
+---A piece may dequantize the weights of later ones, which a placement leaves with their readers.
+---@return sg.probe.Unit[] units the main ones, but for such constants
+function Piece:working_units()
+  local is_copied = piece_constants.of(self.place.flat).is_copied
+  return tables.filter(self:main_units(), function(unit) return not is_copied[unit.nodes[#unit.nodes]] end)
+end
+
 ---@return boolean
 function Piece:is_whole_model()
   local function is_elsewhere(value) return not (self.unit_of[value.node] or value.node.is_variable or value.is_constant) end

@@ -12,9 +12,12 @@ local tables = require("sgengine.util.tables")
 -- By this factor, a unit must be faster or slower than its piece suggests.
 local CLEAR_FACTOR = 3
 
+local timing = {}
+
 ---@param number number
 ---@return number
 local function rounded(number) return assert(tonumber(("%.3g"):format(number))) end
+timing.rounded = rounded
 
 ---@class sg.probe.Sample
 ---@field device number seconds
@@ -24,7 +27,7 @@ local function rounded(number) return assert(tonumber(("%.3g"):format(number))) 
 
 ---@class sg.probe.Timer
 ---@field device sg.probe.Device
----@field on_host table<string, number> by the names of nodes, as `record` has them
+---@field on_host table<string, number> by the names of nodes
 ---@field samples table<sg.probe.Unit, sg.probe.Sample|false> false if the unit does not work alone
 ---@field least { device: number, host: number } the time of a call
 ---@field link number
@@ -33,26 +36,29 @@ local function rounded(number) return assert(tonumber(("%.3g"):format(number))) 
 local Timer = {}
 Timer.__index = Timer
 
+---A slow spell of the machine can outlast a sample, so each side keeps its best.
 ---@param part sg.probe.Part
----@param is_whole boolean?
+---@param is_whole boolean
+---@param earlier sg.probe.Sample? of the same part
 ---@return sg.probe.Sample|false
-function Timer:sample(part, is_whole)
+function Timer:sample(part, is_whole, earlier)
   core.progress(("timing %s: %d nodes"):format(Piece.short_name(part), #part.place.nodes))
-  local answer = self.device:ask("time", part, { is_whole = is_whole or false })
-  return answer.device ~= nil and answer
+  local sample = self.device:ask("time", part, { is_whole = is_whole })
+  if not sample.device then return false end
+  for _, side in ipairs({ "device", "host", "both" }) do
+    if earlier and sample[side] then sample[side] = math.min(sample[side], earlier[side]) end
+  end
+  return sample
 end
 
----A slow spell of the machine can outlast a sample, so each side keeps its best.
 ---@param piece sg.probe.Piece
 ---@param earlier sg.probe.Sample?
 ---@return sg.probe.Sample
 function Timer:sample_whole(piece, earlier)
-  local sample = self:sample(piece:whole(), true)
-  if not sample then error(("the piece '%s' fails when it runs again"):format(piece.place.name), 0) end
-  for _, side in ipairs(earlier and { "device", "host", "both" } or {}) do
-    sample[side] = math.min(sample[side], assert(earlier)[side])
-  end
-  return sample
+  local units = piece:working_units()
+  local part = units[1] and #units < #piece:main_units() and piece:part(units) or piece:whole()
+  return self:sample(part, true, earlier) or
+  error(("the piece '%s' fails when it runs again"):format(piece.place.name), 0)
 end
 
 ---Units with equal signatures share a sample.
@@ -62,7 +68,7 @@ function Timer:sample_units(pieces)
   for _, piece in ipairs(pieces) do
     for _, unit in ipairs(Piece.without_helpers(piece.units)) do
       local key = table.concat(tables.map(unit.nodes, function(node) return signature.key(signature.of(node)) end))
-      if by_key[key] == nil then by_key[key] = self:sample(piece:part({ unit })) end
+      if by_key[key] == nil then by_key[key] = self:sample(piece:part({ unit }), false) end
       self.samples[unit], self.keys[unit] = by_key[key], key
     end
   end
@@ -112,31 +118,58 @@ end
 ---A unit may be slow only by itself, as when its layout must be converted. Then the piece is no faster without it.
 ---@param piece sg.probe.Piece
 ---@param key string
----@param total number the piece's work
+---@param whole sg.probe.Sample
 ---@return number? seconds that each unit with that key adds to the piece
-function Timer:time_added(piece, key, total)
-  local main_units = piece:main_units()
-  local others = tables.filter(main_units, function(unit) return self.keys[unit] ~= key end)
+function Timer:time_added(piece, key, whole)
+  local units = piece:working_units()
+  local others = tables.filter(units, function(unit) return self.keys[unit] ~= key end)
   local sample = others[1] and self:sample(piece:part(others), true)
   if sample == false then return nil end
-  local saved = total - (sample and self:work_in(sample) or 0)
-  return saved > total / 10 and saved / (#main_units - #others) or nil
+  local function saved_from(total)
+    local saved = total - (sample and self:work_in(sample) or 0)
+    return saved > total / 10 and saved / (#units - #others) or nil
+  end
+  -- The machine may only have become calmer, and then the whole piece is now faster too.
+  return saved_from((self:work_in(whole))) and saved_from((self:work_in(self:sample_whole(piece, whole))))
+end
+
+---@param piece sg.probe.Piece
+---@param unit sg.probe.Unit that works alone
+---@param whole sg.probe.Sample
+---@return number? seconds if it has a time of its own
+---@return boolean is_slower
+function Timer:own_time(piece, unit, whole)
+  local total, on_host = self:work_in(whole)
+  local first = self.samples[unit] --[[@as sg.probe.Sample]]
+  -- Among hundreds of short samples, a few always meet a hiccup of the machine.
+  local sample = self:time_alone(first, total / on_host) and self:sample(piece:part({ unit }), false, first)
+  if not sample then return nil, false end
+  local own, is_slower = self:time_alone(sample, total / on_host)
+  if own and is_slower then own = self:time_added(piece, self.keys[unit], whole) end
+  return own, is_slower
+end
+
+---@param nodes sg.Node[]
+---@return number
+function Timer:host_time(nodes)
+  local sum = 0
+  for _, node in ipairs(nodes) do
+    sum = sum + (self.on_host[node.name] or 0)
+  end
+  return sum
 end
 
 ---@param piece sg.probe.Piece
 ---@param whole sg.probe.Sample
 ---@return table<sg.probe.Unit, number> seconds of the units that have a time of their own
 function Timer:own_times(piece, whole)
-  local total, on_host = self:work_in(whole)
-  local by_key, times = {}, {}
+  local by_key, times, ratio = {}, {}, self:work_in(whole) / self:host_time(piece.place.nodes)
   for _, unit in ipairs(tables.filter(piece.units, function(each) return self.samples[each] end)) do
     local key = self.keys[unit]
-    if by_key[key] == nil then
-      local own, is_slower = self:time_alone(self.samples[unit] --[[@as sg.probe.Sample]], total / on_host)
-      if own and is_slower then own = self:time_added(piece, key, total) end
-      by_key[key] = own or false
-    end
-    times[unit] = by_key[key] or nil
+    by_key[key] = by_key[key] or table.pack(self:own_time(piece, unit, whole))
+    local own, is_slower = table.unpack(by_key[key], 1, 2)
+    -- A unit also seems fast if it is the host that is slow at it alone. Its share is then the smaller time.
+    if own and (is_slower or own < ratio * self:host_time(unit.nodes)) then times[unit] = own end
   end
   return times
 end
@@ -145,10 +178,7 @@ end
 ---@param nodes sg.Node[]
 ---@param total number
 function Timer:share_out(seconds, nodes, total)
-  local sum = 0
-  for _, node in ipairs(nodes) do
-    sum = sum + (self.on_host[node.name] or 0)
-  end
+  local sum = self:host_time(nodes)
   for _, node in ipairs(nodes) do
     local share = sum > 0 and (self.on_host[node.name] or 0) / sum or 1 / #nodes
     seconds[node.name] = rounded(total * share)
@@ -173,17 +203,33 @@ function Timer:add_piece(seconds, piece, whole)
   self:share_out(seconds, others, math.max(0, total - sum))
 end
 
+---Two profiles of the host differ from node to node, and a placement would cut by that. So the recorded one counts.
+---@param graph sg.Graph
+---@param profile table<string, number> by the names of nodes
+---@return table<string, number> profile
+local function with_recorded(graph, profile)
+  local recorded = core.all_seconds(graph)
+  for position, node in ipairs(graph.nodes) do
+    profile[node.name] = recorded[position] or profile[node.name]
+  end
+  return profile
+end
+
 ---@param device sg.probe.Device
 ---@param pieces sg.probe.Piece[] of one strategy, all of which work
 ---@return sg.DeviceTimes times that do not yet say whose they are
-return function(device, pieces)
-  local on_host = device:ask("host_times").seconds
+function timing.of_device(device, pieces)
+  local profile = device:ask("host_times")
+  local on_host = with_recorded(pieces[1].place.flat, profile.seconds)
   local timer = setmetatable({ device = device, on_host = on_host, samples = {}, keys = {} }, Timer)
   local wholes = tables.map(pieces, function(piece) return timer:sample_whole(piece) end)
   timer:sample_units(pieces)
   for position, piece in ipairs(pieces) do
     wholes[position] = timer:sample_whole(piece, wholes[position])
   end
+  -- The device's time is compared with the host's, so the two should have met the same spells of the machine.
+  local is_whole_model = pieces[1]:is_whole_model()
+  local host_seconds = is_whole_model and wholes[1].host or math.min(profile.total, device:ask("host_time").total)
   local samples, seconds = tables.append({}, wholes), json.object({})
   for _, sample in pairs(timer.samples) do
     samples[#samples + 1] = sample or nil
@@ -191,9 +237,12 @@ return function(device, pieces)
   timer:find_rates(samples)
   timer:find_launch(wholes)
   -- If the whole model is done sooner than that, no cut can gain, and a larger launch would only spoil the estimate.
-  if pieces[1] and pieces[1]:is_whole_model() then timer.launch = math.min(timer.launch, wholes[1].device) end
+  if is_whole_model then timer.launch = math.min(timer.launch, wholes[1].device) end
   for position, piece in ipairs(pieces) do
     timer:add_piece(seconds, piece, wholes[position])
   end
-  return { seconds = seconds, launch = rounded(timer.launch), link = rounded(timer.link) }
+  local launch, link = rounded(timer.launch), rounded(timer.link)
+  return { seconds = seconds, launch = launch, link = link, host_seconds = rounded(host_seconds) }
 end
+
+return timing

@@ -17,10 +17,33 @@ local work = require("sgengine.cost.work")
 -- A search would cut wherever the errors of a measurement promise a gain. So with measured times, a placement must be
 -- faster by this factor than the host alone and than all that is supported.
 local MARGIN = 1.15
+-- A machine's speed drifts by up to this factor. Times that differ by more are of another machine.
+local MOST_DRIFT = 2
 
 ---The placement that each run is in the middle of.
 ---@type table<sg.core.Run, { choice: userdata, estimate: sg.Estimate }>
 local under_way = setmetatable({}, { __mode = "k" })
+
+---@param device sg.Strategy
+---@return sg.DeviceTimes?
+local function measured_for(device) return device.probed and device.probed:times_for(device.name) end
+
+---The host may have been slower or faster when it was recorded than when the devices were timed. That must not decide.
+---@param graph sg.Graph
+---@param devices sg.Strategy[]
+---@return (number|false)[] seconds by node
+local function recorded_without_drift(graph, devices)
+  local recorded, total, probed = core.all_seconds(graph), 0, math.huge
+  for _, seconds in ipairs(recorded) do
+    if not seconds then return recorded end
+    total = total + seconds
+  end
+  for _, device in ipairs(devices) do
+    probed = math.min(probed, (measured_for(device) or {}).host_seconds or math.huge)
+  end
+  if probed >= MOST_DRIFT * total or total >= MOST_DRIFT * probed then return recorded end
+  return tables.map(recorded, function(seconds) return seconds * probed / total end)
+end
 
 ---What was measured comes before the rates. Without rates, a node that was not measured stays on the host.
 ---@param device sg.Strategy
@@ -29,7 +52,7 @@ local under_way = setmetatable({}, { __mode = "k" })
 ---@return (number|false)[]? seconds by node
 ---@return string? warning
 local function use_measured(device, pricer, is_supported)
-  local measured, rates = device.probed and device.probed:times_for(device.name), pricer.rates
+  local measured, rates = measured_for(device), pricer.rates
   if not (measured or rates.flops or rates.time_of) then
     pricer:fail("expected flops or time_of, or --probed with the times of probe --time for this model and these sizes")
   end
@@ -68,7 +91,7 @@ local function place(run, placement, options)
     end
   end
   local host = Pricer.new(("the host of '%s'"):format(placement.name), placement.host, measures, options)
-  devices[1].times = host:times(everywhere, has_choice, core.all_seconds(measures.graph))
+  devices[1].times = host:times(everywhere, has_choice, recorded_without_drift(measures.graph, placement.devices))
   -- A quantized operator was timed with its quantizers, and would be another kernel without them.
   if is_measured then tables.append_groups(groups, helpers.qdq_groups(measures.graph)) end
   local choice, host_only, all_supported = core.place(run, devices, groups, is_measured and MARGIN or nil)

@@ -10,6 +10,7 @@ import onnx
 import onnxruntime
 
 REFUSED, CRASHES, HANGS, WRONG, FIRST_OF_PAIR, SECOND_OF_PAIR = 2, 3, 4, 5, 6, 7
+loaded = []
 
 
 def alpha_of(node):
@@ -88,6 +89,18 @@ def slow(piece, inputs):
     count = sum(node.op_type == "Softsign" for node in onnx.load(piece.path).graph.node)
     forward = prepare(piece, inputs)
     return lambda arrays: time.sleep(0.005 * count) or forward(arrays)
+
+
+def slow_to_switch(piece, inputs):
+    """It takes 50 ms to go from one piece to another."""
+    forward = prepare(piece, inputs)
+
+    def after_switch(arrays):
+        time.sleep(0.05 if loaded and loaded[-1] != piece.name else 0)
+        loaded[:] = [piece.name]
+        return forward(arrays)
+
+    return after_switch
 
 
 def slow_at_first(piece, inputs):

@@ -59,6 +59,17 @@ def test_a_placement_needs_no_rates_once_both_sides_are_measured():
     assert report["estimates"][0]["all_supported"] > 0.004 > report["estimates"][0]["seconds"]
 
 
+def test_pieces_that_are_slow_only_together_are_not_chosen():
+    chain("Tanh", "Neg", "Softsign")
+    host = 'host = { time_of = function(node) return node.op == "Neg" and 0 or 0.005 end }'
+    strategy = PLACEMENT.replace("host = {}", host).replace("function() return true end", '{ "Tanh", "Softsign" }')
+    Path("board.lua").write_text(strategy)
+    flags = "run", "-q", "board.lua", "m.onnx", "--probed=d.json", "--report=-", "-o", os.devnull
+    for runner, count in (("prepare", 2), ("slow_to_switch", 0)):
+        probe("--time", strategy="board.lua", runner=runner)
+        assert len(json.loads(sgengine(*flags).stdout)["subgraphs"]) == count
+
+
 def test_a_slow_spell_at_the_start_is_not_the_devices_time():
     chain("Tanh", "Softsign", "Neg")
     Path("board.lua").write_text(PLACEMENT)

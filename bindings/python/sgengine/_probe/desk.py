@@ -14,12 +14,13 @@ from sgengine._devices import Device, Provider, Unusable, UsersRunner, load, run
 from sgengine._errors import Error
 from sgengine._flow import narrowest_types
 from sgengine._formats import Model, Runtime, Values, open_model, prepare_runtime
+from sgengine._measure import TimedPieces
 from sgengine._pieces import Piece, Pieces
 from sgengine._probe.cases import Cases
 from sgengine._probe.examiner import Examiner, Verdict
 from sgengine._probe.reproducer import Reproducer
 from sgengine._request import Request
-from sgengine._timing import busy_warnings, calmest, host_times, time_block, time_model
+from sgengine._timing import busy_warnings, calmest, host_time, host_times, time_block, time_model
 from sgengine._trials import Trials
 from sgengine._verify.bench import with_widths_of
 from sgengine._verify.compare import tensors_in
@@ -141,11 +142,28 @@ class Desk:
         ends = tensors_in([*case.inputs.values(), *case.outputs])
         return times | {"bytes": sum(each.nbytes for each in ends)}
 
+    def time_split(self, folder: Path) -> Answer:
+        """As `measure` does. The pieces get a new process, since a device may not let itself be opened twice."""
+        pieces, feed = TimedPieces(folder, None, self.device), self.cases.feeds[0]
+        as_users_do = self.model.using(Runtime(optimize=True, is_alone=True))
+        blocks = [
+            lambda: self.device_worker.call(pieces.block, feed | self.model.weights)[0],
+            lambda: self.host_worker.do(as_users_do, time_model, feed),
+        ]
+        self.device_worker.stop()
+        try:
+            return dict(zip(("split", "host"), calmest(blocks)))
+        except Stopped as fault:
+            raise Error(f"a run {fault}") from fault
+        finally:
+            self.device_worker.stop()
+
     def times_on_host(self) -> Answer:
         for warning in busy_warnings():
             print(WARNING_PREFIX + warning, file=sys.stderr)
         times = host_times(self.model, self.host_worker, self.cases.feeds[0])
-        return {"seconds": {step.name: times.get(step.outputs[0], 0) for step in self.model.steps if step.outputs}}
+        seconds = {step.name: times.get(step.outputs[0], 0) for step in self.model.steps if step.outputs}
+        return {"seconds": seconds, "total": sum(times.values())}
 
     def about_part(self, question: Mapping[str, Any]) -> Answer:
         piece = Pieces(question["folder"]).pieces[0]
@@ -169,6 +187,10 @@ class Desk:
         try:
             if question["ask"] == "open":
                 return self.open(question)
+            if question["ask"] == "time_split":
+                return self.time_split(Path(question["folder"]))
+            if question["ask"] == "host_time":
+                return {"total": host_time(self.model, self.host_worker, self.cases.feeds[0])}
             return self.times_on_host() if question["ask"] == "host_times" else self.about_part(question)
         except Stopped as fault:
             raise Error(f"on the host, the model {fault}") from fault
