@@ -58,7 +58,7 @@ function Timer:sample_whole(piece, earlier)
   local units = piece:working_units()
   local part = units[1] and #units < #piece:main_units() and piece:part(units) or piece:whole()
   return self:sample(part, true, earlier) or
-  error(("the piece '%s' fails when it runs again"):format(piece.place.name), 0)
+    error(("the piece '%s' fails when it runs again"):format(piece.place.name), 0)
 end
 
 ---Units with equal signatures share a sample.
