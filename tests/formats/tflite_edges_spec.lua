@@ -43,6 +43,32 @@ describe("in TFLite,", function()
     end
   end)
 
+  it("a new node joins biases only if they have one scale", function()
+    local function join(scale)
+      local model = graph(("a:int32[2]{scale=0.5}; b:int32[2]{scale=%s}; x:int32[4]{scale=0.5} -> SQUEEZE"):format(scale))
+      model = sg.Graph.from_string(model:to_string())
+      local parts = { model:get_node("a").outputs[1], model:get_node("b").outputs[1] }
+      model:replace(model:get_node("x").outputs[1],
+        model:add_node("both", "CONCATENATION", parts, { axis = 0 }).outputs[1])
+      return sg.Graph.from_string(model:to_string()):get_node("a").outputs[1].consumer_count
+    end
+    assert.equal(1, join(0.5))
+    assert.matches("does not rescale", message_of(join, 0.25))
+  end)
+
+  it("a new cast gets no input with another scale", function()
+    local function cast(scale)
+      local model = graph(("y:int8[2]{scale=%s}; x:int8[2]{scale=0.5} -> RELU"):format(scale))
+      model = sg.Graph.from_string(model:to_string())
+      local x = model:get_node("x").outputs[1]
+      local node = model:add_node("cast", "CAST", { x }, { in_data_type = "INT8", out_data_type = "FLOAT32" })
+      model:replace(x, model:get_node("y").outputs[1])
+      return node.inputs[1].name
+    end
+    assert.equal("y", cast(0.5))
+    assert.matches("does not rescale", message_of(cast, 0.25))
+  end)
+
   it("a number in a formula is what a quantized constant stands for", function()
     local function matches(constant)
       local model = graph("c:uint8[]=" .. constant .. "; x:uint8[2]{scale=0.5} -> MUL(c)")

@@ -141,6 +141,15 @@ local function moving_fault(node, quantized)
   return nil
 end
 
+---@param node sg.Node
+---@param values (sg.Value|false)[] its inputs and outputs
+---@return string? fault if it moves a bias to another scale
+local function moved_bias_fault(node, values)
+  local data = scales.source_of(node)
+  if not (data and data.quantization and (data.dtype == "int32" or data.dtype == "int64")) then return nil end
+  return moving_fault(node, tables.filter(values, function(each) return each and each.quantization end))
+end
+
 ---@param node sg.Node one with quantized values
 ---@return string? fault
 local function ignoring_fault(node)
@@ -183,7 +192,7 @@ function scales.fault(node)
   for _, value in ipairs(quantized) do
     fault = fault or own_fault(value)
   end
-  return fault or quantized[1] and (moving_fault(node, quantized) or bias_fault(node))
+  return fault or quantized[1] and (moving_fault(node, quantized) or bias_fault(node)) or moved_bias_fault(node, values)
 end
 
 return scales
