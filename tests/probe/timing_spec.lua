@@ -137,6 +137,14 @@ describe("probe --time", function()
     assert.is_true(times.seconds.Abs + times.seconds.Neg + times.seconds.Exp + times.seconds.Sin < 2.1 * MS)
   end)
 
+  it("estimates the whole model at the time that it took, however dear a change of sides is", function()
+    local function noise(sample, name)
+      if name == 10 then sample.both = 99 * MS end
+      sample.bytes, sample.device = 16, sample.device + MS
+    end
+    assert.near(6 * MS, select(2, place({ ms = { 0.5 }, noise = noise })).seconds, 0.1 * MS)
+  end)
+
   it("does not choose a slower device because the host was recorded in a slow spell", function()
     local sizes, estimate = place({ ms = { 1.3 }, recorded_ms = 1.8 })
     assert.same({}, sizes)

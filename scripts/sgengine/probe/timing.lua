@@ -237,7 +237,7 @@ function timing.of_device(device, pieces)
   timer:find_rates(samples)
   timer:find_launch(wholes)
   -- If the whole model is done sooner than that, no cut can gain, and a larger launch would only spoil the estimate.
-  if is_whole_model then timer.launch = math.min(timer.launch, wholes[1].device) end
+  if is_whole_model then timer.launch = math.min(timer.launch, timer.least.device + timer:work_in(wholes[1])) end
   for position, piece in ipairs(pieces) do
     timer:add_piece(seconds, piece, wholes[position])
   end
