@@ -11,11 +11,11 @@ from timing import HERE, Bench, heading, ms, output_of, row
 
 ROOT = HERE.parents[1]
 RUNNER = f"--runner={ROOT}/scripts/examples/on_openvino.py:run"
-ALL = "supported_ops = function(node) return node.op ~= '%s' end"
+SUPPORTED = "supported_ops = function(node) return node.op ~= '%s' end"
 STRATEGIES = {
     "placed": f"""return require("sgengine").partitioner("board"):add_placement("place",
-        {{ host = {{}}, devices = {{ {{ name = "openvino", {ALL} }} }} }})""",
-    "all": f'return {{ {ALL}, grouping = "fewest", recurse = false }}',
+        {{ host = {{}}, devices = {{ {{ name = "openvino", {SUPPORTED} }} }} }})""",
+    "all": f'return {{ {SUPPORTED}, grouping = "fewest", recurse = false }}',
 }
 MOST_LOSS, MOST_ERROR = 1.1, 1.5
 # What seems a loss gets more rounds.

@@ -12,7 +12,7 @@ local terminal = require("sgengine.util.terminal")
 local MS, CALL = 1e-3, 1e-6
 local OPS = { "Abs", "Neg", "Exp", "Sin", "Cos", "Erf", "Tanh", "Relu", "Ceil", "Floor" }
 local BOARD = [[return require("sgengine").partitioner("board"):add_placement("place", { host = {},
-  devices = { { name = "npu", supported_ops = function(node) return node.op ~= "%s" end } } })]]
+  devices = { { name = "npu", max_cost = %d, supported_ops = function(node) return node.op ~= "%s" end } } })]]
 
 local function write_model(folder, board)
   local nodes, shapes = {}, { x = { shape = { 1, 2 } } }
@@ -44,11 +44,11 @@ end
 local function mock_device(board, asked)
   local device = setmetatable({ calls = 0, trial = 0, folder = board.folder.path, folder_count = 0 }, Device)
   function device.ask(_, ask, part)
-    if ask == "host_times" then return { seconds = board.profile or {}, total = 10 * MS } end
+    if ask == "host_profile" then return { seconds = board.profile or {}, total = 10 * MS } end
     if ask == "host_time" then return { total = 10 * MS } end
     if ask == "time_split" then
       asked.splits = asked.splits + 1
-      return { split = (board.split_ms or 0) * MS, host = 10 * MS }
+      return board.fault and { fault = board.fault } or { split = (board.split_ms or 0) * MS, host = 10 * MS }
     end
     if ask ~= "time" then return { trials = 1 } end
     local sample, name = sample_of(part, board), #part.place.nodes == 1 and part.place.nodes[1].op or #part.place.nodes
@@ -74,7 +74,7 @@ describe("probe --time", function()
   -- Gives the sizes of the placement's pieces, its estimate, the device's times, and how often what was timed.
   local function place(board)
     write_model(folder, board)
-    folder:write("board.lua", BOARD:format(board.refuses or ""))
+    folder:write("board.lua", BOARD:format(board.max_cost or 99, board.refuses or ""))
     local at, asked, new = folder.path .. "/", { splits = 0 }, Device.new
     Device.new = function() return mock_device(tables.with(board, { folder = folder }), asked) end
     local request = { strategy = at .. "board.lua", graphs = { at .. "m.onnx" }, values = {} }
@@ -161,6 +161,28 @@ describe("probe --time", function()
     local sizes, _, _, asked = place({ ms = { 0.2 }, refuses = "Cos", split_ms = 15 })
     assert.same({}, sizes)
     assert.is_true(asked.splits > 0)
+  end)
+
+  it("gives up the pieces of a device that takes every node, but only some at a time", function()
+    assert.same({}, (place({ ms = { 0.01 }, max_cost = 5, split_ms = 12 })))
+    assert.same({ 5, 5 }, (place({ ms = { 0.01 }, max_cost = 5, split_ms = 8 })))
+  end)
+
+  it("gives up pieces that fail together", function()
+    assert.same({}, (place({ ms = { 0.2 }, refuses = "Cos", fault = "the device is full" })))
+  end)
+
+  it("adds what the pieces took to the times of a slower host", function()
+    local sizes, estimate = place({ ms = { 0.2 }, refuses = "Cos", recorded_ms = 10, split_ms = 15 })
+    assert.same({ 4, 5 }, sizes)
+    assert.near((14 + 10) * MS, estimate.seconds, 0.1 * MS)
+  end)
+
+  it("keeps a user's keys when it times again", function()
+    place({ ms = { 0.5 } })
+    folder:write("device.json", (folder:read("device.json"):gsub('"launch"', '"note": "rev B", "launch"')))
+    local times = select(3, place({ ms = { 0.2 } }))
+    assert.same({ "rev B", true }, { times.note, times.seconds.Exp < 0.3 * MS })
   end)
 
   it("keeps pieces that gain, and then estimates what they took", function()

@@ -77,7 +77,10 @@ local function add_times(prober, strategy, partition)
   if not pieces[1] then return nil end
   local times = prober:sign(timing.of_device(prober.device, pieces), strategy)
   times.inputs = probed:input_shapes(prober.device.model.shapes)
-  prober:record("times", times, probed:times_for(strategy.name, times.inputs))
+  local old = probed:times_for(strategy.name, times.inputs)
+  -- The old entry may have keys of the user's own.
+  prober:record("times", tables.with(old or {}, times), old)
+  prober.was_timed_whole[strategy.name] = pieces[1]:is_whole_model()
   return summary.of_times(times)
 end
 

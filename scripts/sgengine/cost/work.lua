@@ -37,6 +37,7 @@ local work = {}
 ---@field measures table<lightuserdata, sg.core.Measures>
 ---@field estimates sg.Estimate[]
 ---@field work sg.Work?
+---@field on_host { graph: sg.Graph, times: (number|false)[] }? as the latest placement has priced the nodes
 
 ---@type table<sg.core.Run, sg.RunCosts>
 local by_run = setmetatable({}, { __mode = "k" })
@@ -60,6 +61,21 @@ end
 ---@param run sg.core.Run
 ---@return sg.Estimate[] estimates to which a caller may add
 function work.estimates(run) return notes_of(run).estimates end
+
+---@param run sg.core.Run
+---@param graph sg.Graph
+---@param times (number|false)[] by node
+function work.note_host_times(run, graph, times) notes_of(run).on_host = { graph = graph, times = times } end
+
+---@param run sg.core.Run with a placement
+---@return table<string, number> seconds by the names of nodes
+function work.host_times(run)
+  local on_host, seconds = notes_of(run).on_host, {}
+  for position, node in ipairs(on_host.graph.nodes) do
+    seconds[node.name] = on_host.times[position] or nil
+  end
+  return seconds
+end
 
 ---@param run sg.core.Run
 ---@param node sg.Node whose share of the work is not known

@@ -143,6 +143,18 @@ function Probed:times_for(strategy_name, shapes)
   return nil
 end
 
+---@return string? flags for other sizes, at which this model has been timed
+function Probed:timed_sizes()
+  local own = json.encode(self:input_shapes())
+  for _, times in ipairs(self.content.times) do
+    if self:is_of_this_model(times) and json.encode(times.inputs) ~= own then
+      local function flag_for(name) return ("--shape %s=%s"):format(name, times.inputs[name]) end
+      return table.concat(tables.map(tables.sorted_keys(times.inputs), flag_for), " ")
+    end
+  end
+  return nil
+end
+
 ---@param steps sg.Step[]
 ---@return string[]
 function Probed:warnings(steps)

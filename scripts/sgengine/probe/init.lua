@@ -12,6 +12,7 @@ local tables = require("sgengine.util.tables")
 ---@field names_strategies boolean whether the job has several
 ---@field added sg.Finding[] by this run
 ---@field is_sure table<sg.Finding, boolean> of those
+---@field was_timed_whole table<string, boolean> by strategy: its one piece was the whole of the latest model
 local Prober = {}
 Prober.__index = Prober
 
@@ -21,6 +22,7 @@ Prober.__index = Prober
 function Prober.new(device, job)
   local names_strategies = tables.filter(job.steps, function(step) return not step.pass end)[2] ~= nil
   local prober = { device = device, probed = job.probed, names_strategies = names_strategies, added = {}, is_sure = {} }
+  prober.was_timed_whole = {}
   return setmetatable(prober, Prober)
 end
 

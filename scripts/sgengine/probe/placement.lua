@@ -10,6 +10,8 @@ local terminal = require("sgengine.util.terminal")
 local timing = require("sgengine.probe.timing")
 local work = require("sgengine.cost.work")
 
+local MOST_REPEATS = 8
+
 ---An estimate does not cover the pieces of other strategies.
 ---@param job sg.Job
 ---@return boolean
@@ -19,85 +21,118 @@ local function is_one_placement(job)
   return not tables.filter(job.steps, is_other)[1]
 end
 
----@param device sg.probe.Device
----@param partition sg.probe.Partition
----@return number ratio of its time to that of the host alone
-local function time_beside_host(device, partition)
-  local folder = device:write(function(path)
-    return (split.files(partition.run, { split = path, host = true, dims = {}, values = {} }))
-  end)
-  local answer = device:ask("time_split", nil, { folder = folder })
-  return answer.split / answer.host
-end
-
----@param times sg.DeviceTimes
----@param nodes sg.Node[]
----@return number seconds
----@return boolean has_all
-local function work_of(times, nodes)
-  local sum, has_all = 0, true
-  for _, node in ipairs(nodes) do
-    local own = node.is_variable and 0 or times.seconds[node.name]
-    sum, has_all = sum + (own or 0), has_all and own ~= nil
+---@param seconds table<string, number> by the names of nodes
+---@param pieces sg.probe.Piece[]
+---@return number
+local function seconds_in(seconds, pieces)
+  local sum = 0
+  for _, piece in ipairs(pieces) do
+    for _, node in ipairs(piece.place.nodes) do
+      sum = sum + (seconds[node.name] or 0)
+    end
   end
-  return sum, has_all
+  return sum
 end
 
----If the device can run the whole model, that has been timed and must keep its time. So the nodes then lose what the
----launch gains.
+---The estimate may price the host's nodes for another machine, so they count at the speed of this one.
+---@param partition sg.probe.Partition
+---@param ratio number of its time to that of the host alone
+---@param host_seconds number of the host alone, on this machine
+---@return number seconds that it took more than its estimate says
+local function lacking_in(partition, ratio, host_seconds)
+  local estimate = work.estimates(partition.run)[1]
+  local on_host = estimate.host_only - seconds_in(work.host_times(partition.run), partition.pieces)
+  local on_devices = estimate.seconds - on_host
+  return (ratio - on_host / estimate.host_only) * host_seconds - on_devices
+end
+
+---A device that has run the whole model as one piece must keep that time, so its nodes lose what its launch gains. If
+---they lose all, no cut can beat the whole.
 ---@param times sg.DeviceTimes
 ---@param pieces sg.probe.Piece[] of that device
 ---@param lacking number seconds for each
 ---@return sg.DeviceTimes
-local function with_dearer_launch(times, pieces, lacking)
-  local total, has_all = work_of(times, pieces[1].place.flat.nodes)
-  if not has_all then return tables.with(times, { launch = timing.rounded(times.launch + lacking) }) end
-  local placed, seconds = 0, json.object({})
-  for _, piece in ipairs(pieces) do
-    placed = placed + work_of(times, piece.place.nodes)
+local function with_work_as_launch(times, pieces, lacking)
+  local total, seconds = 0, json.object({})
+  for _, own in pairs(times.seconds) do
+    total = total + own
   end
-  -- This is what a piece would gain if all the work were counted as its launch.
-  local most_gain = total - placed / #pieces
-  local moved = lacking < most_gain and lacking / most_gain or 1
+  local most_for_each = total - seconds_in(times.seconds, pieces) / #pieces
+  local share = lacking < most_for_each and lacking / most_for_each or 1
   for name, own in pairs(times.seconds) do
-    seconds[name] = timing.rounded((1 - moved) * own)
+    seconds[name] = timing.rounded((1 - share) * own)
   end
-  return tables.with(times, { launch = timing.rounded(times.launch + moved * total), seconds = seconds })
+  return tables.with(times, { launch = timing.rounded(times.launch + share * total), seconds = seconds })
 end
 
 ---@param prober sg.Prober
 ---@param job sg.Job
 ---@param partition sg.probe.Partition
----@param ratio number of its time to that of the host alone
-local function raise_launches(prober, job, partition, ratio)
-  local estimate = work.estimates(partition.run)[1].seconds
+---@param lacking number seconds for each of its pieces
+local function raise_launches(prober, job, partition, lacking)
   for _, step in ipairs(job.steps) do
     local pieces = tables.filter(partition.pieces, function(piece) return piece.strategy == step end)
     local times = pieces[1] and prober.probed:times_for(step.name)
-    local lacking = times and times.host_seconds and ratio * times.host_seconds - estimate or 0
-    if times and lacking > 0 then
-      prober:record("times", with_dearer_launch(times, pieces, lacking / #partition.pieces), times)
+    if times and prober.was_timed_whole[step.name] then
+      prober:record("times", with_work_as_launch(times, pieces, lacking), times)
+    elseif times then
+      prober:record("times", tables.with(times, { launch = timing.rounded(times.launch + lacking) }), times)
     end
   end
+end
+
+---@param prober sg.Prober
+---@param job sg.Job
+---@return number? seconds of the host alone while the devices were timed, as a placement takes them
+local function host_seconds_of(prober, job)
+  local all = tables.map(job.steps, function(step)
+    return not step.pass and (prober.probed:times_for(step.name) or {}).host_seconds or math.huge
+  end)
+  local least = math.min(table.unpack(all))
+  return least < math.huge and least or nil
+end
+
+---@param prober sg.Prober
+---@param job sg.Job
+---@param partition sg.probe.Partition
+---@return string words on how it has run
+local function learn_from_run(prober, job, partition)
+  local is_written, folder = pcall(prober.device.write, prober.device, function(path)
+    return (split.files(partition.run, { split = path, host = true, dims = {}, values = {} }))
+  end)
+  if not is_written then return "cannot be timed: " .. failure.brief(folder) end
+  local answer, estimate = prober.device:ask("time_split", nil, { folder = folder }), work.estimates(partition.run)[1]
+  local host_seconds = host_seconds_of(prober, job)
+  -- Pieces that fail together count as a clear loss, so that fewer are chosen.
+  local lacking = answer.fault and 2 * estimate.host_only - estimate.seconds
+    or host_seconds and lacking_in(partition, answer.split / answer.host, host_seconds)
+  if lacking and lacking > 0 then raise_launches(prober, job, partition, lacking / #partition.pieces) end
+  if answer.fault then return "fails when they run in a row: " .. answer.fault end
+  return ("takes %.2f times as long as the host alone"):format(answer.split / answer.host)
 end
 
 ---Dearer launches may give another placement, which is then timed too.
 ---@param prober sg.Prober
 ---@param job sg.Job
 ---@param model sg.probe.Model
----@return sg.probe.Partition
----@return string? line on its time
-local function settle_with_times(prober, job, model)
-  local ratios = {}
+---@return string[] lines
+local function time_placements(prober, job, model)
+  local lines, counts = {}, {}
   while true do
     local partition = prober:settle(model, job)
-    if not partition.pieces[1] or partition.pieces[1]:is_whole_model() then return partition end
-    local key = table.concat(tables.map(partition.pieces, function(piece) return piece:whole().key end))
-    if ratios[key] then return partition, ("It takes %.2f times as long as the host alone."):format(ratios[key]) end
-    local has_run, ratio = pcall(time_beside_host, prober.device, partition)
-    if not has_run then return partition, "They could not be timed together: " .. failure.brief(ratio) end
-    ratios[key] = ratio
-    raise_launches(prober, job, partition, ratio)
+    local pieces, estimate = partition.pieces, work.estimates(partition.run)[1]
+    if not pieces[1] or pieces[1]:is_whole_model() then return lines end
+    local key = table.concat(tables.map(pieces, function(piece) return piece:whole().key end))
+    counts[key] = (counts[key] or 0) + 1
+    if counts[key] == 1 then
+      local words = learn_from_run(prober, job, partition)
+      lines[#lines + 1] = ("%s: a placement with %s %s"):format(model.path, terminal.count(#pieces, "piece"), words)
+    elseif estimate.seconds > estimate.host_only and counts[key] <= MOST_REPEATS then
+      -- Bounds and reviews make more pieces than the search counts on, so it takes dearer launches to turn it.
+      raise_launches(prober, job, partition, estimate.seconds / #pieces)
+    else
+      return lines
+    end
   end
 end
 
@@ -109,12 +144,7 @@ end
 return function(prober, job, model, is_timed)
   local can_place, fault = pcall(prober.partition, prober, job)
   if not can_place then return { "The placement's own pieces were not tried: " .. failure.brief(fault) } end
-  local partition, on_time
-  if is_timed and is_one_placement(job) then
-    partition, on_time = settle_with_times(prober, job, model)
-  else
-    partition = prober:settle(model, job)
-  end
-  local pieces = terminal.count(#partition.pieces, "piece")
-  return { ("%s: the placement has %s, and none fails"):format(model.path, pieces), on_time }
+  local lines = is_timed and is_one_placement(job) and time_placements(prober, job, model) or {}
+  local pieces = terminal.count(#prober:settle(model, job).pieces, "piece")
+  return tables.append(lines, { ("%s: the placement has %s, and none fails"):format(model.path, pieces) })
 end

@@ -219,7 +219,7 @@ end
 ---@param pieces sg.probe.Piece[] of one strategy, all of which work
 ---@return sg.DeviceTimes times that do not yet say whose they are
 function timing.of_device(device, pieces)
-  local profile = device:ask("host_times")
+  local profile = device:ask("host_profile")
   local on_host = with_recorded(pieces[1].place.flat, profile.seconds)
   local timer = setmetatable({ device = device, on_host = on_host, samples = {}, keys = {} }, Timer)
   local wholes = tables.map(pieces, function(piece) return timer:sample_whole(piece) end)

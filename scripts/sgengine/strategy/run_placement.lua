@@ -54,7 +54,9 @@ end
 local function use_measured(device, pricer, is_supported)
   local measured, rates = measured_for(device), pricer.rates
   if not (measured or rates.flops or rates.time_of) then
-    pricer:fail("expected flops or time_of, or --probed with the times of probe --time for this model and these sizes")
+    local sizes = device.probed and device.probed:timed_sizes()
+    pricer:fail("expected flops or time_of, or --probed with the times of probe --time for this model and these sizes"
+      .. (sizes and "; it has times for " .. sizes or ""))
   end
   if not measured then return nil end
   pricer.rates = tables.with(rates, { link = measured.link, launch = measured.launch })
@@ -92,6 +94,7 @@ local function place(run, placement, options)
   end
   local host = Pricer.new(("the host of '%s'"):format(placement.name), placement.host, measures, options)
   devices[1].times = host:times(everywhere, has_choice, recorded_without_drift(measures.graph, placement.devices))
+  work.note_host_times(run, measures.graph, devices[1].times)
   -- A quantized operator was timed with its quantizers, and would be another kernel without them.
   if is_measured then tables.append_groups(groups, helpers.qdq_groups(measures.graph)) end
   local choice, host_only, all_supported = core.place(run, devices, groups, is_measured and MARGIN or nil)

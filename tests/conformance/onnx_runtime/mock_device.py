@@ -103,6 +103,19 @@ def slow_to_switch(piece, inputs):
     return after_switch
 
 
+def full_when_switching(piece, inputs):
+    """It cannot go back to a piece once it has run another."""
+    forward, runs = prepare(piece, inputs), []
+
+    def if_still_loaded(arrays):
+        if runs and loaded[-1] is not runs:
+            raise MemoryError("the device is full")
+        runs[:], loaded[:] = [True], [runs]
+        return forward(arrays)
+
+    return if_still_loaded
+
+
 def slow_at_first(piece, inputs):
     """Each run takes it 5 ms, until it has had a piece of one node."""
     forward, log = prepare(piece, inputs), Path(os.environ["CALLS"])

@@ -59,15 +59,16 @@ def test_a_placement_needs_no_rates_once_both_sides_are_measured():
     assert report["estimates"][0]["all_supported"] > 0.004 > report["estimates"][0]["seconds"]
 
 
-def test_pieces_that_are_slow_only_together_are_not_chosen():
+def test_pieces_that_are_slow_or_fail_only_together_are_not_chosen():
     chain("Tanh", "Neg", "Softsign")
     host = 'host = { time_of = function(node) return node.op == "Neg" and 0 or 0.005 end }'
     strategy = PLACEMENT.replace("host = {}", host).replace("function() return true end", '{ "Tanh", "Softsign" }')
     Path("board.lua").write_text(strategy)
     flags = "run", "-q", "board.lua", "m.onnx", "--probed=d.json", "--report=-", "-o", os.devnull
-    for runner, count in (("prepare", 2), ("slow_to_switch", 0)):
-        probe("--time", strategy="board.lua", runner=runner)
+    for runner, count in (("prepare", 2), ("slow_to_switch", 0), ("full_when_switching", 0)):
+        done = probe("--time", strategy="board.lua", runner=runner)
         assert len(json.loads(sgengine(*flags).stdout)["subgraphs"]) == count
+    assert "2 pieces fails when they run in a row: MemoryError: the device is full" in done.stdout
 
 
 def test_a_slow_spell_at_the_start_is_not_the_devices_time():
@@ -88,7 +89,7 @@ def test_each_device_is_timed_at_the_recorded_sizes_and_its_times_hold_only_ther
     assert [(each["strategy"], each["inputs"]) for each in times] == [("npu", {"x": "7,8"}), ("gpu", {"x": "7,8"})]
     flags = "run", "board.lua", "m.onnx", "--probed=d.json", "-o", os.devnull
     sgengine(*flags, "--shapes=7.json")
-    assert "these sizes" in sgengine(*flags, "--shapes=9.json", status=1).stderr
+    assert "these sizes; it has times for --shape x=7,8" in sgengine(*flags, "--shapes=9.json", status=1).stderr
 
 
 def test_it_refuses_the_pieces_of_another_model():

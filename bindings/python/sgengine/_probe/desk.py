@@ -153,8 +153,8 @@ class Desk:
         self.device_worker.stop()
         try:
             return dict(zip(("split", "host"), calmest(blocks)))
-        except Stopped as fault:
-            raise Error(f"a run {fault}") from fault
+        except Error as fault:
+            return {"fault": self.examiner.failure(fault)["words"]}
         finally:
             self.device_worker.stop()
 
@@ -191,6 +191,6 @@ class Desk:
                 return self.time_split(Path(question["folder"]))
             if question["ask"] == "host_time":
                 return {"total": host_time(self.model, self.host_worker, self.cases.feeds[0])}
-            return self.times_on_host() if question["ask"] == "host_times" else self.about_part(question)
+            return self.times_on_host() if question["ask"] == "host_profile" else self.about_part(question)
         except Stopped as fault:
             raise Error(f"on the host, the model {fault}") from fault
