@@ -13,11 +13,11 @@ import numpy as np
 
 from sgengine._devices import Device, Provider, UsersRunner, failing_in_runner, load, runtime_for
 from sgengine._errors import Error, counted
-from sgengine._formats import FOR_CACHED_OP, Model, Runtime, Values
+from sgengine._formats import FOR_CACHED_OP, Model, Values
 from sgengine._pieces import Piece, Pieces, Runner, run_in_turn
 from sgengine._progress import show_progress
 from sgengine._request import Request
-from sgengine._timing import busy_warnings, in_turns, time_block, time_model
+from sgengine._timing import busy_warnings, host_block, in_turns, time_block, time_model
 from sgengine._trials import Trials
 from sgengine._verify.bench import with_widths_of
 from sgengine._verify.chain import Chain
@@ -148,7 +148,7 @@ def measure_with(request: Request, host: Worker, other: Worker) -> dict[str, Any
         load(device, other)
     trials = Trials(original, host, request, result.declared_inputs())
     feed = trials.all(0 if trials.given else 1)[0].feed
-    as_users_do, results_feed = original.using(Runtime(optimize=True, is_alone=True)), with_widths_of(result, feed)
+    results_feed = with_widths_of(result, feed)
     pieces = result.pieces.pieces if isinstance(result, Chain) else []
     by_piece: dict[Piece, list[float]] = {piece: [] for piece in pieces}
     subject = (
@@ -168,7 +168,7 @@ def measure_with(request: Request, host: Worker, other: Worker) -> dict[str, Any
 
     notes = [f"Warning: {each}." for each in busy_warnings()]
     show_progress("timing the original and the result in turns")
-    before, after = in_turns([lambda: host.do(as_users_do, time_model, feed), time_result])
+    before, after = in_turns([host_block(original, host, feed), time_result])
     if not device:
         notes.append("No --runner or --provider was given, so all of it ran on the host.")
     times = {piece: Times.of(seconds) for piece, seconds in by_piece.items()}

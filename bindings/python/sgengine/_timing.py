@@ -48,10 +48,14 @@ def time_model(model: Model, feed: Values) -> list[float]:
     return time_block(lambda: model.run(feed))
 
 
-def host_time(model: Model, worker: Worker, feed: Values) -> float:
-    """The seconds of a run with the runtime's defaults."""
+def host_block(model: Model, worker: Worker, feed: Values) -> Callable[[], list[float]]:
+    """Each call times a block of runs with the runtime's defaults."""
     as_users_do = model.using(Runtime(optimize=True, is_alone=True))
-    return calmest([lambda: worker.do(as_users_do, time_model, feed)])[0]
+    return lambda: worker.do(as_users_do, time_model, feed)
+
+
+def host_time(model: Model, worker: Worker, feed: Values) -> float:
+    return calmest([host_block(model, worker, feed)])[0]
 
 
 def host_times(model: Model, worker: Worker, feed: Values) -> dict[str, float]:

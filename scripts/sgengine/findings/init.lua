@@ -143,6 +143,16 @@ function Probed:times_for(strategy_name, shapes)
   return nil
 end
 
+---@param devices sg.Strategy[]
+---@return number? seconds the least that the host alone took while one of them was timed
+function Probed:host_seconds(devices)
+  local least = math.huge
+  for _, device in ipairs(devices) do
+    least = math.min(least, (self:times_for(device.name) or {}).host_seconds or math.huge)
+  end
+  return least < math.huge and least or nil
+end
+
 ---@return string? flags for other sizes, at which this model has been timed
 function Probed:timed_sizes()
   local own = json.encode(self:input_shapes())

@@ -27,9 +27,7 @@ end
 local function seconds_in(seconds, pieces)
   local sum = 0
   for _, piece in ipairs(pieces) do
-    for _, node in ipairs(piece.place.nodes) do
-      sum = sum + (seconds[node.name] or 0)
-    end
+    sum = sum + timing.sum_of(seconds, piece.place.nodes)
   end
   return sum
 end
@@ -83,17 +81,6 @@ end
 
 ---@param prober sg.Prober
 ---@param job sg.Job
----@return number? seconds of the host alone while the devices were timed, as a placement takes them
-local function host_seconds_of(prober, job)
-  local all = tables.map(job.steps, function(step)
-    return not step.pass and (prober.probed:times_for(step.name) or {}).host_seconds or math.huge
-  end)
-  local least = math.min(table.unpack(all))
-  return least < math.huge and least or nil
-end
-
----@param prober sg.Prober
----@param job sg.Job
 ---@param partition sg.probe.Partition
 ---@return string words on how it has run
 local function learn_from_run(prober, job, partition)
@@ -102,7 +89,7 @@ local function learn_from_run(prober, job, partition)
   end)
   if not is_written then return "cannot be timed: " .. failure.brief(folder) end
   local answer, estimate = prober.device:ask("time_split", nil, { folder = folder }), work.estimates(partition.run)[1]
-  local host_seconds = host_seconds_of(prober, job)
+  local host_seconds = prober.probed:host_seconds(assert(job.steps[#job.steps].placement).devices)
   -- Pieces that fail together count as a clear loss, so that fewer are chosen.
   local lacking = answer.fault and 2 * estimate.host_only - estimate.seconds
     or host_seconds and lacking_in(partition, answer.split / answer.host, host_seconds)

@@ -19,6 +19,17 @@ local timing = {}
 local function rounded(number) return assert(tonumber(("%.3g"):format(number))) end
 timing.rounded = rounded
 
+---@param seconds table<string, number> by the names of nodes
+---@param nodes sg.Node[]
+---@return number
+function timing.sum_of(seconds, nodes)
+  local sum = 0
+  for _, node in ipairs(nodes) do
+    sum = sum + (seconds[node.name] or 0)
+  end
+  return sum
+end
+
 ---@class sg.probe.Sample
 ---@field device number seconds
 ---@field host number for the same part
@@ -149,27 +160,17 @@ function Timer:own_time(piece, unit, whole)
   return own, is_slower
 end
 
----@param nodes sg.Node[]
----@return number
-function Timer:host_time(nodes)
-  local sum = 0
-  for _, node in ipairs(nodes) do
-    sum = sum + (self.on_host[node.name] or 0)
-  end
-  return sum
-end
-
 ---@param piece sg.probe.Piece
 ---@param whole sg.probe.Sample
 ---@return table<sg.probe.Unit, number> seconds of the units that have a time of their own
 function Timer:own_times(piece, whole)
-  local by_key, times, ratio = {}, {}, self:work_in(whole) / self:host_time(piece.place.nodes)
+  local by_key, times, ratio = {}, {}, self:work_in(whole) / timing.sum_of(self.on_host, piece.place.nodes)
   for _, unit in ipairs(tables.filter(piece.units, function(each) return self.samples[each] end)) do
     local key = self.keys[unit]
     by_key[key] = by_key[key] or table.pack(self:own_time(piece, unit, whole))
     local own, is_slower = table.unpack(by_key[key], 1, 2)
     -- A unit also seems fast if it is the host that is slow at it alone. Its share is then the smaller time.
-    if own and (is_slower or own < ratio * self:host_time(unit.nodes)) then times[unit] = own end
+    if own and (is_slower or own < ratio * timing.sum_of(self.on_host, unit.nodes)) then times[unit] = own end
   end
   return times
 end
@@ -178,7 +179,7 @@ end
 ---@param nodes sg.Node[]
 ---@param total number
 function Timer:share_out(seconds, nodes, total)
-  local sum = self:host_time(nodes)
+  local sum = timing.sum_of(self.on_host, nodes)
   for _, node in ipairs(nodes) do
     local share = sum > 0 and (self.on_host[node.name] or 0) / sum or 1 / #nodes
     seconds[node.name] = rounded(total * share)

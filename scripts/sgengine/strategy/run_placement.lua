@@ -24,22 +24,17 @@ local MOST_DRIFT = 2
 ---@type table<sg.core.Run, { choice: userdata, estimate: sg.Estimate }>
 local under_way = setmetatable({}, { __mode = "k" })
 
----@param device sg.Strategy
----@return sg.DeviceTimes?
-local function measured_for(device) return device.probed and device.probed:times_for(device.name) end
-
 ---The host may have been slower or faster when it was recorded than when the devices were timed. That must not decide.
 ---@param graph sg.Graph
 ---@param devices sg.Strategy[]
 ---@return (number|false)[] seconds by node
 local function recorded_without_drift(graph, devices)
-  local recorded, total, probed = core.all_seconds(graph), 0, math.huge
+  local recorded, total = core.all_seconds(graph), 0
+  local probed = devices[1].probed and devices[1].probed:host_seconds(devices)
+  if not probed then return recorded end
   for _, seconds in ipairs(recorded) do
     if not seconds then return recorded end
     total = total + seconds
-  end
-  for _, device in ipairs(devices) do
-    probed = math.min(probed, (measured_for(device) or {}).host_seconds or math.huge)
   end
   if probed >= MOST_DRIFT * total or total >= MOST_DRIFT * probed then return recorded end
   return tables.map(recorded, function(seconds) return seconds * probed / total end)
@@ -52,7 +47,7 @@ end
 ---@return (number|false)[]? seconds by node
 ---@return string? warning
 local function use_measured(device, pricer, is_supported)
-  local measured, rates = measured_for(device), pricer.rates
+  local measured, rates = device.probed and device.probed:times_for(device.name), pricer.rates
   if not (measured or rates.flops or rates.time_of) then
     local sizes = device.probed and device.probed:timed_sizes()
     pricer:fail("expected flops or time_of, or --probed with the times of probe --time for this model and these sizes"

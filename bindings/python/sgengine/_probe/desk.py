@@ -20,7 +20,7 @@ from sgengine._probe.cases import Cases
 from sgengine._probe.examiner import Examiner, Verdict
 from sgengine._probe.reproducer import Reproducer
 from sgengine._request import Request
-from sgengine._timing import busy_warnings, calmest, host_time, host_times, time_block, time_model
+from sgengine._timing import busy_warnings, calmest, host_block, host_time, host_times, time_block, time_model
 from sgengine._trials import Trials
 from sgengine._verify.bench import with_widths_of
 from sgengine._verify.compare import tensors_in
@@ -145,10 +145,9 @@ class Desk:
     def time_split(self, folder: Path) -> Answer:
         """As `measure` does. The pieces get a new process, since a device may not let itself be opened twice."""
         pieces, feed = TimedPieces(folder, None, self.device), self.cases.feeds[0]
-        as_users_do = self.model.using(Runtime(optimize=True, is_alone=True))
         blocks = [
             lambda: self.device_worker.call(pieces.block, feed | self.model.weights)[0],
-            lambda: self.host_worker.do(as_users_do, time_model, feed),
+            host_block(self.model, self.host_worker, feed),
         ]
         self.device_worker.stop()
         try:
